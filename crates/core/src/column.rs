@@ -1,0 +1,257 @@
+//! The reusable column buffer that everything is computed in.
+
+use std::ops::Range;
+
+use crate::{List, Type, Value};
+
+/// A column of one type, laid out like Arrow's but with a byte of validity a row.
+///
+/// - A null row holds zero, `false` or nothing, so that loops need no branch on validity.
+/// - NaN and the empty string are stored as null, here and nowhere else.
+/// - Within a batch, a column of one row is a *constant*: it stands for every row.
+#[derive(Clone)]
+pub struct Column {
+    ty: Type,
+    valid: Vec<bool>,
+    data: Data,
+}
+
+/// A column's values. Offsets start at zero, and there is one more of them than rows.
+#[derive(Clone)]
+pub enum Data {
+    Bool(Vec<bool>),
+    /// Ints and timestamps.
+    Int(Vec<i64>),
+    Float(Vec<f64>),
+    String {
+        offsets: Vec<usize>,
+        text: String,
+    },
+    List {
+        offsets: Vec<usize>,
+        items: Box<Column>,
+    },
+}
+
+impl Column {
+    pub fn new(ty: Type) -> Column {
+        let data = match (ty, ty.item()) {
+            (_, Some(item)) => Data::List { offsets: vec![0], items: Box::new(Column::new(item)) },
+            (Type::Bool, _) => Data::Bool(Vec::new()),
+            (Type::Float, _) => Data::Float(Vec::new()),
+            (Type::String, _) => Data::String { offsets: vec![0], text: String::new() },
+            _ => Data::Int(Vec::new()),
+        };
+        Column { ty, valid: Vec::new(), data }
+    }
+
+    /// # Panics
+    /// If a value is of another type.
+    pub fn of<'a>(ty: Type, values: impl IntoIterator<Item = Value<'a>>) -> Column {
+        let mut column = Column::new(ty);
+        values.into_iter().for_each(|value| column.push(value));
+        column
+    }
+
+    #[inline]
+    pub fn ty(&self) -> Type {
+        self.ty
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.valid.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.valid.is_empty()
+    }
+
+    #[inline]
+    pub fn valid(&self) -> &[bool] {
+        &self.valid
+    }
+
+    #[inline]
+    pub fn data(&self) -> &Data {
+        &self.data
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Value<'_> {
+        if !self.valid[row] {
+            return Value::Null;
+        }
+        match &self.data {
+            Data::Bool(values) => Value::Bool(values[row]),
+            Data::Int(values) if self.ty == Type::Timestamp => Value::Timestamp(values[row]),
+            Data::Int(values) => Value::Int(values[row]),
+            Data::Float(values) => Value::Float(values[row]),
+            Data::String { offsets, text } => Value::String(&text[offsets[row]..offsets[row + 1]]),
+            Data::List { offsets, items } => {
+                Value::List(List { items, start: offsets[row], end: offsets[row + 1] })
+            }
+        }
+    }
+
+    /// The value for a row of the batch, which for a constant is its only one.
+    #[inline]
+    pub fn at(&self, row: usize) -> Value<'_> {
+        self.get(if self.len() == 1 { 0 } else { row })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Value<'_>> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// Empties the column and keeps its memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.valid.clear();
+        match &mut self.data {
+            Data::Bool(values) => values.clear(),
+            Data::Int(values) => values.clear(),
+            Data::Float(values) => values.clear(),
+            Data::String { offsets, text } => {
+                offsets.truncate(1);
+                text.clear();
+            }
+            Data::List { offsets, items } => {
+                offsets.truncate(1);
+                items.clear();
+            }
+        }
+    }
+
+    #[inline]
+    pub fn push_null(&mut self) {
+        self.valid.push(false);
+        match &mut self.data {
+            Data::Bool(values) => values.push(false),
+            Data::Int(values) => values.push(0),
+            Data::Float(values) => values.push(0.0),
+            Data::String { offsets, text } => offsets.push(text.len()),
+            Data::List { offsets, items } => offsets.push(items.len()),
+        }
+    }
+
+    /// # Panics
+    /// If the value is of another type. Values from outside go through `convert`.
+    #[inline(always)]
+    pub fn push(&mut self, value: Value<'_>) {
+        match (&mut self.data, value) {
+            (_, Value::Null | Value::String("")) => return self.push_null(),
+            (_, Value::Float(x)) if x.is_nan() => return self.push_null(),
+            (Data::Bool(values), Value::Bool(x)) => values.push(x),
+            (Data::Int(values), Value::Int(x) | Value::Timestamp(x)) => values.push(x),
+            (Data::Float(values), Value::Float(x)) => values.push(x),
+            (Data::String { offsets, text }, Value::String(x)) => {
+                text.push_str(x);
+                offsets.push(text.len());
+            }
+            (Data::List { offsets, items }, Value::List(list)) => {
+                items.append(list.items, list.start..list.end);
+                offsets.push(items.len());
+            }
+            _ => self.mistyped(),
+        }
+        self.valid.push(true);
+    }
+
+    /// Adds a list whose items `fill` pushes. After an error, clear the column before reusing it.
+    pub fn push_list<E>(
+        &mut self,
+        fill: impl FnOnce(&mut Column) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Data::List { offsets, items } = &mut self.data else { self.mistyped() };
+        fill(items)?;
+        offsets.push(items.len());
+        self.valid.push(true);
+        Ok(())
+    }
+
+    /// Adds (value, validity) pairs to a float column, in loops that vectorise.
+    #[inline]
+    pub fn extend_floats(&mut self, rows: impl Iterator<Item = (f64, bool)> + Clone) {
+        let Data::Float(values) = &mut self.data else { self.mistyped() };
+        let rows = rows.map(|(x, valid)| (x, valid & !x.is_nan()));
+        values.extend(rows.clone().map(|(x, valid)| if valid { x } else { 0.0 }));
+        self.valid.extend(rows.map(|(_, valid)| valid));
+    }
+
+    /// Adds (value, validity) pairs to an int or timestamp column, in loops that vectorise.
+    #[inline]
+    pub fn extend_ints(&mut self, rows: impl Iterator<Item = (i64, bool)> + Clone) {
+        let Data::Int(values) = &mut self.data else { self.mistyped() };
+        values.extend(rows.clone().map(|(x, valid)| if valid { x } else { 0 }));
+        self.valid.extend(rows.map(|(_, valid)| valid));
+    }
+
+    /// Adds a run of another column's rows.
+    pub fn append(&mut self, from: &Column, rows: Range<usize>) {
+        self.valid.extend_from_slice(&from.valid[rows.clone()]);
+        match (&mut self.data, &from.data) {
+            (Data::Bool(to), Data::Bool(from)) => to.extend_from_slice(&from[rows]),
+            (Data::Int(to), Data::Int(from)) => to.extend_from_slice(&from[rows]),
+            (Data::Float(to), Data::Float(from)) => to.extend_from_slice(&from[rows]),
+            (Data::String { offsets, text }, Data::String { offsets: ends, text: from }) => {
+                text.push_str(&from[append_offsets(offsets, ends, rows)]);
+            }
+            (Data::List { offsets, items }, Data::List { offsets: ends, items: from }) => {
+                items.append(from, append_offsets(offsets, ends, rows));
+            }
+            _ => self.mistyped(),
+        }
+    }
+
+    /// Adds the given rows of another column. An index past its end gives a null.
+    pub fn gather(&mut self, from: &Column, rows: &[u32]) {
+        fn pick<T: Copy + Default>(to: &mut Vec<T>, from: &[T], rows: &[u32]) {
+            to.extend(rows.iter().map(|&row| from.get(row as usize).copied().unwrap_or_default()));
+        }
+        match (&mut self.data, &from.data) {
+            (Data::Bool(to), Data::Bool(from)) => pick(to, from, rows),
+            (Data::Int(to), Data::Int(from)) => pick(to, from, rows),
+            (Data::Float(to), Data::Float(from)) => pick(to, from, rows),
+            _ => {
+                for row in rows.iter().map(|&row| row as usize) {
+                    self.push(if row < from.len() { from.get(row) } else { Value::Null });
+                }
+                return;
+            }
+        }
+        pick(&mut self.valid, &from.valid, rows);
+    }
+
+    /// A new column of the given rows.
+    pub fn take(&self, rows: &[u32]) -> Column {
+        let mut taken = Column::new(self.ty);
+        taken.gather(self, rows);
+        taken
+    }
+
+    #[cold]
+    fn mistyped(&self) -> ! {
+        panic!("a {} column was given values of another type", self.ty)
+    }
+}
+
+/// Continues `to` with the lengths of `rows`, and returns the range of items that they cover.
+fn append_offsets(to: &mut Vec<usize>, from: &[usize], rows: Range<usize>) -> Range<usize> {
+    let (first, base) = (from[rows.start], to[to.len() - 1]);
+    to.extend(from[rows.start + 1..=rows.end].iter().map(|end| end - first + base));
+    first..from[rows.end]
+}
+
+impl PartialEq for Column {
+    fn eq(&self, other: &Column) -> bool {
+        self.ty == other.ty && self.iter().eq(other.iter())
+    }
+}
+
+impl std::fmt::Debug for Column {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {:?}", self.ty, List::of(self))
+    }
+}

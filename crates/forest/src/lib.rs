@@ -1,0 +1,1 @@
+//! Scores LightGBM text models

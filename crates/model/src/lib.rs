@@ -1,0 +1,1 @@
+//! The executor, feature encoding and the bundle

@@ -1,0 +1,1 @@
+//! The time rules, history and the online store

@@ -1,0 +1,1 @@
+//! Fits LightGBM boosters

@@ -1,0 +1,1 @@
+//! The SDK for writing Skewless transforms
