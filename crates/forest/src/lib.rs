@@ -1,1 +1,126 @@
-//! Scores LightGBM text models
+//! Scores LightGBM text models without LightGBM, to the same bits.
+//!
+//! Matrices are column-major (`features[feature * rows + row]`), with NaN for a missing value.
+//! Scores are row-major (`out[row * outputs + output]`). `docs/forest.md` explains the kernels.
+
+mod blocks;
+mod engine;
+mod features;
+mod link;
+mod masks;
+mod ranks;
+mod text;
+mod tree;
+mod tuning;
+mod walk;
+
+use skewless_core::Result;
+
+use crate::engine::Engine;
+pub use crate::engine::Scratch;
+pub use crate::features::Importance;
+use crate::features::Usage;
+use crate::text::Header;
+pub use crate::tuning::{InstructionSet, Tuning};
+
+/// A booster, ready to score.
+pub struct Forest {
+    header: Header,
+    features: Vec<Usage>,
+    tree_count: usize,
+    engine: Engine,
+}
+
+impl Forest {
+    /// Reads the text that LightGBM's `save_model` writes. Damaged text is an error.
+    pub fn parse(text: &str) -> Result<Forest> {
+        Forest::parse_with(text, Tuning::default())
+    }
+
+    pub fn parse_with(text: &str, tuning: Tuning) -> Result<Forest> {
+        let read = || {
+            let (header, trees) = text::parse(text)?;
+            let features = features::survey(&trees, &header.feature_names)?;
+            let engine = Engine::new(&trees, header.outputs, &features, tuning);
+            Ok(Forest { header, features, tree_count: trees.len(), engine })
+        };
+        read().map_err(|error: skewless_core::Error| error.context("can't read the LightGBM model"))
+    }
+
+    pub fn feature_names(&self) -> &[String] {
+        &self.header.feature_names
+    }
+
+    /// How many scores a row has: one, or one for each class.
+    pub fn outputs(&self) -> usize {
+        self.header.outputs
+    }
+
+    /// The objective's bare name, which is `custom` if the model states none.
+    pub fn objective(&self) -> &str {
+        &self.header.objective
+    }
+
+    pub fn tree_count(&self) -> usize {
+        self.tree_count
+    }
+
+    /// Whether a feature is declared categorical, or has categorical splits.
+    pub fn is_categorical(&self, feature: usize) -> bool {
+        self.features[feature].has_categorical_splits
+            || self.declared_categorical().contains(&feature)
+    }
+
+    /// The features that the `categorical_feature` parameter lists, in order.
+    pub fn declared_categorical(&self) -> &[usize] {
+        &self.header.declared_categorical
+    }
+
+    /// The JSON in which LightGBM's Python package keeps the categories of pandas columns.
+    pub fn pandas_categorical(&self) -> Option<&str> {
+        self.header.pandas_categorical.as_deref()
+    }
+
+    /// One for each feature.
+    pub fn importances(&self) -> Vec<Importance> {
+        self.features.iter().map(|usage| usage.importance).collect()
+    }
+
+    /// The distinct thresholds of a feature's splits, sorted. They may be huge or infinite. A
+    /// categorical feature has none.
+    pub fn thresholds(&self, feature: usize) -> &[f64] {
+        &self.features[feature].thresholds
+    }
+
+    /// The kernels and the instruction set in use, in words.
+    pub fn kernel(&self) -> String {
+        self.engine.describe()
+    }
+
+    /// Writes LightGBM's raw scores, bit for bit. A row's scores don't depend on the other rows.
+    ///
+    /// # Panics
+    ///
+    /// If `features` or `out` doesn't hold exactly `rows` rows.
+    pub fn predict_raw(
+        &self,
+        features: &[f64],
+        rows: usize,
+        out: &mut [f64],
+        scratch: &mut Scratch,
+    ) {
+        assert_eq!(features.len(), rows * self.features.len(), "`features` has the wrong size");
+        assert_eq!(out.len(), rows * self.outputs(), "`out` has the wrong size");
+        self.engine.score(features, rows, out, scratch);
+    }
+
+    /// Turns raw scores into predictions.
+    pub fn link(&self, out: &mut [f64]) {
+        // LightGBM's raw score for a random forest is the sum: only its prediction is averaged.
+        if self.header.average_output {
+            let rounds = (self.tree_count / self.outputs()) as f64;
+            link::map(out, |sum| sum / rounds);
+        }
+        self.header.link.apply(out, self.outputs());
+    }
+}

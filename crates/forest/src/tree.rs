@@ -1,0 +1,80 @@
+//! A tree as LightGBM defines it, in `tree.h`.
+
+/// LightGBM reads any value within this of zero as zero. Its constant is a widened `float`.
+pub const ZERO_BAND: f64 = 1e-35_f32 as f64;
+
+/// The value that LightGBM's trees see for an input.
+pub fn flush_to_zero(value: f64) -> f64 {
+    if value.abs() <= ZERO_BAND { 0.0 } else { value }
+}
+
+/// A checked tree: split 0 is the root, and every other split and leaf has exactly one parent.
+pub struct Tree {
+    pub splits: Vec<Split>,
+    pub leaf_values: Vec<f64>,
+    /// One for each leaf of a linear tree, and otherwise empty.
+    pub linear_leaves: Vec<LinearLeaf>,
+}
+
+impl Tree {
+    pub fn root(&self) -> Child {
+        if self.splits.is_empty() { Child::Leaf(0) } else { Child::Split(0) }
+    }
+}
+
+pub struct Split {
+    pub feature: usize,
+    pub rule: Rule,
+    /// Where a row goes if it fails the rule, and if it passes.
+    pub children: [Child; 2],
+    pub gain: f32,
+}
+
+impl Split {
+    pub fn is_categorical(&self) -> bool {
+        matches!(self.rule, Rule::Among(_))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Child {
+    Split(u32),
+    Leaf(u32),
+}
+
+pub enum Rule {
+    /// Passed by greater values, which LightGBM sends right.
+    Above { threshold: f64, missing: Missing },
+    /// Passed by values whose whole part is listed, which LightGBM sends left. Sorted.
+    Among(Vec<u32>),
+}
+
+/// Which values a threshold doesn't apply to, and whether those pass.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Missing {
+    /// None: NaN is compared as zero.
+    Nothing,
+    Nan {
+        passes: bool,
+    },
+    NanAndZero {
+        passes: bool,
+    },
+}
+
+#[derive(Clone)]
+pub struct LinearLeaf {
+    pub constant: f64,
+    /// Features and their coefficients.
+    pub terms: Vec<(usize, f64)>,
+}
+
+impl LinearLeaf {
+    /// `None` if one of its features is missing: the leaf's plain value then stands.
+    pub fn value(&self, feature_value: impl Fn(usize) -> f64) -> Option<f64> {
+        self.terms.iter().try_fold(self.constant, |sum, &(feature, coefficient)| {
+            let value = flush_to_zero(feature_value(feature));
+            (!value.is_nan()).then_some(sum + coefficient * value)
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The training loop.
+
+use std::ops::ControlFlow;
+
+use skewless_core::{Error, Result};
+
+use crate::booster::Trainer;
+use crate::dataset::{Dataset, Examples};
+use crate::ffi::Library;
+use crate::params::Params;
+use crate::stopping::{Checkpoint, EarlyStopping};
+
+const DEFAULT_ROUNDS: usize = 100;
+
+/// What to fit.
+#[derive(Clone, Copy, Debug)]
+pub struct Job<'a> {
+    pub names: &'a [String],
+    /// The positions in `names` of the categorical features.
+    pub categorical: &'a [usize],
+    pub params: &'a Params,
+    pub train: Examples<'a>,
+    /// Rows for metrics and early stopping.
+    pub holdout: Option<Examples<'a>>,
+}
+
+/// How far a fit has come.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Round {
+    pub done: usize,
+    pub total: usize,
+    /// The first metric, on the holdout.
+    pub metric: Option<(String, f64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fitted {
+    /// LightGBM's text model.
+    pub model: String,
+    /// How many rounds the model keeps.
+    pub rounds: usize,
+    /// Whether the holdout ended the fit, or chose a round before the last.
+    pub stopped_early: bool,
+    /// On the holdout, at the kept round.
+    pub metrics: Vec<(String, f64)>,
+}
+
+/// Trains a booster. `progress` hears of each round, and cancels the fit with an error by breaking.
+///
+/// Fits in one process take turns, so `progress` must not call into this crate.
+pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Result<Fitted> {
+    let params = with_defaults(job)?;
+    let total = params.parsed("num_iterations", "a positive whole number")?;
+    let total = total.map_or(DEFAULT_ROUNDS, std::num::NonZero::<usize>::get);
+    let settings = params.to_c_string()?;
+
+    let library = Library::lock();
+    let train = Dataset::new(&library, &job.train, job.names, &settings, None)?;
+    let bin_holdout = |holdout| {
+        Dataset::new(&library, &holdout, job.names, &settings, Some(&train))
+            .map_err(|error| error.context("the held-out rows"))
+    };
+    let holdout = job.holdout.map(bin_holdout).transpose()?;
+    let mut trainer = Trainer::new(&library, &train, holdout.as_ref(), &settings)?;
+    let mut stopping = EarlyStopping::new(&params, trainer.metric_names())?;
+
+    let mut last = Checkpoint::default();
+    let mut stopped_at = None;
+    for done in 1..=total {
+        // A round that finds no split is not the end: the next may sample other rows or features.
+        trainer.boost()?;
+        last = Checkpoint { done, rounds: trainer.rounds()?, metrics: trainer.measure()? };
+        let metric = named(&trainer, &last).next();
+        if progress(Round { done, total, metric }).is_break() {
+            return Err(Error::compute("the fit was cancelled"));
+        }
+        stopped_at = stopping.observe(&last);
+        if stopped_at.is_some() {
+            break;
+        }
+    }
+    let tried = last.done;
+    let kept = stopped_at.or_else(|| stopping.best()).unwrap_or(last);
+    Ok(Fitted {
+        model: without_thread_count(trainer.save(kept.rounds)?),
+        rounds: kept.rounds,
+        stopped_early: kept.done < tried,
+        metrics: named(&trainer, &kept).collect(),
+    })
+}
+
+fn with_defaults(job: &Job) -> Result<Params> {
+    let mut params = job.params.clone();
+    params.set_default("objective", "regression");
+    params.set_default("metric", default_metrics(params.get("objective").unwrap_or_default()));
+    if params.get("metric").is_some_and(|metrics| metrics.split(',').any(|name| name == "ndcg")) {
+        params.set_default("eval_at", "10");
+    }
+    params.set_default("deterministic", true);
+    // Left to itself, LightGBM chooses between the two by timing them.
+    if params.parsed("force_col_wise", "true or false")? != Some(true) {
+        params.set_default("force_row_wise", true);
+    }
+    params.set("verbosity", -1);
+    if let Some(stray) = job.categorical.iter().find(|&&feature| feature >= job.names.len()) {
+        return Err(Error::definition(format!("there is no feature {stray} to be categorical")));
+    }
+    if !job.categorical.is_empty() {
+        let positions: Vec<_> = job.categorical.iter().map(usize::to_string).collect();
+        params.set("categorical_feature", positions.join(","));
+    }
+    Ok(params)
+}
+
+/// The objective's own loss, which early stopping watches, then one that is easier to read.
+fn default_metrics(objective: &str) -> String {
+    match objective {
+        "regression" => "rmse,l1".into(),
+        "regression_l1" => "l1,rmse".into(),
+        "binary" => "binary_logloss,auc".into(),
+        "multiclass" | "multiclassova" => "multi_logloss,multi_error".into(),
+        "lambdarank" | "rank_xendcg" => "ndcg".into(),
+        "cross_entropy" | "cross_entropy_lambda" => objective.into(),
+        _ => format!("{objective},rmse"),
+    }
+}
+
+/// Metrics to ten digits. LightGBM sums them across threads, so their last bits vary between runs.
+fn named(trainer: &Trainer, checkpoint: &Checkpoint) -> impl Iterator<Item = (String, f64)> {
+    let round = |value: &f64| format!("{value:.9e}").parse().unwrap_or(*value);
+    trainer.metric_names().iter().cloned().zip(checkpoint.metrics.iter().map(round))
+}
+
+/// The model lists its parameters, and this one describes the machine rather than the model.
+fn without_thread_count(mut model: String) -> String {
+    const KEY: &str = "\n[num_threads: ";
+    if let Some(start) = model.rfind(KEY).map(|line| line + KEY.len())
+        && let Some(length) = model[start..].find(']')
+    {
+        model.replace_range(start..start + length, "0");
+    }
+    model
+}

@@ -1,0 +1,208 @@
+//! LightGBM's parameters, checked. LightGBM itself ignores a name that it doesn't know.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use skewless_core::{Error, Kind, Result};
+
+use crate::ffi;
+
+/// Each parameter's name, with its aliases.
+static ALIASES: LazyLock<Result<BTreeMap<String, Vec<String>>>> = LazyLock::new(|| {
+    serde_json::from_str(&ffi::parameter_aliases()?).map_err(|cause| {
+        Error::new(Kind::Internal, format!("can't read LightGBM's list of parameters: {cause}"))
+    })
+});
+
+/// Why some parameters can't be set, and which.
+const RESERVED: &[(&str, &str)] = &[
+    ("the model's `categorical` lists the categorical features", "categorical_feature"),
+    (
+        "the model's definition names its columns",
+        "label_column weight_column group_column ignore_column",
+    ),
+    (
+        "LightGBM is given no files to read or write",
+        "config task data valid input_model output_model output_result snapshot_freq save_binary \
+         header two_round precise_float_parser parser_config_file forcedsplits_filename \
+         forcedbins_filename convert_model convert_model_language",
+    ),
+    (
+        "a fit runs on one machine",
+        "machines machine_list_filename num_machines local_listen_port time_out pre_partition \
+         tree_learner",
+    ),
+    (
+        "it applies to LightGBM's own predict, and a bundle is scored without it",
+        "start_iteration_predict num_iteration_predict predict_raw_score predict_leaf_index \
+         predict_contrib predict_disable_shape_check pred_early_stop pred_early_stop_freq \
+         pred_early_stop_margin",
+    ),
+];
+
+/// A setting's values, each followed by its aliases. LightGBM has no call that lists these; they
+/// are those of its `config.h` and `config.cpp`.
+type Choices = &'static [&'static str];
+
+const OBJECTIVES: Choices = &[
+    "regression regression_l2 l2 mean_squared_error mse l2_root root_mean_squared_error rmse",
+    "regression_l1 l1 mean_absolute_error mae",
+    "huber",
+    "fair",
+    "poisson",
+    "quantile",
+    "mape mean_absolute_percentage_error",
+    "gamma",
+    "tweedie",
+    "binary",
+    "multiclass softmax",
+    "multiclassova multiclass_ova ova ovr",
+    "cross_entropy xentropy",
+    "cross_entropy_lambda xentlambda",
+    "lambdarank",
+    "rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
+];
+
+const BOOSTING: Choices = &["gbdt gbrt", "dart", "goss", "rf random_forest"];
+
+const METRICS: Choices = &[
+    "l2 regression regression_l2 mean_squared_error mse",
+    "rmse l2_root root_mean_squared_error",
+    "l1 regression_l1 mean_absolute_error mae",
+    "quantile",
+    "huber",
+    "fair",
+    "poisson",
+    "mape mean_absolute_percentage_error",
+    "gamma",
+    "gamma_deviance",
+    "tweedie",
+    "r2",
+    "binary_logloss binary",
+    "binary_error",
+    "auc",
+    "average_precision",
+    "auc_mu",
+    "multi_logloss multiclass softmax multiclassova multiclass_ova ova ovr",
+    "multi_error",
+    "cross_entropy xentropy",
+    "cross_entropy_lambda xentlambda",
+    "kullback_leibler kldiv",
+    "ndcg lambdarank rank_xendcg xendcg xe_ndcg xe_ndcg_mart xendcg_mart",
+    "map mean_average_precision",
+    "none null custom na",
+];
+
+/// The main name of a parameter that may be set, given any of its names.
+pub fn canonical_name(name: &str) -> Result<&'static str> {
+    let aliases = ALIASES.as_ref().map_err(Error::clone)?;
+    let names = || {
+        aliases.iter().flat_map(|(canonical, others)| {
+            others.iter().chain([canonical]).map(move |name| (name.as_str(), canonical.as_str()))
+        })
+    };
+    let Some((_, canonical)) = names().find(|(known, _)| *known == name) else {
+        let error = Error::definition(format!("LightGBM has no parameter `{name}`"));
+        return Err(error.suggest(name, names().map(|(known, _)| known)));
+    };
+    match RESERVED.iter().find(|(_, names)| names.split(' ').any(|name| name == canonical)) {
+        Some((reason, _)) => {
+            Err(Error::definition(format!("LightGBM's `{name}` can't be set: {reason}")))
+        }
+        None => Ok(canonical),
+    }
+}
+
+/// Settings for LightGBM, under their main names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Params(BTreeMap<String, String>);
+
+impl Params {
+    /// Checks names and values. A list is written with commas.
+    pub fn new(pairs: &[(String, String)]) -> Result<Params> {
+        let mut params = Params::default();
+        let mut written_as = BTreeMap::new();
+        for (name, value) in pairs {
+            let canonical = canonical_name(name)?;
+            if let Some(earlier) = written_as.insert(canonical, name) {
+                let message = format!("`{earlier}` and `{name}` both set LightGBM's `{canonical}`");
+                return Err(Error::definition(message).hint("keep one of them"));
+            }
+            params.set(canonical, canonical_value(canonical, value)?);
+        }
+        Ok(params)
+    }
+
+    pub fn get(&self, canonical: &str) -> Option<&str> {
+        self.0.get(canonical).map(String::as_str)
+    }
+
+    /// Sets a parameter that isn't set yet.
+    pub fn set_default(&mut self, canonical: &str, value: impl ToString) {
+        self.0.entry(canonical.into()).or_insert_with(|| value.to_string());
+    }
+
+    pub(crate) fn set(&mut self, canonical: &str, value: impl ToString) {
+        self.0.insert(canonical.into(), value.to_string());
+    }
+
+    /// A parameter that this crate acts on itself. `expected` describes `T` to the user.
+    pub(crate) fn parsed<T: FromStr>(&self, canonical: &str, expected: &str) -> Result<Option<T>> {
+        let parse = |value: &str| {
+            value.to_lowercase().parse().map_err(|_| {
+                let message = format!("LightGBM's `{canonical}` must be {expected}, not `{value}`");
+                Error::definition(message)
+            })
+        };
+        self.get(canonical).map(parse).transpose()
+    }
+
+    /// The form that LightGBM's C API takes.
+    pub(crate) fn to_c_string(&self) -> Result<CString> {
+        let mut text = String::new();
+        for (name, value) in &self.0 {
+            check_plain(name, value)?;
+            text += &format!("{name}={value} ");
+        }
+        ffi::c_string(&text)
+    }
+}
+
+fn canonical_value(canonical: &str, value: &str) -> Result<String> {
+    let items: Vec<&str> = value.split(',').map(str::trim).collect();
+    let value = items.join(",");
+    check_plain(canonical, &value)?;
+    Ok(match canonical {
+        "objective" => choose(canonical, OBJECTIVES, &value)?.into(),
+        "boosting" => choose(canonical, BOOSTING, &value)?.into(),
+        "metric" => {
+            let metrics = items.iter().map(|metric| choose(canonical, METRICS, metric));
+            metrics.collect::<Result<Vec<_>>>()?.join(",")
+        }
+        _ => value,
+    })
+}
+
+/// LightGBM splits its settings at spaces and `=`, so a value that held either could set another.
+fn check_plain(name: &str, value: &str) -> Result<()> {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_.,+-[]".contains(c);
+    if !value.is_empty() && value.chars().all(plain) {
+        return Ok(());
+    }
+    Err(Error::definition(format!("LightGBM's `{name}` can't be {value:?}"))
+        .hint("give a number, a word, or a list of them"))
+}
+
+fn choose(setting: &str, choices: Choices, value: &str) -> Result<&'static str> {
+    let names = |choice: &&'static str| choice.split(' ');
+    let is_chosen = |choice: &_| names(choice).any(|name| name.eq_ignore_ascii_case(value));
+    let chosen = choices.iter().copied().find(is_chosen).and_then(|choice| names(&choice).next());
+    chosen.ok_or_else(|| {
+        let main_names: Vec<_> = choices.iter().filter_map(|choice| names(choice).next()).collect();
+        Error::definition(format!("`{value}` is not a known `{setting}`"))
+            .hint(format!("use one of {}", main_names.join(", ")))
+            .suggest(value, choices.iter().flat_map(names))
+    })
+}
