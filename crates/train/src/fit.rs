@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use skewless_core::{Error, Result};
 
 use crate::booster::Trainer;
+use crate::bounds::check_bounds;
 use crate::dataset::{Dataset, Examples};
 use crate::ffi::Library;
 use crate::params::Params;
@@ -49,6 +50,7 @@ pub struct Fitted {
 ///
 /// Fits in one process take turns, so `progress` must not call into this crate.
 pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Result<Fitted> {
+    check_bounds(job)?;
     let params = with_defaults(job)?;
     let total = params.parsed("num_iterations", "a positive whole number")?;
     let total = total.map_or(DEFAULT_ROUNDS, std::num::NonZero::<usize>::get);
@@ -97,14 +99,13 @@ fn with_defaults(job: &Job) -> Result<Params> {
         params.set_default("eval_at", "10");
     }
     params.set_default("deterministic", true);
-    // Left to itself, LightGBM chooses between the two by timing them.
-    if params.parsed("force_col_wise", "true or false")? != Some(true) {
-        params.set_default("force_row_wise", true);
+    // Row-wise histograms, and those of sparse features, are summed in one part for each thread,
+    // so the thread count reaches the model's last bits. Column-wise ones are summed in row order.
+    if params.parsed("force_row_wise", "true or false")? != Some(true) {
+        params.set_default("force_col_wise", true);
+        params.set_default("is_enable_sparse", false);
     }
     params.set("verbosity", -1);
-    if let Some(stray) = job.categorical.iter().find(|&&feature| feature >= job.names.len()) {
-        return Err(Error::definition(format!("there is no feature {stray} to be categorical")));
-    }
     if !job.categorical.is_empty() {
         let positions: Vec<_> = job.categorical.iter().map(usize::to_string).collect();
         params.set("categorical_feature", positions.join(","));

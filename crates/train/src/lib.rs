@@ -3,6 +3,7 @@
 //! Matrices are column-major (`features[feature * rows + row]`), with NaN for a missing value.
 
 mod booster;
+mod bounds;
 mod dataset;
 mod ffi;
 mod fit;

@@ -1,6 +1,6 @@
 //! Early stopping, by the rules of LightGBM's Python package.
 
-use skewless_core::{Error, Result};
+use skewless_core::Result;
 
 use crate::params::Params;
 
@@ -34,11 +34,6 @@ impl EarlyStopping {
         let patience = params.parsed("early_stopping_round", "a whole number")?;
         let patience = usize::try_from(patience.unwrap_or(DEFAULT_PATIENCE)).unwrap_or(0);
         let min_delta = params.parsed("early_stopping_min_delta", "a number")?.unwrap_or(0.0);
-        if !(0.0..).contains(&min_delta) {
-            return Err(Error::definition(
-                "LightGBM's `early_stopping_min_delta` can't be negative",
-            ));
-        }
         let first_only = params.parsed("first_metric_only", "true or false")?.unwrap_or(true);
         // Dart rescales earlier trees, so its model cut at a round is not the one measured then.
         let is_off = patience == 0 || params.get("boosting") == Some("dart");
