@@ -188,6 +188,22 @@ impl Column {
         self.valid.extend(rows.map(|(_, valid)| valid));
     }
 
+    /// Adds the strings that `text` holds end to end, given where in it each one ends.
+    ///
+    /// # Panics
+    /// If the ends fall, split a character, or stop short of the end of the text.
+    pub fn extend_strings(&mut self, text: &str, ends: impl Iterator<Item = usize> + Clone) {
+        let Data::String { offsets, text: all } = &mut self.data else { self.mistyped() };
+        let (base, mut start) = (all.len(), 0);
+        self.valid.extend(ends.clone().map(|end| {
+            assert!(start <= end && text.is_char_boundary(end), "a string ends out of place");
+            std::mem::replace(&mut start, end) < end
+        }));
+        assert_eq!(start, text.len(), "text follows the last string");
+        offsets.extend(ends.map(|end| base + end));
+        all.push_str(text);
+    }
+
     /// Adds a run of another column's rows.
     pub fn append(&mut self, from: &Column, rows: Range<usize>) {
         self.valid.extend_from_slice(&from.valid[rows.clone()]);
