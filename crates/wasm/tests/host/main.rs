@@ -1,5 +1,13 @@
-//! Every test goes through the host, into committed modules.
+//! Transforms, tested through the host.
 
+mod allocation;
+#[cfg(feature = "clang")]
+mod c_transform;
+mod cache;
+mod functions;
 mod guards;
+mod modules;
+mod reference;
 mod round_trip;
+mod sdk;
 mod support;

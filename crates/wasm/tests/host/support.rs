@@ -18,6 +18,12 @@ pub fn guest(name: &str) -> Module {
     Module::parse(name, guest_bytes(name)).unwrap()
 }
 
+/// The module with a short custom section added.
+pub fn with_section(module: &[u8], name: &str, data: &[u8]) -> Vec<u8> {
+    let len = i8::try_from(1 + name.len() + data.len()).expect("the length fits one LEB128 byte");
+    [module, &[0, len as u8, name.len() as u8], name.as_bytes(), data].concat()
+}
+
 /// One instance, kept from call to call.
 pub struct Caller {
     compiled: Compiled,
