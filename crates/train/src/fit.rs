@@ -76,7 +76,7 @@ pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Res
         if progress(Round { done, total, metric }).is_break() {
             return Err(Error::compute("the fit was cancelled"));
         }
-        stopped_at = stopping.observe(&last);
+        stopped_at = stopping.observe(&last)?;
         if stopped_at.is_some() {
             break;
         }
@@ -99,18 +99,30 @@ fn with_defaults(job: &Job) -> Result<Params> {
         params.set_default("eval_at", "10");
     }
     params.set_default("deterministic", true);
-    // Row-wise histograms, and those of sparse features, are summed in one part for each thread,
-    // so the thread count reaches the model's last bits. Column-wise ones are summed in row order.
-    if params.parsed("force_row_wise", "true or false")? != Some(true) {
-        params.set_default("force_col_wise", true);
-        params.set_default("is_enable_sparse", false);
-    }
+    choose_histograms(&mut params, job.train.weight.is_some())?;
     params.set("verbosity", -1);
     if !job.categorical.is_empty() {
         let positions: Vec<_> = job.categorical.iter().map(usize::to_string).collect();
         params.set("categorical_feature", positions.join(","));
     }
     Ok(params)
+}
+
+/// Left to itself, LightGBM chooses how to build histograms by timing both ways.
+///
+/// Row-wise is the faster, but sums one part for each thread. Gradients of like size add up
+/// exactly, so that seldom shows; with widely spread weights it does. Column-wise sums in row
+/// order, as long as no feature is stored sparsely.
+fn choose_histograms(params: &mut Params, is_weighted: bool) -> Result<()> {
+    let by_row = params.parsed::<bool>("force_row_wise", "true or false")?;
+    let by_column = params.parsed("force_col_wise", "true or false")?;
+    if by_column.or(by_row.map(|by_row| !by_row)).unwrap_or(is_weighted) {
+        params.set_default("force_col_wise", true);
+        params.set_default("is_enable_sparse", false);
+    } else {
+        params.set_default("force_row_wise", true);
+    }
+    Ok(())
 }
 
 /// The objective's own loss, which early stopping watches, then one that is easier to read.

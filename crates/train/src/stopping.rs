@@ -1,6 +1,6 @@
 //! Early stopping, by the rules of LightGBM's Python package.
 
-use skewless_core::Result;
+use skewless_core::{Error, Result};
 
 use crate::params::Params;
 
@@ -24,8 +24,7 @@ pub struct EarlyStopping {
 }
 
 struct Watched {
-    /// 1 if higher is better, else -1.
-    direction: f64,
+    name: String,
     best: Option<Checkpoint>,
 }
 
@@ -42,23 +41,32 @@ impl EarlyStopping {
             (false, true) => 1,
             (false, false) => metric_names.len(),
         };
-        let watch = |name: &String| Watched { direction: direction(name), best: None };
+        let watch = |name: &String| Watched { name: name.clone(), best: None };
         let watched = metric_names.iter().take(count).map(watch).collect();
         Ok(EarlyStopping { patience, min_delta, watched })
     }
 
     /// Notes a round. Once a metric has run out of patience, returns its best round.
-    pub fn observe(&mut self, now: &Checkpoint) -> Option<Checkpoint> {
-        for (metric, Watched { direction, best }) in self.watched.iter_mut().enumerate() {
-            let gain =
-                |best: &Checkpoint| *direction * (now.metrics[metric] - best.metrics[metric]);
-            if best.as_ref().is_none_or(|best| gain(best) > self.min_delta) {
-                *best = Some(now.clone());
-            } else if best.as_ref().is_some_and(|best| now.done - best.done >= self.patience) {
-                return best.clone();
+    pub fn observe(&mut self, now: &Checkpoint) -> Result<Option<Checkpoint>> {
+        for (metric, Watched { name, best }) in self.watched.iter_mut().enumerate() {
+            let value = now.metrics[metric];
+            match best {
+                Some(best) if direction(name) * (value - best.metrics[metric]) > self.min_delta => {
+                    *best = now.clone();
+                }
+                Some(best) if now.done - best.done >= self.patience => {
+                    return Ok(Some(best.clone()));
+                }
+                Some(_) => {}
+                // Nothing improves on NaN, so the fit would quietly keep one round.
+                None if value.is_nan() => {
+                    return Err(Error::compute(format!("`{name}` is NaN on the held-out rows"))
+                        .hint("choose another `metric`, or set `early_stopping_round` to 0"));
+                }
+                None => *best = Some(now.clone()),
             }
         }
-        None
+        Ok(None)
     }
 
     /// The first metric's best round, which is the one to keep when the rounds run out.
@@ -67,6 +75,7 @@ impl EarlyStopping {
     }
 }
 
+/// 1 if higher is better, else -1.
 fn direction(metric: &str) -> f64 {
     let family = metric.split_once('@').map_or(metric, |(family, _)| family);
     match family {

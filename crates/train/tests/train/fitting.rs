@@ -177,18 +177,27 @@ fn lambdarank_learns_the_order_within_groups() {
 
 #[test]
 fn the_fit_is_the_same_at_any_thread_count() {
-    // Labels of very different sizes make a sum depend on its order.
-    let label = |signal: f64| (signal * 30.0).exp();
-    let (train, holdout) = (Rows::new(20_000, label), Rows::new(5000, label));
-    for settings in ["objective=gamma", "bagging_freq=1 bagging_fraction=0.7 feature_fraction=0.8"]
-    {
-        let with = |threads: usize| {
-            let settings = format!("{settings} num_iterations=6 num_threads={threads}");
-            run(&settings, &train, Some(&holdout)).unwrap().0
-        };
-        let alone = with(1);
-        assert!(alone == with(2) && alone == with(5), "{settings}");
+    let (mut train, holdout) = (Rows::new(20_000, f64::round), Rows::new(5000, f64::round));
+    // Weights of very different sizes make a sum depend on its order.
+    let spread = (0..20_000).map(|row| (row as f32 / -700.0).exp()).collect();
+    for weight in [None, Some(spread)] {
+        train.weight = weight;
+        for settings in ["objective=binary", "bagging_freq=1 subsample=0.7 feature_fraction=0.8"] {
+            let with = |threads: usize| {
+                let settings = format!("{settings} num_iterations=4 num_threads={threads}");
+                run(&settings, &train, Some(&holdout)).unwrap().0
+            };
+            let alone = with(1);
+            assert!(alone == with(2) && alone == with(5), "{settings}");
+        }
     }
+}
+
+#[test]
+fn a_metric_that_is_nan_cannot_choose_a_round() {
+    let (train, holdout) = split(|signal| signal);
+    let error = run("objective=gamma learning_rate=1e6", &train, Some(&holdout)).unwrap_err();
+    assert_eq!(error.message(), "`gamma` is NaN on the held-out rows");
 }
 
 #[test]
