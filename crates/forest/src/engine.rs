@@ -5,7 +5,7 @@ use fearless_simd::{dispatch, prelude::*};
 use crate::blocks::{self, Column, Layout, MOST_ROWS, Program, Sums};
 use crate::features::Usage;
 use crate::masks::Masks;
-use crate::ranks::{Rows, Scales, at_least};
+use crate::ranks::{Matrix, Rows, Scales, at_least};
 use crate::tree::Tree;
 use crate::tuning::{InstructionSet, Tuning};
 use crate::walk::Walk;
@@ -19,7 +19,6 @@ pub struct Scratch {
     ranks: Vec<u32>,
     places: Vec<usize>,
     columns: Vec<Column>,
-    sums: Vec<Sums>,
 }
 
 /// Consecutive trees of one output, and how they are scored.
@@ -93,8 +92,8 @@ impl Engine {
         let outputs = self.stages.len();
         let mut done = 0;
         while done < rows {
-            // A model has at least one feature, so `done` is within the first column.
-            let (matrix, out) = ((&features[done..], rows), &mut out[done * outputs..]);
+            let matrix = Matrix { values: &features[done..], stride: rows };
+            let out = &mut out[done * outputs..];
             done += if rows - done >= self.smallest_block {
                 dispatch!(level, simd => self.score_block(simd, matrix, rows - done, out, scratch))
             } else {
@@ -109,7 +108,7 @@ impl Engine {
     fn score_block<S: Simd>(
         &self,
         simd: S,
-        matrix: (&[f64], usize),
+        matrix: Matrix,
         remaining: usize,
         out: &mut [f64],
         scratch: &mut Scratch,
@@ -117,7 +116,7 @@ impl Engine {
         let count = remaining.min(blocks::VECTORS * vector_bytes(simd));
         let rows = Rows::rank(simd, &self.scales, matrix, count, &mut scratch.ranks);
         let columns = self.layout.fill(&self.scales, &rows, &mut scratch.columns);
-        let sums = &mut at_least(&mut scratch.sums, 1, Sums([0.0; MOST_ROWS]))[0];
+        let sums = &mut Sums([0.0; MOST_ROWS]);
         for (output, stages) in self.stages.iter().enumerate() {
             sums.0.fill(0.0);
             for stage in stages {
@@ -136,13 +135,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn score_row<S: Simd>(
-        &self,
-        simd: S,
-        matrix: (&[f64], usize),
-        out: &mut [f64],
-        scratch: &mut Scratch,
-    ) {
+    fn score_row<S: Simd>(&self, simd: S, matrix: Matrix, out: &mut [f64], scratch: &mut Scratch) {
         let row = Rows::rank(simd, &self.scales, matrix, 1, &mut scratch.ranks);
         let places = at_least(&mut scratch.places, row.ranks.len(), 0);
         for (stages, sum) in self.stages.iter().zip(out) {
@@ -181,10 +174,10 @@ fn vector_bytes<S: Simd>(_: S) -> usize {
 
 /// How many rows, scored one by one, cost as much as the smallest block. Costs are rough cycles.
 fn break_even(stages: &[Vec<Stage>]) -> usize {
-    const STEP: usize = 7;
-    const LINE: usize = 4;
+    const STEP: usize = 5;
+    const LINE: usize = 6;
     const MASKED_TREE: usize = 3;
-    const WALKED_TREE: usize = 80;
+    const WALKED_TREE: usize = 150;
     let (mut block, mut row) = (0, 1);
     for stage in stages.iter().flatten() {
         if let Stage::Simd { programs, masks, unmasked } = stage {

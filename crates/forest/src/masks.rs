@@ -184,10 +184,11 @@ impl Masks {
         places: &[usize],
         mut sum: f64,
     ) -> f64 {
+        let (lines, index) = (&self.lines[..], &self.index[..]);
         for (group, values) in self.leaf_values.chunks(LINE_WORDS * 32).enumerate() {
             let mut vectors = [u32x16::splat(simd, u32::MAX); LINE_VECTORS];
             for place in places {
-                let line = &self.lines[self.index[place + group] as usize];
+                let line = &lines[index[place + group] as usize];
                 for (vector, words) in vectors.iter_mut().zip(line.0.chunks_exact(16)) {
                     *vector &= u32x16::from_slice(simd, words);
                 }

@@ -167,13 +167,24 @@ impl Scales {
     }
 }
 
-/// Some consecutive rows of a matrix, with their ranks.
+/// A column-major matrix, from one of its rows on.
 #[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    pub values: &'a [f64],
+    /// The distance from one column to the next.
+    pub stride: usize,
+}
+
+impl Matrix<'_> {
+    #[inline(always)]
+    pub fn column(&self, feature: usize) -> &[f64] {
+        &self.values[feature * self.stride..]
+    }
+}
+
+/// The first rows of a matrix, with their ranks.
 pub struct Rows<'a> {
-    /// The whole matrix from the first of these rows on.
-    values: &'a [f64],
-    /// The length of a column of the whole matrix.
-    stride: usize,
+    pub matrix: Matrix<'a>,
     /// `count` ranks for each scale.
     pub ranks: &'a [u32],
     pub count: usize,
@@ -184,19 +195,15 @@ impl<'a> Rows<'a> {
     pub fn rank<S: Simd>(
         simd: S,
         scales: &Scales,
-        (values, stride): (&'a [f64], usize),
+        matrix: Matrix<'a>,
         count: usize,
         buffer: &'a mut Vec<u32>,
     ) -> Rows<'a> {
         let ranks = at_least(buffer, scales.all.len() * count, 0);
         for (scale, ranks) in scales.all.iter().zip(ranks.chunks_exact_mut(count)) {
-            scale.rank_all(simd, &values[scale.feature * stride..][..count], ranks);
+            scale.rank_all(simd, &matrix.column(scale.feature)[..count], ranks);
         }
-        Rows { values, stride, ranks, count }
-    }
-
-    pub fn value(&self, feature: usize, row: usize) -> f64 {
-        self.values[feature * self.stride + row]
+        Rows { matrix, ranks, count }
     }
 }
 

@@ -30,12 +30,6 @@ pub struct Split {
     pub gain: f32,
 }
 
-impl Split {
-    pub fn is_categorical(&self) -> bool {
-        matches!(self.rule, Rule::Among(_))
-    }
-}
-
 #[derive(Clone, Copy)]
 pub enum Child {
     Split(u32),

@@ -131,7 +131,8 @@ impl Walk {
 
     fn leaf_value(&self, leaf: usize, rows: &Rows, row: usize) -> f64 {
         let linear = self.linear_leaves.get(leaf).and_then(Option::as_ref);
-        let value = linear.and_then(|linear| linear.value(|feature| rows.value(feature, row)));
+        let value =
+            linear.and_then(|linear| linear.value(|feature| rows.matrix.column(feature)[row]));
         value.unwrap_or(self.leaf_values[leaf])
     }
 }

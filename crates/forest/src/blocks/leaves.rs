@@ -7,7 +7,6 @@ use super::columns::MOST_ROWS;
 /// How many bytes one two-register shuffle of AVX-512 can choose from.
 const SHUFFLED: usize = 128;
 
-#[derive(Clone)]
 #[repr(align(64))]
 pub struct Sums(pub [f64; MOST_ROWS]);
 

@@ -16,7 +16,7 @@ pub use self::leaves::Sums;
 use crate::ranks::{Scales, Test};
 use crate::tree::{Child, Tree};
 
-/// How many vectors of rows a full block has: enough to hide the latency of a split.
+/// How many vectors of rows a full block has. They share the cost of reading each step.
 pub const VECTORS: usize = 8;
 
 /// A byte four times over, since a vector is filled from four bytes by a plain load.
@@ -51,11 +51,10 @@ struct SetStep {
     to: Splat,
 }
 
-/// One tree as steps. The two kinds come in as few runs as the tree allows, because every change
-/// of kind is a branch that is likely to be mispredicted.
+/// One tree as steps, level by level from the root.
 pub struct Program {
-    /// How many cut steps to take, then how many set steps.
-    runs: Vec<(usize, usize)>,
+    /// How many cut steps and how many set steps each level has.
+    levels: Vec<(usize, usize)>,
     cuts: Vec<CutStep>,
     sets: Vec<SetStep>,
     leaves: Leaves,
@@ -64,48 +63,40 @@ pub struct Program {
 impl Program {
     /// The tree must have at most 256 leaves, none of them linear.
     pub fn new(tree: &Tree, scales: &Scales, layout: &mut Layout, vector_bytes: usize) -> Program {
-        let (mut runs, mut cuts, mut sets) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut levels, mut cuts, mut sets) = (Vec::new(), Vec::new(), Vec::new());
         let mut values = vec![0.0; tree.leaf_values.len()];
         let mut last_slot = 0;
-        // Children whose parents have their steps, each with its slot.
-        let mut ready = vec![(tree.root(), 0_u8)];
-        while !ready.is_empty() {
+        // The children at one depth, each with its slot.
+        let mut level = vec![(tree.root(), 0_u8)];
+        while !level.is_empty() {
             let before = (cuts.len(), sets.len());
-            for taking_sets in [false, true] {
-                let mut waiting = Vec::new();
-                while let Some((child, slot)) = ready.pop() {
-                    let split = match child {
-                        Child::Split(index) => &tree.splits[index as usize],
-                        Child::Leaf(index) => {
-                            values[usize::from(slot)] = tree.leaf_values[index as usize];
-                            continue;
-                        }
-                    };
-                    if split.is_categorical() != taking_sets {
-                        waiting.push((child, slot));
+            for (child, slot) in std::mem::take(&mut level) {
+                let split = match child {
+                    Child::Split(index) => &tree.splits[index as usize],
+                    Child::Leaf(index) => {
+                        values[usize::from(slot)] = tree.leaf_values[index as usize];
                         continue;
                     }
-                    last_slot += 1;
-                    ready.extend([(split.children[0], slot), (split.children[1], last_slot)]);
-                    let (from, to) = (Splat::new(slot), Splat::new(last_slot));
-                    match scales.test(split) {
-                        (scale, Test::Above(cut)) => {
-                            let (column, limit) = layout.for_cut(scale, cut);
-                            cuts.push(CutStep { column, limit: Splat::new(limit as u8), from, to });
-                        }
-                        (scale, Test::Among(ranks)) => {
-                            sets.extend(spans(&ranks).map(|(span, set)| {
-                                let (byte_column, bit_column) = layout.for_set(scale, span);
-                                SetStep { byte_column, bit_column, set, from, to }
-                            }));
-                        }
+                };
+                last_slot += 1;
+                level.extend([(split.children[0], slot), (split.children[1], last_slot)]);
+                let (from, to) = (Splat::new(slot), Splat::new(last_slot));
+                match scales.test(split) {
+                    (scale, Test::Above(cut)) => {
+                        let (column, limit) = layout.for_cut(scale, cut);
+                        cuts.push(CutStep { column, limit: Splat::new(limit as u8), from, to });
                     }
+                    (scale, Test::Among(ranks)) => sets.extend(spans(&ranks).map(|(span, set)| {
+                        let (byte_column, bit_column) = layout.for_set(scale, span);
+                        SetStep { byte_column, bit_column, set, from, to }
+                    })),
                 }
-                ready = waiting;
             }
-            runs.push((cuts.len() - before.0, sets.len() - before.1));
+            if !level.is_empty() {
+                levels.push((cuts.len() - before.0, sets.len() - before.1));
+            }
         }
-        Program { runs, cuts, sets, leaves: Leaves::new(values, vector_bytes) }
+        Program { levels, cuts, sets, leaves: Leaves::new(values, vector_bytes) }
     }
 
     pub fn step_count(&self) -> usize {
@@ -118,14 +109,16 @@ impl Program {
         let zero = S::i8s::splat(simd, 0);
         let mut slots = [zero; N];
         let (mut cuts, mut sets) = (&self.cuts[..], &self.sets[..]);
-        for &(cut_count, set_count) in &self.runs {
+        for &(cut_count, set_count) in &self.levels {
+            // A row moves at most once in a level, so no step need wait for the one before it.
+            let before = slots;
             for step in cuts.split_off(..cut_count).unwrap_or_default() {
                 let column = &columns[step.column as usize];
                 let (from, to) = (step.from.load(simd), step.to.load(simd));
                 let limit = step.limit.load(simd);
                 for (vector, slot) in slots.iter_mut().enumerate() {
                     let passes = load(simd, column, vector).simd_gt(limit);
-                    *slot = (slot.simd_eq(from) & passes).select(to, *slot);
+                    *slot = (before[vector].simd_eq(from) & passes).select(to, *slot);
                 }
             }
             for step in sets.split_off(..set_count).unwrap_or_default() {
@@ -136,7 +129,7 @@ impl Program {
                 for (vector, slot) in slots.iter_mut().enumerate() {
                     let byte = set.swizzle_dyn_within_blocks(load(simd, bytes, vector).to_bytes());
                     let passes = (byte & load(simd, bits, vector)).simd_ne(zero);
-                    *slot = (slot.simd_eq(from) & passes).select(to, *slot);
+                    *slot = (before[vector].simd_eq(from) & passes).select(to, *slot);
                 }
             }
         }
@@ -164,7 +157,8 @@ fn load<S: Simd>(simd: S, column: &Column, vector: usize) -> S::i8s {
 #[inline(always)]
 pub fn add<S: Simd>(simd: S, trees: &[Program], columns: &[Column], rows: usize, sums: &mut Sums) {
     match rows.div_ceil(S::i8s::LEN) {
-        0..=2 => add_vectors::<S, 2>(simd, trees, columns, sums),
+        0..=1 => add_vectors::<S, 1>(simd, trees, columns, sums),
+        2 => add_vectors::<S, 2>(simd, trees, columns, sums),
         3..=4 => add_vectors::<S, 4>(simd, trees, columns, sums),
         _ => add_vectors::<S, VECTORS>(simd, trees, columns, sums),
     }
