@@ -43,6 +43,15 @@ pub struct Location {
     pub text: String,
 }
 
+impl Location {
+    /// Moves along the line to `word`, if it is there.
+    pub fn narrowed_to(mut self, word: &str) -> Location {
+        let rest: String = self.text.chars().skip(self.column - 1).collect();
+        self.column += rest.find(word).map_or(0, |at| rest[..at].chars().count());
+        self
+    }
+}
+
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 

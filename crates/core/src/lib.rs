@@ -1,13 +1,23 @@
 //! What every Skewless crate shares: values, their conversion, definitions, plans and errors.
 
+mod batch;
 mod column;
+pub mod convert;
+pub mod defs;
 mod error;
+pub mod format;
+pub mod key;
+pub mod plan;
+mod read;
 mod signature;
+pub mod time;
 mod types;
 mod value;
 
+pub use batch::{Batch, Field};
 pub use column::{Column, Data};
 pub use error::{Error, Kind, Location, Result, nearest};
+pub use read::{Outcome, Read};
 pub use signature::{Parameter, Signature};
 pub use types::Type;
 pub use value::{List, Value};

@@ -1,0 +1,78 @@
+//! Rows converted to their declared types.
+
+use std::ops::Range;
+
+use crate::{Column, Type};
+
+/// A column that a file, frame or request is asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    /// May be absent, and is then null.
+    pub optional: bool,
+    /// False for the time of a table that doesn't say when a day's row is known.
+    pub takes_bare_dates: bool,
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, ty: Type) -> Field {
+        Field { name: name.into(), ty, optional: false, takes_bare_dates: true }
+    }
+
+    pub fn optional(self, optional: bool) -> Field {
+        Field { optional, ..self }
+    }
+}
+
+/// A column for each of some fields. Each has `rows` rows, or is a constant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Batch {
+    pub rows: usize,
+    pub columns: Vec<Column>,
+}
+
+impl Batch {
+    pub fn new(types: impl IntoIterator<Item = Type>) -> Batch {
+        Batch { rows: 0, columns: types.into_iter().map(Column::new).collect() }
+    }
+
+    pub fn for_fields(fields: &[Field]) -> Batch {
+        Batch::new(fields.iter().map(|field| field.ty))
+    }
+
+    pub fn clear(&mut self) {
+        self.rows = 0;
+        self.columns.iter_mut().for_each(Column::clear);
+    }
+
+    /// Adds `rows` rows of the given columns, writing constants out in full.
+    pub fn append<'a>(&mut self, rows: usize, columns: impl IntoIterator<Item = &'a Column>) {
+        for (to, from) in self.columns.iter_mut().zip(columns) {
+            if from.len() == rows {
+                to.append(from, 0..rows);
+            } else {
+                (0..rows).for_each(|_| to.push(from.get(0)));
+            }
+        }
+        self.rows += rows;
+    }
+
+    /// The given rows, with constants written out in full.
+    pub fn take(&self, rows: &[u32]) -> Batch {
+        let take = |column: &Column| {
+            if column.len() == self.rows {
+                column.take(rows)
+            } else {
+                column.take(&vec![0; rows.len()])
+            }
+        };
+        Batch { rows: rows.len(), columns: self.columns.iter().map(take).collect() }
+    }
+
+    /// The rows, cut into runs of at most `size`.
+    pub fn chunks(&self, size: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let rows = self.rows;
+        (0..rows).step_by(size).map(move |start| start..rows.min(start + size))
+    }
+}

@@ -1,0 +1,95 @@
+//! A declared column: `"float"`, or `{ type = "float", description = "…" }`.
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Error, Field, Type};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Declared {
+    #[serde(rename = "type")]
+    spelling: Spelling,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+}
+
+impl Declared {
+    pub fn ty(&self) -> Type {
+        self.spelling.ty
+    }
+
+    /// Whether the type ends in `?`, so that the column may be absent.
+    pub fn is_optional(&self) -> bool {
+        self.spelling.optional
+    }
+
+    pub fn field(&self, name: &str) -> Field {
+        Field::new(name, self.ty()).optional(self.is_optional())
+    }
+}
+
+/// Descriptions aside.
+impl PartialEq for Declared {
+    fn eq(&self, other: &Declared) -> bool {
+        self.spelling == other.spelling
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+struct Spelling {
+    ty: Type,
+    optional: bool,
+}
+
+impl TryFrom<String> for Spelling {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Spelling, Error> {
+        let bare = text.strip_suffix('?');
+        Ok(Spelling { ty: bare.unwrap_or(&text).parse()?, optional: bare.is_some() })
+    }
+}
+
+impl From<Spelling> for String {
+    fn from(Spelling { ty, optional }: Spelling) -> String {
+        format!("{ty}{}", if optional { "?" } else { "" })
+    }
+}
+
+impl Serialize for Declared {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Declared::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Declared {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Declared, D::Error> {
+        deserializer.deserialize_any(EitherForm)
+    }
+}
+
+struct EitherForm;
+
+impl<'de> Visitor<'de> for EitherForm {
+    type Value = Declared;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a type such as \"float\", or a table with `type`")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Declared, E> {
+        let spelling = text.to_owned().try_into().map_err(E::custom)?;
+        Ok(Declared { spelling, owner: None, description: None, tags: Vec::new() })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Declared, A::Error> {
+        Declared::deserialize(MapAccessDeserializer::new(map))
+    }
+}

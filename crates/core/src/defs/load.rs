@@ -1,0 +1,167 @@
+//! Reads `skewless.toml` and the files that it includes.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use toml::de::{DeTable, Deserializer};
+
+use super::Definitions;
+use super::places::File;
+use crate::{Error, Location, Result, format};
+
+pub const FILE_NAME: &str = "skewless.toml";
+
+impl Definitions {
+    /// Reads the project in `root`. Compiling plans checks what the definitions mean.
+    pub fn load(root: &Path) -> Result<Definitions> {
+        let path = root.join(FILE_NAME);
+        if !path.is_file() {
+            let folder = std::path::absolute(&path).unwrap_or(path).with_file_name("");
+            return Err(Error::definition(format!(
+                "there is no {FILE_NAME} in {}",
+                folder.display()
+            ))
+            .hint(
+                "name the project's folder with `-C DIR`, or start one with `skewless init DIR`",
+            ));
+        }
+        let mut all = Definitions::default();
+        let mut seen = HashSet::new();
+        let mut pending = vec![path];
+        while let Some(path) = pending.pop() {
+            let unreadable = |error| Error::io("read", &path, error);
+            if seen.insert(path.canonicalize().map_err(unreadable)?) {
+                let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
+                let file = File { name, text: fs::read_to_string(&path).map_err(unreadable)? };
+                pending.extend(all.add(file, &path.with_file_name(""))?.into_iter().rev());
+            }
+        }
+        Ok(all)
+    }
+
+    /// Reads one file's text, as if it stood in the current folder and included nothing.
+    pub fn parse(text: &str) -> Result<Definitions> {
+        let mut all = Definitions::default();
+        all.add(File { name: FILE_NAME.into(), text: text.into() }, Path::new(""))?;
+        Ok(all)
+    }
+
+    /// Merges a file in, and returns the files that it includes.
+    fn add(&mut self, file: File, folder: &Path) -> Result<Vec<PathBuf>> {
+        let file = Arc::new(file);
+        let tree = DeTable::parse(&file.text).map_err(|error| explain(&file, &error))?;
+        let mut new = Definitions::deserialize(Deserializer::from(tree.clone()))
+            .map_err(|error| explain(&file, &error))?;
+        new.places.record(&file, &[], tree.get_ref());
+
+        new.transforms.values_mut().for_each(|path| *path = folder.join(&path));
+        new.tables.values_mut().for_each(|table| table.folder = folder.to_owned());
+        new.history.iter_mut().for_each(|history| history.folder = folder.to_owned());
+
+        let twice = |what: String, path: &[&str]| {
+            let first =
+                self.places.find(path).map(|first| format!("{}:{}", first.file, first.line));
+            Error::definition(format!("{what} is defined twice"))
+                .at(new.places.find(path))
+                .hint(format!("the first is at {}", first.unwrap_or_default()))
+        };
+        let check = |section: &str, name: &str, taken: bool| {
+            let what = format!("{} `{name}`", section.trim_end_matches('s'));
+            check_name(name)
+                .map_err(|error| error.context(&what).at(new.places.find(&[section, name])))?;
+            if taken { Err(twice(what, &[section, name])) } else { Ok(()) }
+        };
+        merge(&mut self.tables, new.tables, |name, taken| check("tables", name, taken))?;
+        merge(&mut self.models, new.models, |name, taken| check("models", name, taken))?;
+        merge(&mut self.transforms, new.transforms, |name, taken| {
+            check("transforms", name, taken)
+        })?;
+        if new.online.is_some_and(|online| self.online.replace(online).is_some()) {
+            return Err(twice("[online]".into(), &["online"]));
+        }
+        if new.history.is_some_and(|history| self.history.replace(history).is_some()) {
+            return Err(twice("[history]".into(), &["history"]));
+        }
+        self.places.record(&file, &[], tree.get_ref());
+
+        let mut included = Vec::new();
+        for (index, pattern) in new.include.iter().enumerate() {
+            let place = new.places.find(&["include", &index.to_string()]);
+            included.extend(included_files(folder, pattern, place)?);
+        }
+        Ok(included)
+    }
+}
+
+fn merge<T>(
+    all: &mut BTreeMap<String, T>,
+    new: BTreeMap<String, T>,
+    check: impl Fn(&str, bool) -> Result<()>,
+) -> Result<()> {
+    for (name, definition) in new {
+        check(&name, all.contains_key(&name))?;
+        all.insert(name, definition);
+    }
+    Ok(())
+}
+
+/// These names become file names and parts of URLs.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    let plain = name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    if plain && (1..=100).contains(&name.len()) && !name.starts_with(['.', '-']) {
+        return Ok(());
+    }
+    Err(Error::definition("this can't be a name").hint(
+        "use up to 100 letters, digits, `_`, `-` and `.`, and start with neither of the last two",
+    ))
+}
+
+fn included_files(folder: &Path, pattern: &str, place: Option<Location>) -> Result<Vec<PathBuf>> {
+    let refuse = |why: String| {
+        Error::definition(format!("can't include `{pattern}`: {why}")).at(place.clone())
+    };
+    let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
+    let paths = glob::glob(&whole.to_string_lossy()).map_err(|error| refuse(error.to_string()))?;
+    let paths: Vec<_> =
+        paths.collect::<Result<_, _>>().map_err(|error| refuse(error.to_string()))?;
+    if paths.is_empty() && !pattern.contains(['*', '?', '[']) {
+        return Err(refuse("there is no such file".into()));
+    }
+    Ok(paths)
+}
+
+/// Rewords serde's message. It lists the known keys in backticks, after the unknown one.
+fn explain(file: &File, error: &toml::de::Error) -> Error {
+    let message = error.message();
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let explained = match (message.split(" `").next(), quoted.next()) {
+        (Some("unknown field"), Some(key)) => Error::definition(format!("unknown key `{key}`"))
+            .hint(format!("the keys here are {}", format::names(quoted.clone())))
+            .suggest(key, quoted),
+        (Some("missing field"), Some(key)) => {
+            Error::definition(format!("the key `{key}` is missing"))
+        }
+        _ => match message.split_once("\nhint: ") {
+            Some((message, hint)) => Error::definition(message).hint(hint),
+            None => Error::definition(message),
+        },
+    };
+    explained.at(Some(file.locate(error.span().map_or(0, |span| span.start))))
+}
+
+/// Replaces each `${NAME}` with that environment variable.
+pub fn expand_variables(text: &str) -> Result<String> {
+    let mut parts = text.split("${");
+    let mut expanded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (name, rest) =
+            part.split_once('}').ok_or_else(|| Error::definition("a `${` is never closed"))?;
+        let unset = |_| Error::definition(format!("the environment variable `{name}` is not set"));
+        expanded += &std::env::var(name).map_err(unset)?;
+        expanded += rest;
+    }
+    Ok(expanded)
+}

@@ -1,0 +1,195 @@
+//! Definitions as `skewless.toml` writes them. Maps are sorted, so their order never matters.
+
+mod column;
+mod load;
+mod places;
+mod uses;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use column::Declared;
+pub use load::{FILE_NAME, expand_variables};
+pub use places::Places;
+pub use uses::Resolved;
+
+use crate::time::Duration;
+use crate::{Error, Kind, Result, format};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Definitions {
+    #[serde(skip_serializing)]
+    pub include: Vec<String>,
+    #[serde(skip_serializing)]
+    pub online: Option<Online>,
+    #[serde(skip_serializing)]
+    pub history: Option<History>,
+    /// WASM files by module name.
+    #[serde(skip_serializing)]
+    pub transforms: BTreeMap<String, PathBuf>,
+    pub tables: BTreeMap<String, Table>,
+    pub models: BTreeMap<String, Model>,
+    #[serde(skip)]
+    pub places: Places,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Online {
+    pub url: Option<String>,
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    pub url: Option<String>,
+    /// The folder of the file that holds this section.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+/// What is skipped when serialising says where rows come from, which a bundle must not carry.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Table {
+    #[serde(skip_serializing)]
+    pub source: Option<String>,
+    /// The folder of the file that defines the table.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    pub keys: BTreeMap<String, Declared>,
+    pub time: Option<String>,
+    pub known: Option<String>,
+    pub delay: Option<Duration>,
+    pub ttl: Option<Duration>,
+    #[serde(skip_serializing)]
+    pub keep: Option<Keep>,
+    pub id: Option<String>,
+    pub columns: BTreeMap<String, Declared>,
+    #[serde(rename = "where")]
+    pub filter: Option<String>,
+    pub derive: BTreeMap<String, String>,
+    pub windows: BTreeMap<String, Window>,
+    pub owner: Option<String>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+}
+
+/// How much of a table's history the online store answers for.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Keep {
+    All,
+    Last(Duration),
+}
+
+impl TryFrom<String> for Keep {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Keep> {
+        if text == "all" { Ok(Keep::All) } else { text.parse().map(Keep::Last) }
+    }
+}
+
+/// Exactly one of the functions is given, with the column that it reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Window {
+    pub count: Option<String>,
+    pub sum: Option<String>,
+    pub avg: Option<String>,
+    pub min: Option<String>,
+    pub max: Option<String>,
+    pub stddev: Option<String>,
+    pub last: Option<String>,
+    pub list: Option<String>,
+    pub distinct: Option<String>,
+    pub quantile: Option<String>,
+    pub over: Duration,
+    #[serde(default)]
+    pub offset: Duration,
+    pub limit: Option<usize>,
+    pub q: Option<f64>,
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Model {
+    #[serde(rename = "use", skip_serializing)]
+    pub uses: Vec<String>,
+    pub request: BTreeMap<String, Declared>,
+    pub time: Option<String>,
+    pub label: Option<String>,
+    pub weight: Option<String>,
+    pub group: Option<String>,
+    /// The share of the rows held out for early stopping and metrics.
+    pub holdout: Option<f64>,
+    pub features: Vec<String>,
+    pub categorical: Vec<String>,
+    pub overridable: Vec<String>,
+    pub lookups: BTreeMap<String, Lookup>,
+    pub derive: BTreeMap<String, String>,
+    pub lightgbm: BTreeMap<String, toml::Value>,
+    pub owner: Option<String>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+}
+
+impl Model {
+    /// The `lightgbm` settings, spelt as LightGBM reads them.
+    pub fn lightgbm_settings(&self) -> Vec<(String, String)> {
+        fn spell(value: &toml::Value) -> String {
+            let item = |item: &toml::Value| {
+                if item.is_array() { format!("[{}]", spell(item)) } else { spell(item) }
+            };
+            match value {
+                toml::Value::String(text) => text.clone(),
+                toml::Value::Array(items) => items.iter().map(item).collect::<Vec<_>>().join(","),
+                other => other.to_string(),
+            }
+        }
+        self.lightgbm.iter().map(|(name, value)| (name.clone(), spell(value))).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lookup {
+    pub table: String,
+    /// The model's name for each of the table's keys, where the two differ.
+    #[serde(default)]
+    pub on: BTreeMap<String, String>,
+    pub reduce: Option<Reduce>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reduce {
+    Avg,
+}
+
+impl Definitions {
+    pub fn table(&self, name: &str) -> Result<&Table> {
+        self.tables.get(name).ok_or_else(|| not_found("table", name, self.tables.keys()))
+    }
+
+    pub fn model(&self, name: &str) -> Result<&Model> {
+        self.models.get(name).ok_or_else(|| not_found("model", name, self.models.keys()))
+    }
+}
+
+/// "There is no `what` of this name", with the nearest name or else all of them.
+pub fn not_found<'a>(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a String> + Clone,
+) -> Error {
+    Error::new(Kind::NotFound, format!("there is no {what} `{}`", format::excerpt(name)))
+        .hint(format!("the {what}s are: {}", format::names(known.clone())))
+        .suggest(name, known.map(String::as_str))
+}

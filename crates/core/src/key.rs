@@ -1,0 +1,86 @@
+//! Table keys as bytes. Among keys of the same declared types, none is a prefix of another.
+
+use std::collections::BTreeMap;
+
+use crate::{Type, Value, format};
+
+/// The encoded keys of a batch. A key with a null part is kept as `None`: it matches nothing.
+#[derive(Clone, Default)]
+pub struct Keys {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Keys {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<&[u8]> {
+        let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        Some(&self.bytes[start..self.ends[index]]).filter(|key| !key.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Option<&[u8]>> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    #[inline]
+    pub fn push<'a>(&mut self, parts: impl IntoIterator<Item = Value<'a>>) {
+        let start = self.bytes.len();
+        for part in parts {
+            match part {
+                Value::Bool(x) => self.bytes.push(x.into()),
+                Value::Int(x) | Value::Timestamp(x) => self.bytes.extend(x.to_be_bytes()),
+                // Adding zero makes -0.0 the same key as 0.0.
+                Value::Float(x) => self.bytes.extend((x + 0.0).to_be_bytes()),
+                Value::String(x) => {
+                    self.bytes.extend_from_slice(x.as_bytes());
+                    // UTF-8 never holds this byte.
+                    self.bytes.push(0xff);
+                }
+                Value::Null | Value::List(_) => {
+                    self.bytes.truncate(start);
+                    break;
+                }
+            }
+        }
+        self.ends.push(self.bytes.len());
+    }
+}
+
+/// "`city` = paris", for messages.
+pub fn describe(mut key: &[u8], names: &BTreeMap<String, Type>) -> String {
+    let parts = names.iter().map(|(name, ty)| {
+        let length = match ty {
+            Type::Bool => 1,
+            Type::String => key.iter().take_while(|byte| **byte != 0xff).count() + 1,
+            _ => 8,
+        };
+        let part = key.split_off(..length).unwrap_or_default();
+        let word = part.try_into().unwrap_or_default();
+        let value = match ty {
+            Type::Bool => Value::Bool(part == [1]),
+            Type::String => {
+                Value::String(part.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
+            }
+            Type::Float => Value::Float(f64::from_be_bytes(word)),
+            Type::Timestamp => Value::Timestamp(i64::from_be_bytes(word)),
+            _ => Value::Int(i64::from_be_bytes(word)),
+        };
+        format!("`{name}` = {}", format::excerpt(&format::text(value)))
+    });
+    parts.collect::<Vec<_>>().join(", ")
+}

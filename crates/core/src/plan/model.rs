@@ -1,0 +1,224 @@
+//! A model's definition, compiled.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::builder::{Builder, Meaning};
+use super::{Exports, Feature, Plan, TablePlan};
+use crate::defs::{Definitions, Model};
+use crate::{Field, Kind, Result, Type};
+
+impl Plan {
+    /// Checks all of a model's definitions, and plans those that its features need.
+    pub fn compile(definitions: &Definitions, name: &str, exports: &[Exports]) -> Result<Plan> {
+        let resolved = definitions.resolve(name)?;
+        let (model, place) = (&resolved.model, |path: &[&str]| resolved.place(path));
+        let mut tables = BTreeMap::new();
+        for (alias, lookup) in &model.lookups {
+            let unknown = |error: crate::Error| {
+                error.with_kind(Kind::Definition).at(place(&["lookups", alias, "table"]))
+            };
+            definitions.table(&lookup.table).map_err(unknown)?;
+            tables.insert(alias, TablePlan::compile(definitions, &lookup.table, exports)?);
+        }
+        let mut builder = Builder::new("model", name, &place, exports);
+        declare(model, &mut builder)?;
+        for (alias, lookup) in &model.lookups {
+            builder.declare_lookup(alias, lookup, &tables[alias])?;
+        }
+
+        let mut everything = builder.clone();
+        if let Some(label) = &model.label {
+            // A value that no feature needs may read the label: another model may have brought it.
+            match (model.request.get(label), builder.names.get(label)) {
+                (Some(declared), _) => {
+                    let slot = everything.field(declared.field(label));
+                    everything.declare(label, Meaning::Field(slot), &["label"])?;
+                }
+                _ => everything.declare(label, Meaning::Label, &["label"])?,
+            }
+            builder.declare(label, Meaning::Label, &["label"])?;
+        }
+        for name in model.derive.keys() {
+            everything.resolve(name, &["derive", name])?;
+        }
+        for alias in model.lookups.keys() {
+            everything.join(alias)?;
+        }
+        add_overrides(model, &mut everything, &mut builder)?;
+        add_features(model, &mut builder)?;
+        check_training(model, &builder)?;
+        Ok(builder.finish())
+    }
+
+    /// Plans one expression over the given fields, as the feature `name`.
+    pub fn of_expression(
+        name: &str,
+        text: &str,
+        fields: Vec<Field>,
+        exports: &[Exports],
+    ) -> Result<Plan> {
+        let mut builder = Builder::new("expression", text, &|_| None, exports);
+        for field in fields {
+            let name = field.name.clone();
+            let slot = builder.field(field);
+            builder.declare(&name, Meaning::Field(slot), &[])?;
+        }
+        let slot = builder.define(name, text, &["derive"])?;
+        builder.plan.features.push(Feature {
+            name: name.to_owned(),
+            slot,
+            ty: builder.ty(slot),
+            categorical: false,
+        });
+        Ok(builder.finish())
+    }
+
+    /// The least definitions that compile to this plan: what a bundle carries.
+    pub fn extract(&self, definitions: &Definitions, exports: &[Exports]) -> Result<Definitions> {
+        let mut model = definitions.resolve(&self.name)?.model;
+        model.derive.retain(|name, _| self.derived.contains_key(name));
+        model.lookups.retain(|alias, _| self.lookups.iter().any(|lookup| lookup.alias == *alias));
+        let read = |name: &String| {
+            let mut outputs = self
+                .lookups
+                .iter()
+                .flat_map(|lookup| lookup.outputs.iter().map(move |output| (lookup, output)));
+            model.derive.contains_key(name)
+                || outputs
+                    .any(|(lookup, output)| format!("{}.{}", lookup.alias, output.name) == *name)
+        };
+        model.overridable = model.overridable.iter().filter(|name| read(name)).cloned().collect();
+
+        let mut extracted = Definitions::default();
+        for name in self.tables() {
+            let table = TablePlan::compile(definitions, name, exports)?;
+            extracted
+                .tables
+                .insert(name.to_owned(), table.prune(definitions.table(name)?, &self.reads(name)));
+        }
+        extracted.models.insert(self.name.clone(), model);
+        Ok(extracted)
+    }
+
+    /// The tables that it looks up.
+    pub fn tables(&self) -> BTreeSet<&str> {
+        self.lookups.iter().map(|lookup| lookup.table.as_str()).collect()
+    }
+
+    /// The columns and windows that it reads of a table.
+    pub fn reads(&self, table: &str) -> BTreeSet<&str> {
+        let lookups = self.lookups.iter().filter(|lookup| lookup.table == table);
+        lookups.flat_map(|lookup| &lookup.outputs).map(|output| output.name.as_str()).collect()
+    }
+}
+
+fn declare<'a>(model: &'a Model, builder: &mut Builder<'a>) -> Result<()> {
+    for (name, declared) in
+        model.request.iter().filter(|(name, _)| model.label.as_ref() != Some(name))
+    {
+        let is_time = model.time.as_ref() == Some(name);
+        let slot = builder.field(declared.field(name).optional(declared.is_optional() || is_time));
+        builder.declare(name, Meaning::Field(slot), &["request", name])?;
+        if is_time && declared.ty() == Type::Timestamp {
+            builder.plan.time = Some(slot);
+        }
+    }
+    if let (Some(time), None) = (&model.time, builder.plan.time) {
+        let error = builder
+            .refuse(&["time"], format!("the time `{time}` must be a timestamp in `request`"));
+        return Err(error
+            .suggest(time, model.request.keys().map(String::as_str).filter(|name| name != time)));
+    }
+    model.derive.iter().try_for_each(|(name, text)| {
+        builder.declare(name, Meaning::Derived(text), &["derive", name])
+    })
+}
+
+/// Gives each overridable value an optional request field of its own name and type.
+fn add_overrides(
+    model: &Model,
+    everything: &mut Builder<'_>,
+    builder: &mut Builder<'_>,
+) -> Result<()> {
+    for (index, name) in model.overridable.iter().enumerate() {
+        let path = ["overridable", &index.to_string()];
+        let slot = everything.resolve(name, &path)?;
+        if model.request.contains_key(name) {
+            return Err(builder.refuse(
+                &path,
+                format!("`{name}` is in the request already, so there is nothing to override"),
+            ));
+        }
+        if !builder.overrides.contains_key(name) {
+            let field = builder.field(Field::new(name, everything.ty(slot)).optional(true));
+            builder.overrides.insert(name.clone(), field);
+        }
+    }
+    Ok(())
+}
+
+fn add_features(model: &Model, builder: &mut Builder<'_>) -> Result<()> {
+    if model.features.is_empty() {
+        return Err(builder.refuse(&["features"], "there are no `features`"));
+    }
+    let mut seen = BTreeSet::new();
+    for (index, name) in model.features.iter().enumerate() {
+        let path = ["features", &index.to_string()];
+        let slot = builder.resolve(name, &path)?;
+        let ty = builder.ty(slot);
+        if !seen.insert(name) {
+            return Err(builder.refuse(&path, format!("the feature `{name}` is listed twice")));
+        }
+        if model.label.is_some() && ty.item().is_some() {
+            let error = builder.refuse(
+                &path,
+                format!("the feature `{name}` is {}, which LightGBM can't take", ty.a()),
+            );
+            return Err(error.hint("derive a number from it, with `cosine`, `mean` or `size`"));
+        }
+        let categorical = ty == Type::String || model.categorical.contains(name);
+        builder.plan.features.push(Feature { name: name.clone(), slot, ty, categorical });
+    }
+    for (index, name) in model.categorical.iter().enumerate() {
+        let path = ["categorical", &index.to_string()];
+        match builder
+            .plan
+            .features
+            .iter()
+            .find(|feature| feature.name == *name)
+            .map(|feature| feature.ty)
+        {
+            Some(Type::Bool | Type::Int | Type::String) => {}
+            Some(ty) => {
+                return Err(builder
+                    .refuse(&path, format!("`{name}` is {}, so it can't be categorical", ty.a())));
+            }
+            None => {
+                let error = builder
+                    .refuse(&path, format!("`{name}` is categorical, but isn't one of `features`"));
+                return Err(error.suggest(name, model.features.iter().map(String::as_str)));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_training(model: &Model, builder: &Builder<'_>) -> Result<()> {
+    if model.holdout.is_some_and(|share| !(0.0..1.0).contains(&share)) {
+        return Err(
+            builder.refuse(&["holdout"], "`holdout` is a share of the rows, from 0 to below 1")
+        );
+    }
+    for (setting, name) in [("weight", &model.weight), ("group", &model.group)] {
+        if let Some(name) = name
+            && let Some(Meaning::Derived(_) | Meaning::LookedUp(_) | Meaning::Label) =
+                builder.names.get(name)
+        {
+            return Err(builder.refuse(
+                &[setting],
+                format!("the {setting} `{name}` must be a column of its own in the training rows"),
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! What a table's rows mean. A model reads a stored table only if the two agree on it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Type;
+use crate::time::Duration;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shape {
+    pub keys: BTreeMap<String, Type>,
+    pub time: Option<String>,
+    pub known: Option<String>,
+    pub delay: Duration,
+    pub id: Option<String>,
+    /// The recipe of `where`.
+    pub filter: Option<String>,
+    pub columns: Vec<StoredColumn>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredColumn {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: Type,
+    /// How a derived column is computed, in a spelling that ignores spaces and brackets.
+    pub recipe: Option<String>,
+}
+
+impl Shape {
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name)
+    }
+
+    /// Says how `stored` differs in which rows it holds, and when they count.
+    pub fn same_rows(&self, stored: &Shape) -> Result<(), String> {
+        let describe = |shape: &Shape| {
+            let keys: Vec<_> =
+                shape.keys.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
+            let Shape { time, known, delay, id, filter, .. } = shape.clone();
+            [
+                ("keys", Some(keys.join(", "))),
+                ("time", time),
+                ("known", known),
+                ("delay", Some(delay.to_string())),
+                ("id", id),
+                ("where", filter),
+            ]
+        };
+        let show =
+            |value: Option<String>| value.map_or("not set".into(), |value| format!("`{value}`"));
+        match describe(self)
+            .into_iter()
+            .zip(describe(stored))
+            .find(|(wanted, stored)| wanted != stored)
+        {
+            Some(((setting, wanted), (_, stored))) => Err(format!(
+                "its `{setting}` is {}, where {} is expected",
+                show(stored),
+                show(wanted)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Finds a column of another shape in this one, or says how it differs.
+    pub fn position_of(&self, wanted: &StoredColumn) -> Result<usize, String> {
+        let name = &wanted.name;
+        let index = self.column(name).ok_or_else(|| format!("it has no column `{name}`"))?;
+        match &self.columns[index] {
+            column if column.ty != wanted.ty => {
+                Err(format!("its column `{name}` is {}, not {}", column.ty.a(), wanted.ty.a()))
+            }
+            column if column.recipe != wanted.recipe => {
+                Err(format!("its column `{name}` is computed differently"))
+            }
+            _ => Ok(index),
+        }
+    }
+}

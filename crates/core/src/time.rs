@@ -1,0 +1,125 @@
+//! Timestamps and durations, both in microseconds.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, Time};
+use jiff::fmt::temporal::Pieces;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+pub const SECOND: i64 = 1_000_000;
+pub const DAY: i64 = 86_400 * SECOND;
+
+/// The years 1 to 9999. Adding a [`Duration`] or two to any of these can't overflow.
+pub const RANGE: RangeInclusive<i64> = -62_135_596_800 * SECOND..=253_402_300_800 * SECOND - 1;
+
+// Civil arithmetic, since jiff's own timestamps end before the common placeholder 9999-12-31.
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+
+pub fn now() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as i64)
+}
+
+/// Reads RFC 3339 or a relative, or says why the text is none.
+pub fn parse(text: &str) -> Result<i64, &'static str> {
+    const EXPECTED: &str = "write it like 2024-03-01T09:30:00Z";
+    match text.as_bytes() {
+        [_, _, _, _, b'-', ..] => {
+            parse_iso(text).or_else(|| parse_iso(&as_iso(text))).ok_or(EXPECTED)
+        }
+        [_, _, _, _, b'/', ..] => parse_iso(&as_iso(text)).ok_or(EXPECTED),
+        _ if text.parse::<f64>().is_ok() => Err("a bare number's unit is unknown"),
+        [b'0'..=b'9', b'/' | b'.' | b'-', ..] | [b'0'..=b'9', _, b'/' | b'.' | b'-', ..] => {
+            Err("day and month are never guessed, so write the year first, like 2024-03-01")
+        }
+        _ => Err(EXPECTED),
+    }
+}
+
+/// Whether text that [`parse`] takes has no time of day.
+pub fn is_bare_date(text: &str) -> bool {
+    text.len() <= "2024-03-01".len()
+}
+
+fn parse_iso(text: &str) -> Option<i64> {
+    let pieces = Pieces::parse(text).ok()?;
+    let offset = match pieces.to_numeric_offset() {
+        Some(offset) => i64::from(offset.seconds()) * SECOND,
+        None if pieces.time_zone_annotation().is_some() => return None,
+        None => 0,
+    };
+    let local = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
+    let micros = local.duration_since(EPOCH).as_nanos().div_euclid(1000) as i64 - offset;
+    RANGE.contains(&micros).then_some(micros)
+}
+
+/// Respells what databases export: slashes, `UTC` as a suffix, a space before the offset.
+fn as_iso(text: &str) -> String {
+    let text = text.replace('/', "-").replace(" +", "+").replace(" -", "-").replace(" Z", "Z");
+    match text.strip_suffix("UTC").or_else(|| text.strip_suffix("GMT")) {
+        Some(rest) => rest.trim_end().to_owned() + "Z",
+        None => text,
+    }
+}
+
+/// A timestamp as RFC 3339, in UTC.
+pub fn display(micros: i64) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        write!(f, "{}Z", EPOCH.saturating_add(SignedDuration::from_micros(micros)))
+    })
+}
+
+/// A length of time as definitions write it: `90s`, `3d`, `1h30m`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Duration(pub i64);
+
+const UNITS: [(char, i64); 5] =
+    [('w', 7 * DAY), ('d', DAY), ('h', 3600 * SECOND), ('m', 60 * SECOND), ('s', SECOND)];
+
+impl FromStr for Duration {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Duration, Error> {
+        const LONGEST: i64 = 10_000 * 366 * DAY;
+        let part = |part: &str| {
+            let (_, unit) = UNITS.iter().find(|(name, _)| part.ends_with(*name))?;
+            i64::from(part[..part.len() - 1].trim().parse::<u32>().ok()?).checked_mul(*unit)
+        };
+        let mut parts = text.trim().split_inclusive(char::is_alphabetic);
+        let total = parts.try_fold(0i64, |total, text| total.checked_add(part(text)?));
+        total.filter(|total| *total <= LONGEST && !text.trim().is_empty()).map(Duration).ok_or_else(
+            || {
+                Error::definition(format!("`{text}` is not a duration"))
+                    .hint("write a whole number and one of the units s, m, h, d, w, like \"90m\"")
+            },
+        )
+    }
+}
+
+impl fmt::Display for Duration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whole = UNITS.into_iter().find(|(_, unit)| self.0 >= *unit && self.0 % unit == 0);
+        let (name, unit) = whole.unwrap_or(('s', SECOND));
+        write!(f, "{}{name}", self.0 / unit)
+    }
+}
+
+impl From<Duration> for String {
+    fn from(duration: Duration) -> String {
+        duration.to_string()
+    }
+}
+
+impl TryFrom<String> for Duration {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Duration, Error> {
+        text.parse()
+    }
+}

@@ -1,0 +1,68 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use skewless_core::{Error, Result};
+use tempfile::NamedTempFile;
+
+/// Written under a hidden name beside its path, and removed unless it is committed.
+pub struct AtomicFile {
+    path: PathBuf,
+    file: NamedTempFile,
+}
+
+impl AtomicFile {
+    pub fn create(path: &Path) -> Result<AtomicFile> {
+        let failed = |error: io::Error| Error::io("write", path, error.kind());
+        if path.is_dir() {
+            return Err(failed(io::ErrorKind::IsADirectory.into()));
+        }
+        fs::create_dir_all(folder_of(path)).map_err(failed)?;
+        // Opened by hand to get the usual permissions, not a temporary file's.
+        let file = tempfile::Builder::new()
+            .prefix(".skewless-")
+            .make_in(folder_of(path), |path| File::create_new(path));
+        let file = file.map_err(failed)?;
+        if let Ok(replaced) = fs::metadata(path) {
+            file.as_file().set_permissions(replaced.permissions()).map_err(failed)?;
+        }
+        Ok(AtomicFile { path: path.to_owned(), file })
+    }
+
+    /// Makes the file durable, in place of any file at its path.
+    pub fn commit(self) -> Result<()> {
+        let failed = |error| Error::io("write", &self.path, error);
+        self.file.as_file().sync_all().map_err(failed)?;
+        self.file.persist(&self.path).map_err(|error| failed(error.error))?;
+        sync_folder(folder_of(&self.path))
+    }
+}
+
+impl Write for AtomicFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.as_file_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = AtomicFile::create(path)?;
+    file.write_all(bytes).map_err(|error| Error::io("write", path, error))?;
+    file.commit()
+}
+
+/// Makes the names in a folder durable.
+pub fn sync_folder(folder: &Path) -> Result<()> {
+    File::open(folder)
+        .and_then(|folder| folder.sync_all())
+        .map_err(|error| Error::io("sync", folder, error))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

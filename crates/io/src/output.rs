@@ -1,0 +1,141 @@
+//! Result files, in the format of their extension, written whole or not at all.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_ipc::writer::FileWriter;
+use arrow_schema::SchemaRef;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+use skewless_core::{Column, Error, Kind, Result};
+
+use crate::files::Format;
+use crate::{AtomicFile, csv_out, to_arrow};
+
+/// One column of a chunk of results.
+pub enum Cells<'a> {
+    /// Passed through from the input.
+    Given(&'a ArrayRef),
+    /// May be a constant.
+    Computed(&'a Column),
+}
+
+/// Gets chunks ready for an [`Output`], on any thread.
+#[derive(Clone)]
+pub struct Encoder {
+    schema: SchemaRef,
+    csv_delimiter: Option<u8>,
+}
+
+pub enum Encoded {
+    Text(Vec<u8>),
+    Frame(RecordBatch),
+}
+
+impl Encoder {
+    pub fn for_frames(schema: SchemaRef) -> Encoder {
+        Encoder { schema, csv_delimiter: None }
+    }
+
+    pub fn encode(&self, rows: usize, columns: &[Cells<'_>]) -> Result<Encoded> {
+        match self.csv_delimiter {
+            Some(delimiter) => csv_out::encode(rows, columns, delimiter).map(Encoded::Text),
+            None => self.frame(rows, columns).map(Encoded::Frame),
+        }
+    }
+
+    pub fn frame(&self, rows: usize, columns: &[Cells<'_>]) -> Result<RecordBatch> {
+        let array = |cells: &Cells<'_>| match *cells {
+            Cells::Given(array) => array.clone(),
+            Cells::Computed(column) if column.len() == rows => to_arrow(column),
+            Cells::Computed(constant) => to_arrow(&constant.take(&vec![0; rows])),
+        };
+        RecordBatch::try_new(self.schema.clone(), columns.iter().map(array).collect())
+            .map_err(|error| Error::new(Kind::Internal, error.to_string()))
+    }
+}
+
+pub struct Output {
+    path: PathBuf,
+    encoder: Encoder,
+    sink: Sink,
+}
+
+enum Sink {
+    Csv(AtomicFile),
+    Parquet(Box<ArrowWriter<AtomicFile>>),
+    Arrow(Box<FileWriter<BufWriter<AtomicFile>>>),
+}
+
+type Failure = Box<dyn std::error::Error>;
+
+impl Output {
+    /// Whether `path` is of a format that has no types.
+    pub fn is_csv(path: &Path) -> Result<bool> {
+        Ok(matches!(Format::of(path)?, Format::Csv { .. }))
+    }
+
+    pub fn create(path: &Path, schema: SchemaRef) -> Result<Output> {
+        let (format, mut file) = (Format::of(path)?, AtomicFile::create(path)?);
+        let mut encoder = Encoder::for_frames(schema.clone());
+        let start = || -> Result<Sink, Failure> {
+            Ok(match format {
+                Format::Csv { delimiter } => {
+                    encoder.csv_delimiter = Some(delimiter);
+                    file.write_all(&csv_out::header(&schema, delimiter))?;
+                    Sink::Csv(file)
+                }
+                Format::Parquet => Sink::Parquet(
+                    ArrowWriter::try_new(file, schema.clone(), Some(properties(&schema)))?.into(),
+                ),
+                Format::Arrow => Sink::Arrow(FileWriter::try_new_buffered(file, &schema)?.into()),
+            })
+        };
+        let sink = start().map_err(|error| Error::io("write", path, error))?;
+        Ok(Output { path: path.to_owned(), encoder, sink })
+    }
+
+    pub fn encoder(&self) -> Encoder {
+        self.encoder.clone()
+    }
+
+    pub fn write(&mut self, chunk: Encoded) -> Result<()> {
+        let written: Result<(), Failure> = match (&mut self.sink, chunk) {
+            (Sink::Csv(file), Encoded::Text(text)) => file.write_all(&text).map_err(Into::into),
+            (Sink::Parquet(writer), Encoded::Frame(frame)) => {
+                writer.write(&frame).map_err(Into::into)
+            }
+            (Sink::Arrow(writer), Encoded::Frame(frame)) => {
+                writer.write(&frame).map_err(Into::into)
+            }
+            _ => Err("the chunk was encoded for another output".into()),
+        };
+        written.map_err(|error| Error::io("write", &self.path, error))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let finish = || -> Result<AtomicFile, Failure> {
+            Ok(match self.sink {
+                Sink::Csv(file) => file,
+                Sink::Parquet(writer) => writer.into_inner()?,
+                Sink::Arrow(writer) => {
+                    writer.into_inner()?.into_inner().map_err(|error| error.into_error())?
+                }
+            })
+        };
+        finish().map_err(|error| Error::io("write", &self.path, error))?.commit()
+    }
+}
+
+fn properties(schema: &SchemaRef) -> WriterProperties {
+    // Computed floats seldom repeat, and finding that out is most of the cost of writing them.
+    let floats = schema.fields().iter().filter(|field| field.data_type().is_floating());
+    let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY);
+    floats
+        .fold(snappy, |builder, field| {
+            builder.set_column_dictionary_enabled(vec![field.name().clone()].into(), false)
+        })
+        .build()
+}

@@ -1,0 +1,202 @@
+//! Input rows, from a file or from memory, read a chunk at a time.
+
+use std::fs::File;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::FileReader;
+use arrow_schema::{DataType, Schema, SchemaRef, TimeUnit};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
+use parquet::basic::Type as PhysicalType;
+use skewless_core::{Batch, Error, Field, Result};
+
+use crate::bind::{Binder, positions};
+use crate::csv_in::CsvReader;
+use crate::files::Format;
+
+/// Small enough for a chunk's columns to stay in cache, and large enough to spread its overheads.
+pub(crate) const CHUNK_ROWS: usize = 8192;
+
+/// Rows to compute features for, to train on or to push.
+#[derive(Clone)]
+pub enum Rows {
+    /// CSV, Parquet or Arrow, by its extension.
+    File(PathBuf),
+    /// The text of a CSV request.
+    Csv(Arc<[u8]>),
+    Frame(SchemaRef, Vec<RecordBatch>),
+}
+
+/// Which of the input's columns a chunk holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Columns {
+    All,
+    /// Only those that the fields bind to.
+    Bound,
+}
+
+/// Some rows as the input holds them.
+pub struct Chunk {
+    pub first_row: usize,
+    pub given: RecordBatch,
+}
+
+pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+pub struct Reader {
+    pub binder: Arc<Binder>,
+    batches: Batches,
+    rows: usize,
+}
+
+impl Rows {
+    /// What errors call the rows.
+    pub fn name(&self) -> String {
+        match self {
+            Rows::File(path) => path.strip_prefix(".").unwrap_or(path).display().to_string(),
+            Rows::Csv(_) => "request".into(),
+            Rows::Frame(..) => "frame".into(),
+        }
+    }
+
+    pub fn open(&self, fields: &[Field], columns: Columns) -> Result<Reader> {
+        let open = || {
+            let (schema, batches, is_csv) = self.batches(fields, columns)?;
+            let binder = Arc::new(Binder::new(self.name(), schema, fields, is_csv)?);
+            Ok(Reader { binder, batches, rows: 0 })
+        };
+        open().map_err(|error: Error| {
+            if error.kind() == skewless_core::Kind::Input {
+                error.within(self.name())
+            } else {
+                error
+            }
+        })
+    }
+
+    /// All the rows at once, refusing more than `most`.
+    pub fn read(&self, fields: &[Field], most: usize) -> Result<Batch> {
+        let reader = self.open(fields, Columns::Bound)?;
+        let (binder, mut all) = (reader.binder.clone(), Batch::for_fields(fields));
+        for chunk in reader {
+            let batch = binder.convert(&chunk?)?;
+            if all.rows + batch.rows > most {
+                return Err(crate::json::too_many_rows(most).within(self.name()));
+            }
+            all.append(batch.rows, &batch.columns);
+        }
+        Ok(all)
+    }
+
+    fn batches(&self, fields: &[Field], columns: Columns) -> Result<(SchemaRef, Batches, bool)> {
+        let csv = |reader: CsvReader| (reader.schema(), Box::new(reader) as Batches, true);
+        let arrow = |reader: Box<dyn RecordBatchReader + Send>| {
+            (
+                reader.schema(),
+                Box::new(reader.map(|batch| batch.map_err(damaged))) as Batches,
+                false,
+            )
+        };
+        match self {
+            Rows::Frame(schema, batches) => {
+                Ok((schema.clone(), Box::new(batches.clone().into_iter().map(Ok)), false))
+            }
+            Rows::Csv(text) => {
+                CsvReader::new(Box::new(Cursor::new(text.clone())), fields, columns).map(csv)
+            }
+            Rows::File(path) => {
+                let file = File::open(path)
+                    .map_err(|error| Error::io("read", Path::new(&self.name()), error))?;
+                match Format::of(path)? {
+                    Format::Csv { .. } => CsvReader::new(Box::new(file), fields, columns).map(csv),
+                    Format::Parquet => open_parquet(file, fields, columns).map(arrow),
+                    Format::Arrow => Ok(arrow(Box::new(
+                        FileReader::try_new_buffered(file, None).map_err(damaged)?,
+                    ))),
+                }
+            }
+        }
+    }
+}
+
+fn open_parquet(
+    file: File,
+    fields: &[Field],
+    columns: Columns,
+) -> Result<Box<dyn RecordBatchReader + Send>> {
+    let mut metadata =
+        ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
+    let stored = metadata.parquet_schema().root_schema().get_fields();
+    let is_int96 = |index: usize| {
+        stored[index].is_primitive() && stored[index].get_physical_type() == PhysicalType::INT96
+    };
+    if (0..stored.len()).any(is_int96) {
+        // Spark's timestamps are read as nanoseconds by default, and those wrap after the year 2262.
+        let retyped =
+            metadata.schema().fields().iter().enumerate().map(|(index, field)| {
+                match field.data_type() {
+                    DataType::Timestamp(_, zone) if is_int96(index) => field
+                        .as_ref()
+                        .clone()
+                        .with_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone.clone())),
+                    _ => field.as_ref().clone(),
+                }
+            });
+        let options = ArrowReaderOptions::new()
+            .with_schema(Arc::new(Schema::new(retyped.collect::<Vec<_>>())));
+        metadata =
+            ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(damaged)?;
+    }
+    let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
+        .with_batch_size(CHUNK_ROWS);
+    if columns == Columns::Bound {
+        let names: Vec<_> =
+            builder.schema().fields().iter().map(|field| field.name().as_str()).collect();
+        let bound = ProjectionMask::roots(
+            builder.parquet_schema(),
+            positions(&names, fields)?.into_iter().flatten(),
+        );
+        builder = builder.with_projection(bound);
+    }
+    Ok(Box::new(builder.build().map_err(damaged)?))
+}
+
+fn damaged(error: impl std::fmt::Display) -> Error {
+    Error::input(format!("the file is damaged, or not in the format that its name says: {error}"))
+}
+
+impl Iterator for Reader {
+    type Item = Result<Chunk>;
+
+    fn next(&mut self) -> Option<Result<Chunk>> {
+        let chunk = self.batches.next()?.map(|given| Chunk { first_row: self.rows, given });
+        self.rows += chunk.as_ref().map_or(0, |chunk| chunk.given.num_rows());
+        Some(chunk.map_err(|error| error.within(self.binder.origin())))
+    }
+}
+
+impl From<PathBuf> for Rows {
+    fn from(path: PathBuf) -> Rows {
+        Rows::File(path)
+    }
+}
+
+impl From<&Path> for Rows {
+    fn from(path: &Path) -> Rows {
+        Rows::File(path.to_owned())
+    }
+}
+
+impl From<RecordBatch> for Rows {
+    fn from(frame: RecordBatch) -> Rows {
+        let starts = (0..frame.num_rows()).step_by(CHUNK_ROWS);
+        let chunks =
+            starts.map(|start| frame.slice(start, CHUNK_ROWS.min(frame.num_rows() - start)));
+        Rows::Frame(frame.schema(), chunks.collect())
+    }
+}
