@@ -37,6 +37,12 @@ impl Keys {
         (0..self.len()).map(|index| self.get(index))
     }
 
+    /// Adds a key that is encoded already.
+    pub fn push_encoded(&mut self, key: &[u8]) {
+        self.bytes.extend_from_slice(key);
+        self.ends.push(self.bytes.len());
+    }
+
     #[inline]
     pub fn push<'a>(&mut self, parts: impl IntoIterator<Item = Value<'a>>) {
         let start = self.bytes.len();

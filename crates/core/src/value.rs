@@ -19,6 +19,17 @@ impl Value<'_> {
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
     }
+
+    /// The value as a model sees it: a bool is 0 or 1, and a timestamp its microseconds.
+    #[inline]
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Value::Bool(x) => Some(x.into()),
+            Value::Int(x) | Value::Timestamp(x) => Some(x as f64),
+            Value::Float(x) => Some(x),
+            Value::Null | Value::String(_) | Value::List(_) => None,
+        }
+    }
 }
 
 impl PartialEq for Value<'_> {

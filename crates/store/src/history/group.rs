@@ -1,0 +1,148 @@
+//! Groups rows by key and orders each group, with no sort of the whole table.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use hashbrown::HashTable;
+use rayon::prelude::*;
+use skewless_core::key::{self, Keys};
+use skewless_core::{Column, Error, Kind, Result, format};
+
+use super::TableRows;
+
+/// Rows are numbered in 32 bits, and an exact sum puts off its carries for this many.
+const MOST_ROWS: usize = 1 << 30;
+
+/// The order of the fields is the order of a key's rows.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry {
+    pub time: i64,
+    pub known: i64,
+    pub written: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    pub keys: Keys,
+    index: HashTable<u32>,
+    hasher: foldhash::fast::RandomState,
+    /// Where each key's entries start, and then where the last one's end.
+    starts: Vec<u32>,
+    pub entries: Vec<Entry>,
+}
+
+impl Groups {
+    pub fn new(rows: &TableRows) -> Result<Groups> {
+        if rows.keys.len() > MOST_ROWS {
+            return Err(Error::new(
+                Kind::TooLarge,
+                format!("there are more than {}", format::count(MOST_ROWS, "row")),
+            ));
+        }
+        let mut groups = Groups::default();
+        let numbers: Vec<_> = rows.keys.iter().flatten().map(|key| groups.intern(key)).collect();
+        groups.place(rows, &numbers);
+        if rows.shape.time.is_none()
+            && let Some(repeated) = (0..groups.keys.len()).find(|&key| groups.range(key).len() > 1)
+        {
+            let key = key::describe(groups.key(repeated), &rows.shape.keys);
+            return Err(Error::input(format!(
+                "the key {key} is repeated, and the table has no `time`"
+            ))
+            .hint("name the column that says when each row holds, with time = \"COLUMN\""));
+        }
+        groups.sort();
+        if let Some(id) = rows.shape.id.as_ref().and_then(|id| rows.shape.column(id)) {
+            groups.drop_repeats(&rows.columns.columns[id], rows.first_pushed);
+        }
+        Ok(groups)
+    }
+
+    #[inline]
+    pub fn key(&self, number: usize) -> &[u8] {
+        self.keys.get(number).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn find(&self, key: &[u8]) -> Option<usize> {
+        self.index
+            .find(self.hasher.hash_one(key), |&number| self.key(number as usize) == key)
+            .map(|&number| number as usize)
+    }
+
+    #[inline]
+    pub fn range(&self, number: usize) -> Range<usize> {
+        self.starts[number] as usize..self.starts[number + 1] as usize
+    }
+
+    fn intern(&mut self, key: &[u8]) -> u32 {
+        let Groups { keys, index, hasher, .. } = self;
+        let key_of = |number: &u32| keys.get(*number as usize).unwrap_or_default();
+        let entry = index.entry(
+            hasher.hash_one(key),
+            |number| key_of(number) == key,
+            |number| hasher.hash_one(key_of(number)),
+        );
+        let number = *entry.or_insert(keys.len() as u32).get();
+        if number as usize == keys.len() {
+            keys.push_encoded(key);
+        }
+        number
+    }
+
+    /// A counting sort by key, which keeps the written order within each.
+    fn place(&mut self, rows: &TableRows, numbers: &[u32]) {
+        self.starts = vec![0; self.keys.len() + 1];
+        numbers.iter().for_each(|&number| self.starts[number as usize + 1] += 1);
+        (1..self.starts.len()).for_each(|key| self.starts[key] += self.starts[key - 1]);
+        let mut next = self.starts.clone();
+        self.entries = vec![Entry::default(); numbers.len()];
+        for (row, &number) in numbers.iter().enumerate() {
+            let at = &mut next[number as usize];
+            self.entries[*at as usize] =
+                Entry { time: rows.times[row], known: rows.known[row], written: row as u32 };
+            *at += 1;
+        }
+    }
+
+    fn sort(&mut self) {
+        let mut rest = &mut self.entries[..];
+        let groups = self
+            .starts
+            .windows(2)
+            .filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) as usize));
+        let unsorted: Vec<_> = groups.filter(|group| !group.is_sorted()).collect();
+        unsorted.into_par_iter().for_each(|group| group.sort_unstable());
+    }
+
+    /// Rows equal in key, time and id are one event: the first pushed is kept, else the first written.
+    fn drop_repeats(&mut self, ids: &Column, first_pushed: usize) {
+        let mut kept = Vec::with_capacity(self.entries.len());
+        let mut starts = vec![0];
+        let mut encoded = Keys::default();
+        for key in 0..self.keys.len() {
+            for run in self.entries[self.range(key)].chunk_by(|a, b| a.time == b.time) {
+                if let [only] = run {
+                    kept.push(*only);
+                    continue;
+                }
+                encoded.clear();
+                run.iter().for_each(|entry| encoded.push([ids.get(entry.written as usize)]));
+                let rank = |entry: &Entry| ((entry.written as usize) < first_pushed, entry.written);
+                let mut best = HashMap::default();
+                for (id, entry) in encoded.iter().zip(run) {
+                    let best = best.entry(id).or_insert(rank(entry));
+                    *best = rank(entry).min(*best);
+                }
+                let winners = encoded
+                    .iter()
+                    .zip(run)
+                    .filter(|(id, entry)| id.is_none() || best[id] == rank(entry));
+                kept.extend(winners.map(|(_, entry)| entry));
+            }
+            starts.push(kept.len() as u32);
+        }
+        (self.entries, self.starts) = (kept, starts);
+    }
+}

@@ -1,0 +1,101 @@
+//! A table's whole history in memory: rows grouped by key, and in the rules' order within each.
+
+mod group;
+mod rows;
+mod timeline;
+
+use std::sync::Arc;
+
+use skewless_core::plan::{Lookup, Shape, Source};
+use skewless_core::{Column, Error, Read, Result};
+
+pub use rows::TableRows;
+pub(crate) use timeline::{HistoryRow, KeyHistory};
+
+use crate::rules::Question;
+use group::Groups;
+use timeline::Spans;
+
+pub struct History {
+    table: String,
+    shape: Arc<Shape>,
+    groups: Groups,
+    /// In the order that rows were written, as `Entry::written` counts.
+    columns: Vec<Column>,
+    first_pushed: usize,
+    skipped: usize,
+    summarised: Vec<usize>,
+    spans: Spans,
+}
+
+impl History {
+    /// Orders a table's rows. Windows over the `summarised` columns will be quick on busy keys.
+    pub fn new(table: &str, rows: TableRows, summarised: &[usize]) -> Result<History> {
+        let groups =
+            Groups::new(&rows).map_err(|error| error.context(format!("table `{table}`")))?;
+        let TableRows { shape, columns, first_pushed, skipped, .. } = rows;
+        let (table, columns, summarised) = (table.to_owned(), columns.columns, summarised.to_vec());
+        let mut history = History {
+            table,
+            shape,
+            groups,
+            columns,
+            first_pushed,
+            skipped,
+            summarised,
+            spans: Spans::default(),
+        };
+        history.spans = Spans::new(&history)?;
+        Ok(history)
+    }
+
+    pub fn shape(&self) -> &Arc<Shape> {
+        &self.shape
+    }
+
+    pub fn rows(&self) -> usize {
+        self.groups.entries.len()
+    }
+
+    pub fn keys(&self) -> usize {
+        self.groups.keys.len()
+    }
+
+    /// How many rows were left out for a null key, time or `known`.
+    pub fn skipped(&self) -> usize {
+        self.skipped
+    }
+
+    pub fn times(&self) -> impl Iterator<Item = i64> {
+        self.groups.entries.iter().map(|entry| entry.time)
+    }
+
+    /// The `index`th key, and its rows.
+    pub(crate) fn key(&self, index: usize) -> (&[u8], KeyHistory<'_>) {
+        (self.groups.key(index), KeyHistory::new(self, index))
+    }
+
+    /// Answers one lookup's keys, each as of its time.
+    pub fn answer(&self, lookup: &Lookup, read: &mut Read) -> Result<()> {
+        let sources = lookup.bind(&self.shape).map_err(|how| {
+            Error::definition(format!("table `{}` has changed: {how}", self.table))
+        })?;
+        let mut question = Question::new(lookup, sources, &self.summarised);
+        // All the keys first: a loop that does nothing else overlaps its cache misses.
+        let timeline = |key: Option<&[u8]>| Some(KeyHistory::new(self, self.groups.find(key?)?));
+        let timelines: Vec<_> = read.keys.iter().map(timeline).collect();
+        let mut found = Vec::with_capacity(timelines.len());
+        for (index, timeline) in timelines.iter().enumerate() {
+            let answer = question.answer(timeline.as_ref(), read.times[index], &mut read.outputs);
+            let (outcome, row) = answer.map_err(|error| error.in_row(read.row(index)))?;
+            read.outcomes.push(outcome);
+            found.push(row.map_or(u32::MAX, HistoryRow::written));
+        }
+        for (output, source) in read.outputs.iter_mut().zip(&question.sources) {
+            if let Source::Column(column) = source {
+                output.gather(&self.columns[*column], &found);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! One key's history, as the time rules read it.
+
+use std::ops::{ControlFlow, Range, RangeInclusive};
+
+use skewless_core::{Column, Result, Value};
+
+use super::History;
+use super::group::Entry;
+use crate::rules::{Row, Span, Summariser, Timeline, Visitor};
+
+/// A span of level `n` covers `2^(BITS * (n + 1))` entries, starting at a multiple of that.
+const BITS: usize = 4;
+
+/// Spans over the entries of all keys. One that straddles two keys is simply never offered.
+#[derive(Default)]
+pub(super) struct Spans(Vec<Level>);
+
+#[derive(Default)]
+struct Level {
+    /// Each span's least and greatest `known`, and the end of its summary.
+    spans: Vec<(i64, i64, usize)>,
+    summaries: Vec<u8>,
+}
+
+impl Level {
+    fn push(&mut self, span: Span<'_>) {
+        self.summaries.extend_from_slice(span.summary);
+        self.spans.push((span.least_known, span.greatest_known, self.summaries.len()));
+    }
+
+    #[inline]
+    fn get(&self, index: usize) -> Span<'_> {
+        let start = index.checked_sub(1).map_or(0, |previous| self.spans[previous].2);
+        let (least_known, greatest_known, end) = self.spans[index];
+        Span { least_known, greatest_known, summary: &self.summaries[start..end] }
+    }
+}
+
+impl Spans {
+    pub fn new(history: &History) -> Result<Spans> {
+        let longest =
+            (0..history.keys()).map(|key| history.groups.range(key).len()).max().unwrap_or(0);
+        let mut summariser =
+            Summariser::new(&history.summarised, |column| history.columns[column].ty());
+        let mut levels: Vec<Level> = Vec::new();
+        while longest >> (BITS * (levels.len() + 1)) > 0 {
+            let mut level = Level::default();
+            for index in 0..history.rows() >> (BITS * (levels.len() + 1)) {
+                let parts = index << BITS..(index + 1) << BITS;
+                level.push(match levels.last() {
+                    Some(below) => summariser.of_spans(parts.map(|part| below.get(part)))?,
+                    None => summariser.of_rows(
+                        history.groups.entries[parts]
+                            .iter()
+                            .map(|entry| HistoryRow { history, entry }),
+                    )?,
+                });
+            }
+            levels.push(level);
+        }
+        Ok(Spans(levels))
+    }
+}
+
+pub(crate) struct KeyHistory<'a> {
+    history: &'a History,
+    entries: Range<usize>,
+}
+
+impl<'a> KeyHistory<'a> {
+    #[inline]
+    pub(super) fn new(history: &'a History, key: usize) -> Self {
+        KeyHistory { history, entries: history.groups.range(key) }
+    }
+
+    /// Oldest first.
+    pub fn rows(&self) -> impl Iterator<Item = HistoryRow<'a>> + use<'a> {
+        let history = self.history;
+        history.groups.entries[self.entries.clone()]
+            .iter()
+            .map(move |entry| HistoryRow { history, entry })
+    }
+}
+
+impl<'a> Timeline<'a> for KeyHistory<'a> {
+    type Row = HistoryRow<'a>;
+
+    #[inline]
+    fn walk(
+        &self,
+        times: RangeInclusive<i64>,
+        visitor: &mut impl Visitor<Self::Row>,
+    ) -> Result<()> {
+        let (history, first) = (self.history, self.entries.start);
+        let (entries, levels) = (&history.groups.entries, &history.spans.0);
+        let mut end = first
+            + entries[self.entries.clone()].partition_point(|entry| entry.time <= *times.end());
+        let start = match *times.start() {
+            i64::MIN => first,
+            least => first + entries[first..end].partition_point(|entry| entry.time < least),
+        };
+        'walk: while end > start {
+            let aligned = end.trailing_zeros().min((end - start).ilog2()) as usize / BITS;
+            for level in (0..aligned.min(levels.len())).rev() {
+                let bits = BITS * (level + 1);
+                if !visitor.opens(levels[level].get((end >> bits) - 1))? {
+                    end -= 1 << bits;
+                    continue 'walk;
+                }
+            }
+            end -= 1;
+            if let ControlFlow::Break(()) =
+                visitor.row(HistoryRow { history, entry: &entries[end] })?
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn dropped_until(&self) -> Option<i64> {
+        None
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct HistoryRow<'a> {
+    history: &'a History,
+    entry: &'a Entry,
+}
+
+impl<'a> HistoryRow<'a> {
+    pub(super) fn written(self) -> u32 {
+        self.entry.written
+    }
+
+    #[inline]
+    pub fn value(self, column: usize) -> Value<'a> {
+        self.history.columns[column].get(self.entry.written as usize)
+    }
+}
+
+impl<'a> Row<'a> for HistoryRow<'a> {
+    #[inline]
+    fn time(self) -> i64 {
+        self.entry.time
+    }
+
+    #[inline]
+    fn known(self) -> i64 {
+        self.entry.known
+    }
+
+    fn is_pushed(self) -> bool {
+        self.entry.written as usize >= self.history.first_pushed
+    }
+
+    #[inline]
+    fn is_null(self, column: usize) -> bool {
+        !self.history.columns[column].valid()[self.entry.written as usize]
+    }
+
+    #[inline]
+    fn scalar(self, column: usize) -> Result<Value<'a>> {
+        Ok(self.value(column))
+    }
+
+    #[inline]
+    fn copy(self, column: usize, to: &mut Column) -> Result<()> {
+        to.push(self.value(column));
+        Ok(())
+    }
+}

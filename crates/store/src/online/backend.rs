@@ -1,0 +1,82 @@
+//! What a back end does: it holds heads by table, and nodes by address.
+
+use skewless_core::{Error, Kind, Result};
+
+use super::{Head, Progress};
+
+/// Where a node is. A key's root is node 0, and no other number is ever written twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address<'k> {
+    pub generation: u64,
+    pub key: &'k [u8],
+    pub node: u64,
+}
+
+pub enum Fetched<'v> {
+    Node(&'v [u8]),
+    Absent,
+    /// A remote store has noted the address. The reader runs again once it has been fetched.
+    Pending,
+}
+
+/// Reads of one state of the store.
+pub trait View {
+    /// The bytes of a table's head.
+    fn head(&self, table: &str) -> Result<Option<&[u8]>>;
+
+    fn node(&self, address: Address<'_>) -> Result<Fetched<'_>>;
+}
+
+/// The writes to one key's nodes, by number.
+#[derive(Default)]
+pub struct Changes {
+    pub written: Vec<(u64, Vec<u8>)>,
+    /// Nodes that no root points to any more.
+    pub retired: Vec<u64>,
+}
+
+/// One step of a table: some keys change, and so does the head.
+pub struct Commit<'a> {
+    pub table: &'a str,
+    /// The state of the table that this was worked out from.
+    pub expected: Option<Progress>,
+    pub head: &'a Head,
+    /// The keys to change, in the generation of `head`, sorted.
+    pub keys: &'a [&'a [u8]],
+    /// Works out the changes to the key at this index, from its nodes as they are.
+    pub edit: &'a (dyn Fn(usize, &dyn View) -> Result<Changes> + Sync),
+}
+
+/// Writes. These block, and a table has one writer at a time: its caller holds the table's lock.
+pub trait Backend: Send + Sync {
+    fn head(&self, table: &str) -> Result<Option<Head>>;
+
+    /// Starts a generation that readers don't see yet, and clears away any that a crash left.
+    fn begin(&self, table: &str) -> Result<u64>;
+
+    /// Adds keys, sorted, to a generation that has begun.
+    fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()>;
+
+    /// Makes a step durable and visible, or fails if the table is no longer as `expected`.
+    ///
+    /// A reader sees all of a key's changes or none. A head of a new generation switches to it, in
+    /// one step, and frees the old one.
+    fn commit(&self, commit: Commit<'_>) -> Result<()>;
+
+    /// The keys of a generation that `wanted` picks by their root node.
+    fn keys(
+        &self,
+        table: &str,
+        generation: u64,
+        wanted: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<Vec<Vec<u8>>>;
+}
+
+/// The error of a writer that lost a race.
+pub(super) fn check_unchanged<T: PartialEq>(table: &str, found: T, expected: T) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    let message = format!("the online table `{table}` was changed by another writer meanwhile");
+    Err(Error::new(Kind::Unavailable, message).hint("try again"))
+}

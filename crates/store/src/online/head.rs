@@ -1,0 +1,110 @@
+//! A table's head: the one record that says what the table holds, and which generation is current.
+
+use serde::{Deserialize, Serialize};
+use skewless_core::plan::Shape;
+use skewless_core::{Error, Kind, Result, Type};
+
+use super::damaged;
+
+/// The version of heads, nodes and rows together.
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    pub progress: Progress,
+    pub layout: Layout,
+}
+
+/// The part of a head that pushes move. It has a fixed size, and comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Progress {
+    /// Each publish writes a new one.
+    pub generation: u64,
+    /// The history whose pushed rows the table holds, or zero.
+    pub history: u64,
+    /// The number of the last push that it holds.
+    pub pushes: u64,
+    /// When that push arrived.
+    pub arrival: i64,
+    /// The greatest time of any row.
+    pub newest: i64,
+    /// The floor that old rows were last dropped for.
+    pub trimmed: i64,
+    pub is_empty: bool,
+}
+
+/// The part of a head that is fixed for a generation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    pub shape: Shape,
+    /// The columns that spans summarise.
+    pub summarised: Vec<usize>,
+}
+
+impl Layout {
+    pub(super) fn types(&self) -> Vec<Type> {
+        self.shape.columns.iter().map(|column| column.ty).collect()
+    }
+}
+
+impl Progress {
+    pub const BYTES: usize = 64;
+
+    /// Reads the start of a head.
+    #[inline]
+    pub fn decode(bytes: &[u8]) -> Result<Progress> {
+        let words = bytes.as_chunks().0.first_chunk().ok_or_else(damaged)?;
+        let [format, generation, history, pushes, arrival, newest, trimmed, is_empty] =
+            words.map(i64::from_le_bytes);
+        if format != FORMAT {
+            let message = format!(
+                "the online store is in format {format}, and this release reads format {FORMAT}"
+            );
+            return Err(Error::new(Kind::Unavailable, message).hint("upgrade Skewless"));
+        }
+        let [generation, history, pushes] = [generation, history, pushes].map(i64::cast_unsigned);
+        Ok(Progress {
+            generation,
+            history,
+            pushes,
+            arrival,
+            newest,
+            trimmed,
+            is_empty: is_empty == 1,
+        })
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let [generation, history, pushes] =
+            [self.generation, self.history, self.pushes].map(u64::cast_signed);
+        let words = [
+            FORMAT,
+            generation,
+            history,
+            pushes,
+            self.arrival,
+            self.newest,
+            self.trimmed,
+            self.is_empty.into(),
+        ];
+        words.map(i64::to_le_bytes).concat()
+    }
+}
+
+impl Head {
+    pub fn decode(bytes: &[u8]) -> Result<Head> {
+        let progress = Progress::decode(bytes)?;
+        let layout: Layout =
+            serde_json::from_slice(&bytes[Progress::BYTES..]).map_err(|_| damaged())?;
+        if layout.summarised.iter().any(|&column| column >= layout.shape.columns.len()) {
+            return Err(damaged());
+        }
+        Ok(Head { progress, layout })
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = self.progress.encode();
+        serde_json::to_writer(&mut bytes, &self.layout).expect("a layout is plain data");
+        bytes
+    }
+}

@@ -1,0 +1,278 @@
+//! The embedded back end: LMDB, which `publish`, `push` and servers share from separate processes.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use heed::types::Bytes;
+use heed::{
+    CommitOrAbort, Database, Env, EnvOpenOptions, MdbError, PutFlags, RoTxn, RwTxn, WithoutTls,
+};
+use sha2::{Digest, Sha256};
+use skewless_core::{Error, Kind, Result, time};
+
+use super::backend::{Address, Backend, Changes, Commit, Fetched, View, check_unchanged};
+use super::{Head, Progress};
+
+/// Address space, not disk: the file grows only as it is written.
+const MAP_BYTES: usize = 1 << 40;
+/// LMDB's keys end at 511 bytes. A table key longer than this is stored under its hash.
+const LONGEST_KEY: usize = 200;
+
+type Map = Database<'static, Bytes, Bytes>;
+
+pub struct Embedded {
+    env: Env<WithoutTls>,
+    /// By table name.
+    heads: Map,
+    /// The generation being written for each table, and under "/" the last one handed out.
+    staging: Map,
+    nodes: Map,
+    /// The table keys that are stored under their hashes.
+    long_keys: Map,
+}
+
+/// One state of the whole store. Hold it briefly: pages that it can see aren't reused.
+pub struct Snapshot<'a, T = RoTxn<'a, WithoutTls>> {
+    store: &'a Embedded,
+    txn: T,
+}
+
+impl Embedded {
+    /// Opens the store in `folder`, or returns the one that this process already has open there.
+    pub fn open(folder: &Path) -> Result<Arc<Embedded>> {
+        static OPEN: Mutex<BTreeMap<PathBuf, Weak<Embedded>>> = Mutex::new(BTreeMap::new());
+        let unopened =
+            |error: &dyn std::fmt::Display| Error::io("open the online store in", folder, error);
+        let path = std::fs::create_dir_all(folder)
+            .and_then(|()| folder.canonicalize())
+            .map_err(|error| unopened(&error))?;
+        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(store) = open.get(&path).and_then(Weak::upgrade) {
+            return Ok(store);
+        }
+        // Another thread may be in the middle of closing it.
+        heed::env_closing_event(&path).inspect(|closing| closing.wait());
+        let store = Arc::new(Embedded::open_new(&path).map_err(|error| unopened(&error))?);
+        open.insert(path, Arc::downgrade(&store));
+        Ok(store)
+    }
+
+    fn open_new(path: &Path) -> heed::Result<Embedded> {
+        let mut options = EnvOpenOptions::new().read_txn_without_tls();
+        options.map_size(MAP_BYTES).max_dbs(4).max_readers(4096);
+        // SAFETY: only LMDB writes these files, under its own lock, and `open` maps them once a process.
+        #[allow(unsafe_code)]
+        let env = unsafe { options.open(path)? };
+        env.clear_stale_readers()?;
+        let created = env.create_databases_and_commit(env.write_txn()?, |opener, txn| {
+            let mut create = |name| opener.create_database(txn, Some(name));
+            let all =
+                (create("heads")?, create("staging")?, create("nodes")?, create("long keys")?);
+            heed::Result::Ok(CommitOrAbort::<_, ()>::Commit(all))
+        });
+        let (heads, staging, nodes, long_keys) = created?.unwrap_commit();
+        Ok(Embedded { env, heads, staging, nodes, long_keys })
+    }
+
+    #[inline]
+    pub fn snapshot(&self) -> Result<Snapshot<'_>> {
+        Ok(Snapshot { store: self, txn: self.env.read_txn().map_err(failed)? })
+    }
+
+    fn write<T>(&self, write: impl FnOnce(&mut RwTxn<'_>) -> Result<T>) -> Result<T> {
+        // A reader that was killed would pin old pages for ever.
+        self.env.clear_stale_readers().map_err(failed)?;
+        let mut txn = self.env.write_txn().map_err(failed)?;
+        let written = write(&mut txn)?;
+        txn.commit().map_err(failed)?;
+        Ok(written)
+    }
+
+    fn apply(
+        &self,
+        txn: &mut RwTxn<'_>,
+        generation: u64,
+        key: &[u8],
+        changes: &Changes,
+        flags: PutFlags,
+    ) -> heed::Result<()> {
+        let at = |node| Place::of(Address { generation, key, node });
+        if key.len() > LONGEST_KEY {
+            self.long_keys.put(txn, at(0).bytes(), key)?;
+        }
+        for (node, bytes) in &changes.written {
+            match self.nodes.put_with_flags(txn, flags, at(*node).bytes(), bytes) {
+                // Appending fills pages, but works only at the very end.
+                Err(heed::Error::Mdb(MdbError::KeyExist)) => {
+                    self.nodes.put(txn, at(*node).bytes(), bytes)?
+                }
+                put => put?,
+            }
+        }
+        changes
+            .retired
+            .iter()
+            .try_for_each(|node| self.nodes.delete(txn, at(*node).bytes()).map(drop))
+    }
+
+    fn free(&self, txn: &mut RwTxn<'_>, generation: u64) -> heed::Result<()> {
+        let (first, next) = (generation.to_be_bytes(), (generation + 1).to_be_bytes());
+        let range = (Bound::Included(&first[..]), Bound::Excluded(&next[..]));
+        self.nodes
+            .delete_range(txn, &range)
+            .and_then(|_| self.long_keys.delete_range(txn, &range))
+            .map(drop)
+    }
+
+    fn staged(&self, txn: &RoTxn<'_>, table: &str) -> heed::Result<Option<u64>> {
+        Ok(self
+            .staging
+            .get(txn, table.as_bytes())?
+            .and_then(<[u8]>::first_chunk)
+            .map(|bytes| u64::from_be_bytes(*bytes)))
+    }
+
+    fn check_staged(&self, txn: &RoTxn<'_>, table: &str, generation: u64) -> Result<()> {
+        check_unchanged(table, self.staged(txn, table).map_err(failed)?, Some(generation))
+    }
+}
+
+impl Backend for Embedded {
+    fn head(&self, table: &str) -> Result<Option<Head>> {
+        self.snapshot()?.head(table)?.map(Head::decode).transpose()
+    }
+
+    fn begin(&self, table: &str) -> Result<u64> {
+        let begin = |txn: &mut RwTxn<'_>| {
+            self.staged(txn, table)?.map(|abandoned| self.free(txn, abandoned)).transpose()?;
+            let generation = (self.staged(txn, "/")?.unwrap_or(0) + 1).max(time::now() as u64);
+            for name in ["/", table] {
+                self.staging.put(txn, name.as_bytes(), &generation.to_be_bytes())?;
+            }
+            Ok(generation)
+        };
+        self.write(|txn| begin(txn).map_err(failed))
+    }
+
+    fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()> {
+        self.write(|txn| {
+            self.check_staged(txn, table, generation)?;
+            keys.iter()
+                .try_for_each(|(key, changes)| {
+                    self.apply(txn, generation, key, changes, PutFlags::APPEND)
+                })
+                .map_err(failed)
+        })
+    }
+
+    fn commit(&self, Commit { table, expected, head, keys, edit }: Commit<'_>) -> Result<()> {
+        let generation = head.progress.generation;
+        self.write(|txn| {
+            let current = self
+                .heads
+                .get(txn, table.as_bytes())
+                .map_err(failed)?
+                .map(Progress::decode)
+                .transpose()?;
+            check_unchanged(table, current, expected)?;
+            if current.is_none_or(|current| current.generation != generation) {
+                self.check_staged(txn, table, generation)?;
+                self.staging.delete(txn, table.as_bytes()).map_err(failed)?;
+                current.map(|old| self.free(txn, old.generation)).transpose().map_err(failed)?;
+            }
+            for (index, key) in keys.iter().enumerate() {
+                let changes = edit(index, &Snapshot { store: self, txn: &*txn })?;
+                self.apply(txn, generation, key, &changes, PutFlags::empty()).map_err(failed)?;
+            }
+            self.heads.put(txn, table.as_bytes(), &head.encode()).map_err(failed)
+        })
+    }
+
+    fn keys(
+        &self,
+        _: &str,
+        generation: u64,
+        wanted: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<Vec<Vec<u8>>> {
+        let scan = || {
+            let (txn, mut keys) = (self.env.read_txn()?, Vec::new());
+            for entry in self.nodes.prefix_iter(&txn, &generation.to_be_bytes())? {
+                let (place, node) = entry?;
+                if let Some(key) = place
+                    .get(9..)
+                    .and_then(|rest| rest.strip_suffix(&[0; 8]))
+                    .filter(|_| wanted(node))
+                {
+                    keys.push(self.long_keys.get(&txn, place)?.unwrap_or(key).to_vec());
+                }
+            }
+            Ok(keys)
+        };
+        scan().map_err(failed)
+    }
+}
+
+/// Both kinds of transaction read alike.
+pub trait Transaction {
+    fn get(&self, database: Map, key: &[u8]) -> heed::Result<Option<&[u8]>>;
+}
+
+impl Transaction for RoTxn<'_, WithoutTls> {
+    #[inline]
+    fn get(&self, database: Map, key: &[u8]) -> heed::Result<Option<&[u8]>> {
+        database.get(self, key)
+    }
+}
+
+impl Transaction for &RwTxn<'_> {
+    fn get(&self, database: Map, key: &[u8]) -> heed::Result<Option<&[u8]>> {
+        database.get(self, key)
+    }
+}
+
+impl<T: Transaction> View for Snapshot<'_, T> {
+    #[inline]
+    fn head(&self, table: &str) -> Result<Option<&[u8]>> {
+        self.txn.get(self.store.heads, table.as_bytes()).map_err(failed)
+    }
+
+    #[inline]
+    fn node(&self, address: Address<'_>) -> Result<Fetched<'_>> {
+        let node = self.txn.get(self.store.nodes, Place::of(address).bytes()).map_err(failed)?;
+        Ok(node.map_or(Fetched::Absent, Fetched::Node))
+    }
+}
+
+/// An address as an LMDB key: the generation, whether the key is hashed, the key, and the node.
+struct Place {
+    buffer: [u8; LONGEST_KEY + 17],
+    length: usize,
+}
+
+impl Place {
+    #[inline]
+    fn of(Address { generation, key, node }: Address<'_>) -> Place {
+        let hash = (key.len() > LONGEST_KEY).then(|| Sha256::digest(key));
+        let key = hash.as_ref().map_or(key, |hash| hash.as_slice());
+        let mut place = Place { buffer: [0; _], length: 0 };
+        for part in
+            [&generation.to_be_bytes(), &[hash.is_some().into()][..], key, &node.to_be_bytes()]
+        {
+            place.buffer[place.length..][..part.len()].copy_from_slice(part);
+            place.length += part.len();
+        }
+        place
+    }
+
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+}
+
+#[cold]
+fn failed(error: heed::Error) -> Error {
+    Error::new(Kind::Unavailable, format!("the online store failed: {error}"))
+}

@@ -1,0 +1,34 @@
+//! The online store: the tail of each table's history, kept as a small tree of nodes for each key.
+//!
+//! A back end stores bytes under addresses and decides nothing.
+
+mod backend;
+mod edit;
+mod head;
+mod lmdb;
+mod node;
+mod reader;
+mod row;
+mod tree;
+mod writer;
+
+pub use backend::{Backend, Commit, View};
+pub use head::{Head, Layout, Progress};
+pub use lmdb::{Embedded, Snapshot};
+pub use reader::Reader;
+pub use writer::{Retention, Staged, Writer};
+
+use skewless_core::{Error, Kind};
+
+#[cold]
+fn damaged() -> Error {
+    Error::new(Kind::Unavailable, "the online store holds damaged rows")
+        .hint("run `skewless publish`")
+}
+
+/// The error for a table that the store doesn't hold.
+pub fn unpublished(table: &str) -> Error {
+    Error::new(Kind::Unavailable, format!("table `{table}` is not in the online store")).hint(
+        format!("it was never published, or the store was emptied: run `skewless publish {table}`"),
+    )
+}

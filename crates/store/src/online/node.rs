@@ -1,0 +1,126 @@
+//! A node as bytes: some children, then some rows that come after all of the children's.
+//!
+//! A root holds its key's newest rows and at most one child, so the usual lookup reads one node.
+//! Below it, a node holds either children or rows.
+
+use skewless_core::{Result, Type};
+
+use super::damaged;
+use super::row::StoredRow;
+use crate::rules::Span;
+
+/// What a root remembers of its key. A key that has always fitted in its root has none written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Ledger {
+    /// The newest time among the rows dropped, or `i64::MIN`.
+    pub dropped_until: i64,
+    pub last_node: u64,
+}
+
+impl Default for Ledger {
+    fn default() -> Ledger {
+        Ledger { dropped_until: i64::MIN, last_node: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Node<'a> {
+    pub ledger: Ledger,
+    children: usize,
+    /// The end of each child and row within `entries`.
+    ends: &'a [[u8; 4]],
+    entries: &'a [u8],
+    types: &'a [Type],
+}
+
+pub(super) fn encode(ledger: Ledger, children: &[Vec<u8>], rows: &[StoredRow<'_>]) -> Vec<u8> {
+    let entries = || children.iter().map(Vec::as_slice).chain(rows.iter().map(|row| row.bytes));
+    let mut out = Vec::with_capacity(19 + entries().map(|entry| 4 + entry.len()).sum::<usize>());
+    let has_ledger = ledger != Ledger::default();
+    out.extend([has_ledger.into(), children.len() as u8, rows.len() as u8]);
+    if has_ledger {
+        out.extend(ledger.dropped_until.to_le_bytes());
+        out.extend(ledger.last_node.to_le_bytes());
+    }
+    let mut end = 0;
+    for entry in entries() {
+        end += entry.len() as u32;
+        out.extend(end.to_le_bytes());
+    }
+    entries().for_each(|entry| out.extend_from_slice(entry));
+    out
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub fn new(bytes: &'a [u8], types: &'a [Type]) -> Result<Node<'a>> {
+        let parse = || {
+            let (&[has_ledger, children, rows], mut rest) = bytes.split_first_chunk()?;
+            let mut ledger = Ledger::default();
+            if has_ledger == 1 {
+                let words = rest.split_off(..16)?.as_chunks().0;
+                ledger = Ledger {
+                    dropped_until: i64::from_le_bytes(words[0]),
+                    last_node: u64::from_le_bytes(words[1]),
+                };
+            }
+            let (ends, entries) =
+                rest.split_at_checked(4 * (usize::from(children) + usize::from(rows)))?;
+            Some(Node {
+                ledger,
+                children: children.into(),
+                ends: ends.as_chunks().0,
+                entries,
+                types,
+            })
+        };
+        parse().ok_or_else(damaged)
+    }
+
+    #[inline]
+    pub fn children(self) -> impl DoubleEndedIterator<Item = Result<Child<'a>>> {
+        (0..self.children).map(move |index| Child::new(self.entry(index)?))
+    }
+
+    #[inline]
+    pub fn rows(
+        self,
+    ) -> impl DoubleEndedIterator<Item = Result<StoredRow<'a>>> + ExactSizeIterator {
+        (self.children..self.ends.len())
+            .map(move |index| StoredRow::new(self.entry(index)?, self.types))
+    }
+
+    #[inline]
+    fn entry(self, index: usize) -> Result<&'a [u8]> {
+        let end = |index: usize| u32::from_le_bytes(self.ends[index]) as usize;
+        self.entries.get(index.checked_sub(1).map_or(0, end)..end(index)).ok_or_else(damaged)
+    }
+}
+
+/// A pointer to a node, with enough about its rows that most reads needn't open it.
+#[derive(Clone, Copy)]
+pub(super) struct Child<'a> {
+    pub node: u64,
+    /// The time and `known` of its first row.
+    pub first: (i64, i64),
+    pub last_time: i64,
+    pub span: Span<'a>,
+}
+
+impl<'a> Child<'a> {
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Result<Child<'a>> {
+        let words = bytes.as_chunks().0.first_chunk().ok_or_else(damaged)?;
+        let [node, first_time, first_known, last_time, least_known, greatest_known] =
+            words.map(i64::from_le_bytes);
+        let span = Span { least_known, greatest_known, summary: &bytes[48..] };
+        Ok(Child { node: node as u64, first: (first_time, first_known), last_time, span })
+    }
+
+    pub fn encode(self) -> Vec<u8> {
+        let Child { node, first, last_time, span } = self;
+        let words =
+            [node as i64, first.0, first.1, last_time, span.least_known, span.greatest_known];
+        [words.map(i64::to_le_bytes).as_flattened(), span.summary].concat()
+    }
+}

@@ -1,0 +1,88 @@
+//! Answers a plan's reads from a view of the online store.
+
+use skewless_core::plan::{Lookup, Plan, Source};
+use skewless_core::{Error, Kind, Read, Result, Type};
+
+use super::tree::Tree;
+use super::{Head, Progress, View, unpublished};
+use crate::rules::{Question, Row, check_not_ahead};
+
+/// One plan's lookups, bound to the generations that it last saw. Reused between requests.
+#[derive(Default)]
+pub struct Reader {
+    bindings: Vec<Binding>,
+    /// The request's "now".
+    now: i64,
+}
+
+struct Binding {
+    generation: u64,
+    types: Vec<Type>,
+    question: Question,
+}
+
+impl Reader {
+    /// Checks that the plan's tables are published, and as it expects them.
+    ///
+    /// Returns the request's "now": the clock, unless a push that it can see arrived later.
+    pub fn begin(&mut self, plan: &Plan, view: &impl View, clock: i64) -> Result<i64> {
+        self.now = clock;
+        for (index, lookup) in plan.lookups.iter().enumerate() {
+            let head = view.head(&lookup.table)?.ok_or_else(|| unpublished(&lookup.table))?;
+            let progress = Progress::decode(head)?;
+            self.now = self.now.max(progress.arrival);
+            match self.bindings.get_mut(index) {
+                Some(binding) if binding.generation == progress.generation => {}
+                Some(binding) => *binding = Binding::new(plan, lookup, head)?,
+                None => self.bindings.push(Binding::new(plan, lookup, head)?),
+            }
+        }
+        Ok(self.now)
+    }
+
+    /// Answers a read from scratch. If the view left anything pending, call it again later.
+    pub fn answer(&mut self, plan: &Plan, view: &impl View, read: &mut Read) -> Result<()> {
+        let (lookup, Binding { generation, types, question }) =
+            (&plan.lookups[read.lookup], &mut self.bindings[read.lookup]);
+        read.clear_answers();
+        for index in 0..read.keys.len() {
+            let mut answer = || {
+                let t = read.times[index];
+                check_not_ahead(&lookup.table, t, self.now)?;
+                let tree = read
+                    .keys
+                    .get(index)
+                    .map(|key| Tree::open(view, *generation, key, types))
+                    .transpose()?;
+                let (outcome, row) = question.answer(tree.as_ref(), t, &mut read.outputs)?;
+                for (output, source) in read.outputs.iter_mut().zip(&question.sources) {
+                    match (source, row) {
+                        (Source::Column(column), Some(row)) => row.copy(*column, output)?,
+                        (Source::Column(_), None) => output.push_null(),
+                        _ => {}
+                    }
+                }
+                read.outcomes.push(outcome);
+                Ok(())
+            };
+            answer().map_err(|error: Error| error.in_row(read.row(index)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Binding {
+    #[cold]
+    fn new(plan: &Plan, lookup: &Lookup, head: &[u8]) -> Result<Binding> {
+        let Head { progress, layout } = Head::decode(head)?;
+        let sources = lookup.bind(&layout.shape).map_err(|how| {
+            let message = format!(
+                "the online table `{}` doesn't match model `{}`: {how}",
+                lookup.table, plan.name
+            );
+            Error::new(Kind::Unavailable, message).hint("publish the table, or fit the model again")
+        })?;
+        let question = Question::new(lookup, sources, &layout.summarised);
+        Ok(Binding { generation: progress.generation, types: layout.types(), question })
+    }
+}

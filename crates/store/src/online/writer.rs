@@ -1,0 +1,204 @@
+//! Writes one table of the online store: whole generations, pushed rows, and trims.
+
+use rayon::prelude::*;
+use skewless_core::{Result, Type, time};
+
+use super::backend::{Address, Backend, Commit, Fetched, View};
+use super::edit::Edit;
+use super::node::Node;
+use super::row::{self, StoredRow};
+use super::tree::Tree;
+use super::{Head, Layout, Progress};
+use crate::History;
+use crate::history::HistoryRow;
+use crate::rules::{Horizon, Row, Summariser};
+
+/// How much of a table the online store holds.
+#[derive(Clone, Debug, Default)]
+pub struct Retention {
+    /// `None` keeps everything.
+    pub keep: Option<i64>,
+    /// How far back the longest window looks.
+    pub reach: i64,
+    /// The columns that windows read.
+    pub windowed: Vec<usize>,
+}
+
+impl Retention {
+    fn horizon(&self, newest: i64) -> Option<Horizon> {
+        self.keep.map(|keep| Horizon { floor: newest.min(time::now()) - keep, reach: self.reach })
+    }
+}
+
+/// A generation that is written, but that readers don't see yet.
+pub struct Staged {
+    pub head: Head,
+    pub rows: usize,
+}
+
+/// The caller holds the table's lock while it commits.
+pub struct Writer<'a> {
+    pub backend: &'a dyn Backend,
+    pub table: &'a str,
+}
+
+impl Writer<'_> {
+    /// Writes the tail of a history as a new generation.
+    pub fn stage(&self, history: &History, retention: &Retention) -> Result<Staged> {
+        const KEYS_A_WRITE: usize = 50_000;
+        let layout =
+            Layout { shape: (**history.shape()).clone(), summarised: retention.windowed.clone() };
+        let newest = history.times().max().unwrap_or(*time::RANGE.start());
+        let horizon = retention.horizon(newest).filter(|_| layout.shape.time.is_some());
+        let (generation, types) = (self.backend.begin(self.table)?, layout.types());
+        let mut rows = 0;
+        for keys in sorted_keys(history).chunks(KEYS_A_WRITE) {
+            let build = |summariser: &mut Summariser, &index: &usize| {
+                let (key, timeline) = history.key(index);
+                let cut = horizon.map_or(Ok(i64::MIN), |horizon| horizon.cut(&timeline))?;
+                let encoded = Encoded::new(timeline.rows().filter(|row| row.time() >= cut), &types);
+                let tree = Tree::open(&Nothing, generation, key, &types)?;
+                let mut edit = Edit::new(&tree, summariser, cut);
+                timeline
+                    .rows()
+                    .take_while(|row| row.time() < cut)
+                    .for_each(|row| edit.note_dropped(row.time()));
+                Ok(((key, edit.apply(&encoded.rows()?)?), encoded.ends.len()))
+            };
+            let built = keys.par_iter().map_init(|| summariser(&layout), build);
+            let (built, counts): (Vec<_>, Vec<_>) = built.collect::<Result<_>>()?;
+            rows += counts.iter().sum::<usize>();
+            self.backend.stage(self.table, generation, &built)?;
+        }
+        let trimmed = horizon.map_or(*time::RANGE.start(), |horizon| horizon.floor);
+        let progress =
+            Progress { generation, newest, trimmed, is_empty: rows == 0, ..Progress::default() };
+        Ok(Staged { head: Head { progress, layout }, rows })
+    }
+
+    /// Adds pushed rows, if any, to the generation of `head`, and makes that the table's head.
+    pub fn commit(
+        &self,
+        expected: Option<Progress>,
+        mut head: Head,
+        pushed: &History,
+    ) -> Result<Head> {
+        head.progress.newest = pushed.times().fold(head.progress.newest, i64::max);
+        head.progress.is_empty &= pushed.rows() == 0;
+        let (layout, types, order) = (&head.layout, head.layout.types(), sorted_keys(pushed));
+        let id = layout.shape.id.as_ref().and_then(|id| layout.shape.column(id));
+        let edit = |index: usize, view: &dyn View| {
+            let (key, timeline) = pushed.key(order[index]);
+            let encoded = Encoded::new(timeline.rows(), &types);
+            let (mut rows, mut summariser) = (encoded.rows()?, summariser(layout));
+            let tree = Tree::open(view, head.progress.generation, key, &types)?;
+            let mut edit = Edit::new(&tree, &mut summariser, i64::MIN);
+            id.map_or(Ok(()), |id| edit.settle_repeats(&mut rows, id))?;
+            edit.apply(&rows)
+        };
+        let keys: Vec<_> = order.iter().map(|&index| pushed.key(index).0).collect();
+        self.backend.commit(Commit {
+            table: self.table,
+            expected,
+            head: &head,
+            keys: &keys,
+            edit: &edit,
+        })?;
+        Ok(head)
+    }
+
+    /// The keys that may hold rows which are no longer needed, or `None` if it is too soon to look.
+    pub fn keys_to_trim(&self, head: &Head, retention: &Retention) -> Result<Option<Vec<Vec<u8>>>> {
+        // Looking at every key is worth it once a good share of what is kept has aged out.
+        let is_due = |horizon: &Horizon| {
+            horizon.floor - head.progress.trimmed
+                > (retention.keep.unwrap_or(0) + horizon.reach) / 8
+        };
+        let Some(horizon) = retention.horizon(head.progress.newest).filter(is_due) else {
+            return Ok(None);
+        };
+        let types = head.layout.types();
+        let has_old_rows = |root: Node<'_>| {
+            let oldest = root
+                .children()
+                .map(|child| Ok(child?.first.0))
+                .chain(root.rows().map(|row| row.map(Row::time)));
+            let oldest = oldest.take(2).collect::<Result<Vec<_>>>();
+            oldest.is_ok_and(|times| times.len() == 2 && times[0] < horizon.floor - horizon.reach)
+        };
+        let wanted = |root: &[u8]| Node::new(root, &types).is_ok_and(has_old_rows);
+        let mut keys = self.backend.keys(self.table, head.progress.generation, &wanted)?;
+        keys.sort_unstable();
+        keys.dedup();
+        Ok(Some(keys))
+    }
+
+    /// Drops the rows of these keys that no answerable time needs.
+    pub fn trim(&self, mut head: Head, retention: &Retention, keys: &[Vec<u8>]) -> Result<()> {
+        let (expected, types) = (head.progress, head.layout.types());
+        let Some(horizon) = retention.horizon(expected.newest) else { return Ok(()) };
+        head.progress.trimmed = horizon.floor;
+        let edit = |index: usize, view: &dyn View| {
+            let tree = Tree::open(view, expected.generation, &keys[index], &types)?;
+            Edit::new(&tree, &mut summariser(&head.layout), horizon.cut(&tree)?).apply(&[])
+        };
+        let keys: Vec<_> = keys.iter().map(Vec::as_slice).collect();
+        self.backend.commit(Commit {
+            table: self.table,
+            expected: Some(expected),
+            head: &head,
+            keys: &keys,
+            edit: &edit,
+        })
+    }
+}
+
+fn summariser(layout: &Layout) -> Summariser {
+    Summariser::new(&layout.summarised, |column| layout.shape.columns[column].ty)
+}
+
+fn sorted_keys(history: &History) -> Vec<usize> {
+    let mut order: Vec<_> = (0..history.keys()).collect();
+    order.par_sort_unstable_by_key(|&index| history.key(index).0);
+    order
+}
+
+/// One key's rows, as the store holds them.
+struct Encoded<'a> {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    types: &'a [Type],
+}
+
+impl<'a> Encoded<'a> {
+    fn new<'h>(rows: impl Iterator<Item = HistoryRow<'h>>, types: &'a [Type]) -> Self {
+        let mut bytes = Vec::with_capacity(128);
+        let encode = |row| {
+            row::encode(row, types.len(), &mut bytes);
+            bytes.len()
+        };
+        let ends = rows.map(encode).collect();
+        Encoded { bytes, ends, types }
+    }
+
+    fn rows(&self) -> Result<Vec<StoredRow<'_>>> {
+        let starts = [0].iter().chain(&self.ends);
+        starts
+            .zip(&self.ends)
+            .map(|(&start, &end)| StoredRow::new(&self.bytes[start..end], self.types))
+            .collect()
+    }
+}
+
+/// The view that a new generation is built on.
+struct Nothing;
+
+impl View for Nothing {
+    fn head(&self, _: &str) -> Result<Option<&[u8]>> {
+        Ok(None)
+    }
+
+    fn node(&self, _: Address<'_>) -> Result<Fetched<'_>> {
+        Ok(Fetched::Absent)
+    }
+}

@@ -1,0 +1,123 @@
+//! The time rules, over one key's rows. Stores only hand rows over; every decision is made here.
+
+mod aggregate;
+mod exact;
+mod partial;
+mod timeline;
+
+use std::ops::ControlFlow;
+
+pub(crate) use partial::Summariser;
+pub(crate) use timeline::{Row, Span, Timeline, Visitor};
+
+use skewless_core::plan::{Lookup, Source};
+use skewless_core::{Column, Error, Outcome, Result, Value, time};
+
+use aggregate::Windows;
+
+/// A lookup, bound to the columns of the table that will answer it.
+pub(crate) struct Question {
+    table: String,
+    ttl: Option<i64>,
+    pub sources: Vec<Source>,
+    windows: Windows,
+}
+
+impl Question {
+    /// `summarised` lists the columns that the timelines' spans summarise.
+    pub fn new(lookup: &Lookup, sources: Vec<Source>, summarised: &[usize]) -> Question {
+        let windows = Windows::new(lookup, &sources, summarised);
+        Question { table: lookup.table.clone(), ttl: lookup.ttl, sources, windows }
+    }
+
+    /// Adds the windows and the row's time as of `t` to `outputs`. The caller adds the row's columns.
+    #[inline]
+    pub fn answer<'a, T: Timeline<'a>>(
+        &mut self,
+        timeline: Option<&T>,
+        t: i64,
+        outputs: &mut [Column],
+    ) -> Result<(Outcome, Option<T::Row>)> {
+        let newest = timeline.map(|timeline| latest(timeline, t)).transpose()?.flatten();
+        if let Some(dropped) = timeline.and_then(Timeline::dropped_until)
+            && (newest.is_none() || t - self.windows.reach <= dropped)
+        {
+            return Err(self.too_old(t));
+        }
+        let (outcome, row) = match newest {
+            None => (Outcome::Missing, None),
+            Some(row) if self.ttl.is_some_and(|ttl| t - row.time() > ttl) => {
+                (Outcome::Expired, None)
+            }
+            found => (Outcome::Found, found),
+        };
+        self.windows.answer(timeline, t, outputs)?;
+        if let Some(output) = self.sources.iter().position(|source| matches!(source, Source::Time))
+        {
+            outputs[output].push(row.map_or(Value::Null, |row| Value::Timestamp(row.time())));
+        }
+        Ok((outcome, row))
+    }
+
+    #[cold]
+    fn too_old(&self, t: i64) -> Error {
+        Error::compute(format!(
+            "the online table `{}` no longer holds the rows for {}",
+            self.table,
+            time::display(t)
+        ))
+        .hint("score old rows from history, or raise the table's `keep` and publish it")
+    }
+}
+
+/// Among the rows with `time <= t` and `known <= t`, the last in the timeline's order.
+#[inline]
+fn latest<'a, T: Timeline<'a>>(timeline: &T, t: i64) -> Result<Option<T::Row>> {
+    let mut search = Latest { t, found: None };
+    timeline.walk(i64::MIN..=t, &mut search)?;
+    Ok(search.found)
+}
+
+struct Latest<R> {
+    t: i64,
+    found: Option<R>,
+}
+
+impl<'a, R: Row<'a>> Visitor<R> for Latest<R> {
+    #[inline]
+    fn opens(&mut self, span: Span<'_>) -> Result<bool> {
+        Ok(span.least_known <= self.t)
+    }
+
+    #[inline]
+    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
+        self.found = Some(row).filter(|row| row.known() <= self.t);
+        Ok(if self.found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    }
+}
+
+/// What an online table must still answer: every `t` from `floor` on, with windows of this `reach`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Horizon {
+    pub floor: i64,
+    pub reach: i64,
+}
+
+impl Horizon {
+    /// The time before which a key's rows can go. A quiet key keeps its last row, however old.
+    pub fn cut<'a>(&self, timeline: &impl Timeline<'a>) -> Result<i64> {
+        Ok(latest(timeline, self.floor)?
+            .map_or(i64::MIN, |row| row.time().min(self.floor - self.reach)))
+    }
+}
+
+/// The online store refuses a time so far ahead that the rows for it can't have arrived.
+pub(crate) fn check_not_ahead(table: &str, t: i64, now: i64) -> Result<()> {
+    if t <= now + time::DAY {
+        return Ok(());
+    }
+    let t = time::display(t);
+    Err(Error::compute(format!(
+        "{t} is more than a day ahead, so the rows of table `{table}` for it aren't known yet"
+    )))
+}
