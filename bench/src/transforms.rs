@@ -192,13 +192,19 @@ fn haversine(args: &[Column], out: &mut Column) -> Result<(), String> {
 }
 
 fn cosine(args: &[Column], out: &mut Column) -> Result<(), String> {
-    fn whole(column: &Column, row: usize) -> Option<&[f64]> {
-        let Value::List(List { items, start, end }) = column.get(row) else { return None };
-        let is_whole = items.valid()[start..end].iter().fold(true, |all, valid| all & valid);
-        is_whole.then(|| &values(items)[start..end])
+    // Like the host, this looks for null items once, and row by row only if there are some.
+    fn lists<'a>(column: &'a Column) -> impl Fn(usize) -> Option<&'a [f64]> {
+        let Data::List { offsets, items } = column.data() else { unreachable!("lists are passed") };
+        let (values, no_nulls) = (values(items), items.valid().iter().fold(true, |a, b| a & b));
+        move |row| {
+            let range = offsets[row]..offsets[row + 1];
+            let is_whole = no_nulls || !items.valid()[range.clone()].contains(&false);
+            (column.valid()[row] && is_whole).then(|| &values[range])
+        }
     }
+    let (a, b) = (lists(&args[0]), lists(&args[1]));
     for row in 0..args[0].len() {
-        let cosine = match (whole(&args[0], row), whole(&args[1], row)) {
+        let cosine = match (a(row), b(row)) {
             (Some(a), Some(b)) => skewless_list::cosine(a, b)?,
             _ => None,
         };

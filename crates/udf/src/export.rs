@@ -100,7 +100,7 @@ pub unsafe fn run<R: Output, const ARITY: usize>(
         result.clear();
         let mut row = 0;
         while row < rows && result.size() < RESULT_BYTES {
-            // SAFETY: the call is writable. The write is volatile as the host reads it after a trap.
+            // SAFETY: the call is writable. Volatile, since the host reads it after a trap.
             unsafe { (&raw mut (*call).row).write_volatile(row) };
             match compute(&columns, row, result) {
                 Some(Ok(())) => {}

@@ -9,7 +9,10 @@ use skewless_udf::abi::MAX_ROWS;
 use crate::layout::{ALIGNMENT, ARGUMENTS_AT, COLUMN_BYTES, ColumnWords};
 
 /// Small enough that the guest finds its arguments still in the processor's cache.
-const SLICE_BYTES: usize = 32 << 10;
+const SLICE_BYTES: usize = 64 << 10;
+
+/// What a guest that can't be interrupted may read in a slice, counting constants once a row.
+const UNINTERRUPTED_BYTES: usize = 1 << 20;
 
 /// Rows that go to the guest together, and the room that they need there.
 pub(crate) struct Slice {
@@ -20,7 +23,11 @@ pub(crate) struct Slice {
 impl Slice {
     /// The first of `rows`, and as many more as fit.
     #[inline]
-    pub fn first<'a>(args: impl Iterator<Item = &'a Column> + Clone, rows: Range<usize>) -> Slice {
+    pub fn first<'a>(
+        args: impl Iterator<Item = &'a Column> + Clone,
+        rows: Range<usize>,
+        can_interrupt: bool,
+    ) -> Slice {
         let mut len = rows.len().min(MAX_ROWS);
         loop {
             let rows = rows.start..rows.start + len;
@@ -32,10 +39,14 @@ impl Slice {
                 }
             }
             // Constants are copied for each slice, so large ones call for large slices.
-            if len == 1 || varying <= SLICE_BYTES.max(fixed) {
+            let budget = SLICE_BYTES.max(fixed);
+            if len > 1 && varying > budget {
+                len = (len * budget / varying).max(1);
+            } else if len > 1 && !can_interrupt && len * fixed > UNINTERRUPTED_BYTES {
+                len = (UNINTERRUPTED_BYTES / fixed).max(1);
+            } else {
                 return Slice { rows, bytes: fixed + varying };
             }
-            len /= 2;
         }
     }
 

@@ -1,7 +1,7 @@
 //! Time limits.
 //!
 //! Guarded code compares the engine's epoch with a deadline in every loop and function. A ticker
-//! thread advances the epoch, and at each tick the running call asks its [`Clock`] whether to go on.
+//! thread advances the epoch, and at each tick a running call asks its [`Clock`] whether to go on.
 //! So a short call reads no clock, and the ticker sleeps while nothing runs.
 
 use std::sync::OnceLock;
@@ -90,8 +90,9 @@ impl Clock {
 
     /// Whether the time is up, now that the call has reached `row`.
     pub fn has_run_out(&mut self, row: usize) -> bool {
-        if row > self.row {
+        if row > self.row && self.is_per_row() {
             self.move_to(row);
+            return false;
         }
         let now = Instant::now();
         now - *self.since.get_or_insert(now) >= self.limit
@@ -106,8 +107,12 @@ impl Clock {
     /// Starts on another row, which has its own time unless the limit is for the whole call.
     pub fn move_to(&mut self, row: usize) {
         self.row = row;
-        if self.limit >= TIME_LIMIT {
+        if self.is_per_row() {
             self.since = None;
         }
+    }
+
+    fn is_per_row(&self) -> bool {
+        self.limit >= TIME_LIMIT
     }
 }

@@ -19,13 +19,14 @@ const TABLE_ELEMENTS: usize = 100_000;
 const TABLES: usize = 4;
 const MESSAGE_BYTES: usize = 1000;
 /// The least room asked for, so that small calls of varying size don't keep asking.
-const LEAST_ROOM: usize = 64 << 10;
+const LEAST_ROOM: usize = 96 << 10;
 
 pub(crate) struct Guest {
     store: Store<State>,
     /// `None` until the first call.
     exports: Option<Exports>,
-    is_guarded: bool,
+    /// Whether its code checks the time.
+    pub is_guarded: bool,
 }
 
 struct Exports {

@@ -68,7 +68,7 @@ impl Instance {
                 Some(row) if row > next => row,
                 _ => rows,
             };
-            let slice = Slice::first(args.clone(), next..end);
+            let slice = Slice::first(args.clone(), next..end, self.guest.is_guarded);
             let clock = self.guest.clock();
             // Standard modules can't be interrupted, so this is their only check.
             if slice.rows.len() < rows && clock.has_run_out(next) {

@@ -93,7 +93,7 @@ impl Module {
         &self.0.functions
     }
 
-    /// Whether the bytes are those of one of this release's [`standard_modules`], whatever the name.
+    /// Whether the bytes, whatever the name, are one of this release's [`standard_modules`].
     pub fn is_standard(&self) -> bool {
         self.0.is_standard
     }

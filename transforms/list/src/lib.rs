@@ -40,7 +40,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> Result<Option<f64>, String> {
     Ok(comparable(a, b)?.then(|| a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b)))
 }
 
-/// An empty vector is a missing one, as from a window with no rows. Any other mismatch is a mistake.
+/// An empty vector is a missing one, as from a window with no rows. Other mismatches are mistakes.
 #[inline]
 fn comparable(a: &[f64], b: &[f64]) -> Result<bool, String> {
     match (a.len(), b.len()) {

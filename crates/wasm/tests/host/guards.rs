@@ -100,6 +100,11 @@ fn a_short_limit_covers_a_whole_batch_of_a_standard_function() {
     text.time_limit = Duration::from_millis(1);
     let error = text.call_rows("sha256", &[one("abc")], 1_000_000).unwrap_err();
     assert_eq!(error.kind(), Kind::Timeout);
+
+    // Few rows, but each reads the whole of a large constant.
+    let error = text.call_rows("sha256", &[one("x".repeat(1 << 20))], 1000).unwrap_err();
+    assert_eq!(error.kind(), Kind::Timeout);
+    assert!(error.row().unwrap() < 10, "{error}");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::support::{Caller, assert_says, guest, guest_bytes, one, repository, w
 
 const EMPTY: &[u8] = b"\0asm\x01\0\0\0";
 
-/// Written byte by byte: two pages of memory, `skewless_reserve` returning `room`, and `f(x: int)` with
+/// Byte by byte: two pages of memory, `skewless_reserve` returning `room`, and `f(x: int)` with
 /// the given instructions.
 fn tiny_module(room: u8, instructions: &[u8]) -> Vec<u8> {
     let section = |id: u8, contents: &[u8]| [&[id, contents.len() as u8], contents].concat();
