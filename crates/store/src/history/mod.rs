@@ -81,6 +81,7 @@ impl History {
             Error::definition(format!("table `{}` has changed: {how}", self.table))
         })?;
         let mut question = Question::new(lookup, sources, &self.summarised);
+        read.clear_answers();
         // All the keys first: a loop that does nothing else overlaps its cache misses.
         let timeline = |key: Option<&[u8]>| Some(KeyHistory::new(self, self.groups.find(key?)?));
         let timelines: Vec<_> = read.keys.iter().map(timeline).collect();

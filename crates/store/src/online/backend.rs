@@ -25,6 +25,11 @@ pub trait View {
     fn head(&self, table: &str) -> Result<Option<&[u8]>>;
 
     fn node(&self, address: Address<'_>) -> Result<Fetched<'_>>;
+
+    /// Whether a node was pending. Answers and errors are then both provisional.
+    fn is_waiting(&self) -> bool {
+        false
+    }
 }
 
 /// The writes to one key's nodes, by number.

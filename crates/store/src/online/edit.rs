@@ -5,11 +5,10 @@
 use std::ops::ControlFlow;
 
 use foldhash::HashMap;
+use skewless_core::Result;
 use skewless_core::key::Keys;
-use skewless_core::{Result, Value};
 
 use super::backend::{Changes, View};
-use super::damaged;
 use super::node::{self, Child, Ledger, Node};
 use super::row::StoredRow;
 use super::tree::Tree;
@@ -62,7 +61,7 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
             }
             let mut ids = Keys::default();
             for row in held.0.iter().chain(run) {
-                ids.push([row.scalar(id).unwrap_or(Value::Null)]);
+                ids.push([row.scalar(id)?]);
             }
             let by_id: HashMap<_, _> =
                 ids.iter().zip(&held.0).filter(|(id, _)| id.is_some()).collect();
@@ -127,7 +126,10 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
         {
             return Ok(vec![child.encode()]);
         }
-        let node = self.tree.child(parent, child.node)?.ok_or_else(damaged)?;
+        let Some(node) = self.tree.child(parent, child.node)? else {
+            // This edit will be thrown away. Going on finds more to fetch in the same round trip.
+            return Ok(vec![child.encode()]);
+        };
         self.changes.retired.push(child.node);
         let children = node.children().collect::<Result<Vec<_>>>()?;
         if children.is_empty() {
@@ -203,6 +205,8 @@ fn even_chunks<T>(items: &[T], most: usize) -> std::slice::Chunks<'_, T> {
 struct Collect<R>(Vec<R>);
 
 impl<R> Visitor<R> for Collect<R> {
+    const READS_ALL: bool = true;
+
     fn opens(&mut self, _: Span<'_>) -> Result<bool> {
         Ok(true)
     }

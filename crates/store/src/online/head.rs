@@ -62,6 +62,10 @@ impl Progress {
             );
             return Err(Error::new(Kind::Unavailable, message).hint("upgrade Skewless"));
         }
+        // Far beyond any time less any `keep`, and small enough to subtract from one another.
+        if [newest, trimmed].iter().any(|time| time.unsigned_abs() >= 1 << 61) {
+            return Err(damaged());
+        }
         let [generation, history, pushes] = [generation, history, pushes].map(i64::cast_unsigned);
         Ok(Progress {
             generation,

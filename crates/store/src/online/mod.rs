@@ -12,7 +12,7 @@ mod row;
 mod tree;
 mod writer;
 
-pub use backend::{Backend, Commit, View};
+pub use backend::{Address, Backend, Changes, Commit, Fetched, View};
 pub use head::{Head, Layout, Progress};
 pub use lmdb::{Embedded, Snapshot};
 pub use reader::Reader;
@@ -24,6 +24,15 @@ use skewless_core::{Error, Kind};
 fn damaged() -> Error {
     Error::new(Kind::Unavailable, "the online store holds damaged rows")
         .hint("run `skewless publish`")
+}
+
+/// Puts the table's name to a failure of the store.
+#[cold]
+fn name(table: &str, error: Error) -> Error {
+    match error.kind() {
+        Kind::Unavailable => error.context(format!("table `{table}`")),
+        _ => error,
+    }
 }
 
 /// The error for a table that the store doesn't hold.

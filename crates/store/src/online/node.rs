@@ -61,18 +61,15 @@ impl<'a> Node<'a> {
                 let words = rest.split_off(..16)?.as_chunks().0;
                 ledger = Ledger {
                     dropped_until: i64::from_le_bytes(words[0]),
-                    last_node: u64::from_le_bytes(words[1]),
+                    last_node: i64::from_le_bytes(words[1]).try_into().ok()?,
                 };
             }
             let (ends, entries) =
                 rest.split_at_checked(4 * (usize::from(children) + usize::from(rows)))?;
-            Some(Node {
-                ledger,
-                children: children.into(),
-                ends: ends.as_chunks().0,
-                entries,
-                types,
-            })
+            let ends = ends.as_chunks().0;
+            let length = ends.last().map_or(0, |end| u32::from_le_bytes(*end) as usize);
+            let node = Node { ledger, children: children.into(), ends, entries, types };
+            (has_ledger <= 1 && length == entries.len()).then_some(node)
         };
         parse().ok_or_else(damaged)
     }

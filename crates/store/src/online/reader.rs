@@ -4,7 +4,7 @@ use skewless_core::plan::{Lookup, Plan, Source};
 use skewless_core::{Error, Kind, Read, Result, Type};
 
 use super::tree::Tree;
-use super::{Head, Progress, View, unpublished};
+use super::{Head, Progress, View, name, unpublished};
 use crate::rules::{Question, Row, check_not_ahead};
 
 /// One plan's lookups, bound to the generations that it last saw. Reused between requests.
@@ -29,7 +29,7 @@ impl Reader {
         self.now = clock;
         for (index, lookup) in plan.lookups.iter().enumerate() {
             let head = view.head(&lookup.table)?.ok_or_else(|| unpublished(&lookup.table))?;
-            let progress = Progress::decode(head)?;
+            let progress = Progress::decode(head).map_err(|error| name(&lookup.table, error))?;
             self.now = self.now.max(progress.arrival);
             match self.bindings.get_mut(index) {
                 Some(binding) if binding.generation == progress.generation => {}
@@ -40,7 +40,7 @@ impl Reader {
         Ok(self.now)
     }
 
-    /// Answers a read from scratch. If the view left anything pending, call it again later.
+    /// Answers a read from scratch. If the view is left waiting, call it again later.
     pub fn answer(&mut self, plan: &Plan, view: &impl View, read: &mut Read) -> Result<()> {
         let (lookup, Binding { generation, types, question }) =
             (&plan.lookups[read.lookup], &mut self.bindings[read.lookup]);
@@ -65,7 +65,12 @@ impl Reader {
                 read.outcomes.push(outcome);
                 Ok(())
             };
-            answer().map_err(|error: Error| error.in_row(read.row(index)))?;
+            // While nodes are pending an error may be false, and later rows have more to fetch.
+            if let Err(error) = answer()
+                && !view.is_waiting()
+            {
+                return Err(name(&lookup.table, error).in_row(read.row(index)));
+            }
         }
         Ok(())
     }
@@ -74,7 +79,8 @@ impl Reader {
 impl Binding {
     #[cold]
     fn new(plan: &Plan, lookup: &Lookup, head: &[u8]) -> Result<Binding> {
-        let Head { progress, layout } = Head::decode(head)?;
+        let Head { progress, layout } =
+            Head::decode(head).map_err(|error| name(&lookup.table, error))?;
         let sources = lookup.bind(&layout.shape).map_err(|how| {
             let message = format!(
                 "the online table `{}` doesn't match model `{}`: {how}",

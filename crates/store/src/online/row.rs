@@ -154,7 +154,7 @@ impl<'a> Row<'a> for StoredRow<'a> {
                     _ => number(word, ty),
                 });
             }
-            Ok(())
+            if rest.is_empty() { Ok(()) } else { Err(damaged()) }
         })
     }
 }

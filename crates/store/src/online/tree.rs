@@ -43,12 +43,15 @@ impl<'a, V: View + ?Sized> Tree<'a, V> {
         }
     }
 
+    /// `ahead` is how many pending nodes the walk may pass. Each leaf that it reads earns one, so a
+    /// long walk doubles what it fetches with each round trip, and a short one fetches no more.
     #[inline]
     fn descend<W: Visitor<StoredRow<'a>>>(
         &self,
         (number, node): (u64, Node<'a>),
         (least, greatest): (i64, i64),
         visitor: &mut W,
+        ahead: &mut usize,
     ) -> Result<ControlFlow<()>> {
         for row in node.rows().rev() {
             let row = row?;
@@ -67,10 +70,11 @@ impl<'a, V: View + ?Sized> Tree<'a, V> {
             }
             let is_done = match self.child(number, child.node)? {
                 Some(node) => {
-                    self.descend((child.node, node), (least, greatest), visitor)?.is_break()
+                    *ahead += usize::from(node.rows().len() > 0);
+                    self.descend((child.node, node), (least, greatest), visitor, ahead)?.is_break()
                 }
                 // This answer will be thrown away. Going on finds more to fetch in the same round trip.
-                None => !W::READS_ALL,
+                None => !W::READS_ALL && ahead.checked_sub(1).map(|left| *ahead = left).is_none(),
             };
             if is_done {
                 return Ok(Break(()));
@@ -89,7 +93,7 @@ impl<'a, V: View + ?Sized> Timeline<'a> for Tree<'a, V> {
         times: RangeInclusive<i64>,
         visitor: &mut impl Visitor<Self::Row>,
     ) -> Result<()> {
-        self.descend((0, self.root), times.into_inner(), visitor).map(drop)
+        self.descend((0, self.root), times.into_inner(), visitor, &mut 0).map(drop)
     }
 
     #[inline]

@@ -143,7 +143,7 @@ impl<'a, R: Row<'a>> Visitor<R> for Fold {
     fn opens(&mut self, span: Span<'_>) -> Result<bool> {
         match (self.window.column, self.place) {
             _ if span.greatest_known > self.t => return Ok(span.least_known <= self.t),
-            (None, _) => self.partial.count += rows_of(span.summary)?,
+            (None, _) => self.partial.add_count(rows_of(span.summary)?)?,
             (Some(_), Some(place)) => self.partial.merge(span.summary, place)?,
             (Some(_), None) => return Ok(true),
         }

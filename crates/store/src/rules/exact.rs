@@ -109,8 +109,7 @@ impl ExactSum {
             let digits = top.iter().rev().fold(0u128, |digits, &limb| digits << 32 | limb as u128);
             // Three limbs hold more than 53 bits, so those below can only break a tie.
             let digits = digits | u128::from(!below.is_empty());
-            let magnitude =
-                libm::scalbn(digits as f64, 32 * (first + below.len()) as i32 - UNIT_BITS as i32);
+            let magnitude = nearest(digits, 32 * (first + below.len()) as i32);
             if negative { -magnitude } else { magnitude }
         })
     }
@@ -155,10 +154,7 @@ impl ExactSum {
         }
         let root = u128::try_from(&spread / &pairs).unwrap_or(u128::MAX).isqrt();
         let inexact = pairs * (root * root) != spread;
-        libm::scalbn(
-            (root | u128::from(inexact)) as f64,
-            ((shift - scale) / 2) as i32 - UNIT_BITS as i32,
-        )
+        nearest(root | u128::from(inexact), ((shift - scale) / 2) as i32)
     }
 
     /// Shows the sign, and the magnitude's limbs from its first that isn't zero to its last.
@@ -184,6 +180,17 @@ impl ExactSum {
         self.high = low + end;
         shown
     }
+}
+
+/// The float nearest to `digits * 2^shift` units.
+fn nearest(digits: u128, shift: i32) -> f64 {
+    if shift >= 0 || (u128::BITS - digits.leading_zeros()) as i32 + shift > 53 {
+        return libm::scalbn(digits as f64, shift - UNIT_BITS as i32);
+    }
+    // A subnormal has fewer than 53 bits, so converting first would round twice.
+    let dropped = shift.unsigned_abs().min(127);
+    let is_odd = (digits >> dropped) & 1;
+    f64::from_bits(((digits + (1 << (dropped - 1)) - 1 + is_odd) >> dropped) as u64)
 }
 
 /// Leaves 32 bits in each limb but the last, which takes the sign.

@@ -46,7 +46,7 @@ impl Question {
         }
         let (outcome, row) = match newest {
             None => (Outcome::Missing, None),
-            Some(row) if self.ttl.is_some_and(|ttl| t - row.time() > ttl) => {
+            Some(row) if self.ttl.is_some_and(|ttl| row.time() < t - ttl) => {
                 (Outcome::Expired, None)
             }
             found => (Outcome::Found, found),
@@ -113,7 +113,7 @@ impl Horizon {
 
 /// The online store refuses a time so far ahead that the rows for it can't have arrived.
 pub(crate) fn check_not_ahead(table: &str, t: i64, now: i64) -> Result<()> {
-    if t <= now + time::DAY {
+    if t - time::DAY <= now {
         return Ok(());
     }
     let t = time::display(t);

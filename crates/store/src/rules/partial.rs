@@ -54,6 +54,13 @@ impl Partial {
         Ok(())
     }
 
+    /// Adds a stored count. The total stays an int, however damaged that is.
+    #[inline]
+    pub fn add_count(&mut self, count: u64) -> Result<()> {
+        self.count = self.count.saturating_add(count);
+        if self.count < 1 << 62 { Ok(()) } else { Err(damaged()) }
+    }
+
     /// Adds the `place`th column of a summary.
     #[inline]
     pub fn merge(&mut self, summary: &[u8], place: usize) -> Result<()> {
@@ -65,7 +72,7 @@ impl Partial {
             }
             let (words, sums) = rest.get(2..)?.split_at_checked(24)?;
             let word = |index: usize| i64::from_le_bytes(words.as_chunks().0[index]);
-            self.count = self.count.checked_add(word(0) as u64)?;
+            self.add_count(word(0) as u64).ok()?;
             (self.least, self.greatest) = (self.least.min(word(1)), self.greatest.max(word(2)));
             if self.keeps_sum {
                 let squares = self.sum.add_written(sums)?;

@@ -1,0 +1,72 @@
+use std::sync::Arc;
+
+use skewless_core::plan::Plan;
+use skewless_core::{Read, Result, Type, time};
+use skewless_store::online::{Backend, Embedded, Reader};
+use tempfile::TempDir;
+
+use crate::suite::Store;
+use crate::suite::conformance::{every_key, ints};
+use crate::suite::table::{NAME, Row, Table, at, row};
+
+pub struct Lmdb {
+    pub store: Arc<Embedded>,
+    reader: Reader,
+}
+
+pub fn open() -> (TempDir, Lmdb) {
+    let folder = TempDir::new().unwrap();
+    let store = Embedded::open(folder.path()).unwrap();
+    (folder, Lmdb { store, reader: Reader::default() })
+}
+
+impl Store for Lmdb {
+    fn backend(&self) -> &dyn Backend {
+        &*self.store
+    }
+
+    fn reopen(&self) -> Lmdb {
+        Lmdb { store: self.store.clone(), reader: Reader::default() }
+    }
+
+    fn answer(&mut self, plan: &Plan, reads: &mut [Read]) -> Result<()> {
+        let snapshot = self.store.snapshot()?;
+        self.reader.begin(plan, &snapshot, time::now())?;
+        reads.iter_mut().try_for_each(|read| self.reader.answer(plan, &snapshot, read))
+    }
+}
+
+crate::conformance!(open());
+
+#[test]
+fn a_store_opens_once_and_keeps_its_rows_when_closed() {
+    let (table, (folder, lmdb)) = (Table::simple(Type::Int, None, &[]), open());
+    table.publish(lmdb.backend(), &[row(1, 0, 7)]);
+    assert!(Arc::ptr_eq(&lmdb.store, &Embedded::open(folder.path()).unwrap()));
+    drop(lmdb);
+    let mut lmdb =
+        Lmdb { store: Embedded::open(folder.path()).unwrap(), reader: Reader::default() };
+    assert_eq!(table.output(&mut lmdb, 0, [1], at(0)).unwrap(), ints([7]));
+}
+
+#[test]
+fn replaced_and_abandoned_generations_are_freed() {
+    let (table, (_folder, lmdb)) = (Table::simple(Type::Int, None, &[]), open());
+    let replaced = table.publish(lmdb.backend(), &every_key(0, 1));
+    let abandoned = table.stage(lmdb.backend(), &every_key(0, 2), &[]).unwrap().head;
+    let current = table.publish(lmdb.backend(), &every_key(0, 3));
+    let keys = [replaced, abandoned, current]
+        .map(|head| lmdb.store.keys(NAME, head.progress.generation, &|_| true).unwrap().len());
+    assert_eq!(keys, [0, 0, 256]);
+}
+
+#[test]
+fn now_is_never_before_a_visible_arrival() {
+    let (table, (_folder, mut lmdb)) = (Table::simple(Type::Int, None, &[]), open());
+    table.publish(lmdb.backend(), &[]);
+    table.push(lmdb.backend(), &[Row { arrival: Some(at(50)), ..row(1, 0, 7) }]).unwrap();
+    let snapshot = lmdb.store.snapshot().unwrap();
+    let now =
+        [at(10), at(60)].map(|clock| lmdb.reader.begin(&table.plan, &snapshot, clock).unwrap());
+    assert_eq!(now, [at(50), at(60)]);
+}
