@@ -33,6 +33,8 @@ pub struct Read {
     pub times: Vec<i64>,
     /// The row that each key came from, if a row can have several. For errors.
     pub rows: Vec<usize>,
+    /// How many rows the keys are for: one, if they and the time are constants.
+    pub batch_rows: usize,
     pub outcomes: Vec<Outcome>,
     /// A column for each of the lookup's outputs.
     pub outputs: Vec<Column>,
@@ -45,6 +47,7 @@ impl Read {
             keys: Keys::default(),
             times: Vec::new(),
             rows: Vec::new(),
+            batch_rows: 0,
             outcomes: Vec::new(),
             outputs: lookup.outputs.iter().map(|output| Column::new(output.ty)).collect(),
         }

@@ -1,1 +1,16 @@
-//! The executor, feature encoding and the bundle
+//! The executor that computes features, their encoding for the forest, and the bundle that holds both.
+
+mod adopt;
+pub mod bundle;
+mod encoding;
+mod executor;
+mod profile;
+mod scorer;
+mod transforms;
+
+pub use bundle::Bundle;
+pub use encoding::{Encoder, Encoding, Input};
+pub use executor::{Executor, Run};
+pub use profile::{Distribution, Profile};
+pub use scorer::{Scorer, Scores};
+pub use transforms::Transforms;

@@ -1,0 +1,184 @@
+//! The bundle: one zip that holds everything which turns a request and its lookups into a prediction.
+
+mod archive;
+mod canary;
+mod training;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use skewless_core::defs::Definitions;
+use skewless_core::plan::{Plan, TablePlan};
+use skewless_core::{Error, Kind, Result};
+use skewless_forest::Forest;
+use skewless_wasm::Module;
+
+pub use archive::FORMAT;
+pub use training::{Shares, Training};
+
+use crate::{Encoding, Executor, Profile, Scorer, Transforms};
+use archive::{Archive, Manifest, ModuleEntry};
+
+const DEFINITIONS: &str = "definitions.json";
+const BOOSTER: &str = "model.txt";
+const ENCODING: &str = "vocabularies.json";
+const TRAINING: &str = "metrics.json";
+const PROFILE: &str = "profile.json";
+const CANARIES: &str = "canaries.json";
+
+/// What a fit puts into a bundle.
+pub struct Parts<'a> {
+    pub plan: &'a Plan,
+    pub definitions: &'a Definitions,
+    pub transforms: &'a Transforms,
+    /// LightGBM's text model.
+    pub booster: &'a str,
+    pub encoding: Encoding,
+    pub training: Training,
+    pub profile: Profile,
+}
+
+/// A bundle that has been verified and compiled, and whose canaries gave their recorded results.
+pub struct Bundle {
+    pub definitions: Definitions,
+    pub transforms: Transforms,
+    pub encoding: Encoding,
+    pub training: Training,
+    pub profile: Profile,
+    /// Its files' names and sizes.
+    pub files: Vec<(String, usize)>,
+    manifest: Manifest,
+    hash: String,
+    bytes: Vec<u8>,
+    executor: Arc<Executor>,
+    scorer: Scorer,
+}
+
+impl Bundle {
+    pub fn assemble(parts: Parts<'_>) -> Result<Bundle> {
+        let Parts { plan, transforms, booster, encoding, .. } = &parts;
+        let definitions = plan.extract(parts.definitions, transforms.exports())?;
+        let mut called: BTreeSet<_> = plan.modules();
+        for table in definitions.tables.keys() {
+            let table = TablePlan::compile(&definitions, table, transforms.exports())?;
+            called.extend(table.filter.iter().chain([&table.stored]).flat_map(Plan::modules));
+        }
+        let mut archive = Archive::new(&plan.name);
+        for index in called {
+            let (module, is_standard) =
+                (&transforms.modules()[index], transforms.exports()[index].hash.is_none());
+            let file = format!(
+                "{}/{}.wasm",
+                if is_standard { "standard" } else { "transforms" },
+                module.name()
+            );
+            archive.add(&file, module.bytes().to_vec());
+            archive.manifest.modules.push(ModuleEntry {
+                name: module.name().to_owned(),
+                file,
+                is_standard,
+            });
+        }
+        let executor = Executor::new((*plan).clone(), transforms)?;
+        let scorer = Scorer::new(Forest::parse(booster)?, encoding, plan)?;
+        archive.add_json(CANARIES, &canary::hatch(&executor, &scorer, encoding));
+        archive.add_json(DEFINITIONS, &definitions);
+        archive.add(BOOSTER, booster.as_bytes().to_vec());
+        archive.add_json(ENCODING, encoding);
+        archive.add_json(TRAINING, &parts.training);
+        archive.add_json(PROFILE, &parts.profile);
+        // What was fitted is used only as it reads back, like any other bundle.
+        Bundle::from_bytes(archive.write()?)
+    }
+
+    pub fn load(path: &Path) -> Result<Bundle> {
+        Bundle::from_bytes(read(path)?).map_err(|error| in_bundle(path, error))
+    }
+
+    /// Only the plan of a bundle, which is quicker than loading it.
+    pub fn load_plan(path: &Path) -> Result<Plan> {
+        let compiled = Archive::read(&read(path)?).and_then(|(archive, _)| compile(&archive));
+        compiled.map(|(.., plan)| plan).map_err(|error| in_bundle(path, error))
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Bundle> {
+        let (archive, hash) = Archive::read(&bytes)?;
+        let (definitions, transforms, plan) = compile(&archive)?;
+        let encoding = archive.json(ENCODING)?;
+        let booster = str::from_utf8(archive.file(BOOSTER)?)
+            .map_err(|error| Error::bundle(format!("{BOOSTER}: {error}")))?;
+        let scorer = Scorer::new(Forest::parse(booster)?, &encoding, &plan)?;
+        let executor = Arc::new(Executor::new(plan, &transforms)?);
+        canary::replay(&executor, &scorer, &archive.json::<Vec<_>>(CANARIES)?)?;
+        let (training, profile, files) =
+            (archive.json(TRAINING)?, archive.json(PROFILE)?, archive.sizes());
+        Ok(Bundle {
+            definitions,
+            transforms,
+            encoding,
+            training,
+            profile,
+            files,
+            manifest: archive.manifest,
+            hash,
+            bytes,
+            executor,
+            scorer,
+        })
+    }
+
+    /// The model's name.
+    pub fn name(&self) -> &str {
+        &self.manifest.model
+    }
+
+    /// The SHA-256 of the manifest, which holds that of every other file.
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    pub fn format(&self) -> u32 {
+        self.manifest.format
+    }
+
+    /// The release that fitted it.
+    pub fn fitted_by(&self) -> &str {
+        &self.manifest.skewless
+    }
+
+    /// The zip.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn plan(&self) -> &Plan {
+        self.executor.plan()
+    }
+
+    pub fn executor(&self) -> &Arc<Executor> {
+        &self.executor
+    }
+
+    pub fn scorer(&self) -> &Scorer {
+        &self.scorer
+    }
+}
+
+fn compile(archive: &Archive) -> Result<(Definitions, Transforms, Plan)> {
+    let mut transforms = Transforms::default();
+    for ModuleEntry { name, file, is_standard } in &archive.manifest.modules {
+        transforms.add(Module::parse(name, archive.file(file)?.to_vec())?, *is_standard);
+    }
+    let definitions = archive.json(DEFINITIONS)?;
+    let plan = Plan::compile(&definitions, &archive.manifest.model, transforms.exports())?;
+    Ok((definitions, transforms, plan))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Error::io("read", path, error))
+}
+
+fn in_bundle(path: &Path, error: Error) -> Error {
+    error.with_kind(Kind::Bundle).within(path.strip_prefix(".").unwrap_or(path).display())
+}

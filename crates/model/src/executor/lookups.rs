@@ -1,0 +1,118 @@
+//! The executor's side of a lookup: the keys that it asks for, and the answers that it takes in.
+
+use skewless_core::plan::{Lookup, Slot};
+use skewless_core::{Column, Error, Outcome, Read, Result, Value};
+
+/// Fills in a read's questions. If its keys and time are constants, it asks once.
+pub(super) fn ask(lookup: &Lookup, time: Option<Slot>, slots: &[Column], read: &mut Read) {
+    let time = time.filter(|_| lookup.is_timed()).map(|time| &slots[time]);
+    read.keys.clear();
+    read.times.clear();
+    read.rows.clear();
+    read.clear_answers();
+    read.batch_rows =
+        lookup.keys.iter().map(|&key| &slots[key]).chain(time).map(Column::len).max().unwrap_or(1);
+    for row in 0..read.batch_rows {
+        let t = if let Some(Value::Timestamp(t)) = time.map(|time| time.at(row)) { t } else { 0 };
+        let parts = lookup.keys.iter().map(|&key| slots[key].at(row));
+        match lookup.list_key.map(|key| slots[lookup.keys[key]].at(row)) {
+            None => {
+                read.keys.push(parts);
+                read.times.push(t);
+            }
+            Some(Value::List(list)) => {
+                for item in list.iter() {
+                    read.keys.push(
+                        parts
+                            .clone()
+                            .map(|part| if let Value::List(_) = part { item } else { part }),
+                    );
+                    read.times.push(t);
+                    read.rows.push(row);
+                }
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+/// Moves a read's answers into their slots, leaving it an outcome for each row.
+pub(super) fn accept(lookup: &Lookup, read: &mut Read, slots: &mut [Column]) -> Result<()> {
+    if lookup.list_key.is_none() {
+        for (output, answer) in lookup.outputs.iter().zip(&mut read.outputs) {
+            std::mem::swap(&mut slots[output.slot], answer);
+        }
+        return Ok(());
+    }
+    lookup.outputs.iter().for_each(|output| slots[output.slot].clear());
+    let (keys, mut start, mut means) = (read.keys.len(), 0, Vec::new());
+    for row in 0..read.batch_rows {
+        let own = start..start + read.rows[start..].partition_point(|&of| of == row);
+        for (output, answer) in lookup.outputs.iter().zip(&read.outputs) {
+            let found = own
+                .clone()
+                .filter(|&key| read.outcomes[key] == Outcome::Found)
+                .map(|key| answer.get(key));
+            average(found, &mut means, &mut slots[output.slot]).map_err(|error| {
+                error
+                    .context(format!("can't average `{}.{}`", lookup.alias, output.name))
+                    .in_row(row)
+            })?;
+        }
+        // Found if any item was, or else expired if any had.
+        read.outcomes
+            .push(read.outcomes[own.clone()].iter().copied().min().unwrap_or(Outcome::Missing));
+        start = own.end;
+    }
+    read.outcomes.drain(..keys);
+    Ok(())
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    sum: f64,
+    count: usize,
+}
+
+impl Mean {
+    fn add(&mut self, value: Value<'_>) {
+        if let Some(x) = value.number() {
+            *self = Mean { sum: self.sum + x, count: self.count + 1 };
+        }
+    }
+
+    /// With no values this is NaN, which a column stores as null.
+    fn value(self) -> Value<'static> {
+        Value::Float(self.sum / self.count as f64)
+    }
+}
+
+/// Adds the mean of the values that aren't null, in the order of the key's list. Lists go item by item.
+fn average<'a>(
+    values: impl Iterator<Item = Value<'a>>,
+    means: &mut Vec<Mean>,
+    out: &mut Column,
+) -> Result<()> {
+    let (mut single, mut length) = (Mean::default(), None);
+    means.clear();
+    for value in values {
+        single.add(value);
+        let Value::List(list) = value else { continue };
+        if let Some(other) = length.replace(list.len()).filter(|&other| other != list.len()) {
+            return Err(Error::compute(format!(
+                "its lists have different lengths, {other} and {}",
+                list.len()
+            )));
+        }
+        means.resize(list.len(), Mean::default());
+        means.iter_mut().zip(list.iter()).for_each(|(mean, item)| mean.add(item));
+    }
+    match length {
+        None => out.push(single.value()),
+        Some(_) => out.push_list(|items| {
+            means.iter().for_each(|mean| items.push(mean.value()));
+            Result::<()>::Ok(())
+        })?,
+    }
+    Ok(())
+}

@@ -1,0 +1,239 @@
+//! Runs a plan over columns, for one row or a million. It does no I/O: it yields each wave's reads.
+
+mod lookups;
+mod operators;
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use skewless_core::plan::{Lookup, Op, Plan, Slot, Step};
+use skewless_core::{Batch, Column, Error, Outcome, Read, Result, Value};
+use skewless_wasm::{Compiled, Instance, TIME_LIMIT, default_cache};
+
+use crate::Transforms;
+
+pub struct Executor {
+    plan: Plan,
+    /// By module. Only those that the plan calls are compiled.
+    compiled: Vec<Option<Compiled>>,
+    /// Idle instances. A run borrows a set for one wave, so none is held while it waits for a store.
+    guests: Mutex<Vec<Guests>>,
+}
+
+type Guests = Vec<Option<Instance>>;
+
+/// The buffers of one batch on its way through a plan. Reused, it allocates nothing.
+pub struct Run {
+    /// How long a transform may take.
+    pub time_limit: Duration,
+    rows: usize,
+    next_wave: usize,
+    slots: Vec<Column>,
+    reads: Vec<Read>,
+}
+
+impl Executor {
+    pub fn new(plan: Plan, transforms: &Transforms) -> Result<Executor> {
+        let mut compiled = vec![None; transforms.modules().len()];
+        for module in plan.modules() {
+            compiled[module] =
+                Some(transforms.modules()[module].compile(default_cache().as_deref())?);
+        }
+        Ok(Executor { plan, compiled, guests: Mutex::default() })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn new_run(&self) -> Run {
+        let mut slots: Vec<_> = self.plan.slots.iter().map(|&ty| Column::new(ty)).collect();
+        self.plan.literals.iter().for_each(|(slot, value)| slots[*slot] = value.clone());
+        let reads = self
+            .plan
+            .lookups
+            .iter()
+            .enumerate()
+            .map(|(index, lookup)| Read::new(index, lookup))
+            .collect();
+        Run { time_limit: TIME_LIMIT, rows: 0, next_wave: 0, slots, reads }
+    }
+
+    /// Loads some rows, at least one, of a batch whose first columns are the plan's fields.
+    ///
+    /// A row without a time gets `now`, or is an error if that is `None`.
+    pub fn start(
+        &self,
+        run: &mut Run,
+        batch: &Batch,
+        rows: Range<usize>,
+        now: Option<i64>,
+    ) -> Result<()> {
+        (run.rows, run.next_wave) = (rows.len(), 0);
+        for (field, (slot, column)) in
+            run.slots.iter_mut().zip(&batch.columns[..self.plan.fields.len()]).enumerate()
+        {
+            let rows = if column.len() == 1 { 0..1 } else { rows.clone() };
+            let untimed = (self.plan.time == Some(field))
+                .then(|| column.valid()[rows.clone()].iter().position(|valid| !valid));
+            slot.clear();
+            match (untimed.flatten(), now) {
+                (None, _) => slot.append(column, rows),
+                (Some(_), Some(now)) if !column.valid()[rows.clone()].contains(&true) => {
+                    slot.push(Value::Timestamp(now))
+                }
+                (Some(_), Some(now)) => {
+                    rows.for_each(|row| {
+                        slot.push(if column.valid()[row] {
+                            column.get(row)
+                        } else {
+                            Value::Timestamp(now)
+                        })
+                    });
+                }
+                (Some(row), None) => {
+                    let name = &self.plan.fields[field].name;
+                    return Err(Error::input(format!(
+                        "there is no value for `{name}`, the model's time"
+                    ))
+                    .in_row(row));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs until it needs reads answered, and returns those. `None` means the features are ready.
+    pub fn advance<'r>(&self, run: &'r mut Run) -> Result<Option<&'r mut [Read]>> {
+        loop {
+            if let Some(answered) =
+                run.next_wave.checked_sub(1).and_then(|last| self.plan.waves.get(last))
+            {
+                for index in answered.lookups.clone() {
+                    lookups::accept(
+                        &self.plan.lookups[index],
+                        &mut run.reads[index],
+                        &mut run.slots,
+                    )?;
+                }
+            }
+            let Some(wave) = self.plan.waves.get(run.next_wave) else { return Ok(None) };
+            run.next_wave += 1;
+            self.run_steps(&wave.steps, run)?;
+            for index in wave.lookups.clone() {
+                lookups::ask(
+                    &self.plan.lookups[index],
+                    self.plan.time,
+                    &run.slots,
+                    &mut run.reads[index],
+                );
+            }
+            if !wave.lookups.is_empty() {
+                return Ok(Some(&mut run.reads[wave.lookups.clone()]));
+            }
+        }
+    }
+
+    /// Runs to the end, for a driver that can answer at once.
+    pub fn finish(
+        &self,
+        run: &mut Run,
+        mut answer: impl FnMut(&Lookup, &mut Read) -> Result<()>,
+    ) -> Result<()> {
+        while let Some(reads) = self.advance(run)? {
+            reads.iter_mut().try_for_each(|read| answer(&self.plan.lookups[read.lookup], read))?;
+        }
+        Ok(())
+    }
+
+    /// The features of a finished run, in the plan's order. Some may be constants.
+    pub fn features<'r>(&self, run: &'r Run) -> impl Iterator<Item = &'r Column> + Clone {
+        self.plan.features.iter().map(|feature| run.column(feature.slot))
+    }
+
+    /// Whether it calls any module that isn't one of this release's own.
+    pub fn calls_user_code(&self) -> bool {
+        self.compiled.iter().flatten().any(|compiled| !compiled.module().is_standard())
+    }
+
+    /// Refuses a user's transform whose results on a sample of a finished run depend on more than its arguments.
+    pub fn check_pure(&self, run: &Run) -> Result<()> {
+        const SAMPLE: usize = 128;
+        let sample: Vec<_> = (0..run.rows as u32).step_by(run.rows.div_ceil(SAMPLE)).collect();
+        for step in self.plan.steps() {
+            if let Op::Call { module, function } = step.op
+                && let Some(compiled) = self.compiled[module]
+                    .as_ref()
+                    .filter(|compiled| !compiled.module().is_standard())
+            {
+                let args = Batch {
+                    rows: run.rows,
+                    columns: step.args.iter().map(|&arg| run.slots[arg].clone()).collect(),
+                }
+                .take(&sample);
+                let checked = compiled.check_pure(
+                    function,
+                    &args.columns.iter().collect::<Vec<_>>(),
+                    args.rows,
+                );
+                checked
+                    .map_err(|error| in_step(step, error).map_row(|row| sample[row] as usize))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_steps(&self, steps: &[Step], run: &mut Run) -> Result<()> {
+        let pool = || self.guests.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut guests = None;
+        let ran = steps.iter().try_for_each(|step| {
+            let (done, [out, ..]) = run.slots.split_at_mut(step.out) else {
+                unreachable!("a step has a slot")
+            };
+            let args = step.args.iter().map(|&arg| &done[arg]);
+            // A step over constants alone is computed once, and gives a constant.
+            let rows = args.clone().map(Column::len).max().unwrap_or(1);
+            let computed = match step.op {
+                Op::Call { module, function } => {
+                    let guests = guests
+                        .get_or_insert_with(|| pool().pop().unwrap_or_else(|| self.new_guests()));
+                    let guest = guests[module]
+                        .as_mut()
+                        .expect("the modules that the plan calls are compiled");
+                    guest.call(function, args, rows, out, run.time_limit)
+                }
+                op => operators::apply(op, args, rows, out),
+            };
+            computed.map_err(|error| in_step(step, error))
+        });
+        if let Some(guests) = guests {
+            pool().push(guests);
+        }
+        ran
+    }
+
+    fn new_guests(&self) -> Guests {
+        self.compiled.iter().map(|compiled| compiled.as_ref().map(Instance::new)).collect()
+    }
+}
+
+fn in_step(step: &Step, error: Error) -> Error {
+    error.context(format!("can't compute `{}`", step.owner))
+}
+
+impl Run {
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Any value that the run has computed so far: a field, a step's result or a lookup's.
+    pub fn column(&self, slot: Slot) -> &Column {
+        &self.slots[slot]
+    }
+
+    /// Each row's outcome for one lookup of the plan.
+    pub fn outcomes(&self, lookup: usize) -> impl Iterator<Item = Outcome> {
+        self.reads[lookup].outcomes.iter().copied().cycle().take(self.rows)
+    }
+}
