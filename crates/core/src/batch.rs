@@ -20,6 +20,11 @@ impl Field {
         Field { name: name.into(), ty, optional: false, takes_bare_dates: true }
     }
 
+    /// The type as definitions write it, with a `?` if the field is optional.
+    pub fn spelling(&self) -> String {
+        format!("{}{}", self.ty, if self.optional { "?" } else { "" })
+    }
+
     pub fn optional(self, optional: bool) -> Field {
         Field { optional, ..self }
     }

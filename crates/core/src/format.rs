@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use crate::{Value, time};
+use serde::ser::{Error, Serialize, Serializer};
+
+use crate::{Column, List, Value, time};
 
 /// Writes a value as a CSV cell holds it, before quoting. A null is empty.
 pub fn write_text(out: &mut Vec<u8>, value: Value<'_>) {
@@ -50,6 +52,17 @@ pub fn write_joined<T>(
         write(out, item);
     }
     out.push(brackets[1]);
+}
+
+/// As a list of its values, in the spelling of `write_json`.
+impl Serialize for Column {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut json = Vec::new();
+        write_json(&mut json, Value::List(List::of(self)));
+        serde_json::from_slice::<serde_json::Value>(&json)
+            .map_err(S::Error::custom)?
+            .serialize(serializer)
+    }
 }
 
 pub fn text(value: Value<'_>) -> String {

@@ -1,5 +1,7 @@
 //! One cell, borrowed from a column.
 
+use std::cmp::Ordering;
+
 use crate::Column;
 
 /// One cell. Two values are equal only if their bits are, so `0.0` differs from `-0.0`.
@@ -18,6 +20,18 @@ pub enum Value<'a> {
 impl Value<'_> {
     pub fn is_null(&self) -> bool {
         matches!(self, Value::Null)
+    }
+
+    /// The order of two single values of one type. Strings go by their bytes.
+    #[inline]
+    pub fn compare(&self, other: &Value<'_>) -> Option<Ordering> {
+        match (self, other) {
+            (Value::Int(a), Value::Int(b)) | (Value::Timestamp(a), Value::Timestamp(b)) => {
+                Some(a.cmp(b))
+            }
+            (Value::String(a), Value::String(b)) => Some(a.cmp(b)),
+            _ => self.number()?.partial_cmp(&other.number()?),
+        }
     }
 
     /// The value as a model sees it: a bool is 0 or 1, and a timestamp its microseconds.

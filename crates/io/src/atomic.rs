@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use skewless_core::{Error, Result};
 use tempfile::NamedTempFile;
 
+const PREFIX: &str = ".skewless-";
+
 /// Written under a hidden name beside its path, and removed unless it is committed.
 pub struct AtomicFile {
     path: PathBuf,
@@ -22,7 +24,7 @@ impl AtomicFile {
         fs::create_dir_all(folder_of(path)).map_err(failed)?;
         // Opened by hand to get the usual permissions, not a temporary file's.
         let file = tempfile::Builder::new()
-            .prefix(".skewless-")
+            .prefix(PREFIX)
             .make_in(folder_of(path), |path| File::create_new(path));
         let file = file.map_err(failed)?;
         if let Ok(replaced) = fs::metadata(path) {
@@ -54,6 +56,18 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = AtomicFile::create(path)?;
     file.write_all(bytes).map_err(|error| Error::io("write", path, error))?;
     file.commit()
+}
+
+/// Removes the files that killed processes were writing in a folder. No one may be writing there.
+pub fn remove_abandoned(folder: &Path) -> Result<()> {
+    let failed = |error| Error::io("tidy", folder, error);
+    for entry in folder.read_dir().map_err(failed)? {
+        let entry = entry.map_err(failed)?;
+        if entry.file_name().to_string_lossy().starts_with(PREFIX) {
+            fs::remove_file(entry.path()).map_err(failed)?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes the names in a folder durable.

@@ -13,11 +13,11 @@ mod to_arrow;
 
 pub use arrow_array::{ArrayRef, RecordBatch};
 pub use arrow_schema::{Schema, SchemaRef};
-pub use atomic::{AtomicFile, sync_folder, write_atomically};
+pub use atomic::{AtomicFile, remove_abandoned, sync_folder, write_atomically};
 pub use bind::Binder;
 pub use files::source_files;
 pub use from_arrow::natural_type;
 pub use json::{JsonReader, Params};
 pub use output::{Cells, Encoded, Encoder, Output};
 pub use rows::{Chunk, Columns, Reader, Rows};
-pub use to_arrow::{arrow_type, to_arrow};
+pub use to_arrow::{arrow_field, to_arrow};

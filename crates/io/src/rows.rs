@@ -174,7 +174,9 @@ impl Iterator for Reader {
     type Item = Result<Chunk>;
 
     fn next(&mut self) -> Option<Result<Chunk>> {
-        let chunk = self.batches.next()?.map(|given| Chunk { first_row: self.rows, given });
+        let has_rows =
+            |batch: &Result<RecordBatch>| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0);
+        let chunk = self.batches.find(has_rows)?.map(|given| Chunk { first_row: self.rows, given });
         self.rows += chunk.as_ref().map_or(0, |chunk| chunk.given.num_rows());
         Some(chunk.map_err(|error| error.within(self.binder.origin())))
     }

@@ -7,7 +7,7 @@ use arrow_array::{
     TimestampMicrosecondArray,
 };
 use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType, Field};
+use arrow_schema::Field;
 use skewless_core::{Column, Data, Type};
 
 pub fn to_arrow(column: &Column) -> ArrayRef {
@@ -26,12 +26,12 @@ pub fn to_arrow(column: &Column) -> ArrayRef {
             Arc::new(LargeStringArray::new(wide(offsets), text.as_bytes().into(), nulls))
         }
         Data::List { offsets, items } => {
-            let item = Arc::new(Field::new_list_field(arrow_type(items.ty()), true));
+            let item = Arc::new(arrow_field(Field::LIST_FIELD_DEFAULT_NAME, items.ty()));
             Arc::new(LargeListArray::new(item, wide(offsets), to_arrow(items), nulls))
         }
     }
 }
 
-pub fn arrow_type(ty: Type) -> DataType {
-    to_arrow(&Column::new(ty)).data_type().clone()
+pub fn arrow_field(name: &str, ty: Type) -> Field {
+    Field::new(name, to_arrow(&Column::new(ty)).data_type().clone(), true)
 }

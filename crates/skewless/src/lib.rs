@@ -1,1 +1,40 @@
-//! Fit a LightGBM model with WebAssembly transforms, and serve it with no skew
+//! Fit a LightGBM model with WebAssembly transforms, and serve it with no skew.
+//!
+//! A [`Project`] is a folder with a `skewless.toml`. It reads history to [build a
+//! dataset](Project::dataset), [fit](Project::fit) and [score](Project::score), and it
+//! [publishes](Project::publish) that history to the online store, where a [`Service`] reads it.
+//! `examples/train.rs` does all of that in a page.
+
+mod authoring;
+mod catalogue;
+mod check;
+#[cfg(feature = "train")]
+mod fit;
+mod history;
+mod init;
+mod offline;
+mod pipeline;
+mod project;
+mod publish;
+mod push;
+mod serving;
+mod summary;
+mod upkeep;
+
+pub use authoring::{Built, Trial};
+pub use catalogue::Catalogue;
+pub use check::Checked;
+#[cfg(feature = "train")]
+pub use fit::FitOptions;
+pub use init::init;
+pub use offline::{Scale, Written};
+pub use project::{Progress, Project};
+pub use publish::Published;
+pub use push::{Arrival, Pushed, Pusher};
+pub use serving::{Answer, Call, Endpoint, Service, Wants};
+pub use skewless_core::{Batch, Column, Error, Field, Kind, Outcome, Result, Type, Value, format};
+pub use skewless_io::{JsonReader, Params, RecordBatch, Rows};
+pub use skewless_model::Bundle;
+pub use skewless_wasm::TIME_LIMIT;
+pub use summary::Summary;
+pub use upkeep::Upkeep;

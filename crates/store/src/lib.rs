@@ -1,7 +1,10 @@
 //! The time rules, written once, and the two places that they read: history and the online store.
 
 mod history;
+pub mod log;
 pub mod online;
 mod rules;
+mod store;
 
 pub use history::{History, TableRows};
+pub use store::{Connection, Reading, Store};

@@ -47,6 +47,14 @@ impl Source {
             Source::Window(window) => window.column,
         }
     }
+
+    /// The stored column whose partial results would make it quick on a busy key.
+    pub fn summarised_column(self) -> Option<usize> {
+        match self {
+            Source::Window(window) if window.aggregate.merges() => window.column,
+            _ => None,
+        }
+    }
 }
 
 impl Lookup {

@@ -6,6 +6,7 @@ mod lookup;
 mod model;
 mod operators;
 mod shape;
+mod standalone;
 mod table;
 mod window;
 

@@ -50,29 +50,6 @@ impl Plan {
         Ok(builder.finish())
     }
 
-    /// Plans one expression over the given fields, as the feature `name`.
-    pub fn of_expression(
-        name: &str,
-        text: &str,
-        fields: Vec<Field>,
-        exports: &[Exports],
-    ) -> Result<Plan> {
-        let mut builder = Builder::new("expression", text, &|_| None, exports);
-        for field in fields {
-            let name = field.name.clone();
-            let slot = builder.field(field);
-            builder.declare(&name, Meaning::Field(slot), &[])?;
-        }
-        let slot = builder.define(name, text, &["derive"])?;
-        builder.plan.features.push(Feature {
-            name: name.to_owned(),
-            slot,
-            ty: builder.ty(slot),
-            categorical: false,
-        });
-        Ok(builder.finish())
-    }
-
     /// The least definitions that compile to this plan: what a bundle carries.
     pub fn extract(&self, definitions: &Definitions, exports: &[Exports]) -> Result<Definitions> {
         let mut model = definitions.resolve(&self.name)?.model;

@@ -48,7 +48,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn call(&mut self, name: &str, args: &[Argument]) -> Result<Slot> {
-        let (module, exports) = self.module_of(name)?;
+        let (module, exports) = module_of(self.exports, name)?;
         let overloads = || {
             exports
                 .functions
@@ -118,37 +118,33 @@ impl Builder<'_> {
     }
 }
 
-impl<'a> Builder<'a> {
-    /// A user's function hides a standard one, so that a wider standard library breaks no project.
-    fn module_of(&self, name: &str) -> Result<(usize, &'a Exports)> {
-        let has = |exports: &Exports| {
-            exports.functions.iter().any(|function| function.name.eq_ignore_ascii_case(name))
-        };
-        let (own, standard): (Vec<_>, Vec<_>) = self
-            .exports
-            .iter()
-            .enumerate()
-            .filter(|(_, exports)| has(exports))
-            .partition(|(_, exports)| exports.hash.is_some());
-        match if own.is_empty() { &standard[..] } else { &own[..] } {
-            [only] => Ok(*only),
-            [] => {
-                let known = self
-                    .exports
-                    .iter()
-                    .flat_map(|exports| &exports.functions)
-                    .map(|function| function.name.as_str());
-                Err(Error::definition(format!("there is no function `{name}`"))
+/// A user's function hides a standard one, so that a wider standard library breaks no project.
+pub(super) fn module_of<'a>(all: &'a [Exports], name: &str) -> Result<(usize, &'a Exports)> {
+    let has = |exports: &Exports| {
+        exports.functions.iter().any(|function| function.name.eq_ignore_ascii_case(name))
+    };
+    let (own, standard): (Vec<_>, Vec<_>) = all
+        .iter()
+        .enumerate()
+        .filter(|(_, exports)| has(exports))
+        .partition(|(_, exports)| exports.hash.is_some());
+    match if own.is_empty() { &standard[..] } else { &own[..] } {
+        [only] => Ok(*only),
+        [] => {
+            let known = all
+                .iter()
+                .flat_map(|exports| &exports.functions)
+                .map(|function| function.name.as_str());
+            Err(Error::definition(format!("there is no function `{name}`"))
                     .hint("`skewless list` shows the functions, and `skewless transform build` builds the project's own")
                     .suggest(name, known.chain(["coalesce"])))
-            }
-            several => {
-                let modules = format::names(several.iter().map(|(_, exports)| &exports.module));
-                Err(Error::definition(format!(
-                    "the function `{name}` is in several modules: {modules}"
-                ))
-                .hint("rename one of them"))
-            }
+        }
+        several => {
+            let modules = format::names(several.iter().map(|(_, exports)| &exports.module));
+            Err(Error::definition(format!(
+                "the function `{name}` is in several modules: {modules}"
+            ))
+            .hint("rename one of them"))
         }
     }
 }

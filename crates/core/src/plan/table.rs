@@ -84,16 +84,11 @@ impl TablePlan {
         &self.stored.fields
     }
 
-    pub fn windows(&self) -> impl Iterator<Item = Window> {
-        self.offers.values().filter_map(|(source, _)| match source {
-            Source::Window(window) => Some(*window),
-            _ => None,
-        })
-    }
-
     /// The definition without the columns and windows that reading `wanted` doesn't need.
     pub fn prune(&self, table: &Table, wanted: &BTreeSet<&str>) -> Table {
-        let stored = wanted.iter().filter_map(|name| self.offers.get(*name)?.0.column());
+        let stored = wanted.iter().filter_map(|name| {
+            self.shape.column(name).or_else(|| self.offers.get(*name)?.0.column())
+        });
         let stored: BTreeSet<_> = stored
             .map(|column| self.shape.columns[column].name.as_str())
             .chain(table.id.as_deref())

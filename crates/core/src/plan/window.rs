@@ -29,6 +29,14 @@ pub enum Aggregate {
     Quantile { q: f64 },
 }
 
+impl Aggregate {
+    /// Whether its result can be put together from those of parts of the window.
+    pub fn merges(self) -> bool {
+        use Aggregate::{Avg, Count, Max, Min, Stddev, Sum};
+        matches!(self, Count | Sum | Avg | Min | Max | Stddev)
+    }
+}
+
 impl Window {
     /// How far before `t` it looks.
     pub fn reach(&self) -> i64 {

@@ -76,17 +76,11 @@ fn scalar(op: Op, a: Value<'_>, b: Value<'_>) -> Option<Value<'static>> {
         (Op::Subtract, Int(x), Int(y)) => Int(x.checked_sub(y)?),
         (Op::Multiply, Int(x), Int(y)) => Int(x.checked_mul(y)?),
         (Op::Negate, Int(x), _) => Int(x.checked_neg()?),
-        (Op::Compare(comparison), ..) => Bool(holds(comparison, order(a, b))),
+        (Op::Compare(comparison), ..) => {
+            a.compare(&b).map_or(Null, |order| Bool(holds(comparison, order)))
+        }
         _ => unreachable!("the plan checked the types of {op:?}"),
     })
-}
-
-fn order(a: Value<'_>, b: Value<'_>) -> Ordering {
-    match (a, b) {
-        (Value::Int(a), Value::Int(b)) | (Value::Timestamp(a), Value::Timestamp(b)) => a.cmp(&b),
-        (Value::String(a), Value::String(b)) => a.cmp(b),
-        _ => a.number().partial_cmp(&b.number()).expect("a column holds no NaN"),
-    }
 }
 
 fn holds(comparison: Comparison, order: Ordering) -> bool {

@@ -1,0 +1,139 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use skewless_server::Limits;
+
+/// Fit a LightGBM model with WebAssembly transforms, and serve it with no skew.
+#[derive(Parser)]
+#[command(name = "skewless", version)]
+pub struct Arguments {
+    /// The project's folder. Other paths are relative to it
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub folder: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make DIR a copy of the travel project, ready to fit
+    #[command(after_help = "Example: skewless init travel")]
+    Init { dir: PathBuf },
+    /// Check every definition, and read every table
+    Check,
+    /// List the project's tables, models and functions
+    List,
+    /// Write the rows with a model's features, each as of the row's time
+    #[command(after_help = "Example: skewless dataset travel data/bookings.csv -o train.parquet")]
+    Dataset {
+        model: String,
+        #[command(flatten)]
+        files: Files,
+    },
+    /// Train a model, or adopt a booster, and write its bundle
+    #[cfg(feature = "train")]
+    #[command(after_help = "Example: skewless fit travel data/bookings.csv")]
+    Fit {
+        model: String,
+        /// The training rows: CSV, Parquet or Arrow
+        rows: PathBuf,
+        /// Where to write the bundle [default: .skewless/models/MODEL.skw]
+        #[arg(short, long, value_name = "BUNDLE")]
+        out: Option<PathBuf>,
+        /// Adopt this LightGBM text model instead of training
+        #[arg(long, value_name = "MODEL.txt")]
+        booster: Option<PathBuf>,
+    },
+    /// Write the rows with their predictions, each as of the row's time
+    #[command(after_help = "Example: skewless score travel data/bookings.csv -o scored.csv")]
+    Score {
+        #[arg(value_name = "MODEL_OR_BUNDLE")]
+        model: String,
+        #[command(flatten)]
+        files: Files,
+        /// Write the sum of the trees, from before the objective's link
+        #[arg(long)]
+        raw: bool,
+    },
+    /// Show what a bundle holds
+    #[command(after_help = "Example: skewless inspect travel")]
+    Inspect {
+        #[arg(value_name = "MODEL_OR_BUNDLE")]
+        model: String,
+    },
+    /// Make the online store match history
+    #[command(after_help = "Example: skewless publish availability")]
+    Publish {
+        /// [default: all]
+        #[arg(value_name = "TABLE")]
+        tables: Vec<String>,
+        /// Go ahead although this empties a table or breaks a fitted bundle
+        #[arg(long)]
+        force: bool,
+    },
+    /// Append rows to a table, online and in history
+    #[command(after_help = "Example: skewless push clicks new-clicks.csv")]
+    Push {
+        table: String,
+        /// CSV, Parquet or Arrow
+        rows: PathBuf,
+        /// Count the rows as known when the table's source would have, not from now
+        #[arg(long)]
+        backfill: bool,
+    },
+    /// Serve predictions and features over HTTP
+    #[command(after_help = "Example: skewless serve --listen 127.0.0.1:9000")]
+    Serve {
+        /// [default: all the project's models]
+        #[arg(value_name = "BUNDLE")]
+        bundles: Vec<String>,
+        /// Port 0 picks a free one
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+        listen: String,
+        /// Refuse a larger body
+        #[arg(long, value_name = "BYTES", default_value_t = Limits::default().body_bytes)]
+        max_body: usize,
+        /// Refuse a request with more rows
+        #[arg(long, value_name = "ROWS", default_value_t = Limits::default().rows)]
+        max_rows: usize,
+    },
+    /// Write, build and try your own transforms
+    #[command(subcommand)]
+    Transform(Transform),
+}
+
+#[derive(Args)]
+pub struct Files {
+    /// CSV, Parquet or Arrow
+    pub rows: PathBuf,
+    /// The file to write, in the format of its extension
+    #[arg(short, long)]
+    pub out: PathBuf,
+}
+
+#[derive(Subcommand)]
+pub enum Transform {
+    /// Write the crate transforms/NAME, with a function and its test
+    #[command(after_help = "Example: skewless transform new pricing")]
+    New { name: String },
+    /// Compile the crates in transforms/, and make their functions available
+    Build {
+        /// [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Print an expression's results on some rows, and its time a row
+    #[command(
+        after_help = "Example: skewless transform run 'geohash(latitude, longitude, 5)' data/destinations.csv"
+    )]
+    Run {
+        expression: String,
+        /// CSV, Parquet or Arrow
+        rows: PathBuf,
+    },
+}

@@ -1,0 +1,275 @@
+//! Results in words and tables.
+
+use std::path::Path;
+
+use skewless::format::{count, excerpt, names, text};
+use skewless::{Built, Catalogue, Checked, Published, Pushed, Service, Summary, Trial, Written};
+
+/// Lines up cells in columns, under a blank line.
+fn table<R: IntoIterator<Item = String>>(
+    headings: &[&str],
+    rows: impl IntoIterator<Item = R>,
+) -> String {
+    let headings = headings.iter().map(|heading| heading.to_string()).collect();
+    let rows: Vec<Vec<_>> = [headings]
+        .into_iter()
+        .chain(rows.into_iter().map(|row| row.into_iter().collect()))
+        .collect();
+    if rows.len() == 1 {
+        return String::new();
+    }
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: String =
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    format!("\n{}", rows.iter().map(line).collect::<String>())
+}
+
+fn percent(share: f64) -> String {
+    format!("{:5.1}%", 100.0 * share)
+}
+
+pub fn initialised(folder: &Path) -> String {
+    format!(
+        "Made the travel project in {0}. Next:\n\n  cd {0}\n  skewless fit travel data/bookings.csv\n  skewless publish\n  skewless serve",
+        folder.display()
+    )
+}
+
+pub fn checked(checked: &Checked) -> String {
+    let rows = checked.tables.iter().map(|table| {
+        [
+            table.table.clone(),
+            table.rows.to_string(),
+            table.keys.to_string(),
+            table.skipped.to_string(),
+        ]
+    });
+    let (tables, models) =
+        (count(checked.tables.len(), "table"), count(checked.models.len(), "model"));
+    format!(
+        "Checked {tables} and {models}.\n{}",
+        table(&["table", "rows", "keys", "skipped"], rows)
+    )
+}
+
+pub fn catalogue(Catalogue { tables, models, functions }: &Catalogue) -> String {
+    let about = |description: &Option<String>| {
+        excerpt(description.as_deref().unwrap_or_default()).into_owned()
+    };
+    let tables = tables.iter().map(|table| {
+        let keys: Vec<_> = table.keys.keys().map(String::as_str).collect();
+        [
+            table.name.clone(),
+            keys.join(", "),
+            table.time.clone().unwrap_or_default(),
+            about(&table.about.description),
+        ]
+    });
+    let models = models.iter().map(|model| {
+        let fitted = if model.fitted { "yes" } else { "no" };
+        [
+            model.name.clone(),
+            model.features.len().to_string(),
+            fitted.to_owned(),
+            about(&model.about.description),
+        ]
+    });
+    let mut out = table(&["table", "keys", "time", "description"], tables)
+        + &table(&["model", "features", "fitted", "description"], models);
+    for module in functions.chunk_by(|a, b| (&a.module, a.standard) == (&b.module, b.standard)) {
+        out += &format!(
+            "\nmodule {}{}\n",
+            module[0].module,
+            if module[0].standard { " (standard)" } else { "" }
+        );
+        for alike in module.chunk_by(|a, b| {
+            a.signature.name == b.signature.name
+                && (b.signature.doc.is_empty() || a.signature.doc == b.signature.doc)
+        }) {
+            out.extend(alike.iter().map(|function| format!("  {}\n", function.signature)));
+            out.extend(
+                alike[0]
+                    .signature
+                    .doc
+                    .lines()
+                    .map(|line| format!("      {}\n", line.replace(char::is_control, " "))),
+            );
+        }
+    }
+    out.trim_start().to_owned()
+}
+
+pub fn written(written: &Written) -> String {
+    format!(
+        "Wrote {} of {} to {}",
+        count(written.rows, "row"),
+        count(written.columns, "column"),
+        written.path.display()
+    )
+}
+
+#[cfg(feature = "train")]
+pub fn fitted(summary: &Summary, path: &Path) -> String {
+    format!("{}\nWrote {}", training(summary), path.display())
+}
+
+fn training(summary: &Summary) -> String {
+    let Summary { model, objective, training, .. } = summary;
+    let (trees, rows) =
+        (count(summary.trees, "tree"), count(training.rows - training.held_out, "row"));
+    let how = if training.adopted {
+        "trained elsewhere".to_owned()
+    } else {
+        format!("trained on {rows}")
+    };
+    let mut out = format!(
+        "Model `{model}`: {objective}, {trees}{}, {how}\n",
+        if training.stopped_early { " (stopped early)" } else { "" }
+    );
+    if training.unlabelled > 0 {
+        out += &format!("Left out {} with no label\n", count(training.unlabelled, "row"));
+    }
+    if !summary.classes.is_empty() {
+        out += &format!("Classes: {}\n", names(&summary.classes));
+    }
+    let metrics = training.metrics.iter().map(|(name, value)| {
+        [name.clone(), value.map_or("undefined".into(), |value| format!("{value:.5}"))]
+    });
+    out +=
+        &table(&["metric", &format!("on {} held out", count(training.held_out, "row"))], metrics);
+
+    let mut features: Vec<_> = summary.features.iter().collect();
+    features.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+    let features = features.iter().map(|feature| {
+        let ty = feature.categories.map_or_else(
+            || feature.ty.to_string(),
+            |size| format!("{} ({size} categories)", feature.ty),
+        );
+        [
+            feature.name.clone(),
+            ty,
+            format!(
+                "{} {}",
+                percent(feature.importance),
+                "#".repeat((feature.importance * 40.0).round() as usize)
+            ),
+        ]
+    });
+    out += &table(&["feature", "type", "importance (gain)"], features);
+
+    let lookups = training.lookups.iter().map(|(alias, shares)| {
+        let counts = [shares.found, shares.missing, shares.expired];
+        let total = counts.iter().sum::<usize>().max(1) as f64;
+        [alias.clone(), summary.tables.get(alias).cloned().unwrap_or_default()]
+            .into_iter()
+            .chain(counts.map(|rows| percent(rows as f64 / total)))
+    });
+    out += &table(&["lookup", "table", " found", "missing", "expired"], lookups);
+    if !training.static_tables.is_empty() {
+        out += &format!(
+            "\nThese tables are static, so old rows were given today's values: {}\n",
+            names(&training.static_tables)
+        );
+    }
+    out
+}
+
+pub fn inspected(summary: &Summary) -> String {
+    let Summary { hash, format, fitted_by, kernel, .. } = summary;
+    let pairs = |pairs: &std::collections::BTreeMap<String, String>| {
+        pairs.clone().into_iter().map(<[String; 2]>::from)
+    };
+    [
+        format!("Bundle {hash}\nFormat {format}, fitted by Skewless {fitted_by}, scored here with {kernel}\n"),
+        training(summary),
+        table(&["request field", "type"], pairs(&summary.request)),
+        table(&["derived", "as"], pairs(&summary.derive)),
+        table(&["transform", "sha256"], pairs(&summary.transforms)),
+        table(&["file", "bytes"], summary.files.iter().map(|(name, bytes)| [name.clone(), bytes.to_string()])),
+    ]
+    .concat()
+}
+
+pub fn published(tables: &[Published]) -> String {
+    let rows = tables.iter().map(|table| {
+        [
+            table.table.clone(),
+            table.rows.to_string(),
+            table.keys.to_string(),
+            table.skipped.to_string(),
+        ]
+    });
+    format!(
+        "Published {}.\n{}",
+        count(tables.len(), "table"),
+        table(&["table", "rows", "keys", "skipped"], rows)
+    )
+}
+
+pub fn pushed(table: &str, &Pushed { rows, filtered, skipped }: &Pushed) -> String {
+    let left_out = [(filtered, "failing its `where`"), (skipped, "with a null key or time")]
+        .into_iter()
+        .filter(|(rows, _)| *rows > 0);
+    let left_out: String =
+        left_out.map(|(rows, why)| format!("; left out {} {why}", count(rows, "row"))).collect();
+    format!("Pushed {} to table `{table}`{left_out}", count(rows, "row"))
+}
+
+pub fn serving(service: &Service) -> String {
+    let lines = service.endpoints().map(|endpoint| match endpoint.bundle() {
+        Ok(bundle) => format!(
+            "model `{}`: bundle {:.12}, scored with {}\n",
+            bundle.name(),
+            bundle.hash(),
+            bundle.scorer().forest().kernel()
+        ),
+        Err(_) => format!("model `{}`: not fitted, so it serves only features\n", endpoint.name()),
+    });
+    lines.collect()
+}
+
+pub fn scaffolded(folder: &Path) -> String {
+    format!(
+        "Wrote {0}. Edit {0}/src/lib.rs, then run `skewless transform build`.",
+        folder.display()
+    )
+}
+
+pub fn built(modules: &[Built]) -> String {
+    let module = |built: &Built| {
+        let functions: String =
+            built.functions.iter().map(|function| format!("  {function}\n")).collect();
+        format!("Built module {} ({})\n{functions}", built.module, count(built.bytes, "byte"))
+    };
+    modules.iter().map(module).collect()
+}
+
+pub fn trial(expression: &str, trial: &Trial) -> String {
+    const SHOWN: usize = 100;
+    let headings: Vec<_> =
+        trial.fields.iter().map(|field| field.name.as_str()).chain([expression]).collect();
+    let cell = |value: skewless::Value<'_>| {
+        if value.is_null() { "null".to_owned() } else { excerpt(&text(value)).into_owned() }
+    };
+    let row = |row| {
+        trial.given.columns.iter().chain([&trial.results]).map(move |column| cell(column.get(row)))
+    };
+    let rows = trial.given.rows;
+    let cut = if rows > SHOWN {
+        format!(" (the first {SHOWN} are shown; --json gives all)")
+    } else {
+        String::new()
+    };
+    let shown = table(&headings, (0..rows.min(SHOWN)).map(row));
+    format!(
+        "{}\n{}{cut}, {:.1} ns per row",
+        shown.trim_start(),
+        count(rows, "row"),
+        trial.ns_per_row
+    )
+}

@@ -1,0 +1,76 @@
+//! One expression by itself, outside any model, for trying a transform.
+
+use std::collections::BTreeMap;
+
+use super::builder::{Builder, Meaning};
+use super::expression::{self, Expression};
+use super::operators::module_of;
+use super::{Exports, Feature, Plan};
+use crate::{Field, Result, Type};
+
+impl Plan {
+    /// A plan whose one feature is the expression.
+    pub fn of_expression(text: &str, fields: Vec<Field>, exports: &[Exports]) -> Result<Plan> {
+        let mut builder = Builder::new("expression", text, &|_| None, exports);
+        for field in fields {
+            let name = field.name.clone();
+            let slot = builder.field(field);
+            builder.declare(&name, Meaning::Field(slot), &[])?;
+        }
+        let slot = builder.define(text, text, &["derive"])?;
+        builder.plan.features.push(Feature {
+            name: text.to_owned(),
+            slot,
+            ty: builder.ty(slot),
+            categorical: false,
+        });
+        Ok(builder.finish())
+    }
+
+    /// The names in an expression, as they appear, each with the types that the functions which
+    /// it is passed to take. A name that is passed to none has no types.
+    pub fn uses_of(text: &str, exports: &[Exports]) -> Result<Vec<(String, Vec<Type>)>> {
+        let (mut order, mut types) = (Vec::new(), BTreeMap::<&str, Vec<Type>>::new());
+        let tree = expression::parse(text)?;
+        let mut pending = vec![(&tree, Vec::new())];
+        while let Some((expression, taken_as)) = pending.pop() {
+            match expression {
+                Expression::Name(name) => {
+                    let known = types.entry(name).or_insert_with(|| {
+                        order.push(name);
+                        Vec::new()
+                    });
+                    // An int is also taken where a float is.
+                    if known.is_empty()
+                        || (*known == [Type::Float] && taken_as.contains(&Type::Int))
+                    {
+                        *known = taken_as;
+                    }
+                }
+                Expression::Operator(_, args) => {
+                    pending.extend(args.iter().rev().map(|arg| (arg, Vec::new())))
+                }
+                Expression::Call(name, args) => {
+                    let overloads = module_of(exports, name)?
+                        .1
+                        .functions
+                        .iter()
+                        .filter(|function| function.name.eq_ignore_ascii_case(name));
+                    for (index, arg) in args.iter().enumerate().rev() {
+                        let takes = |ty: &Type| {
+                            overloads.clone().any(|function| {
+                                function
+                                    .parameters
+                                    .get(index)
+                                    .is_some_and(|parameter| parameter.ty == *ty)
+                            })
+                        };
+                        pending.push((arg, Type::ALL.into_iter().filter(takes).collect()));
+                    }
+                }
+                Expression::Null | Expression::Literal(_) => {}
+            }
+        }
+        Ok(order.into_iter().map(|name| (name.clone(), types[name.as_str()].clone())).collect())
+    }
+}

@@ -1,0 +1,76 @@
+//! The one place where errors become statuses.
+
+use axum::extract::rejection::PathRejection;
+use axum::http::{Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use skewless::{Error, Kind, format};
+
+use crate::reply;
+
+pub(crate) struct Failure {
+    status: StatusCode,
+    message: String,
+}
+
+impl Failure {
+    pub fn overloaded() -> Failure {
+        let message =
+            "too many large or slow requests are in progress; try again shortly".to_owned();
+        Failure { status: StatusCode::TOO_MANY_REQUESTS, message }
+    }
+
+    pub async fn no_route(uri: Uri) -> Failure {
+        Failure {
+            status: StatusCode::NOT_FOUND,
+            message: format!("there is no route {}", format::excerpt(uri.path())),
+        }
+    }
+
+    pub async fn wrong_method(method: Method, uri: Uri) -> Failure {
+        Failure {
+            status: StatusCode::METHOD_NOT_ALLOWED,
+            message: format!("{} doesn't take {method}", format::excerpt(uri.path())),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        let status = match error.kind() {
+            Kind::Input => StatusCode::BAD_REQUEST,
+            Kind::NotFound => StatusCode::NOT_FOUND,
+            Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Kind::Unsupported => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Kind::Compute | Kind::Timeout | Kind::Definition => StatusCode::UNPROCESSABLE_ENTITY,
+            Kind::Unavailable | Kind::Io => StatusCode::SERVICE_UNAVAILABLE,
+            _ => {
+                tracing::error!("{error}");
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
+        };
+        Failure { status, message: error.to_string() }
+    }
+}
+
+impl From<PathRejection> for Failure {
+    fn from(rejection: PathRejection) -> Failure {
+        Error::input(rejection.body_text()).into()
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        // MLflow's own codes, which its clients turn into exceptions.
+        let code = match self.status.as_u16() {
+            404 => "RESOURCE_DOES_NOT_EXIST",
+            413 => "RESOURCE_EXHAUSTED",
+            422 => "INVALID_PARAMETER_VALUE",
+            429 => "REQUEST_LIMIT_EXCEEDED",
+            503 => "TEMPORARILY_UNAVAILABLE",
+            500 => "INTERNAL_ERROR",
+            _ => "BAD_REQUEST",
+        };
+        let body = serde_json::json!({ "error_code": code, "message": self.message });
+        (self.status, reply::json(body.to_string().into_bytes())).into_response()
+    }
+}

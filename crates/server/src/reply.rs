@@ -1,0 +1,62 @@
+//! Replies, written straight from columns.
+
+use axum::http::HeaderValue;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::Response;
+use skewless::format::{write_joined, write_json};
+use skewless::{Answer, Endpoint, Value, Wants};
+
+pub(crate) fn json(body: Vec<u8>) -> Response {
+    let mut response = Response::new(body.into());
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+pub(crate) fn answer(endpoint: &Endpoint, answer: Answer<'_>, wants: Wants) -> Vec<u8> {
+    let (plan, mut out) = (endpoint.plan(), Vec::with_capacity(32 + 24 * answer.predictions.len()));
+    let number = |out: &mut Vec<u8>, x: &f64| write_json(out, Value::Float(*x));
+    out.push(b'{');
+    if wants.predictions {
+        out.extend_from_slice(b"\"predictions\":");
+        match answer.predictions.len().checked_div(answer.rows) {
+            Some(classes @ 2..) => {
+                write_joined(&mut out, b"[]", answer.predictions.chunks(classes), |out, row| {
+                    write_joined(out, b"[]", row, number)
+                });
+            }
+            _ => write_joined(&mut out, b"[]", answer.predictions, number),
+        }
+        out.extend(wants.features.then_some(b','));
+    }
+    if wants.features {
+        out.extend_from_slice(b"\"features\":");
+        let names = plan.features.iter().map(|feature| &feature.name);
+        write_records(&mut out, names, answer.rows, |feature, row| {
+            answer.features.columns[feature].get(row)
+        });
+        out.extend_from_slice(b",\"lookups\":");
+        let aliases = plan.lookups.iter().map(|lookup| &lookup.alias);
+        write_records(&mut out, aliases, answer.rows, |lookup, row| {
+            Value::String(answer.outcomes[lookup][row].name())
+        });
+    }
+    out.push(b'}');
+    out
+}
+
+/// A list with an object for each row.
+fn write_records<'a>(
+    out: &mut Vec<u8>,
+    names: impl Iterator<Item = &'a String>,
+    rows: usize,
+    value: impl Fn(usize, usize) -> Value<'a>,
+) {
+    let keys: Vec<_> =
+        names.map(|name| format!("{}:", serde_json::Value::from(name.as_str()))).collect();
+    write_joined(out, b"[]", 0..rows, |out, row| {
+        write_joined(out, b"{}", keys.iter().enumerate(), |out, (column, key)| {
+            out.extend_from_slice(key.as_bytes());
+            write_json(out, value(column, row));
+        });
+    });
+}

@@ -1,0 +1,189 @@
+//! The rows given to `fit`, and their features.
+
+use std::collections::BTreeMap;
+
+use skewless_core::defs::Resolved;
+use skewless_core::plan::Plan;
+use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, convert, format};
+use skewless_io::{Columns, Rows, natural_type};
+use skewless_model::Executor;
+use skewless_model::bundle::Shares;
+
+use crate::{Progress, Project, pipeline};
+
+/// The rows that have a label, or all of them if none is needed.
+pub(super) struct Given {
+    origin: String,
+    /// Each row's number in the input.
+    numbers: Vec<u32>,
+    pub unlabelled: usize,
+    pub fields: Batch,
+    pub label: Option<Named>,
+    weight: Option<Named>,
+    pub group: Option<Named>,
+}
+
+pub(super) struct Named {
+    pub name: String,
+    pub column: Column,
+}
+
+impl Given {
+    pub fn unlabelled(rows: &Rows, plan: &Plan) -> Result<Given> {
+        let fields = rows.read(&plan.fields, u32::MAX as usize)?;
+        let numbers = (0..fields.rows as u32).collect();
+        Ok(Given {
+            origin: rows.name(),
+            numbers,
+            unlabelled: 0,
+            fields,
+            label: None,
+            weight: None,
+            group: None,
+        })
+    }
+
+    pub fn labelled(rows: &Rows, plan: &Plan, resolved: &Resolved<'_>) -> Result<Given> {
+        let model = &resolved.model;
+        let Some(label) = &model.label else {
+            let error = Error::definition(format!(
+                "model `{}` has no `label`, so it only serves features",
+                plan.name
+            ));
+            return Err(error
+                .at(resolved.place(&[]))
+                .hint("add label = \"COLUMN\", or adopt a booster with --booster"));
+        };
+        let field = |name: &String| match model.request.get(name) {
+            Some(declared) => Ok(Field::new(name, declared.ty())),
+            None => as_it_comes(rows, name),
+        };
+        let (weight, group) = (
+            model.weight.as_ref().map(|name| Field::new(name, Type::Float)),
+            model.group.as_ref().map(field),
+        );
+        let extra = [Some(field(label)?), weight, group.transpose()?];
+        let all: Vec<_> = plan.fields.iter().chain(extra.iter().flatten()).cloned().collect();
+        let mut batch = rows.read(&all, u32::MAX as usize)?;
+        if !model.request.contains_key(label) {
+            retype_label(&mut batch.columns[plan.fields.len()]);
+        }
+
+        let has_label = batch.columns[plan.fields.len()].valid();
+        let numbers: Vec<_> =
+            (0..batch.rows as u32).filter(|&row| has_label[row as usize]).collect();
+        if numbers.is_empty() {
+            return Err(Error::input(format!("no row has a value for the label `{label}`"))
+                .within(rows.name()));
+        }
+        let unlabelled = batch.rows - numbers.len();
+        if unlabelled > 0 {
+            batch = batch.take(&numbers);
+        }
+        let mut columns = batch.columns.split_off(plan.fields.len()).into_iter();
+        let [label, weight, group] =
+            extra.map(|field| Some(Named { name: field?.name, column: columns.next()? }));
+        let given =
+            Given { origin: rows.name(), numbers, unlabelled, fields: batch, label, weight, group };
+        if let Some(Named { name, column }) = &given.group
+            && let Some(row) =
+                column.iter().position(|value| matches!(value, Value::Null | Value::List(_)))
+        {
+            return Err(given.locate(
+                Error::input(format!("the group `{name}` must have a single value")).in_row(row),
+            ));
+        }
+        Ok(given)
+    }
+
+    pub fn weights(&self) -> Result<Option<Vec<f32>>> {
+        let Some(Named { name, column }) = &self.weight else { return Ok(None) };
+        let weight = |(row, value): (usize, Value<'_>)| {
+            value
+                .number()
+                .map(|x| x as f32)
+                .filter(|x| (0.0..f32::INFINITY).contains(x))
+                .ok_or_else(|| {
+                    let value = if value.is_null() { "null".into() } else { format::text(value) };
+                    self.locate(
+                        Error::input(format!(
+                            "the weight `{name}` is {value}, but must be a number from 0 up"
+                        ))
+                        .in_row(row),
+                    )
+                })
+        };
+        column.iter().enumerate().map(weight).collect::<Result<_>>().map(Some)
+    }
+
+    /// Places an error about one of these rows in the input.
+    pub fn locate(&self, error: Error) -> Error {
+        match error.row() {
+            Some(_) => error.map_row(|row| self.numbers[row] as usize).within(&self.origin),
+            None => error,
+        }
+    }
+}
+
+/// A field for a column that has no declared type.
+fn as_it_comes(rows: &Rows, name: &str) -> Result<Field> {
+    let binder = rows.open(&[Field::new(name, Type::String)], Columns::Bound)?.binder;
+    let given = binder
+        .position(0)
+        .and_then(|position| natural_type(binder.schema().field(position).data_type()));
+    Ok(Field::new(name, given.unwrap_or(Type::String)))
+}
+
+/// A label has no declared type, and in CSV none of its own. Text that is all numbers, or all bools, is those.
+fn retype_label(label: &mut Column) {
+    let read_as = |ty| {
+        let mut typed = Column::new(ty);
+        let mut push = |value| match value {
+            Value::String(text) => convert::push_csv(&mut typed, text),
+            value => convert::push_value(&mut typed, value),
+        };
+        label.iter().try_for_each(&mut push).ok().map(|()| typed)
+    };
+    if label.ty() == Type::String
+        && let Some(typed) = [Type::Int, Type::Float, Type::Bool].into_iter().find_map(read_as)
+    {
+        *label = typed;
+    }
+}
+
+impl Project {
+    /// Every row's features, and how each lookup fared. It also checks that the transforms are pure.
+    pub(super) fn features(
+        &self,
+        executor: &Executor,
+        given: &Given,
+    ) -> Result<(Batch, BTreeMap<String, Shares>)> {
+        const CHUNK_ROWS: usize = 8192;
+        let plan = executor.plan();
+        let histories = &self.histories(plan)?;
+        let mut features = Batch::new(plan.features.iter().map(|feature| feature.ty));
+        let mut shares = vec![Shares::default(); plan.lookups.len()];
+        let compute = |rows: std::ops::Range<usize>| {
+            let (mut run, first) = (executor.new_run(), rows.start);
+            let compute = move || {
+                executor.start(&mut run, &given.fields, rows, None)?;
+                executor.finish(&mut run, |lookup, read| histories.answer(lookup, read))?;
+                if first == 0 {
+                    executor.check_pure(&run)?;
+                }
+                Ok(run)
+            };
+            compute().map_err(|error: Error| given.locate(error.map_row(|row| row + first)))
+        };
+        pipeline::in_order(given.fields.chunks(CHUNK_ROWS).map(Ok), compute, |run| {
+            features.append(run.rows(), executor.features(&run));
+            shares
+                .iter_mut()
+                .enumerate()
+                .for_each(|(lookup, shares)| shares.extend(run.outcomes(lookup)));
+            self.report(Progress::Computing { rows: features.rows });
+            Ok(())
+        })?;
+        Ok((features, plan.lookups.iter().map(|lookup| lookup.alias.clone()).zip(shares).collect()))
+    }
+}

@@ -1,0 +1,71 @@
+//! Which rows are held out for early stopping and metrics: the latest, or a seeded share.
+
+use std::collections::HashMap;
+
+use skewless_core::Data;
+use skewless_core::key::Keys;
+use skewless_core::plan::Plan;
+
+use super::examples::Given;
+
+/// Rows in the input's order, except that a group's rows are brought together.
+pub(super) struct Part {
+    pub rows: Vec<u32>,
+    pub group_sizes: Option<Vec<i32>>,
+}
+
+impl Part {
+    pub fn pick(&self, values: &[f32]) -> Vec<f32> {
+        self.rows.iter().map(|&row| values[row as usize]).collect()
+    }
+}
+
+/// The rows to train on, and those held out. Neither a group nor an instant is split between them.
+pub(super) fn split(given: &Given, plan: &Plan, share: f64) -> (Part, Part) {
+    let units = units(given);
+    let count = units.iter().max().map_or(0, |last| last + 1);
+    let mut latest = vec![i64::MIN; count];
+    if let Some(Data::Int(times)) = plan.time.map(|time| given.fields.columns[time].data()) {
+        units.iter().zip(times).for_each(|(&unit, &time)| latest[unit] = latest[unit].max(time));
+    }
+    if latest.iter().all(|time| *time == latest[0]) {
+        latest = (0..count as i64).collect();
+        fastrand::Rng::with_seed(0).shuffle(&mut latest);
+    }
+    let mut sorted = latest.clone();
+    sorted.sort_unstable();
+    let wanted = ((count as f64 * share + 1e-9) as usize).min(count - 1);
+    // Where the cut falls within one instant, it moves to the nearer end that leaves both sides some rows.
+    let cuts = sorted.get(count - wanted).map(|at| {
+        [sorted.partition_point(|time| time < at), sorted.partition_point(|time| time <= at)]
+    });
+    let cut = cuts
+        .into_iter()
+        .flatten()
+        .filter(|cut| (1..count).contains(cut))
+        .min_by_key(|cut| cut.abs_diff(count - wanted));
+    let is_held_out =
+        |row: &u32| cut.is_some_and(|cut| latest[units[*row as usize]] >= sorted[cut]);
+
+    let part = |mut rows: Vec<u32>| {
+        rows.sort_by_key(|&row| units[row as usize]);
+        let sizes = rows
+            .chunk_by(|&a, &b| units[a as usize] == units[b as usize])
+            .map(|group| group.len() as i32);
+        Part { group_sizes: given.group.as_ref().map(|_| sizes.collect()), rows }
+    };
+    let (held_out, train) = (0..units.len() as u32).partition(is_held_out);
+    (part(train), part(held_out))
+}
+
+/// Numbers each row's group as it first appears. Without groups, each row is its own.
+fn units(given: &Given) -> Vec<usize> {
+    let Some(group) = &given.group else { return (0..given.fields.rows).collect() };
+    let (mut keys, mut numbers) = (Keys::default(), HashMap::new());
+    group.column.iter().for_each(|value| keys.push([value]));
+    let number = |key| {
+        let next = numbers.len();
+        *numbers.entry(key).or_insert(next)
+    };
+    keys.iter().map(number).collect()
+}

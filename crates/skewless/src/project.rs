@@ -1,0 +1,200 @@
+//! A project: its definitions, its transforms, and where its state lives.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use skewless_core::defs::{Definitions, expand_variables};
+use skewless_core::plan::{Plan, TablePlan};
+use skewless_core::{Error, Kind, Result};
+use skewless_model::{Bundle, Transforms};
+use skewless_store::Store;
+use skewless_store::log::Log;
+use skewless_wasm::Module;
+
+const STATE: &str = ".skewless";
+
+/// Cheap to clone. It reads its definitions and transforms once, when it is opened.
+#[derive(Clone)]
+pub struct Project {
+    inner: Arc<Inner>,
+    on_progress: Arc<dyn Fn(Progress<'_>) + Send + Sync>,
+}
+
+struct Inner {
+    root: PathBuf,
+    definitions: Definitions,
+    /// An error here stops only what needs them: a fitted bundle brings its own.
+    transforms: Result<Transforms>,
+    store: Mutex<Option<Store>>,
+}
+
+/// How far a long step has come.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    Reading { table: &'a str, rows: usize },
+    Computing { rows: usize },
+    Training { round: usize, rounds: usize, metric: Option<(&'a str, f64)> },
+    Publishing { table: &'a str },
+}
+
+impl Project {
+    pub fn open(folder: impl AsRef<Path>) -> Result<Project> {
+        let root = folder.as_ref().to_owned();
+        let definitions = Definitions::load(&root)?;
+        let transforms = load_transforms(&root, &definitions);
+        let inner = Inner { root, definitions, transforms, store: Mutex::default() };
+        Ok(Project { inner: Arc::new(inner), on_progress: Arc::new(|_| {}) })
+    }
+
+    /// The same project, telling `observer` how long steps are going.
+    pub fn with_progress(self, observer: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Project {
+        Project { on_progress: Arc::new(observer), ..self }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.inner.root
+    }
+
+    pub fn definitions(&self) -> &Definitions {
+        &self.inner.definitions
+    }
+
+    /// Where `fit` puts a model's bundle, and `serve` looks for it.
+    pub fn bundle_path(&self, model: &str) -> PathBuf {
+        self.root().join(STATE).join("models").join(format!("{model}.skw"))
+    }
+
+    /// A model's fitted bundle.
+    pub fn bundle(&self, model: &str) -> Result<Bundle> {
+        self.definitions().model(model)?;
+        let path = self.bundle_path(model);
+        if !path.exists() {
+            return Err(not_fitted(model));
+        }
+        Bundle::load(&path)
+    }
+
+    /// The models that have a fitted bundle.
+    pub(crate) fn fitted(&self) -> impl Iterator<Item = &String> {
+        self.definitions().models.keys().filter(|model| self.bundle_path(model).exists())
+    }
+
+    pub(crate) fn transforms(&self) -> Result<&Transforms> {
+        self.inner.transforms.as_ref().map_err(Error::clone)
+    }
+
+    pub(crate) fn plan(&self, model: &str) -> Result<Plan> {
+        Plan::compile(self.definitions(), model, self.transforms()?.exports())
+    }
+
+    /// A table's plan, and the transforms that it indexes.
+    pub(crate) fn table_plan(
+        &self,
+        definitions: &Definitions,
+        name: &str,
+    ) -> Result<(TablePlan, Transforms)> {
+        let table = definitions.table(name)?;
+        let computes = table.filter.is_some() || !table.derive.is_empty();
+        let transforms = if computes { self.transforms()?.clone() } else { Transforms::default() };
+        Ok((TablePlan::compile(definitions, name, transforms.exports())?, transforms))
+    }
+
+    pub(crate) fn report(&self, progress: Progress<'_>) {
+        (self.on_progress)(progress);
+    }
+
+    /// A folder within `.skewless/`, which is made now if need be, and ignores itself in git.
+    pub(crate) fn state(&self, folder: &str) -> Result<PathBuf> {
+        let state = self.root().join(STATE);
+        let ignore = state.join(".gitignore");
+        if !ignore.exists() {
+            fs::create_dir_all(&state)
+                .and_then(|()| fs::write(&ignore, "*\n"))
+                .map_err(|error| Error::io("write", &ignore, error))?;
+        }
+        Ok(state.join(folder))
+    }
+
+    /// The log of a table's pushed rows. Asking for it creates nothing.
+    pub(crate) fn log(&self, table: &str) -> Result<Log> {
+        let definitions = self.definitions();
+        let Some((url, folder)) = definitions
+            .history
+            .as_ref()
+            .and_then(|history| Some((history.url.as_ref()?, &history.folder)))
+        else {
+            return Ok(Log::new(&self.root().join(STATE).join("history"), table));
+        };
+        let place = || definitions.places.find(&["history", "url"]);
+        let url = expand_variables(url).map_err(|error| error.at(place()))?;
+        match url.split_once("://") {
+            None => Ok(Log::new(&folder.join(url), table)),
+            Some(("file", path)) => Ok(Log::new(&folder.join(path), table)),
+            Some((scheme, _)) => {
+                Err(Error::definition(format!("history can't be kept at a `{scheme}://` URL"))
+                    .hint("name a folder; replicas can share one on a network file system"))
+            }
+        }
+    }
+
+    /// The URL and namespace of the shared store, unless the project uses the embedded one.
+    pub(crate) fn shared_store(&self) -> Result<Option<(String, String)>> {
+        let definitions = self.definitions();
+        let Some(online) = &definitions.online else { return Ok(None) };
+        let Some(url) = &online.url else { return Ok(None) };
+        // The line isn't shown, since a URL may hold a password.
+        let in_online = |error: Error| error.context("[online]");
+        let namespace = online.namespace.as_ref().ok_or_else(|| {
+            Error::definition("a `url` needs a `namespace`, so that projects can share a server")
+        });
+        let expand = |text: &String| expand_variables(text);
+        Ok(Some((expand(url).map_err(in_online)?, namespace.and_then(expand).map_err(in_online)?)))
+    }
+
+    /// The online store, which is opened when it is first needed.
+    pub(crate) fn store(&self) -> Result<Store> {
+        let mut store = self.inner.store.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(store) = &*store {
+            return Ok(store.clone());
+        }
+        let embedded = self.state("online")?;
+        let opened = match self.shared_store()? {
+            Some((url, namespace)) => Store::shared(&url, &namespace)?,
+            None => Store::embedded(&embedded)?,
+        };
+        Ok(store.insert(opened).clone())
+    }
+}
+
+pub(crate) fn not_fitted(model: &str) -> Error {
+    Error::new(Kind::NotFound, format!("model `{model}` has not been fitted"))
+        .hint(format!("run `skewless fit {model} ROWS`"))
+}
+
+/// Where `transform build` leaves its modules.
+pub(crate) fn built_transforms(root: &Path) -> PathBuf {
+    root.join(STATE).join("transforms")
+}
+
+/// The standard modules, those that `transform build` made, and those that the definitions name.
+fn load_transforms(root: &Path, definitions: &Definitions) -> Result<Transforms> {
+    let built =
+        built_transforms(root).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: std::collections::BTreeMap<_, _> = built
+        .filter_map(|path| {
+            Some((path.file_name()?.to_str()?.strip_suffix(".wasm")?.to_owned(), path))
+        })
+        .collect();
+    paths.extend(definitions.transforms.clone());
+    let mut transforms = Transforms::standard();
+    for (name, path) in paths {
+        let bytes = fs::read(&path).map_err(|error| Error::io("read", &path, error));
+        let module = bytes.and_then(|bytes| Module::parse(&name, bytes));
+        transforms.add(
+            module.map_err(|error| error.at(definitions.places.exact(&["transforms", &name])))?,
+            false,
+        );
+    }
+    Ok(transforms)
+}

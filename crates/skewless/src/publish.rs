@@ -1,0 +1,145 @@
+//! `publish`: makes the online store match history, in one atomic step for each table.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use skewless_core::defs::Keep;
+use skewless_core::plan::{Plan, Source, TablePlan};
+use skewless_core::{Error, Result, time};
+use skewless_model::Bundle;
+use skewless_store::online::{Retention, Staged, Writer};
+use skewless_store::{History, TableRows};
+
+use crate::history::{Loaded, TableProgram};
+use crate::push::check_owner;
+use crate::{Progress, Project};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Published {
+    pub table: String,
+    pub keys: usize,
+    /// The rows now online, which `keep` may make fewer than history's.
+    pub rows: usize,
+    /// The rows left out for a null key or time.
+    pub skipped: usize,
+}
+
+impl Project {
+    /// Publishes the tables named, or all of them. `force` lets it empty a table or break a fitted bundle.
+    pub fn publish(&self, tables: &[String], force: bool) -> Result<Vec<Published>> {
+        let all: Vec<_> = self.definitions().tables.keys().cloned().collect();
+        let names = if tables.is_empty() { &all } else { tables };
+        let program = |name: &String| TableProgram::new(self.table_plan(self.definitions(), name)?);
+        let programs = names.iter().map(program).collect::<Result<Vec<_>>>()?;
+        let mut fitted = Vec::new();
+        for plan in self.fitted_plans() {
+            match plan {
+                Ok(plan) => fitted.push(plan),
+                Err(error) if !force => {
+                    return Err(error.hint("fit the model again, or publish with --force"));
+                }
+                Err(_) => {}
+            }
+        }
+        if !force {
+            programs.iter().try_for_each(|program| check_breaks_none(&program.plan, &fitted))?;
+        }
+        programs
+            .iter()
+            .map(|program| {
+                self.publish_table(program, &self.retention(&program.plan, &fitted)?, force)
+            })
+            .collect()
+    }
+
+    fn publish_table(
+        &self,
+        program: &TableProgram,
+        retention: &Retention,
+        force: bool,
+    ) -> Result<Published> {
+        let (table, store, log) =
+            (program.plan.name.as_str(), self.store()?, self.log(&program.plan.name)?);
+        let writer = Writer { backend: store.backend(), table };
+        let _publishing = log.lock_publishing()?;
+        let current = || {
+            let locked = log.lock()?;
+            let current = writer.backend.head(table)?.map(|head| head.progress);
+            current.iter().try_for_each(|current| check_owner(table, current, &log, &locked))?;
+            Result::Ok((locked, current))
+        };
+        let was_empty = current()?.1.is_none_or(|current| current.is_empty);
+
+        let Loaded { history, pushes, last_arrival } = self.load_table(program, &[])?;
+        if history.rows() == 0 && !was_empty && !force {
+            return Err(Error::input(format!(
+                "table `{table}` has no rows, so publishing it would empty the online table"
+            ))
+            .hint("check its source, or publish with --force"));
+        }
+        self.report(Progress::Publishing { table });
+        let Staged { mut head, rows } = writer.stage(&history, retention)?;
+
+        // Pushes went on meanwhile. They now wait while the new generation takes them in.
+        let (locked, expected) = current()?;
+        let mut raced = TableRows::new(program.plan.shape.clone());
+        head.progress.arrival = last_arrival;
+        if program.plan.shape.time.is_some() {
+            head.progress.arrival =
+                last_arrival.max(program.read_pushed(&locked.contents, pushes, &mut raced)?);
+            head.progress.pushes = locked.contents.pushes();
+            head.progress.history = if head.progress.pushes > 0 { log.history_id()? } else { 0 };
+        }
+        writer.commit(expected, head, &History::new(table, raced, &[])?)?;
+        Ok(Published {
+            table: table.to_owned(),
+            keys: history.keys(),
+            rows,
+            skipped: history.skipped(),
+        })
+    }
+
+    pub(crate) fn fitted_plans(&self) -> impl Iterator<Item = Result<Plan>> {
+        self.fitted().map(|model| Bundle::load_plan(&self.bundle_path(model)))
+    }
+
+    /// What the online table must hold, for its definition and for these bundles' own windows.
+    pub(crate) fn retention(&self, table: &TablePlan, fitted: &[Plan]) -> Result<Retention> {
+        let lookups = fitted
+            .iter()
+            .flat_map(|plan| &plan.lookups)
+            .filter(|lookup| lookup.table == table.name);
+        let brought = lookups.filter_map(|lookup| lookup.bind(&table.shape).ok()).flatten();
+        let sources: Vec<_> =
+            table.offers.values().map(|(source, _)| *source).chain(brought).collect();
+        let reach =
+            |source: &Source| if let Source::Window(window) = source { window.reach() } else { 0 };
+        let windowed: BTreeSet<_> =
+            sources.iter().filter_map(|source| source.summarised_column()).collect();
+        let keep = match self.definitions().table(&table.name)?.keep {
+            Some(Keep::All) => None,
+            Some(Keep::Last(duration)) => Some(duration.0),
+            None => self.shared_store()?.map(|_| time::DAY),
+        };
+        Ok(Retention {
+            keep,
+            reach: sources.iter().map(reach).max().unwrap_or(0),
+            windowed: windowed.into_iter().collect(),
+        })
+    }
+}
+
+fn check_breaks_none(table: &TablePlan, fitted: &[Plan]) -> Result<()> {
+    for plan in fitted {
+        for lookup in plan.lookups.iter().filter(|lookup| lookup.table == table.name) {
+            lookup.bind(&table.shape).map_err(|how| {
+                Error::definition(format!(
+                    "publishing table `{}` would break the fitted model `{}`: {how}",
+                    table.name, plan.name
+                ))
+                .hint("fit the model again first, or publish with --force")
+            })?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,171 @@
+//! `push`: appends rows to a table, first to its log and then to the online store.
+
+use serde::Serialize;
+use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
+use skewless_io::Rows;
+use skewless_store::log::{Locked, Log, Marks};
+use skewless_store::online::{Head, Progress, Writer, unpublished};
+use skewless_store::{History, Store, TableRows};
+
+use crate::Project;
+use crate::history::TableProgram;
+
+/// When pushed rows count as known.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Arrival {
+    /// Never before now, so that training sees no more than the server could have.
+    #[default]
+    Live,
+    /// As if they had come from the table's source.
+    Backfill,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Pushed {
+    /// The rows given.
+    pub rows: usize,
+    /// Those of them that the table's `where` leaves out.
+    pub filtered: usize,
+    /// Those of them with a null key or time.
+    pub skipped: usize,
+}
+
+/// Pushes to one table. Any number of these, in any processes, may do so at once.
+pub struct Pusher {
+    pub(crate) program: TableProgram,
+    pub(crate) log: Log,
+    store: Store,
+}
+
+impl Project {
+    /// Appends rows to a table that has a time. It returns once all are durable and visible, or none is kept.
+    pub fn push(&self, table: &str, rows: impl Into<Rows>, arrival: Arrival) -> Result<Pushed> {
+        let (pusher, rows) = (self.pusher(table)?, rows.into());
+        let pushed = pusher.push(&rows.read(pusher.fields(), u32::MAX as usize)?, arrival);
+        let pushed = pushed.map_err(|error| {
+            if error.row().is_some() { error.within(rows.name()) } else { error }
+        })?;
+        // The rows are safe whatever happens here.
+        if let Err(error) = self.tidy(&pusher, &[]) {
+            tracing::warn!("{error}");
+        }
+        Ok(pushed)
+    }
+
+    pub fn pusher(&self, table: &str) -> Result<Pusher> {
+        let program = TableProgram::new(self.table_plan(self.definitions(), table)?)?;
+        if program.plan.shape.time.is_none() {
+            return Err(Error::input(format!(
+                "table `{table}` has no `time`, so rows can't be pushed to it"
+            ))
+            .hint("change its source, and run `skewless publish`"));
+        }
+        Ok(Pusher { program, log: self.log(table)?, store: self.store()? })
+    }
+}
+
+impl Pusher {
+    pub fn table(&self) -> &str {
+        &self.program.plan.name
+    }
+
+    /// The columns of a pushed batch.
+    pub fn fields(&self) -> &[Field] {
+        self.program.plan.fields()
+    }
+
+    pub fn push(&self, given: &Batch, arrival: Arrival) -> Result<Pushed> {
+        Ok(self.push_if(given, arrival, |_| true)?.unwrap_or_default())
+    }
+
+    /// Pushes the rows if `advance` agrees, in one step with what it does to the log's marks.
+    pub(crate) fn push_if(
+        &self,
+        given: &Batch,
+        arrival: Arrival,
+        advance: impl FnOnce(&mut Marks) -> bool,
+    ) -> Result<Option<Pushed>> {
+        let computed = self.program.compute(given, false)?;
+        let (mut locked, mut head) = self.caught_up()?;
+        let before = locked.contents.marks()?;
+        let mut marks = before.clone();
+        if !advance(&mut marks) {
+            return Ok(None);
+        }
+        if given.rows == 0 && marks == before {
+            return Ok(Some(Pushed::default()));
+        }
+        if head.progress.history == 0 {
+            // Claimed before anything is logged, so that of two histories only one gets that far.
+            let expected = head.progress;
+            head.progress.history = locked.claim_id()?;
+            head = self.writer().commit(Some(expected), head, &self.order(self.no_rows())?)?;
+        }
+        let (expected, mut rows) = (head.progress, self.no_rows());
+        let stamp = (arrival == Arrival::Live).then(|| time::now().max(expected.arrival + 1));
+        computed.add_pushed(
+            &Column::of(Type::Timestamp, [stamp.map_or(Value::Null, Value::Timestamp)]),
+            &mut rows,
+        );
+        let rows = self.order(rows)?;
+
+        head.progress.pushes = locked.append(self.fields(), given, stamp, &marks)?;
+        head.progress.arrival = stamp.unwrap_or(expected.arrival);
+        self.writer().commit(Some(expected), head, &rows).map_err(|error| {
+            error.hint("the rows are in history, and will be online once the store is back: don't send them again")
+        })?;
+        Ok(Some(Pushed {
+            rows: given.rows,
+            filtered: given.rows - computed.stored.rows,
+            skipped: rows.skipped(),
+        }))
+    }
+
+    /// Locks the table, and brings the online store up to the log if a crash left it behind.
+    pub(crate) fn caught_up(&self) -> Result<(Locked<'_>, Head)> {
+        let (table, locked) = (self.table(), self.log.lock()?);
+        let mut head = self.writer().backend.head(table)?.ok_or_else(|| unpublished(table))?;
+        check_owner(table, &head.progress, &self.log, &locked)?;
+        if head.layout.shape != *self.program.plan.shape {
+            return Err(Error::new(Kind::Unavailable, format!("the online table `{table}` was published from another definition"))
+                .hint("run `skewless publish`, and restart any server that started before the definition changed"));
+        }
+        if head.progress.pushes < locked.contents.pushes() {
+            let (expected, mut rows) = (head.progress, self.no_rows());
+            let arrival = self.program.read_pushed(&locked.contents, expected.pushes, &mut rows)?;
+            let (history, pushes) = (self.log.history_id()?, locked.contents.pushes());
+            head.progress =
+                Progress { history, pushes, arrival: arrival.max(expected.arrival), ..expected };
+            head = self.writer().commit(Some(expected), head, &self.order(rows)?)?;
+        }
+        Ok((locked, head))
+    }
+
+    pub(crate) fn writer(&self) -> Writer<'_> {
+        Writer { backend: self.store.backend(), table: self.table() }
+    }
+
+    fn no_rows(&self) -> TableRows {
+        TableRows::new(self.program.plan.shape.clone())
+    }
+
+    fn order(&self, rows: TableRows) -> Result<History> {
+        History::new(self.table(), rows, &[])
+    }
+}
+
+/// An online table that holds another history's pushes must be neither replaced nor added to.
+pub(crate) fn check_owner(
+    table: &str,
+    online: &Progress,
+    log: &Log,
+    locked: &Locked<'_>,
+) -> Result<()> {
+    if online.history == 0
+        || (online.history == log.history_id()? && online.pushes <= locked.contents.pushes())
+    {
+        return Ok(());
+    }
+    Err(Error::new(Kind::Unavailable, format!("the online table `{table}` holds rows that were pushed into another history than this project's"))
+        .hint("set `[history] url` to that history, or give this project an online store or namespace of its own"))
+}

@@ -1,0 +1,188 @@
+//! One request: its rows, their way through the executor, and its answer.
+
+use std::sync::PoisonError;
+use std::time::Duration;
+
+use skewless_core::{Batch, Error, Outcome, Result, time};
+use skewless_io::{Params, Rows};
+use skewless_model::{Run, Scores};
+use skewless_store::Connection;
+use skewless_store::online::Answered;
+use skewless_wasm::TIME_LIMIT;
+
+use super::Endpoint;
+
+/// A large request goes through in runs of this many rows, whose columns stay in cache.
+const RUN_ROWS: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Wants {
+    pub predictions: bool,
+    /// Each row's features, and the outcomes of its lookups.
+    pub features: bool,
+}
+
+impl Wants {
+    pub const PREDICTIONS: Wants = Wants { predictions: true, features: false };
+    pub const FEATURES: Wants = Wants { predictions: false, features: true };
+}
+
+/// What wasn't wanted is empty.
+#[derive(Clone, Copy)]
+pub struct Answer<'a> {
+    pub rows: usize,
+    /// A row after another.
+    pub predictions: &'a [f64],
+    /// In the order of the plan's features.
+    pub features: &'a Batch,
+    /// For each of the plan's lookups.
+    pub outcomes: &'a [Vec<Outcome>],
+}
+
+/// Kept between requests, so that a small one allocates nothing.
+pub(super) type Buffers = Box<Workspace>;
+
+pub(super) struct Workspace {
+    given: Batch,
+    run: Run,
+    connection: Connection,
+    scores: Scores,
+    features: Batch,
+    outcomes: Vec<Vec<Outcome>>,
+}
+
+/// Read rows into it, then ask for its answer.
+pub struct Call<'e> {
+    endpoint: &'e Endpoint,
+    buffers: Option<Buffers>,
+    /// How long a transform may take. See [`TIME_LIMIT`].
+    pub time_limit: Duration,
+}
+
+impl Endpoint {
+    pub fn call(&self) -> Call<'_> {
+        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let buffers = idle.unwrap_or_else(|| {
+            let plan = self.plan();
+            Box::new(Workspace {
+                given: Batch::for_fields(&plan.fields),
+                run: self.executor.new_run(),
+                connection: Connection::default(),
+                scores: Scores::default(),
+                features: Batch::new(plan.features.iter().map(|feature| feature.ty)),
+                outcomes: vec![Vec::new(); plan.lookups.len()],
+            })
+        });
+        Call { endpoint: self, buffers: Some(buffers), time_limit: TIME_LIMIT }
+    }
+}
+
+impl Call<'_> {
+    /// Reads a JSON body in one of MLflow's forms, refusing more than `most` rows.
+    pub fn read_json(&mut self, body: &[u8], most: usize) -> Result<Params> {
+        self.endpoint.json.read(body, most, &mut self.workspace().given)
+    }
+
+    pub fn read_rows(&mut self, rows: &Rows, most: usize) -> Result<()> {
+        self.workspace().given = rows.read(self.endpoint.fields(), most)?;
+        Ok(())
+    }
+
+    pub fn rows(&self) -> usize {
+        self.buffers.as_ref().map_or(0, |buffers| buffers.given.rows)
+    }
+
+    /// Computes the rows from one generation of each table. With the embedded store it never waits.
+    pub async fn answer(&mut self, wants: Wants) -> Result<Answer<'_>> {
+        const ATTEMPTS: usize = 8;
+        let (endpoint, time_limit) = (self.endpoint, self.time_limit);
+        let workspace = self.workspace();
+        workspace.run.time_limit = time_limit;
+        let reads_now = endpoint
+            .plan()
+            .time
+            .is_some_and(|time| workspace.given.columns[time].valid().contains(&false));
+        workspace.connection.reset(reads_now);
+        for _ in 0..ATTEMPTS {
+            if let Answered::Done = workspace.compute(endpoint, wants).await? {
+                let Workspace { given, scores, features, outcomes, .. } = workspace;
+                return Ok(Answer {
+                    rows: given.rows,
+                    predictions: &scores.values,
+                    features,
+                    outcomes,
+                });
+            }
+        }
+        Err(Error::new(
+            skewless_core::Kind::Unavailable,
+            "the online tables kept changing while they were read",
+        )
+        .hint("try again"))
+    }
+
+    /// The same, for a caller that isn't async.
+    pub fn answer_blocking(&mut self, wants: Wants) -> Result<Answer<'_>> {
+        self.endpoint.store.block_on(self.answer(wants))
+    }
+
+    fn workspace(&mut self) -> &mut Workspace {
+        self.buffers.as_mut().expect("only `drop` takes the buffers")
+    }
+}
+
+impl Workspace {
+    async fn compute(&mut self, endpoint: &Endpoint, wants: Wants) -> Result<Answered> {
+        let (executor, plan) = (&endpoint.executor, endpoint.plan());
+        let scorer =
+            wants.predictions.then(|| endpoint.bundle()).transpose()?.map(|bundle| bundle.scorer());
+        self.scores.values.clear();
+        self.features.clear();
+        self.outcomes.iter_mut().for_each(Vec::clear);
+        let mut reading = endpoint.store.begin(&mut self.connection, plan, time::now()).await?;
+        for rows in self.given.chunks(RUN_ROWS) {
+            let first = rows.start;
+            let locate = |error: Error| {
+                if error.row().is_some() {
+                    error.map_row(|row| row + first).within("request")
+                } else {
+                    error
+                }
+            };
+            executor.start(&mut self.run, &self.given, rows, Some(reading.now()))?;
+            while let Some(reads) = executor.advance(&mut self.run).map_err(locate)? {
+                if let Answered::Restart = reading.answer(plan, reads).await.map_err(locate)? {
+                    return Ok(Answered::Restart);
+                }
+            }
+            if let Some(scorer) = scorer {
+                scorer.score(&self.run, false, &mut self.scores);
+            }
+            if wants.features {
+                self.features.append(self.run.rows(), executor.features(&self.run));
+                self.outcomes
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(lookup, outcomes)| outcomes.extend(self.run.outcomes(lookup)));
+            }
+        }
+        Ok(Answered::Done)
+    }
+}
+
+impl Drop for Call<'_> {
+    fn drop(&mut self) {
+        // The buffers of a large request are let go, so that memory falls again after it.
+        const MOST_IDLE: usize = 256;
+        if let Some(buffers) = self
+            .buffers
+            .take()
+            .filter(|buffers| buffers.given.rows <= RUN_ROWS && !std::thread::panicking())
+        {
+            let mut idle = self.endpoint.idle.lock().unwrap_or_else(PoisonError::into_inner);
+            if idle.len() < MOST_IDLE {
+                idle.push(buffers);
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! What pushes leave to do: finishing one that crashed, compacting the log, and trimming the online table.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use skewless_core::Result;
+use skewless_core::plan::Plan;
+
+use crate::{Project, Pusher};
+
+/// For a process that keeps running. Call [`Upkeep::run`] about once a second.
+pub struct Upkeep {
+    project: Project,
+    pushers: Vec<Arc<Pusher>>,
+    /// Plans that are being served, whose windows must stay answerable like those of the fitted bundles.
+    served: Vec<Plan>,
+    /// Each table's last error, so that a lasting one is logged once.
+    errors: BTreeMap<String, String>,
+}
+
+impl Upkeep {
+    pub fn new(project: &Project, pushers: Vec<Arc<Pusher>>, served: Vec<Plan>) -> Upkeep {
+        Upkeep { project: project.clone(), pushers, served, errors: BTreeMap::new() }
+    }
+
+    /// Finishes any push that a crash cut short, and nothing slower.
+    pub fn recover(&mut self) {
+        self.for_each_pushed(|_, pusher| pusher.caught_up().map(drop));
+    }
+
+    pub fn run(&mut self) {
+        self.for_each_pushed(|upkeep, pusher| upkeep.project.tidy(pusher, &upkeep.served));
+    }
+
+    fn for_each_pushed(&mut self, work: impl Fn(&Upkeep, &Pusher) -> Result<()>) {
+        for pusher in self.pushers.clone() {
+            let has_pushes = pusher.log.contents().map(|contents| contents.pushes() > 0);
+            match has_pushes
+                .and_then(|has_pushes| if has_pushes { work(self, &pusher) } else { Ok(()) })
+            {
+                Ok(()) => drop(self.errors.remove(pusher.table())),
+                Err(error) => {
+                    let message = error.to_string();
+                    if self
+                        .errors
+                        .insert(pusher.table().to_owned(), message.clone())
+                        .is_none_or(|last| last != message)
+                    {
+                        tracing::warn!("{message}");
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Project {
+    pub(crate) fn tidy(&self, pusher: &Pusher, served: &[Plan]) -> Result<()> {
+        const KEYS_A_STEP: usize = 10_000;
+        pusher.log.compact(false)?;
+        let (table, writer, (_, head)) =
+            (&pusher.program.plan, pusher.writer(), pusher.caught_up()?);
+        // Bundles only ever add to what is kept, so they are read only if a trim is due without them.
+        if self.retention(table, served)?.keep.is_none() {
+            return Ok(());
+        }
+        let plans: Vec<_> =
+            self.fitted_plans().chain(served.iter().cloned().map(Ok)).collect::<Result<_>>()?;
+        let retention = self.retention(table, &plans)?;
+        let Some(keys) = writer.keys_to_trim(&head, &retention)? else { return Ok(()) };
+        // In steps, so that pushes get their turns. The last is empty, and records the trim if no key needed it.
+        for keys in keys.chunks(KEYS_A_STEP).chain([&[][..]]) {
+            let (_locked, now) = pusher.caught_up()?;
+            if now.progress.generation == head.progress.generation {
+                writer.trim(now, &retention, keys)?;
+            }
+        }
+        Ok(())
+    }
+}

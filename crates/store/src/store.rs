@@ -1,0 +1,121 @@
+//! Whichever online store a project uses, behind one way to read it.
+
+use std::path::Path;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use skewless_core::plan::Plan;
+use skewless_core::{Read, Result};
+
+use crate::online::{Answered, Backend, Embedded, Reader, Session, Shared, Snapshot};
+
+#[derive(Clone)]
+pub enum Store {
+    Embedded(Arc<Embedded>),
+    Shared(Arc<Shared>),
+}
+
+/// What one plan's requests keep between them, one request at a time.
+#[derive(Default)]
+pub struct Connection {
+    reader: Reader,
+    session: Session,
+}
+
+/// One request's reads, which see one generation of each table.
+pub struct Reading<'a> {
+    now: i64,
+    source: Source<'a>,
+}
+
+enum Source<'a> {
+    Embedded(Snapshot<'a>, &'a mut Reader),
+    Shared(&'a Shared, &'a mut Session),
+}
+
+impl Store {
+    pub fn embedded(folder: &Path) -> Result<Store> {
+        Embedded::open(folder).map(Store::Embedded)
+    }
+
+    pub fn shared(url: &str, namespace: &str) -> Result<Store> {
+        Shared::new(url, namespace).map(Store::Shared)
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        match self {
+            Store::Embedded(store) => &**store,
+            Store::Shared(store) => &**store,
+        }
+    }
+
+    /// Checks that the plan's tables are published as it expects, and settles the request's "now".
+    pub async fn begin<'a>(
+        &'a self,
+        connection: &'a mut Connection,
+        plan: &Plan,
+        clock: i64,
+    ) -> Result<Reading<'a>> {
+        let Connection { reader, session } = connection;
+        Ok(match self {
+            Store::Embedded(store) => {
+                let snapshot = store.snapshot()?;
+                Reading {
+                    now: reader.begin(plan, &snapshot, clock)?,
+                    source: Source::Embedded(snapshot, reader),
+                }
+            }
+            Store::Shared(store) => Reading {
+                now: store.begin(session, plan, clock).await?,
+                source: Source::Shared(store, session),
+            },
+        })
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        match self {
+            Store::Embedded(store) => store.snapshot().map(drop),
+            Store::Shared(store) => store.ping().await,
+        }
+    }
+
+    /// Runs a future that waits for nothing but this store, from a thread that may block.
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        match self {
+            Store::Shared(store) => store.block_on(future),
+            Store::Embedded(_) => {
+                match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+                    Poll::Ready(output) => output,
+                    Poll::Pending => unreachable!("the embedded store never waits"),
+                }
+            }
+        }
+    }
+}
+
+impl Connection {
+    /// Starts a request. `reads_now` says whether any of its rows leaves its time to the server.
+    pub fn reset(&mut self, reads_now: bool) {
+        self.session.reset();
+        self.session.set_reads_now(reads_now);
+    }
+}
+
+impl Reading<'_> {
+    /// The clock, unless a push that this request can see arrived later.
+    pub fn now(&self) -> i64 {
+        self.now
+    }
+
+    /// Answers one wave. After [`Answered::Restart`], begin the request again.
+    pub async fn answer(&mut self, plan: &Plan, reads: &mut [Read]) -> Result<Answered> {
+        match &mut self.source {
+            Source::Embedded(snapshot, reader) => reads
+                .iter_mut()
+                .try_for_each(|read| reader.answer(plan, snapshot, read))
+                .map(|()| Answered::Done),
+            Source::Shared(store, session) => store.answer(session, plan, reads).await,
+        }
+    }
+}
