@@ -40,7 +40,8 @@ pub struct Changes {
     pub retired: Vec<u64>,
 }
 
-/// One step of a table: some keys change, and so does the head.
+/// One step of a table: some keys change, and so does the head. A step that adds rows to the
+/// current generation raises `pushes`.
 pub struct Commit<'a> {
     pub table: &'a str,
     /// The state of the table that this was worked out from.
@@ -65,7 +66,8 @@ pub trait Backend: Send + Sync {
     /// Makes a step durable and visible, or fails if the table is no longer as `expected`.
     ///
     /// A reader sees all of a key's changes or none. A head of a new generation switches to it, in
-    /// one step, and frees the old one.
+    /// one step, and frees the old one. A cluster may be left with some keys of a push that failed:
+    /// the next commit must be of those same pushes, and then adds no row twice.
     fn commit(&self, commit: Commit<'_>) -> Result<()>;
 
     /// The keys of a generation that `wanted` picks by their root node.

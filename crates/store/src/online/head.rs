@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 use skewless_core::plan::Shape;
 use skewless_core::{Error, Kind, Result, Type};
 
-use super::damaged;
-
 /// The version of heads, nodes and rows together.
 const FORMAT: i64 = 1;
 
@@ -93,6 +91,14 @@ impl Progress {
         ];
         words.map(i64::to_le_bytes).concat()
     }
+}
+
+/// A publish reads the head to learn whose rows it would replace, so it can't mend this.
+#[cold]
+fn damaged() -> Error {
+    Error::new(Kind::Unavailable, "the online store holds a damaged head").hint(
+        "delete the embedded store's folder, or the table's `head` key, and run `skewless publish`",
+    )
 }
 
 impl Head {

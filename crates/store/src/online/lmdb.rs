@@ -9,6 +9,7 @@ use heed::types::Bytes;
 use heed::{
     CommitOrAbort, Database, Env, EnvOpenOptions, MdbError, PutFlags, RoTxn, RwTxn, WithoutTls,
 };
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use skewless_core::{Error, Kind, Result, time};
 
@@ -19,6 +20,7 @@ use super::{Head, Progress};
 const MAP_BYTES: usize = 1 << 40;
 /// LMDB's keys end at 511 bytes. A table key longer than this is stored under its hash.
 const LONGEST_KEY: usize = 200;
+const KEYS_A_TASK: usize = 512;
 
 type Map = Database<'static, Bytes, Bytes>;
 
@@ -28,15 +30,17 @@ pub struct Embedded {
     heads: Map,
     /// The generation being written for each table, and under "/" the last one handed out.
     staging: Map,
+    /// Apart from other nodes, so that the roots which a push rewrites lie on few pages.
+    roots: Map,
     nodes: Map,
     /// The table keys that are stored under their hashes.
     long_keys: Map,
 }
 
 /// One state of the whole store. Hold it briefly: pages that it can see aren't reused.
-pub struct Snapshot<'a, T = RoTxn<'a, WithoutTls>> {
+pub struct Snapshot<'a> {
     store: &'a Embedded,
-    txn: T,
+    txn: RoTxn<'a, WithoutTls>,
 }
 
 impl Embedded {
@@ -61,19 +65,24 @@ impl Embedded {
 
     fn open_new(path: &Path) -> heed::Result<Embedded> {
         let mut options = EnvOpenOptions::new().read_txn_without_tls();
-        options.map_size(MAP_BYTES).max_dbs(4).max_readers(4096);
+        options.map_size(MAP_BYTES).max_dbs(5).max_readers(4096);
         // SAFETY: only LMDB writes these files, under its own lock, and `open` maps them once a process.
         #[allow(unsafe_code)]
         let env = unsafe { options.open(path)? };
         env.clear_stale_readers()?;
         let created = env.create_databases_and_commit(env.write_txn()?, |opener, txn| {
             let mut create = |name| opener.create_database(txn, Some(name));
-            let all =
-                (create("heads")?, create("staging")?, create("nodes")?, create("long keys")?);
+            let all = (
+                create("heads")?,
+                create("staging")?,
+                create("roots")?,
+                create("nodes")?,
+                create("long keys")?,
+            );
             heed::Result::Ok(CommitOrAbort::<_, ()>::Commit(all))
         });
-        let (heads, staging, nodes, long_keys) = created?.unwrap_commit();
-        Ok(Embedded { env, heads, staging, nodes, long_keys })
+        let (heads, staging, roots, nodes, long_keys) = created?.unwrap_commit();
+        Ok(Embedded { env, heads, staging, roots, nodes, long_keys })
     }
 
     #[inline]
@@ -103,11 +112,10 @@ impl Embedded {
             self.long_keys.put(txn, at(0).bytes(), key)?;
         }
         for (node, bytes) in &changes.written {
-            match self.nodes.put_with_flags(txn, flags, at(*node).bytes(), bytes) {
+            let (map, place) = (self.map_of(*node), at(*node));
+            match map.put_with_flags(txn, flags, place.bytes(), bytes) {
                 // Appending fills pages, but works only at the very end.
-                Err(heed::Error::Mdb(MdbError::KeyExist)) => {
-                    self.nodes.put(txn, at(*node).bytes(), bytes)?
-                }
+                Err(heed::Error::Mdb(MdbError::KeyExist)) => map.put(txn, place.bytes(), bytes)?,
                 put => put?,
             }
         }
@@ -117,13 +125,20 @@ impl Embedded {
             .try_for_each(|node| self.nodes.delete(txn, at(*node).bytes()).map(drop))
     }
 
+    #[inline]
+    fn map_of(&self, node: u64) -> Map {
+        if node == 0 { self.roots } else { self.nodes }
+    }
+
+    fn progress(&self, txn: &RoTxn<'_>, table: &str) -> Result<Option<Progress>> {
+        self.heads.get(txn, table.as_bytes()).map_err(failed)?.map(Progress::decode).transpose()
+    }
+
     fn free(&self, txn: &mut RwTxn<'_>, generation: u64) -> heed::Result<()> {
         let (first, next) = (generation.to_be_bytes(), (generation + 1).to_be_bytes());
         let range = (Bound::Included(&first[..]), Bound::Excluded(&next[..]));
-        self.nodes
-            .delete_range(txn, &range)
-            .and_then(|_| self.long_keys.delete_range(txn, &range))
-            .map(drop)
+        let maps = [self.roots, self.nodes, self.long_keys];
+        maps.iter().try_for_each(|map| map.delete_range(txn, &range).map(drop))
     }
 
     fn staged(&self, txn: &RoTxn<'_>, table: &str) -> heed::Result<Option<u64>> {
@@ -169,22 +184,24 @@ impl Backend for Embedded {
 
     fn commit(&self, Commit { table, expected, head, keys, edit }: Commit<'_>) -> Result<()> {
         let generation = head.progress.generation;
+        // Worked out before the write lock is taken, which every table shares.
+        let edit_some = |(chunk, keys): (usize, &[&[u8]])| {
+            let snapshot = self.snapshot()?;
+            check_unchanged(table, self.progress(&snapshot.txn, table)?, expected)?;
+            (0..keys.len()).map(|index| edit(chunk * KEYS_A_TASK + index, &snapshot)).collect()
+        };
+        let changes: Vec<Vec<Changes>> =
+            keys.par_chunks(KEYS_A_TASK).enumerate().map(edit_some).collect::<Result<_>>()?;
         self.write(|txn| {
-            let current = self
-                .heads
-                .get(txn, table.as_bytes())
-                .map_err(failed)?
-                .map(Progress::decode)
-                .transpose()?;
+            let current = self.progress(txn, table)?;
             check_unchanged(table, current, expected)?;
             if current.is_none_or(|current| current.generation != generation) {
                 self.check_staged(txn, table, generation)?;
                 self.staging.delete(txn, table.as_bytes()).map_err(failed)?;
                 current.map(|old| self.free(txn, old.generation)).transpose().map_err(failed)?;
             }
-            for (index, key) in keys.iter().enumerate() {
-                let changes = edit(index, &Snapshot { store: self, txn: &*txn })?;
-                self.apply(txn, generation, key, &changes, PutFlags::empty()).map_err(failed)?;
+            for (key, changes) in keys.iter().zip(changes.iter().flatten()) {
+                self.apply(txn, generation, key, changes, PutFlags::empty()).map_err(failed)?;
             }
             self.heads.put(txn, table.as_bytes(), &head.encode()).map_err(failed)
         })
@@ -198,13 +215,9 @@ impl Backend for Embedded {
     ) -> Result<Vec<Vec<u8>>> {
         let scan = || {
             let (txn, mut keys) = (self.env.read_txn()?, Vec::new());
-            for entry in self.nodes.prefix_iter(&txn, &generation.to_be_bytes())? {
-                let (place, node) = entry?;
-                if let Some(key) = place
-                    .get(9..)
-                    .and_then(|rest| rest.strip_suffix(&[0; 8]))
-                    .filter(|_| wanted(node))
-                {
+            for entry in self.roots.prefix_iter(&txn, &generation.to_be_bytes())? {
+                let (place, root) = entry?;
+                if let Some(key) = place.get(9..).filter(|_| wanted(root)) {
                     keys.push(self.long_keys.get(&txn, place)?.unwrap_or(key).to_vec());
                 }
             }
@@ -214,38 +227,21 @@ impl Backend for Embedded {
     }
 }
 
-/// Both kinds of transaction read alike.
-pub trait Transaction {
-    fn get(&self, database: Map, key: &[u8]) -> heed::Result<Option<&[u8]>>;
-}
-
-impl Transaction for RoTxn<'_, WithoutTls> {
-    #[inline]
-    fn get(&self, database: Map, key: &[u8]) -> heed::Result<Option<&[u8]>> {
-        database.get(self, key)
-    }
-}
-
-impl Transaction for &RwTxn<'_> {
-    fn get(&self, database: Map, key: &[u8]) -> heed::Result<Option<&[u8]>> {
-        database.get(self, key)
-    }
-}
-
-impl<T: Transaction> View for Snapshot<'_, T> {
+impl View for Snapshot<'_> {
     #[inline]
     fn head(&self, table: &str) -> Result<Option<&[u8]>> {
-        self.txn.get(self.store.heads, table.as_bytes()).map_err(failed)
+        self.store.heads.get(&self.txn, table.as_bytes()).map_err(failed)
     }
 
     #[inline]
     fn node(&self, address: Address<'_>) -> Result<Fetched<'_>> {
-        let node = self.txn.get(self.store.nodes, Place::of(address).bytes()).map_err(failed)?;
-        Ok(node.map_or(Fetched::Absent, Fetched::Node))
+        let node = self.store.map_of(address.node).get(&self.txn, Place::of(address).bytes());
+        Ok(node.map_err(failed)?.map_or(Fetched::Absent, Fetched::Node))
     }
 }
 
-/// An address as an LMDB key: the generation, whether the key is hashed, the key, and the node.
+/// An address as an LMDB key: the generation, whether the key is hashed, the key, and the node
+/// unless it is the root.
 struct Place {
     buffer: [u8; LONGEST_KEY + 17],
     length: usize,
@@ -257,9 +253,8 @@ impl Place {
         let hash = (key.len() > LONGEST_KEY).then(|| Sha256::digest(key));
         let key = hash.as_ref().map_or(key, |hash| hash.as_slice());
         let mut place = Place { buffer: [0; _], length: 0 };
-        for part in
-            [&generation.to_be_bytes(), &[hash.is_some().into()][..], key, &node.to_be_bytes()]
-        {
+        let number = &node.to_be_bytes()[..if node == 0 { 0 } else { 8 }];
+        for part in [&generation.to_be_bytes(), &[hash.is_some().into()][..], key, number] {
             place.buffer[place.length..][..part.len()].copy_from_slice(part);
             place.length += part.len();
         }

@@ -8,10 +8,12 @@ mod head;
 mod lmdb;
 mod node;
 mod reader;
+mod redis;
 mod row;
 mod tree;
 mod writer;
 
+pub use self::redis::{Answered, Session, Shared, TIMEOUT};
 pub use backend::{Address, Backend, Changes, Commit, Fetched, View};
 pub use head::{Head, Layout, Progress};
 pub use lmdb::{Embedded, Snapshot};

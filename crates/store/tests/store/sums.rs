@@ -57,13 +57,13 @@ fn they_equal_big_rationals_over_the_whole_range_of_floats() {
     let mut list = |index: usize| {
         let exponents =
             [0..1, 0..2, 0..60, 1_000..1_050, 2_040..2_047, 0..2_047][index % 6].clone();
-        let length = if index % 25 == 0 { 130 } else { rng.usize(2..6) };
+        let length = if index.is_multiple_of(25) { 130 } else { rng.usize(2..6) };
         let mut float = || {
             let bits = rng.u64(..2) << 63 | rng.u64(exponents.clone()) << 52 | rng.u64(..1 << 52);
             f64::from_bits(bits)
         };
         let mut values: Vec<_> = (0..length).map(|_| float()).collect();
-        if index % 5 == 0 {
+        if index.is_multiple_of(5) {
             // All but the first cancel.
             values.extend(values.clone().iter().skip(1).map(|x| -x));
         }

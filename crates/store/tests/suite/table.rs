@@ -135,12 +135,14 @@ impl Table {
             list_key: None,
             outputs: names.map(output).collect(),
         };
-        let mut windowed: Vec<_> = compiled.windows().filter_map(|window| window.column).collect();
+        let mut windowed: Vec<_> =
+            spec.windows.iter().filter_map(|window| spec.column(window.column)).collect();
         windowed.sort_unstable();
         windowed.dedup();
         let retention = Retention {
             keep: spec.keep.map(|keep| keep * SECOND),
-            reach: compiled.windows().map(|window| window.reach()).max().unwrap_or(0),
+            reach: SECOND
+                * spec.windows.iter().map(|window| window.over + window.offset).max().unwrap_or(0),
             windowed,
         };
         let plan = Plan { name: "model".into(), lookups: vec![lookup], ..Plan::default() };

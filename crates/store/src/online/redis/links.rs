@@ -1,0 +1,81 @@
+//! One connection to each node, opened when it is needed and dropped when it fails.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use redis::aio::MultiplexedConnection;
+use redis::{AsyncConnectionConfig, Pipeline, RedisError, RedisResult, Value};
+use tokio::runtime::{self, Handle};
+use tokio::sync::OnceCell;
+use tokio::time::{Instant, timeout_at};
+
+use super::settings::Settings;
+use super::topology::Endpoint;
+
+type Link = Arc<OnceCell<MultiplexedConnection>>;
+
+pub(super) struct Links {
+    pub settings: Settings,
+    /// A connection is driven by the runtime that opened it, so each runtime has its own.
+    open: Mutex<HashMap<(runtime::Id, Endpoint), Link>>,
+}
+
+/// An error, and the node that it came from.
+pub(super) struct Failure {
+    pub node: Endpoint,
+    pub error: RedisError,
+}
+
+impl Failure {
+    pub fn timeout(node: &Endpoint) -> Failure {
+        let error = io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time");
+        Failure { node: node.clone(), error: error.into() }
+    }
+}
+
+impl Links {
+    pub fn new(settings: Settings) -> Links {
+        Links { settings, open: Mutex::default() }
+    }
+
+    /// One round trip. A command that the node refuses has the refusal as its reply.
+    pub async fn exchange(
+        &self,
+        node: &Endpoint,
+        pipeline: &Pipeline,
+        deadline: Instant,
+    ) -> Result<Vec<Value>, Failure> {
+        let place = (Handle::current().id(), node.clone());
+        let link = lock(&self.open).entry(place.clone()).or_default().clone();
+        let exchange = async {
+            let connection = link.get_or_try_init(|| Box::pin(self.connect(node))).await?;
+            pipeline.query_async::<Value>(&mut connection.clone()).await
+        };
+        let failure = match timeout_at(deadline, exchange).await {
+            Ok(Ok(replies)) => return Ok(replies.into_sequence().unwrap_or_default()),
+            Ok(Err(error)) => Failure { node: node.clone(), error },
+            Err(_) => Failure::timeout(node),
+        };
+        // Another request may have opened a new one already.
+        lock(&self.open).retain(|_, other| !Arc::ptr_eq(other, &link));
+        Err(failure)
+    }
+
+    /// Makes the next exchange look the node's name up again.
+    pub fn close(&self, node: &Endpoint) {
+        lock(&self.open).retain(|(_, other), _| other != node);
+    }
+
+    async fn connect(&self, node: &Endpoint) -> RedisResult<MultiplexedConnection> {
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(None)
+            .set_response_timeout(None)
+            .set_pipeline_buffer_size(1024);
+        self.settings.client(node)?.get_multiplexed_async_connection_with_config(&config).await
+    }
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
