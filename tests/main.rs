@@ -1,1 +1,56 @@
+//! End-to-end tests of the real binary that need no service and no other toolchain.
 
+mod adopt;
+mod bundles;
+mod cases;
+mod crashes;
+mod definitions;
+mod expressions;
+mod files;
+mod fit;
+mod guards;
+mod http;
+mod promise;
+mod publish;
+mod push;
+mod ranking;
+mod support;
+mod travel;
+
+/// The `[online]` section for the tests that run on each store: none, for the embedded one.
+const EMBEDDED: &str = "";
+
+#[test]
+fn the_lookup_cases_pass() {
+    cases::run("lookups", None);
+}
+
+#[test]
+fn the_derive_cases_pass() {
+    cases::run("derive", None);
+}
+
+#[test]
+fn the_stream_cases_pass() {
+    cases::run("streams", None);
+}
+
+#[test]
+fn history_and_the_server_agree_on_random_projects() {
+    (0..12).for_each(|seed| promise::check(seed, EMBEDDED));
+}
+
+#[test]
+fn a_killed_server_loses_no_acknowledged_push() {
+    crashes::kill_during_pushes(EMBEDDED);
+}
+
+#[test]
+fn a_killed_publish_leaves_no_mixed_table() {
+    crashes::kill_during_publishes(EMBEDDED);
+}
+
+#[test]
+fn replicas_push_into_one_history_while_it_is_published() {
+    crashes::race_pushes_and_publishes(EMBEDDED);
+}

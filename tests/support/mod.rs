@@ -168,3 +168,29 @@ pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }
+
+/// The `[online]` section for a shared store.
+pub fn online(url: &str, namespace: &str) -> String {
+    format!("\n[online]\nurl = \"{url}\"\nnamespace = \"{namespace}\"\n")
+}
+
+/// CSV text with a line for each number below `rows`.
+pub fn csv_of(header: &str, rows: usize, line: impl FnMut(usize) -> String) -> String {
+    [header.to_owned()].into_iter().chain((0..rows).map(line)).map(|line| line + "\n").collect()
+}
+
+/// An instant this many seconds into 2024.
+pub fn instant(seconds: usize) -> String {
+    jiff::Timestamp::from_second(1_704_067_200 + seconds as i64).unwrap().to_string()
+}
+
+/// One text file out of a bundle.
+pub fn bundle_file(bundle: &Path, name: &str) -> String {
+    let mut zip = zip::ZipArchive::new(fs::File::open(bundle).unwrap()).unwrap();
+    std::io::read_to_string(zip.by_name(name).unwrap()).unwrap()
+}
+
+/// One of the compiled test guests.
+pub fn guest(name: &str) -> Vec<u8> {
+    fs::read(repository().join(format!("crates/wasm/tests/guests/{name}.wasm"))).unwrap()
+}

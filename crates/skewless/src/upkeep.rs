@@ -61,7 +61,7 @@ impl Project {
         let (table, writer, (_, head)) =
             (&pusher.program.plan, pusher.writer(), pusher.caught_up()?);
         // Bundles only ever add to what is kept, so they are read only if a trim is due without them.
-        if self.retention(table, served)?.keep.is_none() {
+        if !self.retention(table, served)?.is_trim_due(&head.progress) {
             return Ok(());
         }
         let plans: Vec<_> =

@@ -25,6 +25,16 @@ pub struct Retention {
 }
 
 impl Retention {
+    pub fn is_trim_due(&self, progress: &Progress) -> bool {
+        self.horizon_if_due(progress).is_some()
+    }
+
+    /// Looking at every key is worth it once a good share of what is kept has aged out.
+    fn horizon_if_due(&self, progress: &Progress) -> Option<Horizon> {
+        let (kept, horizon) = (self.keep? + self.reach, self.horizon(progress.newest)?);
+        (horizon.floor - progress.trimmed > kept / 8).then_some(horizon)
+    }
+
     fn horizon(&self, newest: i64) -> Option<Horizon> {
         self.keep.map(|keep| Horizon { floor: newest.min(time::now()) - keep, reach: self.reach })
     }
@@ -109,12 +119,7 @@ impl Writer<'_> {
 
     /// The keys that may hold rows which are no longer needed, or `None` if it is too soon to look.
     pub fn keys_to_trim(&self, head: &Head, retention: &Retention) -> Result<Option<Vec<Vec<u8>>>> {
-        // Looking at every key is worth it once a good share of what is kept has aged out.
-        let is_due = |horizon: &Horizon| {
-            horizon.floor - head.progress.trimmed
-                > (retention.keep.unwrap_or(0) + horizon.reach) / 8
-        };
-        let Some(horizon) = retention.horizon(head.progress.newest).filter(is_due) else {
+        let Some(horizon) = retention.horizon_if_due(&head.progress) else {
             return Ok(None);
         };
         let types = head.layout.types();

@@ -34,7 +34,7 @@ struct Fold {
 
 impl Windows {
     pub fn new(lookup: &Lookup, sources: &[Source], summarised: &[usize]) -> Windows {
-        use Aggregate::{Avg, Count, Max, Min, Stddev, Sum};
+        use Aggregate::{Avg, Count, Stddev, Sum};
         let mut windows = Windows {
             reach: 0,
             folds: Vec::new(),
@@ -45,7 +45,7 @@ impl Windows {
         for (index, (output, source)) in lookup.outputs.iter().zip(sources).enumerate() {
             let Source::Window(window) = *source else { continue };
             windows.reach = windows.reach.max(window.reach());
-            if !matches!(window.aggregate, Count | Sum | Avg | Min | Max | Stddev) {
+            if !window.aggregate.merges() {
                 windows.scans.push((index, window));
                 continue;
             }

@@ -1,0 +1,122 @@
+//! `publish`, and what the online store will and won't answer.
+
+use crate::support::{Sandbox, csv_of, instant};
+
+const PROJECT: &str = r#"
+[tables.prices]
+source = "prices.csv"
+keys = { item = "string" }
+time = "at"
+columns = { price = "float" }
+
+[models.m]
+request = { item = "string", t = "timestamp" }
+time = "t"
+label = "y"
+lookups.x = { table = "prices" }
+features = ["x.price"]
+"#;
+
+/// The price of `a` is the number of the hour.
+fn project() -> Sandbox {
+    let prices = csv_of("item,at,price", 48, |hour| format!("a,{},{hour}", instant(3600 * hour)));
+    Sandbox::new(PROJECT).with("prices.csv", prices).with(
+        "rows.csv",
+        csv_of("item,t,y", 48, |hour| format!("a,{},{hour}", instant(3600 * hour))),
+    )
+}
+
+fn at(hour: usize) -> String {
+    format!("item,t\na,{}\n", instant(3600 * hour))
+}
+
+#[test]
+fn an_unpublished_table_is_an_error_until_a_running_server_sees_it_published() {
+    let sandbox = project();
+    let server = sandbox.serve("");
+    server.refuses("/features/m", &at(5), 503, &["`prices`", "skewless publish"]);
+    sandbox.ok("publish");
+    assert_eq!(server.features("m", &at(5))[0]["x.price"], "5.0");
+    sandbox.edit("prices.csv", ",5\n", ",5.5\n");
+    assert_eq!(sandbox.json("publish prices")["tables"][0]["rows"], 48);
+    assert_eq!(server.features("m", &at(5))[0]["x.price"], "5.5");
+    assert_eq!(sandbox.read(".skewless/.gitignore"), "*\n");
+}
+
+#[test]
+fn a_failed_publish_leaves_the_table_as_it_was() {
+    let sandbox = project();
+    sandbox.ok("publish");
+    let server = sandbox.serve("");
+    sandbox.edit("prices.csv", ",40\n", ",forty\n");
+    sandbox.fails("publish", &["prices.csv, row 41"]);
+    sandbox.write("prices.csv", "item,at,price\n");
+    sandbox.fails("publish", &["empty", "--force"]);
+    sandbox.fails("publish price", &["no table `price`", "`prices`"]);
+    assert_eq!(server.features("m", &at(5))[0]["x.price"], "5.0");
+    sandbox.ok("publish --force");
+    assert_eq!(server.post("/features/m", &at(5))["lookups"][0]["x"], "missing");
+}
+
+#[test]
+fn a_table_that_no_longer_matches_a_bundle_is_an_error_never_nulls() {
+    let changes = [
+        ("price = \"float\"", "price = \"int\"", "`price` is an int"),
+        ("time = \"at\"", "time = \"at\"\ndelay = \"1h\"", "`delay`"),
+        ("time = \"at\"", "time = \"at\"\nwhere = \"price > 3\"", "`where`"),
+        ("columns = { price = \"float\" }", "derive.price = \"1.5\"", "computed differently"),
+    ];
+    for (old, new, how) in changes {
+        let sandbox = project();
+        sandbox.ok("fit m rows.csv");
+        sandbox.ok("publish");
+        let server = sandbox.serve("");
+        sandbox.edit("skewless.toml", old, new);
+        sandbox.fails("publish", &["would break the fitted model `m`", how, "--force"]);
+        server.post("/invocations", &at(5));
+        sandbox.ok("publish --force");
+        server.refuses("/invocations", &at(5), 503, &["`prices`", how]);
+    }
+}
+
+#[test]
+fn adding_a_column_breaks_nothing() {
+    let sandbox = project();
+    sandbox.ok("fit m rows.csv");
+    let server = sandbox.serve("");
+    sandbox.edit(
+        "skewless.toml",
+        "columns = {",
+        "derive.a = \"price * 2\"\ncolumns = { also = \"int?\",",
+    );
+    sandbox.ok("publish");
+    assert_eq!(server.features("m", &at(5))[0]["x.price"], "5.0");
+}
+
+#[test]
+fn times_outside_what_is_kept_get_a_422() {
+    let sandbox = project();
+    sandbox.edit("skewless.toml", "time = \"at\"", "time = \"at\"\nkeep = \"10h\"");
+    assert_eq!(sandbox.json("publish")["tables"][0]["rows"], 11);
+    let server = sandbox.serve("");
+    assert_eq!(server.features("m", &at(37))[0]["x.price"], "37.0");
+    server.refuses("/features/m", &at(36), 422, &["row 1", "`prices`", "`keep`"]);
+    let in_hours = |hours| {
+        format!("item,t\na,{}\n", jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours))
+    };
+    assert_eq!(server.features("m", &in_hours(23))[0]["x.price"], "47.0");
+    server.refuses("/features/m", &in_hours(25), 422, &["more than a day ahead"]);
+    assert_eq!(server.features("m", "item\na\n")[0]["x.price"], "47.0");
+}
+
+#[test]
+fn keys_may_be_long() {
+    let url = |end: usize| format!("https://example.com/{}{end}", "x".repeat(5000));
+    let sandbox = project().with(
+        "prices.csv",
+        csv_of("item,at,price", 3, |end| format!("{},{},{end}", url(end), instant(1))),
+    );
+    sandbox.ok("publish");
+    let served = sandbox.serve("").features("m", &csv_of("item", 4, url));
+    assert_eq!(Vec::from_iter(served.iter().map(|row| &row["x.price"])), ["0.0", "1.0", "2.0", ""]);
+}

@@ -1,0 +1,194 @@
+//! Pushes, and the history that they become.
+
+use serde_json::json;
+
+use crate::support::{Sandbox, csv_of, eventually, instant};
+
+const PROJECT: &str = r#"
+[tables.clicks]
+keys = { user = "int" }
+time = "at"
+columns = { price = "float", count = "int" }
+where = "price > 0"
+derive.cents = "count * 100"
+windows.n = { count = "*", over = "1h" }
+
+[models.m]
+request = { user = "int", t = "timestamp" }
+time = "t"
+label = "y"
+lookups.c = { table = "clicks" }
+features = ["c.n", "c.cents"]
+"#;
+const HEADER: &str = "user,at,price,count";
+
+fn published() -> Sandbox {
+    let sandbox = Sandbox::new(PROJECT);
+    sandbox.ok("publish");
+    sandbox
+}
+
+fn from_history(sandbox: &Sandbox, rows: &str, feature: &str) -> Vec<String> {
+    sandbox.write("rows.csv", rows);
+    sandbox.ok("dataset m rows.csv -o out.csv");
+    sandbox.column("out.csv", feature)
+}
+
+#[test]
+fn a_live_push_counts_from_its_arrival_online_and_in_history() {
+    let sandbox = published();
+    let (server, before) = (sandbox.serve(""), jiff::Timestamp::now());
+    let at = before - jiff::SignedDuration::from_mins(5);
+    let rows = json!([
+        { "user": 1, "at": at.to_string(), "price": 2.5, "count": 3 },
+        { "user": 1, "at": at.to_string(), "price": 0, "count": i64::MAX },
+        { "user": null, "at": at.to_string(), "price": 1, "count": 1 },
+    ]);
+    let reply =
+        server.post("/tables/clicks/rows", &json!({ "dataframe_records": rows }).to_string());
+    assert_eq!(reply, json!({ "rows": 3, "filtered": 1, "skipped": 1 }));
+    assert_eq!(server.features("m", "user\n1\n")[0]["c.cents"], "300");
+    let around = format!("user,t\n1,{before}\n1,{}\n", jiff::Timestamp::now());
+    assert_eq!(from_history(&sandbox, &around, "c.n"), ["0", "1"]);
+    assert_eq!(
+        Vec::from_iter(server.features("m", &around).iter().map(|row| &row["c.n"])),
+        ["0", "1"]
+    );
+}
+
+#[test]
+fn one_bad_row_refuses_the_whole_push() {
+    let sandbox = published();
+    let server = sandbox.serve("");
+    let with = |bad: &str| format!("{HEADER}\n1,{},1,1\n1,{bad}\n", instant(5));
+    server.refuses(
+        "/tables/clicks/rows?backfill=true",
+        &with("2024-01-01T00:00:09Z,cheap,1"),
+        400,
+        &["row 2", "`cheap`"],
+    );
+    server.refuses(
+        "/tables/clicks/rows?backfill=true",
+        &with("2024-01-01T00:00:09Z,1,9223372036854775807"),
+        422,
+        &["row 2", "`cents`"],
+    );
+    server.refuses(
+        "/tables/clicks/rows?backfill=true",
+        &with("2024-01-01,1,1"),
+        400,
+        &["bare dates"],
+    );
+    server.refuses(
+        "/tables/clicks/rows?backfil=true",
+        &with("2024-01-01T00:00:09Z,1,1"),
+        400,
+        &["backfil=true"],
+    );
+    server.refuses("/tables/click/rows", HEADER, 404, &["`clicks`"]);
+    sandbox.write("bad.csv", with("2024-01-01T00:00:09Z,1,1.5"));
+    sandbox.fails("push clicks bad.csv --backfill", &["bad.csv, row 2", "`1.5`"]);
+    let rows = format!("user,t\n1,{}\n", instant(60));
+    assert_eq!(server.features("m", &rows)[0]["c.n"], "0");
+    assert_eq!(from_history(&sandbox, &rows, "c.n"), ["0"]);
+}
+
+#[test]
+fn a_push_needs_a_published_table_with_a_time() {
+    let sandbox = Sandbox::new(&format!(
+        "{PROJECT}[tables.fixed]\nsource = 'a.csv'\nkeys = {{ user = 'int' }}"
+    ))
+    .with("a.csv", HEADER);
+    sandbox.fails("push clicks a.csv", &["`clicks`", "skewless publish"]);
+    sandbox.fails("push fixed a.csv", &["`fixed` has no `time`"]);
+    sandbox.ok("publish");
+    sandbox.edit("skewless.toml", "price > 0", "price > 1");
+    sandbox.fails("push clicks a.csv", &["another definition"]);
+}
+
+#[test]
+fn a_changed_definition_applies_to_old_pushes_through_compaction() {
+    let sandbox = published();
+    let push = |header: &str, row: &str| {
+        sandbox.write("push.csv", format!("{header}\n1,{},{row}\n", instant(5)));
+        sandbox.ok("push clicks push.csv --backfill");
+    };
+    (0..20).for_each(|_| push(HEADER, "0,1"));
+    sandbox.edit(
+        "skewless.toml",
+        "count = \"int\" }\nwhere = \"price > 0\"",
+        "count = \"int\", page = \"string\" }",
+    );
+    sandbox.edit(
+        "skewless.toml",
+        "[models.m]",
+        "windows.pages = { count = \"page\", over = \"1h\" }\n[models.m]",
+    );
+    sandbox.edit("skewless.toml", "\"c.n\",", "\"c.n\", \"c.pages\",");
+    sandbox.ok("publish");
+    (0..15).for_each(|_| push(&format!("{HEADER},page"), "1,1,home"));
+    let files = sandbox
+        .path(".skewless/history/clicks")
+        .read_dir()
+        .unwrap()
+        .map(|file| file.unwrap().file_name().into_string().unwrap());
+    let mut files: Vec<_> = files
+        .filter(|name| !name.starts_with('.'))
+        .map(|name| name.replace("0000000000", ""))
+        .collect();
+    files.sort();
+    assert_eq!(files, ["01-20.parquet", "21-32.parquet", "33.arrow", "34.arrow", "35.arrow"]);
+    let rows = format!("user,t\n1,{}\n", instant(60));
+    assert_eq!(
+        [from_history(&sandbox, &rows, "c.n"), from_history(&sandbox, &rows, "c.pages")],
+        [["35"], ["15"]]
+    );
+    assert_eq!(sandbox.serve("").features("m", &rows)[0]["c.pages"], "15");
+
+    std::fs::remove_file(sandbox.path(".skewless/history/clicks/000000000033.arrow")).unwrap();
+    sandbox.fails("dataset m rows.csv -o out.csv", &["lost the file that holds push 33"]);
+}
+
+#[test]
+fn the_online_table_is_trimmed_but_keeps_what_a_fitted_bundle_needs() {
+    let sandbox = Sandbox::new(
+        &PROJECT
+            .replace("\"1h\"", "\"10h\"")
+            .replace("time = \"at\"", "time = \"at\"\nkeep = \"1h\""),
+    );
+    sandbox.write("train.csv", csv_of("user,t,y", 10, |row| format!("1,{},{row}", instant(row))));
+    sandbox.ok("fit m train.csv");
+    sandbox.edit("skewless.toml", "\"10h\"", "\"1m\"");
+    sandbox.ok("publish");
+    let server = sandbox.serve("");
+    let quiet = format!("2,{},1,7\n", instant(1));
+    server.post(
+        "/tables/clicks/rows?backfill=true",
+        &(csv_of(HEADER, 6000, |minute| format!("1,{},1,1", instant(60 * minute))) + &quiet),
+    );
+    let at = |user: usize, hour: usize| format!("user,t\n{user},{}\n", instant(3600 * hour));
+    eventually("old rows are dropped", || server.send("/features/m", &at(1, 50)).0 == 422);
+    assert_eq!(server.features("m", &at(1, 99))[0]["c.n"], "600");
+    assert_eq!(server.features("m", &at(2, 99))[0]["c.cents"], "700");
+    assert_eq!(from_history(&sandbox, &at(1, 50), "c.n"), ["1"]);
+}
+
+#[test]
+fn another_history_may_neither_publish_over_pushed_rows_nor_add_to_them() {
+    let sandbox = published().with("push.csv", format!("{HEADER}\n1,{},1,1\n", instant(5)));
+    sandbox.ok("push clicks push.csv");
+    sandbox.write("skewless.toml", format!("{PROJECT}[history]\nurl = 'elsewhere'"));
+    for command in ["publish", "publish --force", "push clicks push.csv"] {
+        sandbox.fails(command, &["`clicks`", "another history"]);
+    }
+}
+
+#[test]
+fn check_warns_when_an_export_could_repeat_pushed_events() {
+    let sandbox = Sandbox::new(&PROJECT.replace("keys =", "source = 'a.csv'\nkeys ="))
+        .with("a.csv", format!("{HEADER}\n1,{},1,1\n", instant(5)));
+    sandbox.ok("publish");
+    assert_eq!(sandbox.json("check")["warnings"], json!([]));
+    sandbox.ok("push clicks a.csv");
+    assert!(sandbox.run("check").stderr.contains("no `id`"));
+}
