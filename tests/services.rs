@@ -1,0 +1,9 @@
+//! End-to-end tests that need Redis, the wasm32 target or PyPI. `make test-all` runs them.
+
+mod authoring;
+mod cases;
+mod crashes;
+mod flights;
+mod promise;
+mod shared_store;
+mod support;

@@ -107,14 +107,18 @@ def main() -> None:
     days = [START + timedelta(days=day) for day in range(-2, DAYS)]
     searches = {(id, day): rng.randint(200, 1000) for day in days for id in ids}
     users = {
-        id: User(rng.randrange(len(HOMES)), rng.randrange(600, 4200, 50), leaning(rng.choice(KINDS)))
+        id: User(
+            rng.randrange(len(HOMES)), rng.randrange(600, 4200, 50), leaning(rng.choice(KINDS))
+        )
         for id in range(1, USERS + 1)
     }
     users[4] = User(0, 1400, leaning("beach"))
     users[39] = User(1, 4200, leaning("beach"))
 
     bookings, clicks = [], list[list[object]]()
-    moments = sorted(START + timedelta(seconds=rng.randrange(DAYS * 86400)) for _ in range(SEARCHES))
+    moments = sorted(
+        START + timedelta(seconds=rng.randrange(DAYS * 86400)) for _ in range(SEARCHES)
+    )
     for search, at in enumerate(moments, 1):
         user_id = rng.randint(1, USERS)
         user = users[user_id]

@@ -13,6 +13,8 @@ use std::process::Command;
 use serde_json::Value;
 
 pub use server::Server;
+#[allow(unused_imports)]
+pub use skewless_testkit::wait_until as eventually;
 
 pub type Record = BTreeMap<String, String>;
 
@@ -156,16 +158,6 @@ pub fn cell(value: &Value) -> String {
 pub fn assert_mentions(message: &str, words: &[&str]) {
     for word in words {
         assert!(message.contains(word), "no {word:?} in: {message}");
-    }
-}
-
-/// Polls until something that happens in the background has happened.
-#[track_caller]
-pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
-    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(60);
-    while !has_happened() {
-        assert!(std::time::Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }
 

@@ -1,8 +1,6 @@
 //! Transforms, tested through the host.
 
 mod allocation;
-#[cfg(feature = "clang")]
-mod c_transform;
 mod cache;
 mod functions;
 mod guards;

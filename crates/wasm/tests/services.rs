@@ -1,5 +1,9 @@
 //! The ABI needs nothing from Rust: examples/c-transform, built by clang.
 
+#[allow(dead_code)]
+#[path = "host/support.rs"]
+mod support;
+
 use std::process::Command;
 
 use skewless_wasm::Module;

@@ -1,0 +1,62 @@
+"""Holds the crates to the edges in docs/architecture.md, and each heavy library to its one home."""
+
+import json
+import subprocess
+import sys
+
+LIBRARY = {"core", "forest", "io", "kafka", "model", "store", "train", "wasm"}
+# The crates that each may use, without their `skewless-` prefix.
+EDGES: dict[str, set[str]] = {
+    "udf-macros": set(),
+    "udf": {"udf-macros"},
+    "core": set(),
+    "wasm": {"core", "udf"},
+    "forest": {"core"},
+    "model": {"core", "forest", "wasm"},
+    "train": {"core"},
+    "io": {"core"},
+    "store": {"core", "io"},
+    "kafka": {"core", "io"},
+    "skewless": LIBRARY,
+    "server": {"skewless"},
+    "cli": {"skewless", "server"},
+    "python": {"skewless", "cli"},
+}
+HOMES = {
+    "axum": "server",
+    "clap": "cli",
+    "fearless_simd": "forest",
+    "heed": "store",
+    "lightgbm3-sys": "train",
+    "parquet": "io",
+    "pyo3": "python",
+    "rdkafka": "kafka",
+    "redis": "store",
+    "wasmtime": "wasm",
+}
+NOT_SHIPPED = {"bench", "testkit"}
+
+
+def faults(crate: str, dependencies: list[str]) -> list[str]:
+    if crate not in EDGES:
+        return [f"{crate} has no place in the layering"]
+    ours = [name.removeprefix("skewless-") for name in dependencies if name.startswith("skewless")]
+    edges = [f"{crate} must not use {name}" for name in ours if name not in EDGES[crate]]
+    strays = [name for name in dependencies if HOMES.get(name, crate) != crate]
+    return edges + [f"{name} belongs in {HOMES[name]} alone, not in {crate}" for name in strays]
+
+
+def main() -> None:
+    metadata = subprocess.check_output(["cargo", "metadata", "--format-version=1", "--no-deps"])
+    found = []
+    for package in json.loads(metadata)["packages"]:
+        crate = package["name"].removeprefix("skewless-")
+        if crate not in NOT_SHIPPED:
+            used = [each["name"] for each in package["dependencies"] if each["kind"] != "dev"]
+            found += faults(crate, used)
+    if found:
+        sys.exit("\n".join(f"error: {fault}" for fault in found))
+
+
+if __name__ == "__main__":
+    main()

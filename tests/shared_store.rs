@@ -1,0 +1,140 @@
+//! The binary on real Redis servers: the same cases, promise and crashes as on the embedded store.
+
+use std::time::{Duration, Instant};
+
+use skewless_testkit::{Cluster, Redis};
+
+use crate::support::{Sandbox, eventually, finish, instant, online};
+use crate::{cases, crashes, promise};
+
+fn run_cases(url: &str) {
+    ["lookups", "derive", "streams"].iter().for_each(|file| cases::run(file, Some(url)));
+    (20..23).for_each(|seed| promise::check(seed, &online(url, &format!("promise{seed}"))));
+}
+
+fn run_crashes(url: &str) {
+    crashes::kill_during_pushes(&online(url, "pushes"));
+    crashes::kill_during_publishes(&online(url, "publishes"));
+    crashes::race_pushes_and_publishes(&online(url, "races"));
+}
+
+#[test]
+fn the_cases_and_the_promise_hold_on_redis_with_tls() {
+    run_cases(&Redis::with_tls().url());
+}
+
+#[test]
+fn the_cases_and_the_promise_hold_on_valkey() {
+    run_cases(&Redis::valkey().url());
+}
+
+#[test]
+fn the_cases_and_the_promise_hold_on_a_cluster() {
+    run_cases(&Cluster::start().url());
+}
+
+#[test]
+fn crashes_lose_and_mix_nothing_on_redis() {
+    run_crashes(&Redis::start().url());
+}
+
+#[test]
+fn crashes_lose_and_mix_nothing_on_a_cluster() {
+    run_crashes(&Cluster::start().url());
+}
+
+const PROJECT: &str = r#"
+[tables.t]
+keys = { k = "int" }
+time = "at"
+columns = { v = "int" }
+
+[models.m]
+request = { k = "int", t = "timestamp" }
+time = "t"
+lookups.x = { table = "t" }
+features = ["x.v"]
+"#;
+const ROW: &str = "k\n1\n";
+
+fn pushed(url: &str) -> Sandbox {
+    let sandbox = Sandbox::new(&(PROJECT.to_owned() + &online(url, "test")))
+        .with("push.csv", format!("k,at,v\n1,{},7\n", instant(5)));
+    sandbox.ok("publish");
+    sandbox.ok("push t push.csv");
+    sandbox
+}
+
+#[test]
+fn an_outage_is_a_503_and_the_server_recovers_by_itself() {
+    let mut redis = Redis::start();
+    let sandbox = pushed(&redis.url());
+    let server = sandbox.serve("");
+    assert_eq!(server.features("m", ROW)[0]["x.v"], "7");
+    redis.call::<()>(&["SAVE"]);
+
+    redis.hang(Duration::from_secs(6));
+    let asked = Instant::now();
+    server.refuses("/features/m", ROW, 503, &["online store"]);
+    assert!(asked.elapsed() < Duration::from_secs(5), "it waited for the hang to end");
+    redis.stop();
+    server.refuses("/features/m", ROW, 503, &["online store"]);
+    server.refuses(
+        "/tables/t/rows",
+        &sandbox.read("push.csv").replace(",7", ",8"),
+        503,
+        &["online store"],
+    );
+    assert_eq!((server.get("/health").0, server.get("/ping").0), (503, 200));
+    assert_eq!(sandbox.serve("").get("/health").0, 503);
+
+    redis.restart();
+    eventually("the server is healthy again", || server.get("/health").0 == 200);
+    assert_eq!(server.features("m", ROW)[0]["x.v"], "7");
+}
+
+#[test]
+fn a_flushed_store_is_an_error_until_publish_rebuilds_it() {
+    let redis = Redis::start();
+    let sandbox = pushed(&redis.url());
+    let server = sandbox.serve("");
+    server.features("m", ROW);
+    redis.flush();
+    server.refuses("/features/m", ROW, 503, &["table `t`", "skewless publish"]);
+    sandbox.fails("push t push.csv", &["table `t`", "skewless publish"]);
+    sandbox.ok("publish");
+    assert_eq!(server.features("m", ROW)[0]["x.v"], "7");
+}
+
+#[test]
+fn checkouts_share_a_store_only_if_they_share_its_history() {
+    let redis = Redis::start();
+    let first = pushed(&redis.url());
+    let second = Sandbox::new(&first.read("skewless.toml"))
+        .with("push.csv", first.read("push.csv").replace(",7", ",8"));
+    for command in ["publish", "push t push.csv"] {
+        second.fails(command, &["another history"]);
+    }
+    let history =
+        format!("[history]\nurl = 'file://{}'", first.path(".skewless/history").display());
+    second.write("skewless.toml", first.read("skewless.toml") + &history);
+    second.ok("push t push.csv");
+    second.ok("publish");
+    assert_eq!(first.serve("").features("m", ROW)[0]["x.v"], "8");
+}
+
+#[test]
+fn a_password_comes_from_the_environment_and_reaches_no_message() {
+    let redis = Redis::with_password("s3cret-word");
+    let sandbox = Sandbox::new(
+        &(PROJECT.to_owned() + &online(&redis.url().replace("s3cret-word", "${PASSWORD}"), "test")),
+    );
+    sandbox.fails("publish", &["`PASSWORD` is not set"]);
+    assert_eq!(finish(sandbox.command("publish").env("PASSWORD", "s3cret-word")).code, Some(0));
+    let refused = finish(sandbox.command("publish").env("PASSWORD", "wrong-word"));
+    assert!(
+        refused.code == Some(1) && !refused.stderr.contains("wrong-word"),
+        "{}",
+        refused.stderr
+    );
+}
