@@ -1,0 +1,28 @@
+//! The benchmarks. `make bench` builds them, and the `skewless` binary that they expect beside them.
+
+mod files;
+mod forest;
+mod http;
+mod scratch;
+mod streams;
+mod transforms;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+fn main() -> Result {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["forest"] => Ok(forest::run()?),
+        ["transforms"] => Ok(transforms::run()?),
+        ["http"] => http::run(),
+        ["empty-server"] => http::empty_server(),
+        ["files"] => files::run(),
+        ["push"] => streams::push(),
+        ["windows"] => streams::windows(),
+        ["redis", python] => streams::publish_to_redis(python),
+        _ => Err("name one of: forest, transforms, http, files, push, windows, redis PYTHON".into()),
+    }
+}
