@@ -86,6 +86,10 @@ pub enum Command {
         #[arg(long)]
         backfill: bool,
     },
+    /// Push from the Kafka topics that tables name, or score one topic into another
+    #[cfg(feature = "kafka")]
+    #[command(after_help = "Example: skewless stream clicks --until-caught-up")]
+    Stream(crate::stream::Stream),
     /// Serve predictions and features over HTTP
     #[command(after_help = "Example: skewless serve --listen 127.0.0.1:9000")]
     Serve {

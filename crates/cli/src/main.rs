@@ -2,6 +2,8 @@
 
 mod arguments;
 mod report;
+#[cfg(feature = "kafka")]
+mod stream;
 mod terminal;
 
 use std::path::Path;
@@ -79,6 +81,8 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
                 report::pushed(&table, pushed)
             })
         }
+        #[cfg(feature = "kafka")]
+        Command::Stream(stream) => stream.run(&open()?, terminal),
         Command::Serve { bundles, listen, max_body, max_rows } => {
             let service =
                 open()?.service(bundles.iter().map(|name| bundle(name)).collect::<Result<_>>()?)?;

@@ -1,5 +1,7 @@
 //! JSON request bodies, in the forms of MLflow's scoring server, parsed straight into columns.
 
+mod record;
+
 use foldhash::HashMap;
 use jiter::{Jiter, Peek};
 use skewless_core::convert::{bare_date_error, json_error, push_json, push_text};

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use skewless_core::Result;
+use skewless_core::defs::Start;
 
 use crate::Project;
 use crate::history::{Loaded, TableProgram};
@@ -36,6 +37,9 @@ impl Project {
             #[cfg(feature = "train")]
             crate::fit::parameters(&definitions.resolve(model)?)?;
         }
+        definitions.tables.keys().try_for_each(|table| definitions.topic(table).map(drop))?;
+        #[cfg(feature = "kafka")]
+        self.check_streams()?;
         let mut checked = Checked {
             models: definitions.models.keys().cloned().collect(),
             tables: Vec::new(),
@@ -43,11 +47,10 @@ impl Project {
         };
         for (program, (name, table)) in programs.iter().zip(&definitions.tables) {
             let Loaded { history, pushes, .. } = self.load_table(program, &[])?;
-            if !table.windows.is_empty()
-                && table.source.is_some()
-                && pushes > 0
-                && table.id.is_none()
-            {
+            // A topic that starts at a time has been checked against the files.
+            let start = table.topic.as_ref().and_then(|topic| topic.start);
+            let may_overlap = table.source.is_some() && !matches!(start, Some(Start::Time(_)));
+            if table.counts_repeats() && may_overlap && pushes > 0 {
                 checked.warnings.push(format!(
                     "table `{name}` has windows, a source and pushed rows, but no `id`: if an export repeats pushed events, they count twice"
                 ));

@@ -18,6 +18,8 @@ mod project;
 mod publish;
 mod push;
 mod serving;
+#[cfg(feature = "kafka")]
+mod stream;
 mod summary;
 mod upkeep;
 
@@ -36,5 +38,7 @@ pub use skewless_core::{Batch, Column, Error, Field, Kind, Outcome, Result, Type
 pub use skewless_io::{JsonReader, Params, RecordBatch, Rows};
 pub use skewless_model::Bundle;
 pub use skewless_wasm::TIME_LIMIT;
+#[cfg(feature = "kafka")]
+pub use stream::{Scoring, StreamOptions, Streamed};
 pub use summary::Summary;
 pub use upkeep::Upkeep;

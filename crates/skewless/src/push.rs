@@ -8,7 +8,7 @@ use skewless_store::online::{Head, Progress, Writer, unpublished};
 use skewless_store::{History, Store, TableRows};
 
 use crate::Project;
-use crate::history::TableProgram;
+use crate::history::{Computed, TableProgram};
 
 /// When pushed rows count as known.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,6 +28,13 @@ pub struct Pushed {
     pub filtered: usize,
     /// Those of them with a null key or time.
     pub skipped: usize,
+}
+
+/// A push that is in the log, and so can't be lost.
+pub(crate) struct Logged {
+    pub pushed: Pushed,
+    /// If this failed, whoever next locks the table brings the online store up to the log.
+    pub online: Result<()>,
 }
 
 /// Pushes to one table. Any number of these, in any processes, may do so at once.
@@ -75,25 +82,33 @@ impl Pusher {
     }
 
     pub fn push(&self, given: &Batch, arrival: Arrival) -> Result<Pushed> {
-        Ok(self.push_if(given, arrival, |_| true)?.unwrap_or_default())
+        let computed = self.program.compute(given, false)?;
+        let Some(Logged { pushed, online }) =
+            self.push_if(given, &computed, arrival, |_| Ok(true))?
+        else {
+            return Ok(Pushed::default());
+        };
+        online.map(|()| pushed).map_err(|error| {
+            error.hint("the rows are in history, and will be online once the store is back: don't send them again")
+        })
     }
 
     /// Pushes the rows if `advance` agrees, in one step with what it does to the log's marks.
     pub(crate) fn push_if(
         &self,
         given: &Batch,
+        computed: &Computed,
         arrival: Arrival,
-        advance: impl FnOnce(&mut Marks) -> bool,
-    ) -> Result<Option<Pushed>> {
-        let computed = self.program.compute(given, false)?;
+        advance: impl FnOnce(&mut Marks) -> Result<bool>,
+    ) -> Result<Option<Logged>> {
         let (mut locked, mut head) = self.caught_up()?;
         let before = locked.contents.marks()?;
         let mut marks = before.clone();
-        if !advance(&mut marks) {
+        if !advance(&mut marks)? {
             return Ok(None);
         }
         if given.rows == 0 && marks == before {
-            return Ok(Some(Pushed::default()));
+            return Ok(Some(Logged { pushed: Pushed::default(), online: Ok(()) }));
         }
         if head.progress.history == 0 {
             // Claimed before anything is logged, so that of two histories only one gets that far.
@@ -111,14 +126,13 @@ impl Pusher {
 
         head.progress.pushes = locked.append(self.fields(), given, stamp, &marks)?;
         head.progress.arrival = stamp.unwrap_or(expected.arrival);
-        self.writer().commit(Some(expected), head, &rows).map_err(|error| {
-            error.hint("the rows are in history, and will be online once the store is back: don't send them again")
-        })?;
-        Ok(Some(Pushed {
+        let online = self.writer().commit(Some(expected), head, &rows).map(drop);
+        let pushed = Pushed {
             rows: given.rows,
             filtered: given.rows - computed.stored.rows,
             skipped: rows.skipped(),
-        }))
+        };
+        Ok(Some(Logged { pushed, online }))
     }
 
     /// Locks the table, and brings the online store up to the log if a crash left it behind.

@@ -60,6 +60,8 @@ impl Definitions {
         new.transforms.values_mut().for_each(|path| *path = folder.join(&path));
         new.tables.values_mut().for_each(|table| table.folder = folder.to_owned());
         new.history.iter_mut().for_each(|history| history.folder = folder.to_owned());
+        let dead_letters = new.kafka.iter_mut().flat_map(|kafka| &mut kafka.dead_letters);
+        dead_letters.for_each(|path| *path = folder.join(&path));
 
         let twice = |what: String, path: &[&str]| {
             let first =
@@ -84,6 +86,9 @@ impl Definitions {
         }
         if new.history.is_some_and(|history| self.history.replace(history).is_some()) {
             return Err(twice("[history]".into(), &["history"]));
+        }
+        if new.kafka.is_some_and(|kafka| self.kafka.replace(kafka).is_some()) {
+            return Err(twice("[kafka]".into(), &["kafka"]));
         }
         self.places.record(&file, &[], tree.get_ref());
 

@@ -1,6 +1,7 @@
 //! Definitions as `skewless.toml` writes them. Maps are sorted, so their order never matters.
 
 mod column;
+mod kafka;
 mod load;
 mod places;
 mod uses;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use column::Declared;
+pub use kafka::{Format, Kafka, Start, Topic};
 pub use load::{FILE_NAME, expand_variables};
 pub use places::Places;
 pub use uses::Resolved;
@@ -27,6 +29,8 @@ pub struct Definitions {
     pub online: Option<Online>,
     #[serde(skip_serializing)]
     pub history: Option<History>,
+    #[serde(skip_serializing)]
+    pub kafka: Option<Kafka>,
     /// WASM files by module name.
     #[serde(skip_serializing)]
     pub transforms: BTreeMap<String, PathBuf>,
@@ -58,6 +62,8 @@ pub struct History {
 pub struct Table {
     #[serde(skip_serializing)]
     pub source: Option<String>,
+    #[serde(skip_serializing)]
+    pub topic: Option<Topic>,
     /// The folder of the file that defines the table.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -77,6 +83,13 @@ pub struct Table {
     pub owner: Option<String>,
     pub description: Option<String>,
     pub tags: Vec<String>,
+}
+
+impl Table {
+    /// Whether an event that comes twice changes a feature.
+    pub fn counts_repeats(&self) -> bool {
+        !self.windows.is_empty() && self.id.is_none()
+    }
 }
 
 /// How much of a table's history the online store answers for.

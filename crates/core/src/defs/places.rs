@@ -26,8 +26,20 @@ impl File {
             file: self.name.clone(),
             line: before.matches('\n').count() + 1,
             column: before[start..].chars().count() + 1,
-            text: self.text[start..].lines().next().unwrap_or_default().to_owned(),
+            text: without_secrets(self.text[start..].lines().next().unwrap_or_default()),
         }
+    }
+}
+
+/// Cuts a line at the first of Kafka's security settings, since its value may be a password.
+fn without_secrets(line: &str) -> String {
+    match ["sasl.", "ssl."]
+        .iter()
+        .filter_map(|prefix| Some(line.find(prefix)? + prefix.len()))
+        .min()
+    {
+        Some(end) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
     }
 }
 

@@ -1,0 +1,172 @@
+//! A table as a sink. Its log holds the positions, written in one step with the rows.
+
+use std::sync::Arc;
+
+use skewless_core::defs::{Start, Table, Topic};
+use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
+use skewless_io::{Columns, Rows, source_files};
+use skewless_kafka::{Client, Consumer, Decoder};
+
+use super::Streamed;
+use super::dead_letters::DeadLetters;
+use super::position::{Positions, next_offsets, read_marks, write_marks};
+use super::sift::{Sifted, sift};
+use super::sink::{Delivered, Delivery, Route, Sink};
+use crate::{Arrival, Project, Pusher};
+
+pub(super) struct TableSink {
+    pub pusher: Arc<Pusher>,
+    decoder: Decoder,
+    topic: Topic,
+    /// The field of the table's time, and the earliest time that the topic supplies.
+    cut: Option<(usize, i64)>,
+    backlog: Arrival,
+}
+
+impl Project {
+    /// Checks a table's topic, if it has one, and makes its decoder.
+    pub(super) fn table_decoder(&self, name: &str) -> Result<Option<(&Topic, Decoder)>> {
+        let definitions = self.definitions();
+        let Some(topic) = definitions.topic(name)? else { return Ok(None) };
+        let (table, (plan, _)) = (definitions.table(name)?, self.table_plan(definitions, name)?);
+        let decoder = Decoder::new(topic, &table.folder, plan.fields())
+            .and_then(|decoder| check_files_end(table, topic, plan.fields()).map(|()| decoder));
+        Ok(Some((topic, decoder.map_err(|error| definitions.in_topic(name, error))?)))
+    }
+}
+
+fn time_field(table: &Table, fields: &[Field]) -> Option<usize> {
+    fields.iter().position(|field| table.time.as_ref() == Some(&field.name))
+}
+
+/// With no `id`, only the topic's `start` keeps it and the files apart.
+fn check_files_end(table: &Table, topic: &Topic, fields: &[Field]) -> Result<()> {
+    let (Some(source), Some(Start::Time(start)), Some(field), true) =
+        (&table.source, topic.start, time_field(table, fields), table.counts_repeats())
+    else {
+        return Ok(());
+    };
+    let mut newest = i64::MIN;
+    for file in source_files(&table.folder, source)? {
+        let reader = Rows::File(file).open(&fields[field..=field], Columns::Bound)?;
+        let binder = reader.binder.clone();
+        for chunk in reader {
+            let times = &binder.convert(&chunk?)?.columns[0];
+            newest = (0..times.len()).filter_map(|row| instant(times, row)).fold(newest, i64::max);
+        }
+    }
+    if newest < start {
+        return Ok(());
+    }
+    let (newest, start) = (time::display(newest), time::display(start));
+    Err(Error::definition(format!(
+        "its files run to {newest}, but its topic starts at {start}, so events would count twice"
+    ))
+    .hint("end the files before the topic's `start`, or give the table an `id`"))
+}
+
+fn instant(times: &Column, row: usize) -> Option<i64> {
+    if let Value::Timestamp(micros) = times.get(row) { Some(micros) } else { None }
+}
+
+impl TableSink {
+    /// `None` if the table has no topic.
+    pub fn new(project: &Project, name: &str) -> Result<Option<TableSink>> {
+        let Some((topic, decoder)) = project.table_decoder(name)? else { return Ok(None) };
+        let (table, pusher) = (project.definitions().table(name)?, project.pusher(name)?);
+        // A store that is down is waited for. One that answers must be ready for these rows.
+        if pusher.writer().backend.head(name).is_ok() {
+            pusher.caught_up()?;
+        }
+        let cut = match topic.start {
+            Some(Start::Time(start)) => time_field(table, pusher.fields()).zip(Some(start)),
+            _ => None,
+        };
+        // An event with an `id` replaces its twin in the files. Known only from today, it would
+        // vanish from every training row before today.
+        let backlog = match topic.backfill.unwrap_or(table.source.is_some()) {
+            true => Arrival::Backfill,
+            false => Arrival::Live,
+        };
+        Ok(Some(TableSink {
+            pusher: Arc::new(pusher),
+            decoder,
+            topic: topic.clone(),
+            cut,
+            backlog,
+        }))
+    }
+
+    pub fn route(&self, project: &Project, client: &Client) -> Result<Route> {
+        let (table, topic) = (self.pusher.table(), &self.topic.name);
+        // In one group, two histories would each get only some of the partitions.
+        let history = self.pusher.log.lock()?.claim_id()?;
+        Ok(Route {
+            topic: topic.clone(),
+            to: table.to_owned(),
+            group: format!("{}.{table}.{history:016x}", client.group()),
+            starts_at_end: self.topic.start == Some(Start::Latest),
+            dead_letters: DeadLetters::new(project, table, topic)?,
+        })
+    }
+}
+
+impl Sink for TableSink {
+    fn positions(&self, _: &Consumer) -> Result<Positions> {
+        let (locked, _) = self.pusher.caught_up()?;
+        Ok(read_marks(&locked.contents.marks()?, &self.topic.name))
+    }
+
+    fn deliver(&mut self, delivery: Delivery<'_>, counts: &mut Streamed) -> Result<Delivered> {
+        let Delivery { consumer, messages, is_backlog, before, after, dead_letters } = delivery;
+        let mut given = Batch::for_fields(self.pusher.fields());
+        let (mut origins, mut letters, mut before_start) = (Vec::new(), Vec::new(), 0);
+        let is_early = |row: &Batch| {
+            self.cut.is_some_and(|(field, start)| {
+                instant(&row.columns[field], 0).is_some_and(|time| time < start)
+            })
+        };
+        for &message in messages {
+            match self.decoder.decode(message) {
+                Ok(row) if is_early(row) => before_start += 1,
+                Ok(row) => {
+                    given.append(1, &row.columns);
+                    origins.push(message);
+                }
+                Err(reason) => letters.push((message, reason)),
+            }
+        }
+
+        let program = &self.pusher.program;
+        let computed = program.compute(&given, false).or_else(|_| {
+            let rows: Vec<_> = (0..given.rows as u32).collect();
+            let Sifted { passed, failed } = sift(&rows, |rows| {
+                program.compute(&given.take(rows), false).map(|_| rows.to_vec())
+            })?;
+            letters.extend(failed.into_iter().map(|(row, reason)| (origins[row as usize], reason)));
+            given = given.take(&passed.concat());
+            program.compute(&given, false)
+        })?;
+
+        let topic = &self.topic.name;
+        let arrival = if is_backlog { self.backlog } else { Arrival::Live };
+        // This runs under the log's lock, so of two readers with one batch, only one gets through.
+        let logged = self.pusher.push_if(&given, &computed, arrival, |marks| {
+            let now = read_marks(marks, topic);
+            if after.keys().any(|partition| now.get(partition) != before.get(partition)) {
+                return Ok(false);
+            }
+            dead_letters.write(&letters)?;
+            write_marks(marks, topic, after);
+            Ok(true)
+        })?;
+        let Some(logged) = logged else { return Ok(Delivered::Overtaken) };
+        counts.events += logged.pushed.rows;
+        counts.filtered += logged.pushed.filtered;
+        counts.skipped += logged.pushed.skipped;
+        counts.before_start += before_start;
+        counts.dead_letters += letters.len();
+        consumer.announce(&next_offsets(after));
+        logged.online.map(|()| Delivered::Done)
+    }
+}

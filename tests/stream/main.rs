@@ -1,0 +1,13 @@
+//! `skewless stream`, over the wire against librdkafka's mock cluster.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cluster;
+mod definitions;
+mod faults;
+mod files;
+mod project;
+mod protobuf;
+mod scoring;
+mod tables;
