@@ -23,7 +23,7 @@ pub(crate) struct TableProgram {
 pub(crate) struct Computed {
     pub stored: Batch,
     /// Which of the given rows they are, if not all.
-    kept: Option<Vec<u32>>,
+    pub kept: Option<Vec<u32>>,
 }
 
 impl TableProgram {
@@ -137,15 +137,20 @@ impl Project {
     fn read_source(&self, program: &TableProgram, rows: &mut TableRows) -> Result<()> {
         let name = &program.plan.name;
         let table = self.definitions().table(name)?;
-        let Some(source) = &table.source else { return Ok(()) };
         let place = || self.definitions().places.find(&["tables", name, "source"]);
         let in_table = |error: Error| error.context(format!("table `{name}`"));
+        let parts = match (self.given_source(name), &table.source) {
+            (Some(given), _) => vec![given.clone()],
+            (None, Some(source)) => {
+                let files = source_files(&table.folder, source);
+                let files = files.map_err(|error| in_table(error).at(place()))?;
+                files.into_iter().map(Rows::File).collect()
+            }
+            (None, None) => Vec::new(),
+        };
         let mut count = 0;
-        for file in
-            source_files(&table.folder, source).map_err(|error| in_table(error).at(place()))?
-        {
-            let reader =
-                Rows::File(file).open(program.plan.fields(), Columns::Bound).map_err(in_table)?;
+        for part in parts {
+            let reader = part.open(program.plan.fields(), Columns::Bound).map_err(in_table)?;
             let (binder, is_first) = (reader.binder.clone(), count == 0);
             let compute = |chunk: Chunk| {
                 let computed =
@@ -155,8 +160,7 @@ impl Project {
             let add = |computed: Computed| {
                 rows.add_source(&computed.stored);
                 count += computed.stored.rows;
-                self.report(Progress::Reading { table: name, rows: count });
-                Ok(())
+                self.report(Progress::Reading { table: name, rows: count })
             };
             pipeline::in_order(reader, compute, add).map_err(in_table)?;
         }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
+use skewless_core::plan::Plan;
 use skewless_core::{Batch, Column, Result, Type, Value, time};
 use skewless_io::{
-    Binder, Cells, Chunk, Columns, Encoded, Encoder, Output, RecordBatch, Rows, Schema, SchemaRef,
+    Binder, Cells, Chunk, Columns, Encoded, Encoder, Output, Reader, RecordBatch, Rows, Schema,
     arrow_field,
 };
 use skewless_model::{Bundle, Executor, Run, Scores};
@@ -31,17 +32,19 @@ pub struct Written {
 }
 
 /// The columns to add to some rows.
-struct Job<'a> {
-    executor: &'a Executor,
-    added: Vec<(String, Type)>,
-    compute: &'a (dyn Fn(&Run) -> Vec<Column> + Sync),
+pub(crate) struct Job<'a> {
+    pub executor: &'a Executor,
+    pub added: Vec<(String, Type)>,
+    pub compute: &'a (dyn Fn(&Run) -> Vec<Column> + Sync),
     /// Whether rows are as of now if the whole time column is absent.
-    defaults_to_now: bool,
+    pub defaults_to_now: bool,
 }
 
 enum Destination<'a> {
     File(&'a Path),
     Frames(&'a mut Vec<RecordBatch>),
+    /// Only the columns that the input doesn't hold already.
+    NewColumns(&'a mut Vec<RecordBatch>),
 }
 
 impl Project {
@@ -54,6 +57,13 @@ impl Project {
     pub fn dataset_frames(&self, model: &str, rows: impl Into<Rows>) -> Result<Vec<RecordBatch>> {
         let mut frames = Vec::new();
         self.add_features(model, rows.into(), Destination::Frames(&mut frames)).map(|_| frames)
+    }
+
+    /// Only the columns to put beside the input's own, for a caller that keeps those: every feature
+    /// but the request fields that the input holds under their exact names.
+    pub fn feature_frames(&self, model: &str, rows: impl Into<Rows>) -> Result<Vec<RecordBatch>> {
+        let mut frames = Vec::new();
+        self.add_features(model, rows.into(), Destination::NewColumns(&mut frames)).map(|_| frames)
     }
 
     /// Writes the input's columns, then `prediction`, or `prediction_CLASS` for each of several classes.
@@ -77,6 +87,22 @@ impl Project {
         let mut frames = Vec::new();
         self.add_scores(bundle, rows.into(), scale, Destination::Frames(&mut frames))
             .map(|_| frames)
+    }
+
+    /// Only the scores, a row after another, with one number for each class if there are several.
+    pub fn scores(&self, bundle: &Bundle, rows: impl Into<Rows>, scale: Scale) -> Result<Vec<f64>> {
+        let reader = rows.into().open(&bundle.plan().fields, Columns::Bound)?;
+        let score = |_: &Chunk, _: &Batch, run: &Run| {
+            let mut scores = Scores::default();
+            bundle.scorer().score(run, scale == Scale::Raw, &mut scores);
+            Ok(scores.values)
+        };
+        let mut all = Vec::new();
+        self.run_chunks(bundle.executor(), reader, true, score, |scores| {
+            all.extend(scores);
+            Ok(())
+        })?;
+        Ok(all)
     }
 
     fn add_features(
@@ -137,21 +163,63 @@ impl Project {
         &self,
         job: Job<'_>,
         rows: Rows,
-        mut destination: Destination<'_>,
+        destination: Destination<'_>,
     ) -> Result<Written> {
-        let (executor, plan) = (job.executor, job.executor.plan());
         let path = if let Destination::File(path) = destination { Some(path) } else { None };
         let is_typed = !path.map_or(Ok(false), Output::is_csv)?;
-        let reader = rows.open(&plan.fields, Columns::All)?;
-        let binder = reader.binder.clone();
-        let (schema, layout) = lay_out(&job, &binder, is_typed);
+        let reader = rows.open(&job.executor.plan().fields, Columns::All)?;
+        let mut columns = lay_out(&job, &reader.binder, is_typed);
+        if let Destination::NewColumns(_) = destination {
+            columns.retain(|(_, source)| is_new(*source, job.executor.plan(), &reader.binder));
+        }
+        let (schema, layout): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        let schema = Arc::new(Schema::new(schema));
         let mut output = path.map(|path| Output::create(path, schema.clone())).transpose()?;
         let encoder =
             output.as_ref().map_or_else(|| Encoder::for_frames(schema.clone()), Output::encoder);
+
+        let encode = |chunk: &Chunk, batch: &Batch, run: &Run| {
+            let added = (job.compute)(run);
+            let cells: Vec<_> =
+                layout.iter().map(|source| source.cells(chunk, batch, &added)).collect();
+            // A frame can't be made of no columns, and then has nothing to add.
+            (!cells.is_empty()).then(|| encoder.encode(batch.rows, &cells)).transpose()
+        };
+        let mut frames = Vec::new();
+        let sink = |encoded| {
+            match (&mut output, encoded) {
+                (_, None) => {}
+                (Some(output), Some(encoded)) => output.write(encoded)?,
+                (None, Some(Encoded::Frame(frame))) => frames.push(frame),
+                _ => unreachable!("without a file, chunks are encoded as frames"),
+            }
+            Ok(())
+        };
+        let rows = self.run_chunks(job.executor, reader, job.defaults_to_now, encode, sink)?;
+        output.map(Output::commit).transpose()?;
+        if let Destination::Frames(out) | Destination::NewColumns(out) = destination {
+            *out = if frames.is_empty() { vec![RecordBatch::new_empty(schema)] } else { frames };
+        }
+        Ok(Written {
+            path: path.map(Path::to_owned).unwrap_or_default(),
+            rows,
+            columns: layout.len(),
+        })
+    }
+
+    /// Runs each chunk against history, gives what `finish` makes of it to `sink`, and counts the rows.
+    fn run_chunks<T: Send>(
+        &self,
+        executor: &Executor,
+        reader: Reader,
+        defaults_to_now: bool,
+        finish: impl Fn(&Chunk, &Batch, &Run) -> Result<T> + Sync,
+        mut sink: impl FnMut(T) -> Result<()> + Send,
+    ) -> Result<usize> {
+        let (plan, binder) = (executor.plan(), reader.binder.clone());
         let histories = self.histories(plan)?;
         let is_untimed = plan.time.is_some_and(|time| binder.position(time).is_none());
-        let now = (job.defaults_to_now && is_untimed).then(time::now);
-
+        let now = (defaults_to_now && is_untimed).then(time::now);
         let work = |chunk: Chunk| {
             let (batch, mut run) = (binder.convert(&chunk)?, executor.new_run());
             let started = executor.start(&mut run, &batch, 0..batch.rows, now);
@@ -159,44 +227,36 @@ impl Project {
                 executor.finish(&mut run, |lookup, read| histories.answer(lookup, read))
             });
             finished.map_err(|error| binder.locate(&chunk, error))?;
-            let added = (job.compute)(&run);
-            let cells: Vec<_> =
-                layout.iter().map(|source| source.cells(&chunk, &batch, &added)).collect();
-            Ok((batch.rows, encoder.encode(batch.rows, &cells)?))
+            Ok((batch.rows, finish(&chunk, &batch, &run)?))
         };
         let mut count = 0;
-        pipeline::in_order(reader, work, |(rows, encoded)| {
+        pipeline::in_order(reader, work, |(rows, finished)| {
             count += rows;
-            self.report(Progress::Computing { rows: count });
-            match (&mut output, &mut destination, encoded) {
-                (Some(output), _, encoded) => output.write(encoded)?,
-                (None, Destination::Frames(frames), Encoded::Frame(frame)) => frames.push(frame),
-                _ => unreachable!("without a file, chunks are encoded as frames"),
-            }
-            Ok(())
+            self.report(Progress::Computing { rows: count })?;
+            sink(finished)
         })?;
-        output.map(Output::commit).transpose()?;
-        if let (Destination::Frames(frames), 0) = (destination, count) {
-            frames.push(RecordBatch::new_empty(schema));
-        }
-        Ok(Written {
-            path: path.map(Path::to_owned).unwrap_or_default(),
-            rows: count,
-            columns: layout.len(),
-        })
+        Ok(count)
     }
+}
+
+/// Whether a column of a dataset is a feature that the input doesn't hold already.
+fn is_new(source: Source, plan: &Plan, binder: &Binder) -> bool {
+    let Source::Added(index) = source else { return false };
+    let feature = &plan.features[index];
+    let position = (feature.slot < plan.fields.len()).then(|| binder.position(feature.slot));
+    position.flatten().is_none_or(|at| *binder.schema().field(at).name() != feature.name)
 }
 
 /// Where a column of the result comes from.
 #[derive(Clone, Copy, PartialEq)]
-enum Source {
+pub(crate) enum Source {
     Given(usize),
     Field(usize),
     Added(usize),
 }
 
 impl Source {
-    fn cells<'a>(self, chunk: &'a Chunk, fields: &'a Batch, added: &'a [Column]) -> Cells<'a> {
+    pub fn cells<'a>(self, chunk: &'a Chunk, fields: &'a Batch, added: &'a [Column]) -> Cells<'a> {
         match self {
             Source::Given(column) => Cells::Given(chunk.given.column(column)),
             Source::Field(field) => Cells::Computed(&fields.columns[field]),
@@ -206,7 +266,7 @@ impl Source {
 }
 
 /// An input column that has a result's name shows that result: the output never disagrees with the model.
-fn lay_out(job: &Job<'_>, binder: &Binder, is_typed: bool) -> (SchemaRef, Vec<Source>) {
+pub(crate) fn lay_out(job: &Job<'_>, binder: &Binder, is_typed: bool) -> Vec<(arrow_schema::Field, Source)> {
     let fields = &job.executor.plan().fields;
     let added =
         |index: usize| (arrow_field(&job.added[index].0, job.added[index].1), Source::Added(index));
@@ -226,6 +286,5 @@ fn lay_out(job: &Job<'_>, binder: &Binder, is_typed: bool) -> (SchemaRef, Vec<So
     }
     let rest: Vec<_> =
         (0..job.added.len()).map(added).filter(|column| !columns.contains(column)).collect();
-    let (schema, layout): (Vec<_>, _) = columns.into_iter().chain(rest).unzip();
-    (Arc::new(Schema::new(schema)), layout)
+    columns.into_iter().chain(rest).collect()
 }

@@ -1,7 +1,31 @@
 //! Reads, computes and writes at the same time, on all cores, keeping the input's order.
 
 use rayon::prelude::*;
-use skewless_core::Result;
+use skewless_core::fork::{self, Busy};
+use skewless_core::{Error, Kind, Result};
+use tracing::{Dispatch, dispatcher};
+
+/// Runs `work` on threads that end with it, whose warnings go to the `listener`.
+///
+/// It is for a host that may [fork](crate::fork). Rayon's global pool, and the team that OpenMP
+/// keeps for a thread that has trained, would each be waited for in a child that lacks them.
+pub fn on_own_threads<T: Send>(
+    listener: impl FnOnce() -> Dispatch,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let _busy = Busy::begin();
+    let listener = listener();
+    // The thread that takes the work is the busy one meanwhile, so that it can let a fork through.
+    let work = || {
+        let _busy = Busy::begin();
+        work()
+    };
+    let pool = rayon::ThreadPoolBuilder::new().build_scoped(
+        |thread| dispatcher::with_default(&listener, || thread.run()),
+        |pool| fork::allow_during(|| pool.install(work)),
+    );
+    pool.map_err(|error| Error::new(Kind::Io, format!("can't start threads: {error}")))?
+}
 
 /// Passes each item through `work`, and the results to `sink` in order. The earliest error wins.
 pub(crate) fn in_order<I: Send, T: Send>(

@@ -1,12 +1,15 @@
 //! A project: its definitions, its transforms, and where its state lives.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use skewless_core::defs::{Definitions, expand_variables};
 use skewless_core::plan::{Plan, TablePlan};
-use skewless_core::{Error, Kind, Result};
+use skewless_core::{Error, Field, Kind, Result};
+use skewless_io::Rows;
 use skewless_model::{Bundle, Transforms};
 use skewless_store::Store;
 use skewless_store::log::Log;
@@ -19,6 +22,9 @@ const STATE: &str = ".skewless";
 pub struct Project {
     inner: Arc<Inner>,
     on_progress: Arc<dyn Fn(Progress<'_>) + Send + Sync>,
+    cancel: Arc<AtomicBool>,
+    /// Rows that stand in for tables' sources.
+    sources: Arc<BTreeMap<String, Rows>>,
 }
 
 struct Inner {
@@ -44,12 +50,39 @@ impl Project {
         let definitions = Definitions::load(&root)?;
         let transforms = load_transforms(&root, &definitions);
         let inner = Inner { root, definitions, transforms, store: Mutex::default() };
-        Ok(Project { inner: Arc::new(inner), on_progress: Arc::new(|_| {}) })
+        Ok(Project {
+            inner: Arc::new(inner),
+            on_progress: Arc::new(|_| {}),
+            cancel: Arc::default(),
+            sources: Arc::default(),
+        })
     }
 
     /// The same project, telling `observer` how long steps are going.
     pub fn with_progress(self, observer: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Project {
         Project { on_progress: Arc::new(observer), ..self }
+    }
+
+    /// The same project, whose long steps end with an error soon after `cancel` is set.
+    /// A cancelled step leaves no file, and no table half published.
+    pub fn with_cancel(self, cancel: Arc<AtomicBool>) -> Project {
+        Project { cancel, ..self }
+    }
+
+    /// The same project, reading these rows in place of a table's source. Pushed rows still count.
+    pub fn with_table(mut self, table: &str, rows: impl Into<Rows>) -> Result<Project> {
+        self.definitions().table(table)?;
+        Arc::make_mut(&mut self.sources).insert(table.to_owned(), rows.into());
+        Ok(self)
+    }
+
+    pub(crate) fn given_source(&self, table: &str) -> Option<&Rows> {
+        self.sources.get(table)
+    }
+
+    /// The columns that a table reads from its source and from pushed rows.
+    pub fn table_fields(&self, table: &str) -> Result<Vec<Field>> {
+        Ok(self.table_plan(self.definitions(), table)?.0.fields().to_vec())
     }
 
     pub fn root(&self) -> &Path {
@@ -84,7 +117,8 @@ impl Project {
         self.inner.transforms.as_ref().map_err(Error::clone)
     }
 
-    pub(crate) fn plan(&self, model: &str) -> Result<Plan> {
+    /// A model as it is defined now, which a fitted bundle may differ from.
+    pub fn plan(&self, model: &str) -> Result<Plan> {
         Plan::compile(self.definitions(), model, self.transforms()?.exports())
     }
 
@@ -100,8 +134,17 @@ impl Project {
         Ok((TablePlan::compile(definitions, name, transforms.exports())?, transforms))
     }
 
-    pub(crate) fn report(&self, progress: Progress<'_>) {
+    /// Tells the observer, and fails if the step has been cancelled.
+    pub(crate) fn report(&self, progress: Progress<'_>) -> Result<()> {
         (self.on_progress)(progress);
+        self.check_not_cancelled()
+    }
+
+    pub(crate) fn check_not_cancelled(&self) -> Result<()> {
+        match self.cancel.load(Ordering::Relaxed) {
+            true => Err(Error::compute("it was cancelled")),
+            false => Ok(()),
+        }
     }
 
     /// A folder within `.skewless/`, which is made now if need be, and ignores itself in git.
@@ -181,7 +224,7 @@ pub(crate) fn built_transforms(root: &Path) -> PathBuf {
 fn load_transforms(root: &Path, definitions: &Definitions) -> Result<Transforms> {
     let built =
         built_transforms(root).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut paths: std::collections::BTreeMap<_, _> = built
+    let mut paths: BTreeMap<_, _> = built
         .filter_map(|path| {
             Some((path.file_name()?.to_str()?.strip_suffix(".wasm")?.to_owned(), path))
         })

@@ -77,8 +77,9 @@ impl Project {
             ))
             .hint("check its source, or publish with --force"));
         }
-        self.report(Progress::Publishing { table });
+        self.report(Progress::Publishing { table })?;
         let Staged { mut head, rows } = writer.stage(&history, retention)?;
+        self.check_not_cancelled()?;
 
         // Pushes went on meanwhile. They now wait while the new generation takes them in.
         let (locked, expected) = current()?;

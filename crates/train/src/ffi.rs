@@ -2,13 +2,23 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lightgbm3_sys as sys;
+use skewless_core::fork::{self, PerProcess};
 use skewless_core::{Error, Kind, Result};
 
 pub const FLOAT64: c_int = sys::C_API_DTYPE_FLOAT64 as c_int;
 pub const COLUMN_MAJOR: c_int = 0;
+
+static KEEPS_C_STREAMS: AtomicBool = AtomicBool::new(false);
+
+/// A fit quiets LightGBM by pointing C's `stdout` and `stderr` nowhere. A host whose other threads
+/// use those streams turns that off here, and then sees LightGBM print its fatal errors.
+pub fn keep_c_streams(keep: bool) {
+    KEEPS_C_STREAMS.store(keep, Ordering::Relaxed);
+}
 
 /// Sole use of LightGBM. Its thread count is a global that sizes its buffers, so a job that set it
 /// while another was running would make that one write out of bounds.
@@ -18,13 +28,19 @@ pub struct Library {
 
 impl Library {
     pub fn lock() -> Library {
-        static TURN: Mutex<()> = Mutex::new(());
-        Library { _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+        // A process may fork between two rounds of a fit, which then has its turn.
+        static TURN: PerProcess<Mutex<()>> = PerProcess::new();
+        let turn = TURN.get_or_init(Mutex::default);
+        Library {
+            _turn: fork::allow_during(|| turn.lock()).unwrap_or_else(PoisonError::into_inner),
+        }
     }
 
     /// Makes one call, whose failure is an error of this kind.
     pub fn call(&self, kind: Kind, function: impl FnOnce() -> c_int) -> Result<()> {
-        if silently(function) == 0 {
+        let keeps_streams = KEEPS_C_STREAMS.load(Ordering::Relaxed);
+        let status = if keeps_streams { function() } else { silently(function) };
+        if status == 0 {
             return Ok(());
         }
         // SAFETY: LightGBM returns this thread's error buffer, which is always terminated.
@@ -78,7 +94,7 @@ fn readable(message: &str) -> String {
 
 /// Runs `function` with C's `stdout` and `stderr` pointing nowhere. No setting quiets LightGBM: it
 /// always prints fatal errors, and its worker threads ignore the log level and the log callback.
-/// File descriptors are untouched, so whatever Rust or Python prints meanwhile still shows.
+/// File descriptors are untouched, so whatever Rust prints meanwhile still shows.
 #[cfg(any(all(target_os = "linux", target_env = "gnu"), target_os = "macos"))]
 fn silently(function: impl FnOnce() -> c_int) -> c_int {
     use std::ffi::c_void;

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use skewless_core::{Error, Result};
+use skewless_core::{Error, Result, fork};
 
 use crate::booster::Trainer;
 use crate::bounds::check_bounds;
@@ -76,6 +76,7 @@ pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Res
         if progress(Round { done, total, metric }).is_break() {
             return Err(Error::compute("the fit was cancelled"));
         }
+        fork::allow_during(|| ());
         stopped_at = stopping.observe(&last)?;
         if stopped_at.is_some() {
             break;

@@ -181,8 +181,7 @@ impl Project {
                 .iter_mut()
                 .enumerate()
                 .for_each(|(lookup, shares)| shares.extend(run.outcomes(lookup)));
-            self.report(Progress::Computing { rows: features.rows });
-            Ok(())
+            self.report(Progress::Computing { rows: features.rows })
         })?;
         Ok((features, plan.lookups.iter().map(|lookup| lookup.alias.clone()).zip(shares).collect()))
     }

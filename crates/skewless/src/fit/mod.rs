@@ -23,6 +23,8 @@ use examples::Given;
 use holdout::Part;
 use label::Label;
 
+pub use skewless_train::keep_c_streams;
+
 #[derive(Clone, Debug, Default)]
 pub struct FitOptions {
     /// Where to write the bundle, in place of [`Project::bundle_path`].
@@ -38,16 +40,53 @@ struct Fitted {
     training: Training,
 }
 
+/// A booster that was trained elsewhere.
+#[derive(Clone, Debug, Default)]
+pub struct Booster {
+    /// LightGBM's text model.
+    pub text: String,
+    /// The label's value for each output, if there are several. Without these they are numbered.
+    pub classes: Vec<String>,
+}
+
 impl Project {
     pub fn fit(&self, model: &str, rows: impl Into<Rows>, options: &FitOptions) -> Result<Bundle> {
+        let rows = rows.into();
+        self.bundle_with(model, options.out.as_deref(), |executor| match &options.booster {
+            Some(path) => {
+                let text =
+                    fs::read_to_string(path).map_err(|error| Error::io("read", path, error))?;
+                let booster = Booster { text, classes: Vec::new() };
+                self.bind_booster(executor, &rows, booster, &path.display().to_string())
+            }
+            None => self.train(executor, &rows, &self.definitions().resolve(model)?),
+        })
+    }
+
+    /// Like [`Project::fit`] with [`FitOptions::booster`], for a booster that is in memory.
+    pub fn adopt(
+        &self,
+        model: &str,
+        rows: impl Into<Rows>,
+        booster: Booster,
+        out: Option<&Path>,
+    ) -> Result<Bundle> {
+        let rows = rows.into();
+        self.bundle_with(model, out, |executor| {
+            self.bind_booster(executor, &rows, booster, "booster")
+        })
+    }
+
+    fn bundle_with(
+        &self,
+        model: &str,
+        out: Option<&Path>,
+        fit: impl FnOnce(&Executor) -> Result<Fitted>,
+    ) -> Result<Bundle> {
         self.warn_of_stale_builds();
         let (plan, transforms) = (self.plan(model)?, self.transforms()?);
-        let (resolved, rows) = (self.definitions().resolve(model)?, rows.into());
-        let executor = Executor::new(plan.clone(), transforms)?;
-        let Fitted { booster, encoding, profile, mut training } = match &options.booster {
-            Some(path) => self.adopt(&executor, &rows, path)?,
-            None => self.train(&executor, &rows, &resolved)?,
-        };
+        let Fitted { booster, encoding, profile, mut training } =
+            fit(&Executor::new(plan.clone(), transforms)?)?;
         if plan.time.is_some() {
             let is_static = |table: &&str| self.definitions().tables[*table].time.is_none();
             training.static_tables =
@@ -63,20 +102,30 @@ impl Project {
             training,
             profile,
         })?;
-        let path = match &options.out {
-            Some(path) => path.clone(),
+        self.check_not_cancelled()?;
+        let path = match out {
+            Some(path) => path.to_owned(),
             None => self.state("models").map(|_| self.bundle_path(model))?,
         };
         write_atomically(&path, bundle.bytes())?;
         Ok(bundle)
     }
 
-    fn adopt(&self, executor: &Executor, rows: &Rows, path: &Path) -> Result<Fitted> {
+    fn bind_booster(
+        &self,
+        executor: &Executor,
+        rows: &Rows,
+        booster: Booster,
+        origin: &str,
+    ) -> Result<Fitted> {
         let plan = executor.plan();
-        let booster = fs::read_to_string(path).map_err(|error| Error::io("read", path, error))?;
-        let in_booster = |error: Error| error.within(path.display());
+        let Booster { text: booster, classes } = booster;
+        let in_booster = |error: Error| error.within(origin);
         let forest = Forest::parse(&booster).map_err(in_booster)?;
-        let encoding = Encoding::adopt(&forest, plan).map_err(in_booster)?;
+        let mut encoding = Encoding::adopt(&forest, plan).map_err(in_booster)?;
+        if classes.len() == encoding.classes.len() {
+            encoding.classes = classes;
+        }
         let given = Given::unlabelled(rows, plan)?;
         let (features, lookups) = self.features(executor, &given)?;
         let all: Vec<_> = (0..features.rows as u32).collect();
@@ -122,8 +171,8 @@ impl Project {
         };
         let fitted = skewless_train::fit(&job, &mut |round| {
             let metric = round.metric.as_ref().map(|(name, value)| (name.as_str(), *value));
-            self.report(Progress::Training { round: round.done, rounds: round.total, metric });
-            ControlFlow::Continue(())
+            let progress = Progress::Training { round: round.done, rounds: round.total, metric };
+            self.report(progress).map_or(ControlFlow::Break(()), ControlFlow::Continue)
         });
         let fitted = fitted.map_err(|error| {
             if error.kind() == Kind::Definition {

@@ -1,0 +1,110 @@
+//! The columns that a call reads, and rows that hold just those.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, NullArray, RecordBatch, RecordBatchOptions};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use skewless::{Batch, Columns, Field, Type, arrow_field, to_arrow};
+
+use crate::errors::OrRaise;
+use crate::frames::{Frame, unreadable};
+use crate::records::{Records, natural_type};
+
+#[pyclass(frozen, module = "skewless._native")]
+pub(crate) struct Rows(pub skewless::Rows);
+
+#[pymethods]
+impl Rows {
+    #[staticmethod]
+    fn file(path: PathBuf) -> Rows {
+        Rows(path.into())
+    }
+
+    /// The `unread` columns stayed behind. Their names come along for hints and warnings.
+    #[staticmethod]
+    fn frame(stream: &Bound<'_, PyAny>, unread: Vec<String>) -> PyResult<Rows> {
+        let Frame { schema, batches } = Frame::import(stream)?;
+        let fields = schema.fields().iter().cloned().chain(null_fields(&unread));
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let widen = |batch: &RecordBatch| {
+            let nulls = unread.iter().map(|_| Arc::new(NullArray::new(batch.num_rows())) as _);
+            let columns = batch.columns().iter().cloned().chain(nulls);
+            record_batch(&schema, columns.collect(), batch.num_rows())
+        };
+        let batches = batches.iter().map(widen).collect::<Result<Vec<_>, _>>();
+        Ok(Rows::of(schema, batches.map_err(unreadable).or_raise()?))
+    }
+}
+
+impl Rows {
+    fn of(schema: SchemaRef, batches: Vec<RecordBatch>) -> Rows {
+        // The library cuts a batch to the size that it works in.
+        let chunks = batches.into_iter().flat_map(|batch| match batch.into() {
+            skewless::Rows::Frame(_, chunks) => chunks,
+            _ => unreachable!("a batch is a frame"),
+        });
+        Rows(skewless::Rows::Frame(schema, chunks.collect()))
+    }
+}
+
+#[pyclass(frozen, module = "skewless._native")]
+pub(crate) struct Inputs {
+    pub fields: Vec<Field>,
+    /// Columns with no declared type, such as a label.
+    pub untyped: Vec<String>,
+}
+
+impl Inputs {
+    pub fn new(fields: &[Field]) -> Inputs {
+        Inputs { fields: fields.to_vec(), untyped: Vec::new() }
+    }
+
+    fn all_fields(&self, type_of: impl Fn(&str) -> Type) -> Vec<Field> {
+        let untyped =
+            self.untyped.iter().map(|name| Field::new(name, type_of(name)).optional(true));
+        self.fields.iter().cloned().chain(untyped).collect()
+    }
+}
+
+#[pymethods]
+impl Inputs {
+    /// The positions of the headings that are read. It is an error if a needed one is absent.
+    fn bind(&self, headings: Vec<String>) -> PyResult<Vec<usize>> {
+        let schema = Schema::new(null_fields(&headings).collect::<Vec<_>>());
+        let (fields, rows) = (self.all_fields(|_| Type::String), Rows::of(schema.into(), vec![]));
+        let binder = rows.0.open(&fields, Columns::Bound).or_raise()?.binder;
+        Ok((0..fields.len()).filter_map(|field| binder.position(field)).collect())
+    }
+
+    /// Converts dicts. An optional field that none of them has is left out, as in a frame.
+    fn records(&self, py: Python<'_>, rows: Vec<Bound<'_, PyDict>>) -> PyResult<Rows> {
+        let values = |name: &str| -> Vec<_> {
+            rows.iter().filter_map(|row| row.get_item(name).ok().flatten()).collect()
+        };
+        let mut fields = self.all_fields(|name| natural_type(&values(name)));
+        fields.retain(|field| !field.optional || !values(&field.name).is_empty());
+        let (mut batch, records) = (Batch::for_fields(&fields), Records::new(py, &fields));
+        rows.iter().try_for_each(|row| records.push(row, &mut batch))?;
+
+        let schema = fields.iter().map(|field| arrow_field(&field.name, field.ty));
+        let schema = Arc::new(Schema::new(schema.collect::<Vec<_>>()));
+        let batch = record_batch(&schema, batch.columns.iter().map(to_arrow).collect(), batch.rows);
+        Ok(Rows(batch.map_err(unreadable).or_raise()?.into()))
+    }
+}
+
+fn null_fields(names: &[String]) -> impl Iterator<Item = arrow_schema::FieldRef> {
+    names.iter().map(|name| arrow_schema::Field::new(name, DataType::Null, true).into())
+}
+
+fn record_batch(
+    schema: &SchemaRef,
+    columns: Vec<ArrayRef>,
+    rows: usize,
+) -> Result<RecordBatch, ArrowError> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema.clone(), columns, &options)
+}

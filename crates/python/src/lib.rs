@@ -1,0 +1,27 @@
+//! `skewless._native`: it carries values between Python and the library, and decides nothing.
+
+mod calls;
+mod errors;
+mod fork;
+mod frames;
+mod inputs;
+mod model;
+mod project;
+mod records;
+mod spark;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<frames::Frame>()?;
+    module.add_class::<inputs::Inputs>()?;
+    module.add_class::<inputs::Rows>()?;
+    module.add_class::<model::Model>()?;
+    module.add_class::<project::Project>()?;
+    module.add_class::<spark::SparkJob>()?;
+    module.add_class::<spark::SparkTask>()?;
+    skewless::keep_c_streams(true);
+    fork::register(module)
+}

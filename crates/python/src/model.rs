@@ -1,0 +1,108 @@
+//! A fitted model: its bundle, with the project whose tables it reads.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyByteArray, PyDict, PyList};
+use skewless::{Bundle, Endpoint, Error, Scale, Summary, Wants};
+
+use crate::calls::{long, plain, quick};
+use crate::errors::raise;
+use crate::inputs::{Inputs, Rows};
+use crate::records::Records;
+
+#[pyclass(frozen, module = "skewless._native")]
+pub(crate) struct Model {
+    pub project: skewless::Project,
+    pub bundle: Arc<Bundle>,
+    /// Made by the first prediction, so that offline work never opens the online store.
+    endpoint: OnceLock<Arc<Endpoint>>,
+    records: Records,
+}
+
+impl Model {
+    pub fn new(py: Python<'_>, project: &skewless::Project, bundle: Bundle) -> Model {
+        Model {
+            project: project.clone(),
+            records: Records::new(py, &bundle.plan().fields),
+            bundle: Arc::new(bundle),
+            endpoint: OnceLock::new(),
+        }
+    }
+
+    fn endpoint(&self, py: Python<'_>) -> PyResult<&Endpoint> {
+        if let Some(endpoint) = self.endpoint.get() {
+            return Ok(endpoint);
+        }
+        let open = || self.project.online(Bundle::from_bytes(self.bundle.bytes().to_vec())?);
+        let endpoint = quick(py, open)?;
+        Ok(self.endpoint.get_or_init(|| endpoint))
+    }
+
+    /// A number for each row, or with several classes, a row of them.
+    fn array<'py>(&self, py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyAny>> {
+        static FROM_BUFFER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let buffer = PyByteArray::new(py, bytemuck::cast_slice(values));
+        let flat = FROM_BUFFER.import(py, "numpy", "frombuffer")?.call1((buffer,))?;
+        match self.bundle.encoding.classes.len() {
+            0 | 1 => Ok(flat),
+            classes => flat.call_method1("reshape", (values.len() / classes, classes)),
+        }
+    }
+}
+
+#[pymethods]
+impl Model {
+    fn inputs(&self) -> Inputs {
+        Inputs::new(&self.bundle.plan().fields)
+    }
+
+    fn summary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, &Summary::from(&*self.bundle))
+    }
+
+    fn to_bytes(&self) -> &[u8] {
+        self.bundle.bytes()
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        quick(py, || skewless::write_atomically(&path, self.bundle.bytes()))
+    }
+
+    /// A dict or a list of them, read straight into the buffers that the endpoint reuses.
+    fn predict_records<'py>(&self, rows: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let py = rows.py();
+        let mut call = self.endpoint(py)?.call();
+        let batch = call.empty_rows();
+        match rows.cast::<PyDict>() {
+            Ok(row) => self.records.push(row, batch)?,
+            Err(_) => {
+                for row in rows.cast::<PyList>()? {
+                    self.records.push(row.cast().map_err(|_| not_a_dict(batch.rows))?, batch)?;
+                }
+            }
+        }
+        let call = &mut call;
+        let answer = quick(py, move || call.answer_blocking(Wants::PREDICTIONS))?;
+        self.array(py, answer.predictions)
+    }
+
+    fn predict<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Bound<'py, PyAny>> {
+        let endpoint = self.endpoint(py)?;
+        self.array(py, &quick(py, || endpoint.predict(rows.0.clone()))?)
+    }
+
+    fn score<'py>(&self, py: Python<'py>, rows: &Rows, raw: bool) -> PyResult<Bound<'py, PyAny>> {
+        let (bundle, rows) = (self.bundle.clone(), rows.0.clone());
+        let scale = if raw { Scale::Raw } else { Scale::Prediction };
+        let scores = long(py, &self.project, move |project| project.scores(&bundle, rows, scale))?;
+        self.array(py, &scores)
+    }
+}
+
+#[cold]
+fn not_a_dict(row: usize) -> PyErr {
+    raise(Error::input("it is not a dict, and fields bind by name").in_row(row).within("rows"))
+}

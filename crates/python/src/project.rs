@@ -1,0 +1,136 @@
+//! A project's commands.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use skewless::{Arrival, Booster, Bundle, FitOptions};
+
+use crate::calls::{long, plain, quick};
+use crate::errors::OrRaise;
+use crate::frames::Frame;
+use crate::inputs::{Inputs, Rows};
+use crate::model::Model;
+
+#[pyclass(frozen, module = "skewless._native")]
+pub(crate) struct Project(pub skewless::Project);
+
+#[pymethods]
+impl Project {
+    #[new]
+    fn open(py: Python<'_>, folder: PathBuf) -> PyResult<Project> {
+        quick(py, || skewless::Project::open(folder)).map(Project)
+    }
+
+    fn with_table(&self, table: &str, rows: &Rows) -> PyResult<Project> {
+        self.0.clone().with_table(table, rows.0.clone()).map(Project).or_raise()
+    }
+
+    /// Each feature's name, and whether it is categorical.
+    fn features(&self, py: Python<'_>, model: &str) -> PyResult<Vec<(String, bool)>> {
+        let features = quick(py, || self.0.plan(model))?.features.into_iter();
+        Ok(features.map(|feature| (feature.name, feature.categorical)).collect())
+    }
+
+    /// What a model reads of its rows: the request, and to train, the label, weight and group.
+    fn model_inputs(&self, py: Python<'_>, model: &str, to_train: bool) -> PyResult<Inputs> {
+        let mut inputs = Inputs::new(&quick(py, || self.0.plan(model))?.fields);
+        let model = self.0.definitions().resolve(model).or_raise()?.model;
+        for name in [model.label, model.weight, model.group].into_iter().flatten() {
+            let is_new = inputs.fields.iter().all(|field| field.name != name);
+            if to_train && is_new && !inputs.untyped.contains(&name) {
+                inputs.untyped.push(name);
+            }
+        }
+        Ok(inputs)
+    }
+
+    fn table_inputs(&self, py: Python<'_>, table: &str) -> PyResult<Inputs> {
+        Ok(Inputs::new(&quick(py, || self.0.table_fields(table))?))
+    }
+
+    fn dataset(&self, py: Python<'_>, model: String, rows: &Rows) -> PyResult<Frame> {
+        let rows = rows.0.clone();
+        long(py, &self.0, move |project| project.dataset_frames(&model, rows)).map(Frame::new)
+    }
+
+    fn new_features(&self, py: Python<'_>, model: String, rows: &Rows) -> PyResult<Frame> {
+        let rows = rows.0.clone();
+        long(py, &self.0, move |project| project.feature_frames(&model, rows)).map(Frame::new)
+    }
+
+    fn write_dataset(
+        &self,
+        py: Python<'_>,
+        model: String,
+        rows: &Rows,
+        out: PathBuf,
+    ) -> PyResult<()> {
+        let rows = rows.0.clone();
+        long(py, &self.0, move |project| project.dataset(&model, rows, &out).map(drop))
+    }
+
+    fn fit(
+        &self,
+        py: Python<'_>,
+        model: String,
+        rows: &Rows,
+        booster: Option<PathBuf>,
+        out: Option<PathBuf>,
+    ) -> PyResult<Model> {
+        let (rows, options) = (rows.0.clone(), FitOptions { out, booster });
+        let bundle = long(py, &self.0, move |project| project.fit(&model, rows, &options))?;
+        Ok(Model::new(py, &self.0, bundle))
+    }
+
+    /// `booster` is LightGBM's text model, with the labels of its classes if they are known.
+    fn adopt(
+        &self,
+        py: Python<'_>,
+        model: String,
+        rows: &Rows,
+        booster: (String, Vec<String>),
+        out: Option<PathBuf>,
+    ) -> PyResult<Model> {
+        let (rows, booster) = (rows.0.clone(), Booster { text: booster.0, classes: booster.1 });
+        let adopt =
+            move |project: &skewless::Project| project.adopt(&model, rows, booster, out.as_deref());
+        Ok(Model::new(py, &self.0, long(py, &self.0, adopt)?))
+    }
+
+    fn fitted(&self, py: Python<'_>, model: &str) -> PyResult<Model> {
+        Ok(Model::new(py, &self.0, quick(py, || self.0.bundle(model))?))
+    }
+
+    fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<Model> {
+        Ok(Model::new(py, &self.0, quick(py, || Bundle::load(&path))?))
+    }
+
+    fn load_bytes(&self, py: Python<'_>, bytes: &[u8]) -> PyResult<Model> {
+        Ok(Model::new(py, &self.0, quick(py, || Bundle::from_bytes(bytes.to_vec()))?))
+    }
+
+    fn publish<'py>(
+        &self,
+        py: Python<'py>,
+        tables: Vec<String>,
+        force: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, &long(py, &self.0, move |project| project.publish(&tables, force))?)
+    }
+
+    fn push<'py>(
+        &self,
+        py: Python<'py>,
+        table: String,
+        rows: &Rows,
+        backfill: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (rows, arrival) =
+            (rows.0.clone(), if backfill { Arrival::Backfill } else { Arrival::Live });
+        plain(py, &long(py, &self.0, move |project| project.push(&table, rows, arrival))?)
+    }
+
+    fn check<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, &long(py, &self.0, skewless::Project::check)?)
+    }
+}

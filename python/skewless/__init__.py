@@ -1,0 +1,32 @@
+"""Fit a LightGBM model with WebAssembly transforms, and serve it with no skew."""
+
+from skewless._errors import (
+    BundleError,
+    ComputeError,
+    DefinitionError,
+    FileError,
+    InputError,
+    NotFoundError,
+    SkewlessError,
+    SkewlessWarning,
+    StoreError,
+)
+from skewless._model import Model
+from skewless._native import __version__
+from skewless._project import Project, load
+
+__all__ = [
+    "BundleError",
+    "ComputeError",
+    "DefinitionError",
+    "FileError",
+    "InputError",
+    "Model",
+    "NotFoundError",
+    "Project",
+    "SkewlessError",
+    "SkewlessWarning",
+    "StoreError",
+    "__version__",
+    "load",
+]

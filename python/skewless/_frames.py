@@ -1,0 +1,222 @@
+"""Hands rows of any kind to the library, and gives results back in the same kind.
+
+Only the columns that a call reads are converted, so the others may hold anything. pandas and Polars
+are never imported here: whoever has one of their frames has imported them already.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from skewless import _native
+from skewless._errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import pyarrow as pa
+
+
+class ArrowStream(Protocol):
+    """A frame of any library that has the Arrow C stream interface."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+PathLike: TypeAlias = "str | os.PathLike[str]"
+Record: TypeAlias = Mapping[str, Any]
+Rows: TypeAlias = "pd.DataFrame | pl.LazyFrame | ArrowStream | PathLike | Record | Sequence[Record]"
+
+
+class Given:
+    """Rows of one kind."""
+
+    def __init__(self, rows: Any) -> None:
+        self.rows = rows
+
+    def to_native(self, inputs: _native.Inputs) -> _native.Rows:
+        raise NotImplementedError
+
+    def with_columns(self, columns: _native.Frame) -> Any:
+        """A copy with these columns, each in place of its namesake or else at the end."""
+        raise NotImplementedError
+
+
+class File(Given):
+    def to_native(self, inputs: _native.Inputs) -> _native.Rows:
+        return _native.Rows.file(os.path.abspath(self.rows))
+
+
+class Records(Given):
+    def to_native(self, inputs: _native.Inputs) -> _native.Rows:
+        for number, row in enumerate(self.rows, 1):
+            if not isinstance(row, Mapping):
+                raise InputError(f"rows, row {number}: it is not a dict, and fields bind by name")
+        return inputs.records([dict(row) for row in self.rows])
+
+    def with_columns(self, columns: _native.Frame) -> Any:
+        added = to_arrow(columns).to_pylist() or [{}] * len(self.rows)
+        return [{**row, **new} for row, new in zip(self.rows, added, strict=True)]
+
+
+class OneRecord(Records):
+    def __init__(self, row: Record) -> None:
+        super().__init__([row])
+
+    def with_columns(self, columns: _native.Frame) -> Any:
+        return super().with_columns(columns)[0]
+
+
+class Frame(Given):
+    def headings(self) -> list[str]:
+        raise NotImplementedError
+
+    def select(self, positions: list[int]) -> ArrowStream:
+        raise NotImplementedError
+
+    def to_native(self, inputs: _native.Inputs) -> _native.Rows:
+        headings = self.headings()
+        read = inputs.bind(headings)
+        unread = [name for position, name in enumerate(headings) if position not in read]
+        return _native.Rows.frame(self.select(read), unread)
+
+
+class ArrowFrame(Frame):
+    def headings(self) -> list[str]:
+        return list(self.rows.schema.names)
+
+    def select(self, positions: list[int]) -> ArrowStream:
+        selected: ArrowStream = self.rows.select(positions)
+        return selected
+
+    def with_columns(self, columns: _native.Frame) -> Any:
+        import pyarrow as pa
+
+        added, result = to_arrow(columns), self.rows
+        for name, column in zip(added.column_names, added.columns, strict=True):
+            values = column.combine_chunks() if isinstance(result, pa.RecordBatch) else column
+            namesakes = result.schema.get_all_field_indices(name)
+            for position in namesakes:
+                result = result.set_column(position, name, values)
+            if not namesakes:
+                result = result.append_column(name, values)
+        return result
+
+
+class PolarsFrame(Frame):
+    def headings(self) -> list[str]:
+        return list(self.rows.columns)
+
+    def select(self, positions: list[int]) -> ArrowStream:
+        import polars as pl
+
+        # Without a column, the frame would lose its height.
+        selected = self.rows[:, positions] if positions else self.rows[:, :1]
+        for name, dtype in selected.schema.items():
+            if dtype == pl.Object:
+                raise InputError(f"frame: column `{name}` holds Python objects, which have no type")
+        frame: ArrowStream = selected
+        return frame
+
+    def with_columns(self, columns: _native.Frame) -> Any:
+        import polars as pl
+
+        return self.rows.with_columns(pl.DataFrame(columns).get_columns())
+
+
+class LazyPolarsFrame(PolarsFrame):
+    def __init__(self, rows: pl.LazyFrame) -> None:
+        super().__init__(rows.collect())
+
+    def with_columns(self, columns: _native.Frame) -> Any:
+        return super().with_columns(columns).lazy()
+
+
+class PandasFrame(Frame):
+    """A named level of the index is read like a column, unless a column has its name."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        super().__init__(rows)
+        named = [name for name in rows.index.names if name is not None]
+        self.levels = [name for name in named if name not in rows.columns]
+
+    def headings(self) -> list[str]:
+        return [str(name) for name in [*self.rows.columns, *self.levels]]
+
+    def select(self, positions: list[int]) -> ArrowStream:
+        import pyarrow as pa
+
+        headings, width = self.headings(), len(self.rows.columns)
+        # The first column only keeps the height, for when no other is read.
+        table = pa.table([pa.nulls(len(self.rows))], names=[""])
+        for position in positions:
+            if position < width:
+                values = self.rows.iloc[:, position]
+            else:
+                values = self.rows.index.get_level_values(self.levels[position - width])
+            try:
+                table = table.append_column(headings[position], pa.array(values, from_pandas=True))
+            except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
+                problem = f"frame: column `{headings[position]}` doesn't hold values of one type"
+                raise InputError(f"{problem}: {error}") from None
+        selected: ArrowStream = table.remove_column(0)
+        return selected
+
+    def with_columns(self, columns: _native.Frame) -> Any:
+        import pandas as pd
+        import pyarrow as pa
+
+        # By default a null would turn ints into floats, and bools into objects.
+        nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+        added = to_arrow(columns).to_pandas(types_mapper=nullable.get)
+        if added.columns.empty:
+            return self.rows.copy()
+        # By position, since an index may repeat itself.
+        own = self.rows.reset_index(drop=True)
+        is_replaced = added.columns.isin(own.columns)
+        for name in added.columns[is_replaced]:
+            own[name] = added[name]
+        result = pd.concat([own, added.loc[:, ~is_replaced]], axis="columns")
+        result.index, result.attrs = self.rows.index, self.rows.attrs
+        return result
+
+
+def to_arrow(frame: ArrowStream) -> pa.Table:
+    import pyarrow as pa
+
+    return pa.table(frame)
+
+
+def _is_a(rows: object, module: str, name: str) -> bool:
+    return isinstance(rows, getattr(sys.modules.get(module), name, ()))
+
+
+def given(rows: Any) -> Given:
+    """Tells what kind of rows these are."""
+    if isinstance(rows, str | os.PathLike):
+        return File(rows)
+    if isinstance(rows, Mapping):
+        return OneRecord(rows)
+    if isinstance(rows, list | tuple):
+        return Records(rows)
+    if _is_a(rows, "pandas", "DataFrame"):
+        return PandasFrame(rows)
+    if _is_a(rows, "polars", "DataFrame"):
+        return PolarsFrame(rows)
+    if _is_a(rows, "polars", "LazyFrame"):
+        return LazyPolarsFrame(rows)
+    if _is_a(rows, "pyarrow", "RecordBatch") or _is_a(rows, "pyarrow", "Table"):
+        return ArrowFrame(rows)
+    if hasattr(rows, "__arrow_c_stream__") and not hasattr(rows, "dtype"):
+        return ArrowFrame(to_arrow(rows))
+    raise InputError(
+        f"a `{type(rows).__name__}` can't be read as rows\n"
+        "hint: give a pandas, Polars or Arrow frame, a path, a dict or a list of dicts"
+    )
+
+
+def to_native(rows: Rows, inputs: _native.Inputs) -> _native.Rows:
+    return given(rows).to_native(inputs)

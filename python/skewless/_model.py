@@ -1,0 +1,78 @@
+"""A fitted model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from skewless import _display, _frames, _native
+from skewless._frames import PathLike, Rows
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from skewless._project import Project
+
+
+class Model:
+    """A bundle, with the project whose tables it reads. `Project.fit` and `load` make one.
+
+    Predictions are an array with a number for each row, or with several classes, a row of numbers.
+    """
+
+    def __init__(self, native: _native.Model, project: Project) -> None:
+        self._native = native
+        self._project = project
+
+    @property
+    def project(self) -> Project:
+        return self._project
+
+    @property
+    def name(self) -> str:
+        return str(self.summary()["model"])
+
+    @property
+    def features(self) -> list[str]:
+        return [feature["name"] for feature in self.summary()["features"]]
+
+    @property
+    def classes(self) -> list[str]:
+        """The class of each column of the predictions, if there are several."""
+        return list(self.summary()["classes"])
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        """Measured on the rows that the fit held out."""
+        return dict(self.summary()["metrics"])
+
+    def summary(self) -> dict[str, Any]:
+        """What the bundle holds, as `skewless inspect --json` gives it."""
+        return self._native.summary()
+
+    def predict(self, rows: Rows) -> NDArray[np.float64]:
+        """Predicts from the online store, as the server does. A row without a time is as of now."""
+        if type(rows) is dict or type(rows) is list:
+            return self._native.predict_records(rows)
+        return self._native.predict(_frames.to_native(rows, self._native.inputs()))
+
+    def score(self, rows: Rows, *, raw: bool = False) -> NDArray[np.float64]:
+        """Predicts from history, each row as of its own time. `raw` skips the objective's link."""
+        return self._native.score(_frames.to_native(rows, self._native.inputs()), raw)
+
+    def save(self, path: PathLike) -> None:
+        """Writes the bundle, whole or not at all."""
+        self._native.save(path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (self._native.to_bytes(), self._project)
+
+    def __repr__(self) -> str:
+        return _display.as_text(self.summary())
+
+    def _repr_html_(self) -> str:
+        return _display.as_html(self.summary())
+
+
+def _from_bytes(bundle: bytes, project: Project) -> Model:
+    return Model(project._native.load_bytes(bundle), project)

@@ -1,0 +1,142 @@
+"""A project: a folder with a `skewless.toml`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from skewless import _frames, _native
+from skewless._errors import InputError
+from skewless._frames import PathLike, Record, Rows
+from skewless._model import Model
+
+if TYPE_CHECKING:
+    import lightgbm
+    import polars as pl
+    import pyarrow as pa
+
+FrameT = TypeVar("FrameT", bound="_frames.ArrowStream | pl.LazyFrame")
+
+
+class Project:
+    """Reads its definitions once, when it is opened. Threads and forked workers may share it.
+
+    `tables` gives rows to read in place of some tables' sources.
+    """
+
+    def __init__(self, path: PathLike = ".", *, tables: Mapping[str, Rows] | None = None) -> None:
+        self._path = Path(path).absolute()
+        self._tables = dict(tables or {})
+        self._native = _native.Project(self._path)
+        for table, rows in self._tables.items():
+            source = _frames.to_native(rows, self._native.table_inputs(table))
+            self._native = self._native.with_table(table, source)
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    def features(self, model: str) -> list[str]:
+        """The names of a model's features, in order."""
+        return [name for name, _ in self._native.features(model)]
+
+    def categorical(self, model: str) -> list[str]:
+        """Those of a model's features that are categorical."""
+        return [name for name, is_categorical in self._native.features(model) if is_categorical]
+
+    @overload
+    def dataset(self, model: str, rows: PathLike, *, out: PathLike) -> Path: ...
+    @overload
+    def dataset(self, model: str, rows: PathLike) -> pa.Table: ...
+    @overload
+    def dataset(self, model: str, rows: FrameT) -> FrameT: ...
+    @overload
+    def dataset(self, model: str, rows: Record) -> dict[str, Any]: ...
+    @overload
+    def dataset(self, model: str, rows: Sequence[Record]) -> list[dict[str, Any]]: ...
+    def dataset(self, model: str, rows: Any, *, out: PathLike | None = None) -> Any:
+        """The rows with their features added, each as of its own time, in the kind they came in.
+
+        A file gives a `pyarrow.Table`, or with `out`, is streamed into that file.
+        """
+        given = _frames.given(rows)
+        if out is not None and not isinstance(given, _frames.File):
+            raise InputError("`out` is for rows in a file\nhint: a frame gives a frame back")
+        native = given.to_native(self._native.model_inputs(model, False))
+        if out is not None:
+            self._native.write_dataset(model, native, os.path.abspath(out))
+            return Path(out)
+        if isinstance(given, _frames.File):
+            return _frames.to_arrow(self._native.dataset(model, native))
+        return given.with_columns(self._native.new_features(model, native))
+
+    def fit(
+        self,
+        model: str,
+        rows: Rows,
+        *,
+        booster: lightgbm.Booster | lightgbm.LGBMModel | PathLike | None = None,
+        out: PathLike | None = None,
+    ) -> Model:
+        """Trains a model, or adopts a `booster` that was trained on its dataset.
+
+        The bundle is written to `out`, or else where `skewless serve` looks for it.
+        """
+        native = _frames.to_native(rows, self._native.model_inputs(model, booster is None))
+        if booster is None or isinstance(booster, str | os.PathLike):
+            return Model(self._native.fit(model, native, booster, out), self)
+        return Model(self._native.adopt(model, native, _text_and_classes(booster), out), self)
+
+    def model(self, name: str) -> Model:
+        """The model as it was last fitted in this project."""
+        return Model(self._native.fitted(name), self)
+
+    def publish(self, *tables: str, force: bool = False) -> list[dict[str, Any]]:
+        """Makes the online store match history, for these tables or all, and counts their rows.
+
+        `force` lets it empty a table, or break a fitted model.
+        """
+        return self._native.publish(tables, force)
+
+    def push(self, table: str, rows: Rows, *, backfill: bool = False) -> dict[str, int]:
+        """Appends rows to a table, online and in history, all or none, and counts them.
+
+        They are known from now on. A `backfill` counts as if it had come from the source.
+        """
+        native = _frames.to_native(rows, self._native.table_inputs(table))
+        return self._native.push(table, native, backfill)
+
+    def check(self) -> dict[str, Any]:
+        """Validates every definition and reads every table, as `skewless check` does."""
+        return self._native.check()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._path, self._tables)
+
+    def __repr__(self) -> str:
+        return f"skewless.Project({str(self._path)!r})"
+
+
+def load(path: PathLike, project: Project | PathLike = ".") -> Model:
+    """Loads a bundle, which will read its tables from `project`."""
+    project = project if isinstance(project, Project) else Project(project)
+    return Model(project._native.load(path), project)
+
+
+def _reopen(path: Path, tables: Mapping[str, Rows]) -> Project:
+    return Project(path, tables=tables)
+
+
+def _text_and_classes(booster: Any) -> tuple[str, list[str]]:
+    """A booster's text up to its best iteration, which is what its own `predict` uses."""
+    if hasattr(type(booster), "booster_") and not hasattr(booster, "booster_"):
+        raise InputError("the estimator has not been fitted")
+    trained = getattr(booster, "booster_", booster)
+    if not hasattr(trained, "model_to_string"):
+        raise InputError(
+            f"a `{type(booster).__name__}` is not a booster\n"
+            "hint: give a lightgbm.Booster, one of LightGBM's estimators, or a text model's path"
+        )
+    return trained.model_to_string(), [str(label) for label in getattr(booster, "classes_", [])]
