@@ -1,7 +1,7 @@
 //! A mock Kafka cluster on loopback, inside the test's own process.
 
 use std::ffi::CString;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaError;
@@ -78,8 +78,13 @@ pub fn send_with<V: AsRef<[u8]>>(
     flush(producer);
 }
 
+/// The producer's own `flush` takes a tenth of a second, too long to keep a reader busy.
 pub fn flush(producer: &BaseProducer) {
-    producer.flush(PATIENCE).unwrap();
+    let start = Instant::now();
+    while producer.in_flight_count() > 0 {
+        assert!(start.elapsed() < PATIENCE, "the broker doesn't take the messages");
+        producer.poll(Duration::from_millis(5));
+    }
 }
 
 /// The controls that the `rdkafka` crate doesn't wrap.

@@ -15,7 +15,8 @@ use crate::support::{assert_mentions, eventually};
 
 /// Runs `work` while clicks keep coming, each tenth with a bad message, and returns how many came.
 fn while_clicking(cluster: &Cluster, work: impl FnOnce()) -> i64 {
-    const MOST: i64 = 40_000;
+    // The mock cluster drops a partition's oldest messages past 5 MB.
+    const MOST: i64 = 120_000;
     let (producer, is_done) = (cluster.producer(&[]), AtomicBool::new(false));
     thread::scope(|scope| {
         let sender = scope.spawn(|| {
