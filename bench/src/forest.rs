@@ -13,6 +13,7 @@ const FEATURES: usize = 20;
 const CATEGORIES: [usize; 4] = [7, 16, 60, 200];
 const TRAINING_ROWS: usize = 100_000;
 const SCORED_ROWS: usize = 20_000;
+const EXPLAINED_ROWS: usize = 100;
 /// Trees, and leaves in each.
 const MODELS: [(usize, usize); 2] = [(100, 31), (500, 127)];
 
@@ -29,14 +30,17 @@ pub fn run() -> Result<()> {
             "{trees} trees of {leaves} leaves: {}, loaded in {load_ms:.0} ms",
             forest.kernel()
         );
-        compare(&Booster::from_text(&model)?, &forest, &batch)?;
+        let booster = Booster::from_text(&model)?;
+        compare(&booster, &forest, &batch)?;
+        compare_contributions(&booster, &forest)?;
     }
     Ok(())
 }
 
 fn compare(booster: &Booster, forest: &Forest, batch: &[f64]) -> Result<()> {
     let expected = booster.predict(batch, SCORED_ROWS, true, 1)?;
-    let lightgbm = ns_a_row(|| drop(black_box(booster.predict(batch, SCORED_ROWS, true, 1))));
+    let lightgbm =
+        ns_a_row(SCORED_ROWS, || drop(black_box(booster.predict(batch, SCORED_ROWS, true, 1))));
     println!("  {:<28}{lightgbm:>8.0}", "LightGBM, large batch");
 
     let mut scratch = Scratch::default();
@@ -45,7 +49,7 @@ fn compare(booster: &Booster, forest: &Forest, batch: &[f64]) -> Result<()> {
     {
         let calls = cut(batch, rows);
         let mut scores = vec![f64::NAN; SCORED_ROWS];
-        let ours = ns_a_row(|| {
+        let ours = ns_a_row(SCORED_ROWS, || {
             for (features, out) in calls.chunks(rows * FEATURES).zip(scores.chunks_mut(rows)) {
                 forest.predict_raw(black_box(features), rows, out, &mut scratch);
             }
@@ -61,8 +65,23 @@ fn compare(booster: &Booster, forest: &Forest, batch: &[f64]) -> Result<()> {
     Ok(())
 }
 
+fn compare_contributions(booster: &Booster, forest: &Forest) -> Result<()> {
+    let (rows, (batch, _)) = (EXPLAINED_ROWS, synthetic(EXPLAINED_ROWS, 3));
+    let expected = booster.contributions(&batch, rows, 1)?;
+    let mut found = vec![f64::NAN; expected.len()];
+    forest.contributions(&batch, rows, &mut found)?;
+    if !found.iter().zip(&expected).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9) {
+        return Err(Error::new(Kind::Internal, "contributions differ from LightGBM's"));
+    }
+    let lightgbm = ns_a_row(rows, || drop(black_box(booster.contributions(&batch, rows, 1))));
+    let ours = ns_a_row(rows, || drop(forest.contributions(black_box(&batch), rows, &mut found)));
+    println!("  {:<28}{lightgbm:>8.0}", "LightGBM, contributions");
+    println!("  {:<28}{ours:>8.0}{:>7.1}x", "Skewless, contributions", lightgbm / ours);
+    Ok(())
+}
+
 /// The median of at least three passes over the rows, and of a second's worth.
-fn ns_a_row(mut pass: impl FnMut()) -> f64 {
+fn ns_a_row(rows: usize, mut pass: impl FnMut()) -> f64 {
     let mut times = Vec::new();
     while times.len() < 3 || times.iter().sum::<Duration>() < Duration::from_secs(1) {
         let started = Instant::now();
@@ -70,7 +89,7 @@ fn ns_a_row(mut pass: impl FnMut()) -> f64 {
         times.push(started.elapsed());
     }
     times.sort();
-    times[times.len() / 2].as_nanos() as f64 / SCORED_ROWS as f64
+    times[times.len() / 2].as_nanos() as f64 / rows as f64
 }
 
 /// The batch as matrices of `rows` rows, one after another.

@@ -33,7 +33,7 @@ enum Stage {
 }
 
 pub struct Engine {
-    instruction_set: InstructionSet,
+    pub instruction_set: InstructionSet,
     scales: Scales,
     layout: Layout,
     /// For each output.

@@ -8,11 +8,15 @@ mod engine;
 mod features;
 mod link;
 mod masks;
+mod quadrature;
 mod ranks;
+mod shap;
 mod text;
 mod tree;
 mod tuning;
 mod walk;
+
+use std::sync::OnceLock;
 
 use skewless_core::Result;
 
@@ -20,15 +24,20 @@ use crate::engine::Engine;
 pub use crate::engine::Scratch;
 pub use crate::features::Importance;
 use crate::features::Usage;
+use crate::shap::Explainer;
 use crate::text::Header;
+use crate::tree::Tree;
 pub use crate::tuning::{InstructionSet, Tuning};
 
 /// A booster, ready to score.
 pub struct Forest {
     header: Header,
     features: Vec<Usage>,
-    tree_count: usize,
+    trees: Vec<Tree>,
+    split_count: usize,
     engine: Engine,
+    /// Built when it is first asked for.
+    explainer: OnceLock<Result<Explainer>>,
 }
 
 impl Forest {
@@ -42,7 +51,8 @@ impl Forest {
             let (header, trees) = text::parse(text)?;
             let features = features::survey(&trees, &header.feature_names)?;
             let engine = Engine::new(&trees, header.outputs, &features, tuning);
-            Ok(Forest { header, features, tree_count: trees.len(), engine })
+            let split_count = trees.iter().map(|tree| tree.splits.len()).sum();
+            Ok(Forest { header, features, trees, split_count, engine, explainer: OnceLock::new() })
         };
         read().map_err(|error: skewless_core::Error| error.context("can't read the LightGBM model"))
     }
@@ -62,7 +72,11 @@ impl Forest {
     }
 
     pub fn tree_count(&self) -> usize {
-        self.tree_count
+        self.trees.len()
+    }
+
+    pub fn split_count(&self) -> usize {
+        self.split_count
     }
 
     /// Whether a feature is declared categorical, or has categorical splits.
@@ -114,11 +128,28 @@ impl Forest {
         self.engine.score(features, rows, out, scratch);
     }
 
+    /// Writes LightGBM's `pred_contrib`: for each row and then each output, every feature's
+    /// contribution and then the base value, which add up to the raw score. Linear trees are refused.
+    ///
+    /// # Panics
+    ///
+    /// If `features` or `out` doesn't hold exactly `rows` rows.
+    pub fn contributions(&self, features: &[f64], rows: usize, out: &mut [f64]) -> Result<()> {
+        let (inputs, outputs) = (self.features.len(), self.outputs());
+        assert_eq!(features.len(), rows * inputs, "`features` has the wrong size");
+        assert_eq!(out.len(), rows * outputs * (inputs + 1), "`out` has the wrong size");
+        let explainer = self.explainer.get_or_init(|| Explainer::new(&self.trees, outputs, inputs));
+        let explainer =
+            explainer.as_ref().map_err(|error| error.clone().context("can't explain the model"))?;
+        explainer.explain(self.engine.instruction_set.level, features, rows, out);
+        Ok(())
+    }
+
     /// Turns raw scores into predictions.
     pub fn link(&self, out: &mut [f64]) {
         // LightGBM's raw score for a random forest is the sum: only its prediction is averaged.
         if self.header.average_output {
-            let rounds = (self.tree_count / self.outputs()) as f64;
+            let rounds = (self.tree_count() / self.outputs()) as f64;
             link::map(out, |sum| sum / rounds);
         }
         self.header.link.apply(out, self.outputs());

@@ -14,6 +14,9 @@ pub struct Tree {
     pub leaf_values: Vec<f64>,
     /// One for each leaf of a linear tree, and otherwise empty.
     pub linear_leaves: Vec<LinearLeaf>,
+    /// How many training rows reached each split and leaf. Only explaining parses these.
+    pub split_counts: Box<str>,
+    pub leaf_counts: Box<str>,
 }
 
 impl Tree {
@@ -36,11 +39,29 @@ pub enum Child {
     Leaf(u32),
 }
 
+#[derive(Clone)]
 pub enum Rule {
     /// Passed by greater values, which LightGBM sends right.
     Above { threshold: f64, missing: Missing },
     /// Passed by values whose whole part is listed, which LightGBM sends left. Sorted.
     Among(Vec<u32>),
+}
+
+impl Rule {
+    #[inline(always)]
+    pub fn passes(&self, value: f64) -> bool {
+        match *self {
+            Rule::Above { threshold, missing } => match (missing, flush_to_zero(value)) {
+                (Missing::Nothing, value) if value.is_nan() => 0.0 > threshold,
+                (Missing::Nan { passes }, value) if value.is_nan() => passes,
+                (Missing::NanAndZero { passes }, value) if value.is_nan() || value == 0.0 => passes,
+                (_, value) => value > threshold,
+            },
+            Rule::Among(ref listed) => {
+                value > -1.0 && listed.binary_search(&(value as u32)).is_ok()
+            }
+        }
+    }
 }
 
 /// Which values a threshold doesn't apply to, and whether those pass.

@@ -34,6 +34,18 @@ impl Booster {
         raw: bool,
         threads: usize,
     ) -> Result<Vec<f64>> {
+        let mode = if raw { sys::C_API_PREDICT_RAW_SCORE } else { sys::C_API_PREDICT_NORMAL };
+        self.predict_as(mode, features, rows, threads)
+    }
+
+    /// `mode` asks for predictions, raw scores or contributions.
+    pub(crate) fn predict_as(
+        &self,
+        mode: u32,
+        features: &[f64],
+        rows: usize,
+        threads: usize,
+    ) -> Result<Vec<f64>> {
         if rows == 0 {
             return Ok(Vec::new());
         }
@@ -46,8 +58,8 @@ impl Booster {
         }
         let row_count = c_count(rows, "rows")?;
         let params = c_string(&format!("num_threads={threads} verbosity=-1"))?;
-        let mode = if raw { sys::C_API_PREDICT_RAW_SCORE } else { sys::C_API_PREDICT_NORMAL };
-        let (mut out, mut written) = (vec![0.0; rows * outputs], 0);
+        let width = if mode == sys::C_API_PREDICT_CONTRIB { columns + 1 } else { 1 };
+        let (mut out, mut written) = (vec![0.0; rows * outputs * width], 0);
         // SAFETY: the matrix is `rows` by `columns`, and `out` has room for every class of each row.
         library.call(Kind::Input, || unsafe {
             sys::LGBM_BoosterPredictForMat(

@@ -41,6 +41,8 @@ pub fn parse(lines: &[&str], features: usize) -> Result<Tree> {
         leaf_values: fields.finite_list("leaf_value", leaves)?,
         splits: splits(&fields, leaves - 1, features)?,
         linear_leaves: if is_linear { linear_leaves(&fields, leaves, features)? } else { vec![] },
+        split_counts: fields.text("internal_count").unwrap_or_default().into(),
+        leaf_counts: fields.text("leaf_count").unwrap_or_default().into(),
     };
     check_shape(&tree)?;
     Ok(tree)

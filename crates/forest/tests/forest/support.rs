@@ -161,6 +161,35 @@ pub fn assert_agrees(case: &str, model: &str) -> Forest {
     forest
 }
 
+/// Contributions must be LightGBM's within 1e-9, and the same bits alone, in a batch and on every
+/// instruction set. What LightGBM refuses must be refused.
+pub fn assert_explains(case: &str, model: &str) {
+    const ROWS: usize = 40;
+    let forest = Forest::parse(model).unwrap();
+    let features = awkward_rows(&forest, ROWS, &mut Rng::with_seed(model.len() as u64));
+    let width = forest.outputs() * (forest.feature_names().len() + 1);
+    let mut batch = vec![f64::NAN; ROWS * width];
+    let explained = forest.contributions(&features, ROWS, &mut batch);
+    let Ok(expected) = Booster::from_text(model).unwrap().contributions(&features, ROWS, 1) else {
+        return assert!(explained.unwrap_err().message().contains("linear trees"), "{case}");
+    };
+    explained.unwrap();
+    assert_eq!(batch.len(), expected.len());
+    for (ours, theirs) in batch.iter().zip(expected) {
+        let is_close = (ours - theirs).abs() <= 1e-9 * theirs.abs().max(1.0);
+        assert!(is_close, "{case}: the contribution {ours} is not {theirs}");
+    }
+    for instruction_set in InstructionSet::available() {
+        let tuning = Tuning { instruction_set, mask_budget: 0, ..Tuning::default() };
+        let (forest, mut alone) = (Forest::parse_with(model, tuning).unwrap(), vec![0.0; width]);
+        for (row, in_batch) in batch.chunks(width).enumerate() {
+            let values: Vec<f64> = features[row..].iter().step_by(ROWS).copied().collect();
+            forest.contributions(&values, 1, &mut alone).unwrap();
+            assert_eq!(alone, in_batch, "{case}, {instruction_set}");
+        }
+    }
+}
+
 /// The values of a field, for each tree that has it.
 pub fn field<'a>(model: &'a str, key: &str) -> Vec<Vec<&'a str>> {
     let values = model.lines().filter_map(|line| line.strip_prefix(key)?.strip_prefix('='));

@@ -2,11 +2,12 @@
 
 use skewless_forest::{Forest, Tuning};
 
-use crate::support::{assert_agrees, field, train};
+use crate::support::{assert_agrees, assert_explains, field, train};
 
 fn check(rows: usize, settings: &str) -> (String, Forest) {
     let model = train(rows, settings);
     let forest = assert_agrees(settings, &model);
+    assert_explains(settings, &model);
     (model, forest)
 }
 
