@@ -1,9 +1,10 @@
 //! Binds fields to an input's columns by name, and converts them.
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Schema, SchemaRef};
 use skewless_core::{Batch, Error, Field, Result, format, nearest};
 
 use crate::Chunk;
+use crate::damage::contained;
 use crate::from_arrow::{Dialect, append};
 
 pub struct Binder {
@@ -56,9 +57,9 @@ impl Binder {
                 continue;
             };
             let dialect = Dialect { is_csv: self.is_csv, takes_bare_dates: field.takes_bare_dates };
-            append(column, chunk.given.column(*position), dialect).map_err(|error| {
-                self.locate(chunk, error.context(format!("column `{}`", field.name)))
-            })?;
+            contained(|| append(column, chunk.given.column(*position), dialect)).map_err(
+                |error| self.locate(chunk, error.context(format!("column `{}`", field.name))),
+            )?;
         }
         Ok(batch)
     }
@@ -104,6 +105,15 @@ pub(crate) fn positions(headings: &[&str], fields: &[Field]) -> Result<Vec<Optio
         }
     };
     fields.iter().map(position).collect()
+}
+
+/// The columns that any field binds to, in order.
+pub(crate) fn bound_columns(schema: &Schema, fields: &[Field]) -> Result<Vec<usize>> {
+    let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
+    let mut bound: Vec<_> = positions(&names, fields)?.into_iter().flatten().collect();
+    bound.sort_unstable();
+    bound.dedup();
+    Ok(bound)
 }
 
 fn absent(name: &str, headings: &[&str]) -> Error {

@@ -22,6 +22,7 @@ pub fn natural_type(given: &DataType) -> Option<Type> {
         Utf8 | LargeUtf8 | Utf8View => Some(Type::String),
         Timestamp(..) | Date32 | Date64 => Some(Type::Timestamp),
         Dictionary(_, values) => natural_type(values),
+        RunEndEncoded(_, values) => natural_type(values.data_type()),
         List(item) | LargeList(item) | FixedSizeList(item, _) => {
             natural_type(item.data_type())?.list()
         }
@@ -86,6 +87,7 @@ pub(crate) fn append(column: &mut Column, array: &dyn Array, dialect: Dialect) -
         given => {
             let simpler = match given {
                 Dictionary(_, values) => (**values).clone(),
+                RunEndEncoded(_, values) => values.data_type().clone(),
                 Utf8 | Utf8View | Binary | LargeBinary | BinaryView => LargeUtf8,
                 List(item) | FixedSizeList(item, _) if ty.item().is_some() => {
                     LargeList(item.clone())

@@ -14,6 +14,8 @@ const FORMS: [&str; 4] = ["dataframe_records", "dataframe_split", "instances", "
 pub struct Params {
     /// Add each row's features and lookup outcomes to the reply.
     pub features: bool,
+    /// Add each feature's contribution to the reply.
+    pub explain: bool,
 }
 
 /// Reads bodies for one list of fields.
@@ -268,15 +270,17 @@ fn pad(field: &Field, column: &mut Column, rows: usize) -> Result<()> {
 
 fn read_params(json: &mut Jiter<'_>, params: &mut Params) -> Result<()> {
     let known = |key: &str| match key {
-        "features" => Ok(()),
+        "features" => Ok("features"),
+        "explain" => Ok("explain"),
         _ => Err(Error::input(format!("`params` has no setting `{}`", format::excerpt(key)))
-            .hint("it takes `features`")),
+            .hint("it takes `features` and `explain`")),
     };
     members(json, "`params`", known, |json, key| {
-        key?;
-        params.features = json
+        let key = key?;
+        let setting = if key == "explain" { &mut params.explain } else { &mut params.features };
+        *setting = json
             .next_bool()
-            .map_err(|_| Error::input("`params.features` must be true or false"))?;
+            .map_err(|_| Error::input(format!("`params.{key}` must be true or false")))?;
         Ok(())
     })
 }

@@ -7,17 +7,14 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::FileReader;
-use arrow_schema::{DataType, Schema, SchemaRef, TimeUnit};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::Type as PhysicalType;
+use arrow_schema::SchemaRef;
 use skewless_core::{Batch, Error, Field, Result};
 
-use crate::bind::{Binder, positions};
+use crate::bind::Binder;
 use crate::csv_in::CsvReader;
+use crate::damage::{contained, damaged, until_damage};
 use crate::files::Format;
+use crate::parquet_in;
 
 /// Small enough for a chunk's columns to stay in cache, and large enough to spread its overheads.
 pub(crate) const CHUNK_ROWS: usize = 8192;
@@ -95,13 +92,6 @@ impl Rows {
 
     fn batches(&self, fields: &[Field], columns: Columns) -> Result<(SchemaRef, Batches, bool)> {
         let csv = |reader: CsvReader| (reader.schema(), Box::new(reader) as Batches, true);
-        let arrow = |reader: Box<dyn RecordBatchReader + Send>| {
-            (
-                reader.schema(),
-                Box::new(reader.map(|batch| batch.map_err(damaged))) as Batches,
-                false,
-            )
-        };
         match self {
             Rows::Frame(schema, batches) => {
                 Ok((schema.clone(), Box::new(batches.clone().into_iter().map(Ok)), false))
@@ -114,60 +104,21 @@ impl Rows {
                     .map_err(|error| Error::io("read", Path::new(&self.name()), error))?;
                 match Format::of(path)? {
                     Format::Csv { .. } => CsvReader::new(Box::new(file), fields, columns).map(csv),
-                    Format::Parquet => open_parquet(file, fields, columns).map(arrow),
-                    Format::Arrow => Ok(arrow(Box::new(
-                        FileReader::try_new_buffered(file, None).map_err(damaged)?,
-                    ))),
+                    Format::Parquet => {
+                        contained(|| parquet_in::open_file(file, fields, columns)).map(typed)
+                    }
+                    Format::Arrow => {
+                        contained(|| FileReader::try_new_buffered(file, None).map_err(damaged))
+                            .map(typed)
+                    }
                 }
             }
         }
     }
 }
 
-fn open_parquet(
-    file: File,
-    fields: &[Field],
-    columns: Columns,
-) -> Result<Box<dyn RecordBatchReader + Send>> {
-    let mut metadata =
-        ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
-    let stored = metadata.parquet_schema().root_schema().get_fields();
-    let is_int96 = |index: usize| {
-        stored[index].is_primitive() && stored[index].get_physical_type() == PhysicalType::INT96
-    };
-    if (0..stored.len()).any(is_int96) {
-        // Spark's timestamps are read as nanoseconds by default, and those wrap after the year 2262.
-        let retyped =
-            metadata.schema().fields().iter().enumerate().map(|(index, field)| {
-                match field.data_type() {
-                    DataType::Timestamp(_, zone) if is_int96(index) => field
-                        .as_ref()
-                        .clone()
-                        .with_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone.clone())),
-                    _ => field.as_ref().clone(),
-                }
-            });
-        let options = ArrowReaderOptions::new()
-            .with_schema(Arc::new(Schema::new(retyped.collect::<Vec<_>>())));
-        metadata =
-            ArrowReaderMetadata::try_new(metadata.metadata().clone(), options).map_err(damaged)?;
-    }
-    let mut builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata)
-        .with_batch_size(CHUNK_ROWS);
-    if columns == Columns::Bound {
-        let names: Vec<_> =
-            builder.schema().fields().iter().map(|field| field.name().as_str()).collect();
-        let bound = ProjectionMask::roots(
-            builder.parquet_schema(),
-            positions(&names, fields)?.into_iter().flatten(),
-        );
-        builder = builder.with_projection(bound);
-    }
-    Ok(Box::new(builder.build().map_err(damaged)?))
-}
-
-fn damaged(error: impl std::fmt::Display) -> Error {
-    Error::input(format!("the file is damaged, or not in the format that its name says: {error}"))
+fn typed(reader: impl RecordBatchReader + Send + 'static) -> (SchemaRef, Batches, bool) {
+    (reader.schema(), until_damage(reader), false)
 }
 
 impl Iterator for Reader {
