@@ -19,6 +19,11 @@ impl Failure {
         Failure { status: StatusCode::TOO_MANY_REQUESTS, message }
     }
 
+    pub fn stalled() -> Failure {
+        let message = "the body stopped arriving, or came too slowly".to_owned();
+        Failure { status: StatusCode::REQUEST_TIMEOUT, message }
+    }
+
     pub async fn no_route(uri: Uri) -> Failure {
         Failure {
             status: StatusCode::NOT_FOUND,
@@ -63,6 +68,7 @@ impl IntoResponse for Failure {
         // MLflow's own codes, which its clients turn into exceptions.
         let code = match self.status.as_u16() {
             404 => "RESOURCE_DOES_NOT_EXIST",
+            408 => "DEADLINE_EXCEEDED",
             413 => "RESOURCE_EXHAUSTED",
             422 => "INVALID_PARAMETER_VALUE",
             429 => "REQUEST_LIMIT_EXCEEDED",

@@ -1,24 +1,28 @@
 //! The HTTP server: MLflow's scoring protocol, features, pushes and health.
 
 mod body;
+mod connections;
 mod failure;
+mod lanes;
+mod openapi;
 mod predict;
 mod push;
 mod reply;
 mod status;
 
 use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use axum::Router;
+use axum::body::Bytes;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
-use skewless::{Error, Kind, Result, Service};
+use skewless::{Bounds, Error, Kind, Result, Service};
 use tokio::sync::Semaphore;
 
 use failure::Failure;
+use lanes::Lanes;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -32,47 +36,55 @@ impl Default for Limits {
     }
 }
 
-/// How many large or slow requests may be computed at once, off the I/O threads. The next gets a 429.
-const SLOW_REQUESTS: usize = 128;
+impl Limits {
+    fn bounds(self) -> Bounds {
+        const EXPANSION: usize = 4;
+        Bounds { rows: self.rows, bytes: self.body_bytes.saturating_mul(EXPANSION).max(16 << 20) }
+    }
+
+    /// How many bytes all the large bodies in hand may hold.
+    fn body_memory(self) -> usize {
+        self.body_bytes.saturating_mul(16).clamp(256 << 20, Semaphore::MAX_PERMITS)
+    }
+}
+
+/// Longer than the minute for which load balancers commonly keep an idle connection.
+const PATIENCE: Duration = Duration::from_secs(75);
 
 struct App {
     service: Service,
     limits: Limits,
-    slow_requests: Arc<Semaphore>,
-}
-
-impl App {
-    /// Runs work that would hold up other clients on a thread of its own.
-    async fn off_io_threads<T: Send + 'static>(
-        self: &Arc<App>,
-        work: impl FnOnce(&App) -> Result<T> + Send + 'static,
-    ) -> Result<T, Failure> {
-        let permit =
-            self.slow_requests.clone().try_acquire_owned().map_err(|_| Failure::overloaded())?;
-        let app = self.clone();
-        let done = tokio::task::spawn_blocking(move || (work(&app), drop(permit)).0).await;
-        Ok(done.map_err(|error| Error::new(Kind::Internal, error.to_string()))??)
-    }
+    patience: Duration,
+    lanes: Lanes,
+    body_memory: Arc<Semaphore>,
+    openapi: OnceLock<Bytes>,
 }
 
 /// A server that has its address, and is ready to run.
 pub struct Server {
     listener: TcpListener,
-    app: Arc<App>,
+    app: App,
 }
 
 impl Server {
     pub fn bind(address: &str, service: Service, limits: Limits) -> Result<Server> {
         let listener = TcpListener::bind(address)
             .map_err(|error| Error::new(Kind::Io, format!("can't listen on {address}: {error}")))?;
-        Ok(Server {
-            listener,
-            app: Arc::new(App {
-                service,
-                limits,
-                slow_requests: Arc::new(Semaphore::new(SLOW_REQUESTS)),
-            }),
-        })
+        let app = App {
+            lanes: Lanes::new(&service),
+            service,
+            limits,
+            patience: PATIENCE,
+            body_memory: Arc::new(Semaphore::new(limits.body_memory())),
+            openapi: OnceLock::new(),
+        };
+        Ok(Server { listener, app })
+    }
+
+    /// Sets how long a client may be idle, or stall, before its connection is closed.
+    pub fn with_patience(mut self, patience: Duration) -> Server {
+        self.app.patience = patience;
+        self
     }
 
     pub fn address(&self) -> Result<SocketAddr> {
@@ -81,6 +93,18 @@ impl Server {
 
     /// Serves until SIGINT or SIGTERM, and then finishes the requests in hand.
     pub fn run(self) -> Result<()> {
+        self.run_with(stop_signal)
+    }
+
+    /// The same, until `stop` is ready. It leaves signals alone.
+    pub fn run_until(self, stop: impl Future<Output = ()>) -> Result<()> {
+        self.run_with(|| Ok(stop))
+    }
+
+    fn run_with<F: Future<Output = ()>>(
+        self,
+        stop: impl FnOnce() -> std::io::Result<F>,
+    ) -> Result<()> {
         let mut upkeep = self.app.service.upkeep();
         upkeep.recover();
         let (_running, stopped) = mpsc::channel::<()>();
@@ -94,24 +118,16 @@ impl Server {
             1 => tokio::runtime::Builder::new_current_thread(),
             _ => tokio::runtime::Builder::new_multi_thread(),
         };
-        runtime
-            .enable_all()
-            .build()
-            .and_then(|runtime| runtime.block_on(self.serve()))
-            .map_err(failed)
-    }
-
-    async fn serve(self) -> std::io::Result<()> {
-        const DRAIN: Duration = Duration::from_secs(10);
-        self.listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(self.listener)?
-            .tap_io(|stream| drop(stream.set_nodelay(true)));
-        let served = axum::serve(listener, routes(self.app)).with_graceful_shutdown(stop_signal()?);
-        let signal = stop_signal()?;
-        tokio::select! {
-            served = served => served,
-            () = async { signal.await; tokio::time::sleep(DRAIN).await } => Ok(()),
-        }
+        let runtime = runtime.enable_all().build().map_err(failed)?;
+        let served = runtime.block_on(async {
+            self.listener.set_nonblocking(true)?;
+            let (listener, patience) = (self.listener.try_into()?, self.app.patience);
+            connections::serve(listener, routes(Arc::new(self.app)), patience, stop()?).await;
+            Ok(())
+        });
+        // Work whose client has gone, or has been given up on, is not waited for long.
+        runtime.shutdown_timeout(Duration::from_secs(2));
+        served.map_err(failed)
     }
 }
 
@@ -125,6 +141,7 @@ fn routes(app: Arc<App>) -> Router {
         .route("/health", get(status::health))
         .route("/version", get(status::version))
         .route("/models", get(status::models))
+        .route("/openapi.json", get(status::openapi))
         .fallback(Failure::no_route)
         .method_not_allowed_fallback(Failure::wrong_method)
         .with_state(app)

@@ -1,21 +1,19 @@
 //! Predictions and features.
 
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::response::Response;
-use skewless::{Endpoint, Kind, Result, TIME_LIMIT, Wants};
+use skewless::{Batch, Bounds, Call, Endpoint, Error, Kind, Result, Wants, written_bytes};
 
-use crate::body::{Body, csv_rows};
+use crate::body::{Body, Format};
+use crate::lanes::{Lane, QUICK};
 use crate::{App, Failure, reply};
 
-/// A body up to this size is computed on the I/O thread, where a hand-over would cost more than the work.
-const SMALL_BODY: usize = 64 << 10;
-/// A transform that takes longer there is stopped, and the request is done again elsewhere. That
-/// is safe because transforms are pure.
-const QUICK: Duration = Duration::from_millis(2);
+/// One row in a body up to this size is quick, without any need to estimate it.
+const TINY_BODY: usize = 2 << 10;
 
 type Name = Result<Path<String>, PathRejection>;
 
@@ -44,35 +42,81 @@ pub(crate) async fn features(
     respond(&app, app.service.endpoint(&name?.0)?, body, Wants::FEATURES).await
 }
 
+/// Answers on the I/O thread if that is quick. Otherwise it starts again in a lane, which is safe
+/// because transforms are pure.
 async fn respond(
-    app: &Arc<App>,
+    app: &App,
     endpoint: &Arc<Endpoint>,
     body: Body,
     wants: Wants,
 ) -> Result<Response, Failure> {
-    if body.len() <= SMALL_BODY {
-        match compute(app, endpoint, &body, wants, QUICK).await {
-            Err(error) if error.kind() == Kind::Timeout => {}
-            computed => return Ok(reply::json(computed?)),
+    let (bounds, pace) = (app.limits.bounds(), app.lanes.pace(endpoint.name()));
+    let lane = 'here: {
+        if body.is_bulky() {
+            break 'here Lane::Bulky;
         }
-    }
+        let mut call = endpoint.call();
+        let wants = read(&mut call, endpoint, &body, bounds, wants)?;
+        if call.rows() > 1 || body.bytes.len() > TINY_BODY || wants.explain {
+            match call.effort(wants) {
+                effort if effort.bytes > bounds.bytes / 64 => break 'here Lane::Bulky,
+                effort if effort.time > QUICK => break 'here Lane::Slow,
+                _ => {}
+            }
+        }
+        // A model's first explanation also builds its explainer.
+        if wants.explain || pace.is_some_and(|pace| pace.is_wary()) {
+            break 'here Lane::Doubtful;
+        }
+        call.time_limit = QUICK;
+        let answered = match pace {
+            Some(pace) => pace.watch(pin!(answer(&mut call, endpoint, wants))).await,
+            None => answer(&mut call, endpoint, wants).await,
+        };
+        match answered {
+            Err(error) if error.kind() == Kind::Timeout => Lane::Slow,
+            answered => return Ok(reply::json(answered?)),
+        }
+    };
+    let pace = pace.filter(|_| lane == Lane::Doubtful).cloned();
     let (endpoint, runtime) = (endpoint.clone(), tokio::runtime::Handle::current());
-    let work = move |app: &App| runtime.block_on(compute(app, &endpoint, &body, wants, TIME_LIMIT));
-    app.off_io_threads(work).await.map(reply::json)
+    // This future is dropped if the client hangs up.
+    let waiting = Arc::new(());
+    let client = Arc::downgrade(&waiting);
+    let work = move || {
+        let may_go_on = |features: &Batch| {
+            client.upgrade().ok_or_else(|| Error::input("the client has hung up"))?;
+            bounds.check_bytes(written_bytes(features)).map_err(|error| error.within("reply"))
+        };
+        let mut call = endpoint.call();
+        call.may_go_on = Some(&may_go_on);
+        let wants = read(&mut call, &endpoint, &body, bounds, wants)?;
+        bounds.check_bytes(call.effort(wants).bytes).map_err(|error| error.within("request"))?;
+        let answer = answer(&mut call, &endpoint, wants);
+        match pace.filter(|_| !wants.explain) {
+            Some(pace) => runtime.block_on(pace.watch(pin!(answer))),
+            None => runtime.block_on(answer),
+        }
+    };
+    app.lanes.run(lane, work).await.map(reply::json)
 }
 
-async fn compute(
-    app: &App,
+/// Returns what the route wants, with what the body's `params` add.
+fn read(
+    call: &mut Call<'_>,
     endpoint: &Endpoint,
     body: &Body,
-    mut wants: Wants,
-    time_limit: Duration,
-) -> Result<Vec<u8>> {
-    let mut call = endpoint.call();
-    call.time_limit = time_limit;
-    match body {
-        Body::Json(bytes) => wants.features |= call.read_json(bytes, app.limits.rows)?.features,
-        Body::Csv(text) => call.read_rows(&csv_rows(text), app.limits.rows)?,
+    bounds: Bounds,
+    wants: Wants,
+) -> Result<Wants> {
+    if body.format != Format::Json {
+        call.set_rows(body.rows(endpoint.fields(), bounds)?);
+        return Ok(wants);
     }
+    let params = call.read_json(&body.bytes, bounds.rows)?;
+    Ok(Wants { features: wants.features || params.features, explain: params.explain, ..wants })
+}
+
+async fn answer(call: &mut Call<'_>, endpoint: &Endpoint, wants: Wants) -> Result<Vec<u8>> {
     Ok(reply::answer(endpoint, call.answer(wants).await?, wants))
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, RawQuery, State};
 use axum::response::Response;
-use skewless::{Arrival, Batch, Error, JsonReader, Result, format};
+use skewless::{Arrival, Error, Result, format, written_bytes};
 
-use crate::body::{Body, csv_rows};
+use crate::body::Body;
+use crate::lanes::Lane;
 use crate::{App, Failure, reply};
 
 pub(crate) async fn rows(
@@ -18,16 +19,14 @@ pub(crate) async fn rows(
 ) -> Result<Response, Failure> {
     let (pusher, arrival) =
         (app.service.pusher(&name?.0)?.clone(), arrival(&query.unwrap_or_default())?);
-    let push = move |app: &App| {
-        let (fields, most) = (pusher.fields(), app.limits.rows);
-        let mut rows = Batch::for_fields(fields);
-        match &body {
-            Body::Json(bytes) => JsonReader::new(fields).read(bytes, most, &mut rows).map(drop)?,
-            Body::Csv(text) => rows = csv_rows(text).read(fields, most)?,
-        }
+    let (bounds, lane) =
+        (app.limits.bounds(), if body.is_bulky() { Lane::Bulky } else { Lane::Slow });
+    let push = move || {
+        let rows = body.rows(pusher.fields(), bounds)?;
+        bounds.check_bytes(written_bytes(&rows)).map_err(|error| error.within("request"))?;
         pusher.push(&rows, arrival)
     };
-    let pushed = app.off_io_threads(push).await?;
+    let pushed = app.lanes.run(lane, push).await?;
     Ok(reply::json(serde_json::json!(pushed).to_string().into_bytes()))
 }
 

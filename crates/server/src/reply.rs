@@ -6,7 +6,7 @@ use axum::response::Response;
 use skewless::format::{write_joined, write_json};
 use skewless::{Answer, Endpoint, Value, Wants};
 
-pub(crate) fn json(body: Vec<u8>) -> Response {
+pub(crate) fn json(body: impl Into<axum::body::Body>) -> Response {
     let mut response = Response::new(body.into());
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
@@ -40,8 +40,38 @@ pub(crate) fn answer(endpoint: &Endpoint, answer: Answer<'_>, wants: Wants) -> V
             Value::String(answer.outcomes[lookup][row].name())
         });
     }
+    if wants.explain {
+        out.extend_from_slice(b",\"contributions\":");
+        write_contributions(&mut out, endpoint, answer.contributions);
+    }
     out.push(b'}');
     out
+}
+
+/// An object for each row, or a list of them, as for predictions, if there are several classes.
+fn write_contributions(out: &mut Vec<u8>, endpoint: &Endpoint, contributions: &[f64]) {
+    let keys = keys(endpoint.plan().features.iter().map(|feature| &feature.name));
+    let classes = endpoint.bundle().map_or(&[][..], |bundle| &bundle.encoding.classes);
+    let write = |out: &mut Vec<u8>, (numbers, class): (&[f64], Option<&String>)| {
+        out.push(b'{');
+        if let Some(class) = class {
+            out.extend_from_slice(b"\"class\":");
+            write_json(out, Value::String(class));
+            out.push(b',');
+        }
+        out.extend_from_slice(b"\"base\":");
+        write_json(out, Value::Float(numbers[keys.len()]));
+        out.extend_from_slice(b",\"features\":");
+        write_record(out, &keys, |feature| Value::Float(numbers[feature]));
+        out.push(b'}');
+    };
+    let width = keys.len() + 1;
+    write_joined(out, b"[]", contributions.chunks(width * classes.len().max(1)), |out, row| {
+        match classes {
+            [] | [_] => write(out, (row, None)),
+            _ => write_joined(out, b"[]", row.chunks(width).zip(classes.iter().map(Some)), write),
+        }
+    });
 }
 
 /// A list with an object for each row.
@@ -51,12 +81,19 @@ fn write_records<'a>(
     rows: usize,
     value: impl Fn(usize, usize) -> Value<'a>,
 ) {
-    let keys: Vec<_> =
-        names.map(|name| format!("{}:", serde_json::Value::from(name.as_str()))).collect();
+    let keys = keys(names);
     write_joined(out, b"[]", 0..rows, |out, row| {
-        write_joined(out, b"{}", keys.iter().enumerate(), |out, (column, key)| {
-            out.extend_from_slice(key.as_bytes());
-            write_json(out, value(column, row));
-        });
+        write_record(out, &keys, |column| value(column, row));
     });
+}
+
+fn write_record<'a>(out: &mut Vec<u8>, keys: &[String], value: impl Fn(usize) -> Value<'a>) {
+    write_joined(out, b"{}", keys.iter().enumerate(), |out, (column, key)| {
+        out.extend_from_slice(key.as_bytes());
+        write_json(out, value(column));
+    });
+}
+
+fn keys<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    names.map(|name| format!("{}:", serde_json::Value::from(name.as_str()))).collect()
 }

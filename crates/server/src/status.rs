@@ -6,7 +6,7 @@ use axum::extract::State;
 use axum::response::Response;
 use serde_json::{Map, Value, json};
 
-use crate::{App, Failure, reply};
+use crate::{App, Failure, openapi, reply};
 
 /// Liveness. MLflow's server also answers with a newline.
 pub(crate) async fn ping() -> &'static str {
@@ -21,6 +21,10 @@ pub(crate) async fn health(State(app): State<Arc<App>>) -> Result<&'static str, 
 
 pub(crate) async fn version() -> &'static str {
     env!("CARGO_PKG_VERSION")
+}
+
+pub(crate) async fn openapi(State(app): State<Arc<App>>) -> Response {
+    reply::json(app.openapi.get_or_init(|| openapi::document(&app).to_string().into()).clone())
 }
 
 pub(crate) async fn models(State(app): State<Arc<App>>) -> Response {

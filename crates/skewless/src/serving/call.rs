@@ -1,30 +1,36 @@
 //! One request: its rows, their way through the executor, and its answer.
 
+mod fill;
+
 use std::sync::PoisonError;
 use std::time::Duration;
 
 use skewless_core::{Batch, Error, Outcome, Result, time};
-use skewless_io::{Params, Rows};
+use skewless_io::{Params, Rows, written_bytes};
 use skewless_model::{Run, Scores};
 use skewless_store::Connection;
 use skewless_store::online::Answered;
 use skewless_wasm::TIME_LIMIT;
 
-use super::Endpoint;
+use super::{Effort, Endpoint};
 
 /// A large request goes through in runs of this many rows, whose columns stay in cache.
 const RUN_ROWS: usize = 2048;
+/// The buffers of a larger request are let go, so that memory falls again after it.
+const KEPT_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Wants {
     pub predictions: bool,
     /// Each row's features, and the outcomes of its lookups.
     pub features: bool,
+    /// Each feature's contribution to each raw score, by TreeSHAP.
+    pub explain: bool,
 }
 
 impl Wants {
-    pub const PREDICTIONS: Wants = Wants { predictions: true, features: false };
-    pub const FEATURES: Wants = Wants { predictions: false, features: true };
+    pub const PREDICTIONS: Wants = Wants { predictions: true, features: false, explain: false };
+    pub const FEATURES: Wants = Wants { predictions: false, features: true, explain: false };
 }
 
 /// What wasn't wanted is empty.
@@ -37,6 +43,8 @@ pub struct Answer<'a> {
     pub features: &'a Batch,
     /// For each of the plan's lookups.
     pub outcomes: &'a [Vec<Outcome>],
+    /// For each row and then each class: one for each of the plan's features, then the base value.
+    pub contributions: &'a [f64],
 }
 
 /// Kept between requests, so that a small one allocates nothing.
@@ -55,9 +63,14 @@ pub(super) struct Workspace {
 pub struct Call<'e> {
     endpoint: &'e Endpoint,
     buffers: Option<Buffers>,
+    is_large: bool,
     /// How long a transform may take. See [`TIME_LIMIT`].
     pub time_limit: Duration,
+    /// Asked between the runs of a large request, with its features so far. An error ends the request.
+    pub may_go_on: Option<&'e Checkpoint<'e>>,
 }
+
+type Checkpoint<'e> = dyn Fn(&Batch) -> Result<()> + Sync + 'e;
 
 impl Endpoint {
     pub fn call(&self) -> Call<'_> {
@@ -73,19 +86,40 @@ impl Endpoint {
                 outcomes: vec![Vec::new(); plan.lookups.len()],
             })
         });
-        Call { endpoint: self, buffers: Some(buffers), time_limit: TIME_LIMIT }
+        Call {
+            endpoint: self,
+            buffers: Some(buffers),
+            is_large: false,
+            time_limit: TIME_LIMIT,
+            may_go_on: None,
+        }
     }
 }
 
 impl Call<'_> {
     /// Reads a JSON body in one of MLflow's forms, refusing more than `most` rows.
     pub fn read_json(&mut self, body: &[u8], most: usize) -> Result<Params> {
+        self.is_large |= body.len() > KEPT_BYTES;
         self.endpoint.json.read(body, most, &mut self.workspace().given)
     }
 
     pub fn read_rows(&mut self, rows: &Rows, most: usize) -> Result<()> {
-        self.workspace().given = rows.read(self.endpoint.fields(), most)?;
+        self.set_rows(rows.read(self.endpoint.fields(), most)?);
         Ok(())
+    }
+
+    /// Takes rows that have a column for each of the endpoint's fields, in its type.
+    pub fn set_rows(&mut self, rows: Batch) {
+        self.is_large |= written_bytes(&rows) > KEPT_BYTES;
+        self.workspace().given = rows;
+    }
+
+    /// What answering the rows that have been read will cost.
+    pub fn effort(&mut self, wants: Wants) -> Effort {
+        let endpoint = self.endpoint;
+        let effort = endpoint.effort(&self.workspace().given, wants);
+        self.is_large |= effort.bytes > KEPT_BYTES;
+        effort
     }
 
     pub fn rows(&self) -> usize {
@@ -95,7 +129,7 @@ impl Call<'_> {
     /// Computes the rows from one generation of each table. With the embedded store it never waits.
     pub async fn answer(&mut self, wants: Wants) -> Result<Answer<'_>> {
         const ATTEMPTS: usize = 8;
-        let (endpoint, time_limit) = (self.endpoint, self.time_limit);
+        let (endpoint, time_limit, may_go_on) = (self.endpoint, self.time_limit, self.may_go_on);
         let workspace = self.workspace();
         workspace.run.time_limit = time_limit;
         let reads_now = endpoint
@@ -104,13 +138,14 @@ impl Call<'_> {
             .is_some_and(|time| workspace.given.columns[time].valid().contains(&false));
         workspace.connection.reset(reads_now);
         for _ in 0..ATTEMPTS {
-            if let Answered::Done = workspace.compute(endpoint, wants).await? {
+            if let Answered::Done = workspace.compute(endpoint, wants, may_go_on).await? {
                 let Workspace { given, scores, features, outcomes, .. } = workspace;
                 return Ok(Answer {
                     rows: given.rows,
                     predictions: &scores.values,
                     features,
                     outcomes,
+                    contributions: &scores.contributions,
                 });
             }
         }
@@ -132,16 +167,25 @@ impl Call<'_> {
 }
 
 impl Workspace {
-    async fn compute(&mut self, endpoint: &Endpoint, wants: Wants) -> Result<Answered> {
+    async fn compute(
+        &mut self,
+        endpoint: &Endpoint,
+        wants: Wants,
+        may_go_on: Option<&Checkpoint<'_>>,
+    ) -> Result<Answered> {
         let (executor, plan) = (&endpoint.executor, endpoint.plan());
-        let scorer =
-            wants.predictions.then(|| endpoint.bundle()).transpose()?.map(|bundle| bundle.scorer());
+        let scorer = (wants.predictions || wants.explain).then(|| endpoint.bundle());
+        let scorer = scorer.transpose()?.map(|bundle| bundle.scorer());
         self.scores.values.clear();
+        self.scores.contributions.clear();
         self.features.clear();
         self.outcomes.iter_mut().for_each(Vec::clear);
         let mut reading = endpoint.store.begin(&mut self.connection, plan, time::now()).await?;
         for rows in self.given.chunks(RUN_ROWS) {
             let first = rows.start;
+            if let Some(may_go_on) = may_go_on.filter(|_| first > 0) {
+                may_go_on(&self.features)?;
+            }
             let locate = |error: Error| {
                 if error.row().is_some() {
                     error.map_row(|row| row + first).within("request")
@@ -155,8 +199,11 @@ impl Workspace {
                     return Ok(Answered::Restart);
                 }
             }
-            if let Some(scorer) = scorer {
+            if let Some(scorer) = scorer.filter(|_| wants.predictions) {
                 scorer.score(&self.run, false, &mut self.scores);
+            }
+            if let Some(scorer) = scorer.filter(|_| wants.explain) {
+                scorer.explain(&self.run, &mut self.scores)?;
             }
             if wants.features {
                 self.features.append(self.run.rows(), executor.features(&self.run));
@@ -172,13 +219,10 @@ impl Workspace {
 
 impl Drop for Call<'_> {
     fn drop(&mut self) {
-        // The buffers of a large request are let go, so that memory falls again after it.
         const MOST_IDLE: usize = 256;
-        if let Some(buffers) = self
-            .buffers
-            .take()
-            .filter(|buffers| buffers.given.rows <= RUN_ROWS && !std::thread::panicking())
-        {
+        if let Some(buffers) = self.buffers.take().filter(|buffers| {
+            buffers.given.rows <= RUN_ROWS && !self.is_large && !std::thread::panicking()
+        }) {
             let mut idle = self.endpoint.idle.lock().unwrap_or_else(PoisonError::into_inner);
             if idle.len() < MOST_IDLE {
                 idle.push(buffers);

@@ -1,6 +1,7 @@
 //! Serving: the same executor as in training, with its reads answered by the online store.
 
 mod call;
+mod effort;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -13,6 +14,7 @@ use skewless_model::{Bundle, Executor};
 use skewless_store::Store;
 
 pub use call::{Answer, Call, Wants};
+pub use effort::Effort;
 
 use crate::project::not_fitted;
 use crate::{Project, Pusher, Upkeep};
@@ -103,6 +105,11 @@ impl Service {
         pusher.as_ref().map_err(Error::clone)
     }
 
+    /// Those of the tables that take pushes.
+    pub fn pushers(&self) -> impl Iterator<Item = &Arc<Pusher>> {
+        self.pushers.values().flatten()
+    }
+
     /// Fails while the online store can't be read.
     pub async fn ping(&self) -> Result<()> {
         self.store.ping().await
@@ -110,7 +117,7 @@ impl Service {
 
     pub fn upkeep(&self) -> Upkeep {
         let served = self.endpoints().map(|endpoint| endpoint.plan().clone()).collect();
-        Upkeep::new(&self.project, self.pushers.values().flatten().cloned().collect(), served)
+        Upkeep::new(&self.project, self.pushers().cloned().collect(), served)
     }
 }
 
