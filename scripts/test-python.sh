@@ -11,4 +11,5 @@ trap 'rm -rf "$wheels"' EXIT
 MATURIN_NO_MISSING_BUILD_BACKEND_WARNING=1 maturin build --quiet --profile dev --out "$wheels" \
     --interpreter python --compatibility linux --auditwheel skip --compression-method stored
 python -m pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$wheels"/*.whl
-python -m pytest "$@"
+# OpenMP's threads otherwise spin for each other, which takes minutes on a loaded machine.
+OMP_WAIT_POLICY=passive python -m pytest "$@"

@@ -118,7 +118,10 @@ class PolarsFrame(Frame):
         for name, dtype in selected.schema.items():
             if dtype == pl.Object:
                 raise InputError(f"frame: column `{name}` holds Python objects, which have no type")
-        frame: ArrowStream = selected
+        # Polars exports a column of no type with a buffer that the Arrow format doesn't have.
+        typed = {pl.Null: pl.Boolean, pl.List(pl.Null): pl.List(pl.Boolean)}
+        casts = {name: typed[dtype] for name, dtype in selected.schema.items() if dtype in typed}
+        frame: ArrowStream = selected.cast(casts)
         return frame
 
     def with_columns(self, columns: _native.Frame) -> Any:
@@ -210,7 +213,9 @@ def given(rows: Any) -> Given:
         return LazyPolarsFrame(rows)
     if _is_a(rows, "pyarrow", "RecordBatch") or _is_a(rows, "pyarrow", "Table"):
         return ArrowFrame(rows)
-    if hasattr(rows, "__arrow_c_stream__") and not hasattr(rows, "dtype"):
+    # A single column has the stream interface too.
+    is_column = hasattr(rows, "dtype") or _is_a(rows, "pyarrow", "ChunkedArray")
+    if hasattr(rows, "__arrow_c_stream__") and not is_column:
         return ArrowFrame(to_arrow(rows))
     raise InputError(
         f"a `{type(rows).__name__}` can't be read as rows\n"

@@ -10,8 +10,6 @@ import skewless
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["DO_NOT_TRACK"] = "true"
-# OpenMP's threads otherwise spin for each other, which takes minutes on a loaded machine.
-os.environ["OMP_WAIT_POLICY"] = "passive"
 
 TRAVEL = Path(__file__).parents[2] / "models" / "travel"
 

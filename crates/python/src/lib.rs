@@ -1,6 +1,7 @@
 //! `skewless._native`: it carries values between Python and the library, and decides nothing.
 
 mod calls;
+mod command;
 mod errors;
 mod fork;
 mod frames;
@@ -15,6 +16,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
     module.add_class::<frames::Frame>()?;
     module.add_class::<inputs::Inputs>()?;
     module.add_class::<inputs::Rows>()?;

@@ -266,7 +266,11 @@ impl Source {
 }
 
 /// An input column that has a result's name shows that result: the output never disagrees with the model.
-pub(crate) fn lay_out(job: &Job<'_>, binder: &Binder, is_typed: bool) -> Vec<(arrow_schema::Field, Source)> {
+pub(crate) fn lay_out(
+    job: &Job<'_>,
+    binder: &Binder,
+    is_typed: bool,
+) -> Vec<(arrow_schema::Field, Source)> {
     let fields = &job.executor.plan().fields;
     let added =
         |index: usize| (arrow_field(&job.added[index].0, job.added[index].1), Source::Added(index));

@@ -133,9 +133,9 @@ fn silently(function: impl FnOnce() -> c_int) -> c_int {
 }
 
 /// LightGBM's parameters as JSON: each name with the list of its aliases.
-pub fn parameter_aliases() -> Result<String> {
+pub fn parameter_aliases(library: &Library) -> Result<String> {
     // SAFETY: LightGBM writes at most `capacity` bytes, which is the buffer's size.
-    Library::lock().text(1 << 14, |capacity, needed, buffer| unsafe {
+    library.text(1 << 14, |capacity, needed, buffer| unsafe {
         sys::LGBM_DumpParamAliases(capacity, needed, buffer)
     })
 }

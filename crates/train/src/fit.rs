@@ -76,6 +76,7 @@ pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Res
         if progress(Round { done, total, metric }).is_break() {
             return Err(Error::compute("the fit was cancelled"));
         }
+        // Between rounds nothing of LightGBM is in use but the turn, which a child has anew.
         fork::allow_during(|| ());
         stopped_at = stopping.observe(&last)?;
         if stopped_at.is_some() {

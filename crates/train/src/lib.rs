@@ -4,6 +4,7 @@
 
 mod booster;
 mod bounds;
+mod contributions;
 mod dataset;
 mod ffi;
 mod fit;
@@ -13,6 +14,7 @@ mod stopping;
 
 pub use booster::Booster;
 pub use dataset::Examples;
+pub use ffi::keep_c_streams;
 pub use fit::{Fitted, Job, Round, fit};
 pub use names::booster_name;
 pub use params::{Params, canonical_name};

@@ -3,18 +3,27 @@
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::str::FromStr;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use skewless_core::{Error, Kind, Result};
 
-use crate::ffi;
+use crate::ffi::{self, Library};
 
 /// Each parameter's name, with its aliases.
-static ALIASES: LazyLock<Result<BTreeMap<String, Vec<String>>>> = LazyLock::new(|| {
-    serde_json::from_str(&ffi::parameter_aliases()?).map_err(|cause| {
-        Error::new(Kind::Internal, format!("can't read LightGBM's list of parameters: {cause}"))
-    })
-});
+fn aliases() -> Result<&'static BTreeMap<String, Vec<String>>> {
+    static ALIASES: OnceLock<Result<BTreeMap<String, Vec<String>>>> = OnceLock::new();
+    let read = |library: &Library| {
+        serde_json::from_str(&ffi::parameter_aliases(library)?).map_err(|cause| {
+            Error::new(Kind::Internal, format!("can't read LightGBM's list of parameters: {cause}"))
+        })
+    };
+    let aliases = ALIASES.get().unwrap_or_else(|| {
+        // Waiting for the library lets a fork through, which must not find the cell half made.
+        let library = Library::lock();
+        ALIASES.get_or_init(|| read(&library))
+    });
+    aliases.as_ref().map_err(Error::clone)
+}
 
 /// Why some parameters can't be set, and which.
 const RESERVED: &[(&str, &str)] = &[
@@ -97,7 +106,7 @@ const METRICS: Choices = &[
 
 /// The main name of a parameter that may be set, given any of its names.
 pub fn canonical_name(name: &str) -> Result<&'static str> {
-    let aliases = ALIASES.as_ref().map_err(Error::clone)?;
+    let aliases = aliases()?;
     let names = || {
         aliases.iter().flat_map(|(canonical, others)| {
             others.iter().chain([canonical]).map(move |name| (name.as_str(), canonical.as_str()))

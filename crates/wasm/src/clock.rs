@@ -4,12 +4,14 @@
 //! thread advances the epoch, and at each tick a running call asks its [`Clock`] whether to go on.
 //! So a short call reads no clock, and the ticker sleeps while nothing runs.
 
+use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use skewless_core::fork::PerProcess;
 use wasmtime::Engine;
 
 /// The time that one row may take.
@@ -17,54 +19,79 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(1);
 
 const TICK: Duration = Duration::from_millis(1);
 
-static TICKER: OnceLock<Thread> = OnceLock::new();
-/// A call has started since the last tick.
-static TICK_WANTED: AtomicBool = AtomicBool::new(false);
-static LONG_CALLS: AtomicUsize = AtomicUsize::new(0);
+static ENGINE: OnceLock<Engine> = OnceLock::new();
+/// A forked child has no ticker until it starts its own.
+static TICKER: PerProcess<Ticker> = PerProcess::new();
 
-pub(crate) fn start_ticker(engine: Engine) -> std::io::Result<()> {
-    let ticker = thread::Builder::new().name("wasm-ticker".into()).spawn(move || {
+#[derive(Default)]
+struct Ticker {
+    thread: OnceLock<io::Result<Thread>>,
+    /// A call has started since the last tick.
+    is_wanted: AtomicBool,
+    long_calls: AtomicUsize,
+}
+
+/// Names the engine whose epoch the ticker advances. There is one.
+pub(crate) fn keep_time_for(engine: Engine) {
+    ENGINE.get_or_init(|| engine);
+}
+
+#[inline]
+fn ticker() -> &'static Ticker {
+    TICKER.get_or_init(Ticker::default)
+}
+
+impl Ticker {
+    fn run(&self) {
+        let engine = ENGINE.wait();
         loop {
             thread::sleep(TICK);
-            let wanted = TICK_WANTED.swap(false, SeqCst);
+            let is_wanted = self.is_wanted.swap(false, SeqCst);
             engine.increment_epoch();
-            if !wanted && LONG_CALLS.load(SeqCst) == 0 {
+            if !is_wanted && self.long_calls.load(SeqCst) == 0 {
                 thread::park();
             }
         }
-    })?;
-    TICKER.get_or_init(|| ticker.thread().clone());
-    Ok(())
+    }
+
+    #[inline]
+    fn thread(&'static self) -> Result<&'static Thread, &'static io::Error> {
+        let start = || {
+            let started = thread::Builder::new().name("wasm-ticker".into()).spawn(|| self.run());
+            started.map(|handle| handle.thread().clone())
+        };
+        self.thread.get_or_init(start).as_ref()
+    }
 }
 
 /// Makes sure that another tick comes. Call it after setting a deadline.
 #[inline]
-pub(crate) fn want_tick() {
+pub(crate) fn want_tick() -> Result<(), &'static io::Error> {
+    let ticker = ticker();
+    let thread = ticker.thread()?;
     // Busy threads only read the flag, so they don't fight over its cache line.
-    if !TICK_WANTED.load(SeqCst) {
-        TICK_WANTED.store(true, SeqCst);
-        wake_ticker();
+    if !ticker.is_wanted.load(SeqCst) {
+        ticker.is_wanted.store(true, SeqCst);
+        thread.unpark();
     }
-}
-
-fn wake_ticker() {
-    TICKER.get().inspect(|ticker| ticker.unpark());
+    Ok(())
 }
 
 /// Keeps the ticks coming for a call that has outlived one.
-struct LongCall;
+struct LongCall(&'static Ticker);
 
 impl LongCall {
     fn begin() -> LongCall {
-        LONG_CALLS.fetch_add(1, SeqCst);
-        wake_ticker();
-        LongCall
+        let ticker = ticker();
+        ticker.long_calls.fetch_add(1, SeqCst);
+        ticker.thread().into_iter().for_each(Thread::unpark);
+        LongCall(ticker)
     }
 }
 
 impl Drop for LongCall {
     fn drop(&mut self) {
-        LONG_CALLS.fetch_sub(1, SeqCst);
+        self.0.long_calls.fetch_sub(1, SeqCst);
     }
 }
 

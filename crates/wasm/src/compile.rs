@@ -96,6 +96,8 @@ fn engine(guarded: bool) -> Result<Engine> {
         .wasm_multi_memory(false)
         .max_wasm_stack(STACK_BYTES)
         .wasm_backtrace_max_frames(None)
+        // A forked child has no thread listening on the port.
+        .macos_use_mach_ports(false)
         .generate_address_map(false)
         .cranelift_nan_canonicalization(guarded)
         .epoch_interruption(guarded);
@@ -104,7 +106,7 @@ fn engine(guarded: bool) -> Result<Engine> {
     };
     let engine = Engine::new(&config).map_err(|cause| unable(&cause))?;
     if guarded {
-        clock::start_ticker(engine.clone()).map_err(|cause| unable(&cause))?;
+        clock::keep_time_for(engine.clone());
     }
     Ok(engine)
 }

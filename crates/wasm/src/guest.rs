@@ -88,7 +88,10 @@ impl Guest {
         (state.rows, state.call) = (slice.rows.clone(), None);
         if *is_guarded {
             store.set_epoch_deadline(1);
-            clock::want_tick();
+            clock::want_tick().map_err(|error| {
+                Cause::Engine(format!("can't start the thread that keeps time: {error}"))
+                    .in_row(first)
+            })?;
         }
 
         let exports = match exports {

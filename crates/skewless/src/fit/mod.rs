@@ -142,12 +142,13 @@ impl Project {
         let mut params = parameters(resolved)?;
         let given = Given::labelled(rows, plan, resolved)?;
         let label = Label::new(&given, &mut params).map_err(|error| given.locate(error))?;
-        let (features, lookups) = self.features(executor, &given)?;
-        let (train, held_out) = holdout::split(&given, plan, model.holdout.unwrap_or(0.2));
+        let split = || holdout::split(&given, plan, model.holdout.unwrap_or(0.2));
+        let (features, (train, held_out)) = rayon::join(|| self.features(executor, &given), split);
+        let (features, lookups) = features?;
 
         let learn = |(feature, column)| Input::learn(feature, column, &train.rows);
         let encoding = Encoding {
-            inputs: plan.features.iter().zip(&features.columns).map(learn).collect(),
+            inputs: plan.features.par_iter().zip(&features.columns).map(learn).collect(),
             classes: label.classes,
         };
         let encoder = Encoder::new(&encoding, plan)?;
@@ -244,10 +245,15 @@ impl Matrix {
 /// Some rows' numbers, an input after another.
 fn encode(encoder: &Encoder, features: &Batch, rows: &[u32]) -> Vec<f64> {
     let places: Vec<_> = encoder.features().collect();
+    let is_every_row = rows.len() == features.rows && rows.is_sorted();
     let mut matrix = vec![0.0; rows.len() * places.len()];
     let inputs = matrix.par_chunks_mut(rows.len().max(1)).enumerate();
     inputs.for_each(|(input, numbers)| {
-        encoder.encode(input, &features.columns[places[input]].take(rows), numbers)
+        let column = &features.columns[places[input]];
+        match is_every_row {
+            true => encoder.encode(input, column, numbers),
+            false => encoder.encode(input, &column.take(rows), numbers),
+        }
     });
     matrix
 }

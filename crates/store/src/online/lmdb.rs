@@ -1,9 +1,7 @@
 //! The embedded back end: LMDB, which `publish`, `push` and servers share from separate processes.
 
-use std::collections::BTreeMap;
 use std::ops::Bound;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::path::Path;
 
 use heed::types::Bytes;
 use heed::{
@@ -24,7 +22,9 @@ const KEYS_A_TASK: usize = 512;
 
 type Map = Database<'static, Bytes, Bytes>;
 
-pub struct Embedded {
+/// Clones share it, and the last one closes it.
+#[derive(Clone)]
+pub(super) struct Environment {
     env: Env<WithoutTls>,
     /// By table name.
     heads: Map,
@@ -39,34 +39,17 @@ pub struct Embedded {
 
 /// One state of the whole store. Hold it briefly: pages that it can see aren't reused.
 pub struct Snapshot<'a> {
-    store: &'a Embedded,
+    heads: Map,
+    roots: Map,
+    nodes: Map,
     txn: RoTxn<'a, WithoutTls>,
 }
 
-impl Embedded {
-    /// Opens the store in `folder`, or returns the one that this process already has open there.
-    pub fn open(folder: &Path) -> Result<Arc<Embedded>> {
-        static OPEN: Mutex<BTreeMap<PathBuf, Weak<Embedded>>> = Mutex::new(BTreeMap::new());
-        let unopened =
-            |error: &dyn std::fmt::Display| Error::io("open the online store in", folder, error);
-        let path = std::fs::create_dir_all(folder)
-            .and_then(|()| folder.canonicalize())
-            .map_err(|error| unopened(&error))?;
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(store) = open.get(&path).and_then(Weak::upgrade) {
-            return Ok(store);
-        }
-        // Another thread may be in the middle of closing it.
-        heed::env_closing_event(&path).inspect(|closing| closing.wait());
-        let store = Arc::new(Embedded::open_new(&path).map_err(|error| unopened(&error))?);
-        open.insert(path, Arc::downgrade(&store));
-        Ok(store)
-    }
-
-    fn open_new(path: &Path) -> heed::Result<Embedded> {
+impl Environment {
+    pub fn open(path: &Path) -> heed::Result<Environment> {
         let mut options = EnvOpenOptions::new().read_txn_without_tls();
         options.map_size(MAP_BYTES).max_dbs(5).max_readers(4096);
-        // SAFETY: only LMDB writes these files, under its own lock, and `open` maps them once a process.
+        // SAFETY: only LMDB writes these files, under its own lock, and heed maps them once a process.
         #[allow(unsafe_code)]
         let env = unsafe { options.open(path)? };
         env.clear_stale_readers()?;
@@ -82,12 +65,13 @@ impl Embedded {
             heed::Result::Ok(CommitOrAbort::<_, ()>::Commit(all))
         });
         let (heads, staging, roots, nodes, long_keys) = created?.unwrap_commit();
-        Ok(Embedded { env, heads, staging, roots, nodes, long_keys })
+        Ok(Environment { env, heads, staging, roots, nodes, long_keys })
     }
 
     #[inline]
-    pub fn snapshot(&self) -> Result<Snapshot<'_>> {
-        Ok(Snapshot { store: self, txn: self.env.read_txn().map_err(failed)? })
+    pub fn into_snapshot(self) -> Result<Snapshot<'static>> {
+        let Environment { env, heads, roots, nodes, .. } = self;
+        Ok(Snapshot { heads, roots, nodes, txn: env.static_read_txn().map_err(failed)? })
     }
 
     fn write<T>(&self, write: impl FnOnce(&mut RwTxn<'_>) -> Result<T>) -> Result<T> {
@@ -112,7 +96,7 @@ impl Embedded {
             self.long_keys.put(txn, at(0).bytes(), key)?;
         }
         for (node, bytes) in &changes.written {
-            let (map, place) = (self.map_of(*node), at(*node));
+            let (map, place) = (if *node == 0 { self.roots } else { self.nodes }, at(*node));
             match map.put_with_flags(txn, flags, place.bytes(), bytes) {
                 // Appending fills pages, but works only at the very end.
                 Err(heed::Error::Mdb(MdbError::KeyExist)) => map.put(txn, place.bytes(), bytes)?,
@@ -123,11 +107,6 @@ impl Embedded {
             .retired
             .iter()
             .try_for_each(|node| self.nodes.delete(txn, at(*node).bytes()).map(drop))
-    }
-
-    #[inline]
-    fn map_of(&self, node: u64) -> Map {
-        if node == 0 { self.roots } else { self.nodes }
     }
 
     fn progress(&self, txn: &RoTxn<'_>, table: &str) -> Result<Option<Progress>> {
@@ -154,9 +133,9 @@ impl Embedded {
     }
 }
 
-impl Backend for Embedded {
+impl Backend for Environment {
     fn head(&self, table: &str) -> Result<Option<Head>> {
-        self.snapshot()?.head(table)?.map(Head::decode).transpose()
+        self.clone().into_snapshot()?.head(table)?.map(Head::decode).transpose()
     }
 
     fn begin(&self, table: &str) -> Result<u64> {
@@ -186,7 +165,7 @@ impl Backend for Embedded {
         let generation = head.progress.generation;
         // Worked out before the write lock is taken, which every table shares.
         let edit_some = |(chunk, keys): (usize, &[&[u8]])| {
-            let snapshot = self.snapshot()?;
+            let snapshot = self.clone().into_snapshot()?;
             check_unchanged(table, self.progress(&snapshot.txn, table)?, expected)?;
             (0..keys.len()).map(|index| edit(chunk * KEYS_A_TASK + index, &snapshot)).collect()
         };
@@ -230,12 +209,13 @@ impl Backend for Embedded {
 impl View for Snapshot<'_> {
     #[inline]
     fn head(&self, table: &str) -> Result<Option<&[u8]>> {
-        self.store.heads.get(&self.txn, table.as_bytes()).map_err(failed)
+        self.heads.get(&self.txn, table.as_bytes()).map_err(failed)
     }
 
     #[inline]
     fn node(&self, address: Address<'_>) -> Result<Fetched<'_>> {
-        let node = self.store.map_of(address.node).get(&self.txn, Place::of(address).bytes());
+        let map = if address.node == 0 { self.roots } else { self.nodes };
+        let node = map.get(&self.txn, Place::of(address).bytes());
         Ok(node.map_err(failed)?.map_or(Fetched::Absent, Fetched::Node))
     }
 }

@@ -4,6 +4,7 @@
 
 mod backend;
 mod edit;
+mod embedded;
 mod head;
 mod lmdb;
 mod node;
@@ -15,8 +16,9 @@ mod writer;
 
 pub use self::redis::{Answered, Session, Shared, TIMEOUT};
 pub use backend::{Address, Backend, Changes, Commit, Fetched, View};
+pub use embedded::Embedded;
 pub use head::{Head, Layout, Progress};
-pub use lmdb::{Embedded, Snapshot};
+pub use lmdb::Snapshot;
 pub use reader::Reader;
 pub use writer::{Retention, Staged, Writer};
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Pipeline, RedisError, RedisResult, Value};
+use skewless_core::fork::PerProcess;
 use tokio::runtime::{self, Handle};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
@@ -14,11 +15,13 @@ use super::settings::Settings;
 use super::topology::Endpoint;
 
 type Link = Arc<OnceCell<MultiplexedConnection>>;
+type Open = HashMap<(runtime::Id, Endpoint), Link>;
 
 pub(super) struct Links {
     pub settings: Settings,
     /// A connection is driven by the runtime that opened it, so each runtime has its own.
-    open: Mutex<HashMap<(runtime::Id, Endpoint), Link>>,
+    /// A forked child must not so much as close its parent's.
+    open: PerProcess<Mutex<Open>>,
 }
 
 /// An error, and the node that it came from.
@@ -36,7 +39,11 @@ impl Failure {
 
 impl Links {
     pub fn new(settings: Settings) -> Links {
-        Links { settings, open: Mutex::default() }
+        Links { settings, open: PerProcess::new() }
+    }
+
+    fn open(&self) -> MutexGuard<'_, Open> {
+        lock(self.open.get_or_init(Mutex::default))
     }
 
     /// One round trip. A command that the node refuses has the refusal as its reply.
@@ -47,7 +54,7 @@ impl Links {
         deadline: Instant,
     ) -> Result<Vec<Value>, Failure> {
         let place = (Handle::current().id(), node.clone());
-        let link = lock(&self.open).entry(place.clone()).or_default().clone();
+        let link = self.open().entry(place.clone()).or_default().clone();
         let exchange = async {
             let connection = link.get_or_try_init(|| Box::pin(self.connect(node))).await?;
             pipeline.query_async::<Value>(&mut connection.clone()).await
@@ -58,13 +65,13 @@ impl Links {
             Err(_) => Failure::timeout(node),
         };
         // Another request may have opened a new one already.
-        lock(&self.open).retain(|_, other| !Arc::ptr_eq(other, &link));
+        self.open().retain(|_, other| !Arc::ptr_eq(other, &link));
         Err(failure)
     }
 
     /// Makes the next exchange look the node's name up again.
     pub fn close(&self, node: &Endpoint) {
-        lock(&self.open).retain(|(_, other), _| other != node);
+        self.open().retain(|(_, other), _| other != node);
     }
 
     async fn connect(&self, node: &Endpoint) -> RedisResult<MultiplexedConnection> {

@@ -10,9 +10,10 @@ mod settings;
 mod topology;
 mod write;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
+use skewless_core::fork::PerProcess;
 use skewless_core::{Error, Result};
 use tokio::runtime::{Builder, Runtime};
 
@@ -51,12 +52,13 @@ impl Shared {
     /// If it is called from async code.
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         // Never dropped, so that a `Shared` can be, even within async code.
-        static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        static RUNTIME: PerProcess<Runtime> = PerProcess::new();
+        let runtime = RUNTIME.get_or_init(|| {
             let mut builder = Builder::new_multi_thread();
             builder.worker_threads(1).thread_name("skewless-redis").enable_all();
             builder.build().expect("the system can start a thread")
         });
-        RUNTIME.block_on(future)
+        runtime.block_on(future)
     }
 
     /// Checks that reads are being answered, by the nodes of a cluster too.
