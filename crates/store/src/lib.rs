@@ -6,5 +6,5 @@ pub mod online;
 mod rules;
 mod store;
 
-pub use history::{History, TableRows};
+pub use history::{History, TableRows, stamps};
 pub use store::{Connection, Reading, Store};

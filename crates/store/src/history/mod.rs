@@ -9,10 +9,10 @@ use std::sync::Arc;
 use skewless_core::plan::{Lookup, Shape, Source};
 use skewless_core::{Column, Error, Read, Result};
 
-pub use rows::TableRows;
+pub use rows::{TableRows, stamps};
 pub(crate) use timeline::{HistoryRow, KeyHistory};
 
-use crate::rules::Question;
+use crate::rules::{Horizon, Question};
 use group::Groups;
 use timeline::Spans;
 
@@ -68,6 +68,20 @@ impl History {
 
     pub fn times(&self) -> impl Iterator<Item = i64> {
         self.groups.entries.iter().map(|entry| entry.time)
+    }
+
+    /// The rows that aren't repeats of an event, by their place in the written order.
+    pub fn kept(&self) -> impl Iterator<Item = usize> {
+        self.groups.entries.iter().map(|entry| entry.written as usize)
+    }
+
+    /// The time before which no row of a key gives a value to any lookup as of `t` or later, if
+    /// its windows have this `reach`. Without those rows, an expired row may count as missing.
+    pub fn oldest_needed(&self, key: &[u8], t: i64, reach: i64, ttl: Option<i64>) -> Result<i64> {
+        let horizon = Horizon { floor: t, reach };
+        let cut = self.groups.find(key).map(|key| horizon.cut(&KeyHistory::new(self, key)));
+        let unexpired = ttl.map_or(i64::MIN, |ttl| t - ttl.max(reach));
+        Ok(cut.transpose()?.unwrap_or(i64::MIN).max(unexpired))
     }
 
     /// The `index`th key, and its rows.

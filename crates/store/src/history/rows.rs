@@ -44,30 +44,32 @@ impl TableRows {
         self.add(stored, Some(arrivals));
     }
 
+    /// Rows whose key, time and `known` have been worked out already, by [`stamps`]. Those from
+    /// `first_pushed` on were pushed.
+    pub fn stamped<'a>(
+        shape: Arc<Shape>,
+        stamps: impl Iterator<Item = (&'a [u8], i64, i64)>,
+        columns: Batch,
+        first_pushed: usize,
+    ) -> TableRows {
+        let mut rows = TableRows { columns, first_pushed, ..TableRows::new(shape) };
+        for (key, time, known) in stamps {
+            rows.keys.push_encoded(key);
+            rows.times.push(time);
+            rows.known.push(known);
+        }
+        rows
+    }
+
     fn add(&mut self, stored: &Batch, arrivals: Option<&Column>) {
-        let shape = &self.shape;
-        let (keys, mut rest) = stored.columns.split_at(shape.keys.len());
-        let times = shape.time.as_ref().and_then(|_| rest.split_off_first());
-        let known = shape.known.as_ref().and_then(|_| rest.split_off_first());
-        let instant = |column: &Column, row| match column.at(row) {
-            Value::Timestamp(micros) => Some(micros),
-            _ => None,
-        };
+        let keys = &stored.columns[..self.shape.keys.len()];
+        let rest = &stored.columns[stored.columns.len() - self.shape.columns.len()..];
         let mut kept = Vec::with_capacity(stored.rows);
-        for row in 0..stored.rows {
-            // Every row of a static table has time zero, and is asked for as of zero.
-            let time = times.map_or(Some(0), |times| instant(times, row));
-            let known =
-                known.map_or(time.map(|time| time + shape.delay.0), |known| instant(known, row));
-            if let (Some(time), Some(known), false) =
-                (time, known, keys.iter().any(|key| key.at(row).is_null()))
-            {
-                let arrival = arrivals.and_then(|arrivals| instant(arrivals, row));
-                self.keys.push(keys.iter().map(|key| key.at(row)));
-                self.times.push(time);
-                self.known.push(known.max(arrival.unwrap_or(known)));
-                kept.push(row as u32);
-            }
+        for (row, time, known) in stamps(&self.shape, stored, arrivals) {
+            self.keys.push(keys.iter().map(|key| key.at(row)));
+            self.times.push(time);
+            self.known.push(known);
+            kept.push(row as u32);
         }
         self.skipped += stored.rows - kept.len();
         if kept.len() == stored.rows {
@@ -77,4 +79,27 @@ impl TableRows {
             self.columns.append(columns.rows, &columns.columns);
         }
     }
+}
+
+/// The number, time and `known` of each stored row, but for those with a null key, time or `known`.
+pub fn stamps<'a>(
+    shape: &'a Shape,
+    stored: &'a Batch,
+    arrivals: Option<&'a Column>,
+) -> impl Iterator<Item = (usize, i64, i64)> {
+    let (keys, mut rest) = stored.columns.split_at(shape.keys.len());
+    let times = shape.time.as_ref().and_then(|_| rest.split_off_first());
+    let known = shape.known.as_ref().and_then(|_| rest.split_off_first());
+    let instant = |column: &Column, row| match column.at(row) {
+        Value::Timestamp(micros) => Some(micros),
+        _ => None,
+    };
+    let keyed = (0..stored.rows).filter(move |&row| keys.iter().all(|key| !key.at(row).is_null()));
+    keyed.filter_map(move |row| {
+        // Every row of a static table has time zero, and is asked for as of zero.
+        let time = times.map_or(Some(0), |times| instant(times, row))?;
+        let known = known.map_or(Some(time + shape.delay.0), |known| instant(known, row))?;
+        let arrival = arrivals.and_then(|arrivals| instant(arrivals, row));
+        Some((row, time, known.max(arrival.unwrap_or(known))))
+    })
 }

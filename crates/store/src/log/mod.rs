@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use skewless_core::{Batch, Column, Error, Field, Kind, Result};
 use skewless_io::{sync_folder, write_atomically};
 
+pub use piece::ARRIVAL;
 use piece::Piece;
 
 /// Named positions, such as Kafka offsets, that are written in one step with a push's rows.
@@ -133,6 +134,11 @@ impl Contents {
     /// The number of the last push.
     pub fn pushes(&self) -> u64 {
         self.pieces.last().map_or(0, |piece| piece.last)
+    }
+
+    /// The files, in order. Each holds the declared columns and [`ARRIVAL`].
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.pieces.iter().map(|piece| piece.path.as_path())
     }
 
     pub fn marks(&self) -> Result<Marks> {

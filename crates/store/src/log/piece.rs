@@ -13,7 +13,7 @@ use super::Marks;
 
 const PUSH: &str = "_skewless_push";
 /// Null for a backfill.
-const ARRIVAL: &str = "_skewless_arrival";
+pub const ARRIVAL: &str = "_skewless_arrival";
 /// The key, in the metadata of the `PUSH` column, of all the marks as of the file's last push.
 const MARKS: &str = "marks";
 

@@ -1,0 +1,173 @@
+//! The driver's side: a project, a model and where its tables come from, packed as a job.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use arrow_ipc::writer::FileWriter;
+use skewless_core::defs::Definitions;
+use skewless_core::plan::{Lookup, Plan};
+use skewless_core::{Error, Result, time};
+use skewless_io::{Rows, source_files};
+use skewless_model::Bundle;
+use skewless_store::log::Contents;
+
+use super::job::{LocalFile, Packed, PackedModel, PackedTable, RELEASE};
+use super::wire::{self, Blob};
+use crate::{Project, Scale};
+
+/// The default for how many rows of a table, and questions about them, are handled together.
+pub const TASK_ROWS: usize = 250_000;
+
+/// Local files travel with the job, smallest first, up to this in all.
+const CARRIED_BYTES: u64 = 32 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    /// The features of the model with this name.
+    Dataset(&'a str),
+    Score(&'a Bundle, Scale),
+}
+
+/// What stands in for a table's `source`. Its pushed rows are read all the same.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// A file, folder or glob that the driver can see.
+    Local(String),
+    /// Files that the engine brings to [`Stage::FetchedFiles`](super::Stage::FetchedFiles).
+    Fetched,
+    /// Rows that the engine brings to [`Stage::Frame`](super::Stage::Frame).
+    Frame,
+}
+
+impl Project {
+    /// The bytes of a [`Job`](super::Job). Its "now", and which pushes it reads, are fixed here.
+    pub fn distribute(
+        &self,
+        goal: Goal<'_>,
+        origins: &BTreeMap<String, Origin>,
+        task_rows: usize,
+    ) -> Result<Vec<u8>> {
+        if task_rows == 0 {
+            return Err(Error::input("`task_rows` can't be zero"));
+        }
+        origins.keys().try_for_each(|name| self.definitions().table(name).map(drop))?;
+        let (plan, model) = match goal {
+            Goal::Dataset(name) => {
+                self.warn_of_stale_builds();
+                let plan = self.plan(name)?;
+                let definitions = plan.extract(self.definitions(), self.transforms()?.exports())?;
+                (plan, PackedModel::Features { name: name.into(), definitions: json(&definitions) })
+            }
+            Goal::Score(bundle, scale) => {
+                let (zip, is_raw) = (Blob(bundle.bytes().to_vec()), scale == Scale::Raw);
+                (
+                    bundle.plan().clone(),
+                    PackedModel::Scores { bundle: zip, is_raw, now: time::now() },
+                )
+            }
+        };
+        // While these live, compaction removes none of the files that they list.
+        let (mut logs, mut tables) = (Vec::new(), Vec::new());
+        for name in plan.tables() {
+            let log = self.log(name)?.contents()?;
+            tables.push(self.pack_table(&plan, name, origins.get(name), &log)?);
+            logs.push(log);
+        }
+        carry(tables.iter_mut().flat_map(|table| &mut table.files))?;
+        let packed = Packed { model, modules: self.own_modules(), tables, task_rows };
+        Ok(wire::written(&(RELEASE, packed)))
+    }
+
+    fn pack_table(
+        &self,
+        plan: &Plan,
+        name: &str,
+        origin: Option<&Origin>,
+        log: &Contents,
+    ) -> Result<PackedTable> {
+        let table = self.definitions().table(name)?;
+        let lookups = plan.lookups.iter().filter(|lookup| lookup.table == name);
+        let (whole, _) = self.table_plan(self.definitions(), name)?;
+        let mut pruned = Definitions::default();
+        let wanted = lookups.flat_map(Lookup::columns).collect();
+        pruned.tables.insert(name.to_owned(), whole.prune(table, &wanted));
+
+        let place = || self.definitions().places.find(&["tables", name, "source"]);
+        let source = match (origin, self.given_source(name), &table.source) {
+            (Some(Origin::Local(path)), ..) => listed(Path::new(""), path),
+            (None, Some(given), _) => in_memory(given).map(|file| vec![file]),
+            (None, None, Some(source)) => {
+                listed(&table.folder, source).map_err(|error| error.at(place()))
+            }
+            _ => Ok(Vec::new()),
+        };
+        let mut files = source.map_err(|error| error.context(format!("table `{name}`")))?;
+        for path in log.files().filter(|_| table.time.is_some()) {
+            files.push(on_disk(path, true)?);
+        }
+        let is_frame = matches!(origin, Some(Origin::Frame));
+        Ok(PackedTable { name: name.to_owned(), definitions: json(&pruned), is_frame, files })
+    }
+
+    /// Broken transforms have been reported by now, unless nothing in the job calls one.
+    fn own_modules(&self) -> Vec<(String, Blob)> {
+        let Ok(transforms) = self.transforms() else { return Vec::new() };
+        let modules = transforms.modules().iter().zip(transforms.exports());
+        modules
+            .filter(|(_, exports)| exports.hash.is_some())
+            .map(|(module, _)| (module.name().to_owned(), Blob(module.bytes().to_vec())))
+            .collect()
+    }
+}
+
+fn listed(folder: &Path, source: &str) -> Result<Vec<LocalFile>> {
+    source_files(folder, source)?.iter().map(|path| on_disk(path, false)).collect()
+}
+
+fn on_disk(path: &Path, is_pushed: bool) -> Result<LocalFile> {
+    let path = std::path::absolute(path).map_err(|error| Error::io("read", path, error))?;
+    Ok(LocalFile { path, is_pushed, content: None })
+}
+
+/// Rows that the project was given in place of a source keep their order, as a file's do.
+fn in_memory(rows: &Rows) -> Result<LocalFile> {
+    let (name, content) = match rows {
+        Rows::File(path) => return on_disk(path, false),
+        Rows::Csv(text) => ("rows.csv", text.to_vec()),
+        Rows::Frame(schema, batches) => {
+            let write = || {
+                let mut writer = FileWriter::try_new(Vec::new(), schema)?;
+                batches.iter().try_for_each(|batch| writer.write(batch))?;
+                writer.into_inner()
+            };
+            let unsent = |error| Error::input(format!("the frame can't be sent: {error}"));
+            ("frame.arrow", write().map_err(unsent)?)
+        }
+    };
+    Ok(LocalFile { path: name.into(), is_pushed: false, content: Some(Blob(content)) })
+}
+
+fn carry<'a>(files: impl Iterator<Item = &'a mut LocalFile>) -> Result<()> {
+    let sized = |file: &'a mut LocalFile| match fs::metadata(&file.path) {
+        Ok(metadata) => Ok((metadata.len(), file)),
+        Err(error) => Err(Error::io("read", &file.path, error)),
+    };
+    let mut files =
+        files.filter(|file| file.content.is_none()).map(sized).collect::<Result<Vec<_>>>()?;
+    files.sort_by_key(|(bytes, _)| *bytes);
+    let mut total = 0;
+    for (bytes, file) in files {
+        total += bytes;
+        if total <= CARRIED_BYTES {
+            let content =
+                fs::read(&file.path).map_err(|error| Error::io("read", &file.path, error));
+            file.content = Some(Blob(content?));
+        }
+    }
+    Ok(())
+}
+
+fn json(definitions: &Definitions) -> String {
+    serde_json::to_string(definitions).expect("definitions are plain data")
+}

@@ -1,0 +1,237 @@
+"""`dataset` and `score` on Spark. Spark shuffles, and its executors run the library's own stages.
+
+crates/skewless/src/distributed says what each stage does, and in which order they run.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+import pyarrow as pa
+from pyspark import Broadcast, TaskContext
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from skewless._errors import InputError
+from skewless._frames import PathLike
+from skewless._model import Model
+from skewless._native import SparkJob
+from skewless._project import Project
+
+__all__ = ["Ordered", "dataset", "score"]
+
+_MESSAGES = "to long, kind byte, body binary"
+_TYPES = {
+    "bool": "boolean",
+    "int": "long",
+    "float": "double",
+    "string": "string",
+    "timestamp": "timestamp_ltz",
+    "int[]": "array<long>",
+    "float[]": "array<double>",
+    "string[]": "array<string>",
+}
+
+
+class Ordered:
+    """A table's rows, with the columns that say in which order they were written.
+
+    The order breaks ties among rows of one key and time. Without one, a tie that matters is an
+    error.
+    """
+
+    def __init__(self, frame: DataFrame, *by: str | Column) -> None:
+        self.frame = frame
+        self.by = by
+
+
+Table: TypeAlias = "PathLike | DataFrame | Ordered"
+
+
+def dataset(
+    project: Project | PathLike,
+    model: str,
+    rows: DataFrame,
+    *,
+    tables: Mapping[str, Table] | None = None,
+    task_rows: int = SparkJob.TASK_ROWS,
+) -> DataFrame:
+    """The rows with their features added, each as of its own time, in no particular order.
+
+    `tables` gives a path, a URL or a DataFrame in place of some tables' sources. Their pushed rows
+    are read too. `task_rows` is about how many rows of a table a task holds at once.
+    """
+    project = project if isinstance(project, Project) else Project(project)
+    return _Query(project, model, rows, tables or {}, task_rows).result()
+
+
+def score(
+    model: Model,
+    rows: DataFrame,
+    *,
+    raw: bool = False,
+    tables: Mapping[str, Table] | None = None,
+    task_rows: int = SparkJob.TASK_ROWS,
+) -> DataFrame:
+    """The rows with `prediction` added, or `prediction_CLASS` for each of several classes.
+
+    Without the model's time column, every row is as of this call. `raw` skips the objective's
+    link, and the rest is as in `dataset`.
+    """
+    if not isinstance(model, Model):
+        raise InputError(
+            f"a `{type(model).__name__}` is not a fitted model\n"
+            "hint: give project.model(NAME), or skewless.load(PATH, project)"
+        )
+    return _Query(model.project, (model._native, raw), rows, tables or {}, task_rows).result()
+
+
+class _Query:
+    """Builds the plan. Nothing runs until the result is used."""
+
+    def __init__(
+        self,
+        project: Project,
+        wanted: Any,
+        rows: DataFrame,
+        tables: Mapping[str, Table],
+        task_rows: int,
+    ) -> None:
+        if not isinstance(rows, DataFrame):
+            raise InputError(f"the rows are a `{type(rows).__name__}`, not a Spark DataFrame")
+        self.project, self.rows, self.spark = project, rows, rows.sparkSession
+        self.frames: dict[str, Ordered] = {}
+        self.urls: dict[str, str] = {}
+        local: dict[str, str] = {}
+        for name, table in tables.items():
+            if isinstance(table, str | os.PathLike):
+                path = os.fspath(table)
+                (self.urls if "://" in path else local)[name] = path
+                continue
+            self.frames[name] = table if isinstance(table, Ordered) else Ordered(table)
+            if not isinstance(frame := self.frames[name].frame, DataFrame):
+                kind = type(frame).__name__
+                raise InputError(f"table `{name}` is a `{kind}`, not a path or a Spark DataFrame")
+        origins = (local, list(self.urls), list(self.frames))
+        packed = SparkJob.pack(project._native, wanted, origins, task_rows)
+        self.job = SparkJob(packed)
+        self.shipped = self.spark.sparkContext.broadcast(packed)
+
+    def result(self) -> DataFrame:
+        columns = self.job.result_columns(self.project._native, _empty(self.rows))
+        tables = [self.table(index, *table) for index, table in enumerate(self.job.tables())]
+        rows = _by_position(self.rows)
+        work = self.run(rows, "start", self.rows.columns)
+        for number, wave in enumerate(self.job.waves()):
+            if number > 0:
+                work = self.run(work, "resume")
+            work = self.answer([work, *(part for table in sorted(wave) for part in tables[table])])
+        typed = [
+            F.lit(None).cast(_TYPES[source]) if isinstance(source, str) else rows[source]
+            for _, source in columns
+        ]
+        result = self.run(work, "finish", like=_by_position(rows.select(typed)))
+        return result.toDF(*(name for name, _ in columns))
+
+    def answer(self, parts: Iterable[DataFrame]) -> DataFrame:
+        """Brings a wave's questions to the tables' rows, and the answers back to their blocks."""
+        messages = functools.reduce(DataFrame.union, parts)
+        splits = self.run(self.run(messages, "sample").repartition(1), "split")
+        splits = F.broadcast(splits.select(F.col("body").alias("splits")))
+        routed = self.run(messages.join(splits, F.lit(True), "left"), "route")
+        return _shuffle(self.run(_shuffle(routed), "answer"))
+
+    def table(self, index: int, name: str, local_files: int, settles: bool) -> list[DataFrame]:
+        parts = []
+        if name in self.frames:
+            parts.append(self.frame(index, self.frames[name]))
+        if name in self.urls:
+            parts.append(self.run(self.fetch(name), "fetched_files", table=index))
+        if local_files:
+            tasks = min(local_files, 4 * self.spark.sparkContext.defaultParallelism)
+            numbers = self.spark.range(0, local_files, numPartitions=tasks)
+            parts.append(self.run(numbers, "local_files", table=index))
+        if parts and settles:
+            return [self.run(_shuffle(functools.reduce(DataFrame.union, parts)), "settle")]
+        return parts
+
+    def frame(self, index: int, table: Ordered) -> DataFrame:
+        """Only the columns that are read leave Spark, so that its sources can skip the rest."""
+        order = [f"(order {number + 1})" for number in range(len(table.by))]
+        names = table.frame.columns + order
+        read = sorted(self.job.columns_read(index, _empty(table.frame)))
+        read += range(len(table.frame.columns), len(names))
+        frame = _by_position(table.frame.select("*", *table.by))
+        frame = frame.select(*(frame.columns[position] for position in read))
+        names = [names[position] for position in read]
+        return self.run(frame, "frame", names, table=index, order=len(order))
+
+    def fetch(self, table: str) -> DataFrame:
+        """A URL's files, whole, each with its place in path order."""
+        reader = self.spark.read.format("binaryFile").option("recursiveFileLookup", "true")
+        files = reader.load(self.urls[table])
+        paths = sorted(files.inputFiles(), key=lambda path: unquote(path).split("/"))
+        if not paths:
+            raise InputError(f"table `{table}`: there are no files at {self.urls[table]}")
+        listing = self.spark.createDataFrame(list(enumerate(paths)), "number long, url string")
+        places = F.broadcast(listing)
+        # The listing says `file:///a` where the rows say `file:/a`.
+        url = F.regexp_replace("url", "^([^:]+):/+", "$1:/")
+        files = files.select(F.col("_metadata.file_path").alias("url"), "path", "content")
+        files = files.withColumn("url", url).join(places.withColumn("url", url), "url", "left")
+        return files.select("number", F.col("path").cast("binary"), "content")
+
+    def run(
+        self,
+        frame: DataFrame,
+        stage: str,
+        names: Sequence[str] | None = None,
+        like: DataFrame | None = None,
+        **settings: int,
+    ) -> DataFrame:
+        """Runs a stage on columns of these `names`. It gives messages, or rows `like` a frame's."""
+        spelt = json.dumps({"name": stage, **settings})
+        schema = None if like is None else _empty(like).schema
+        task = functools.partial(_task, self.shipped, spelt, names, schema)
+        return frame.mapInArrow(task, _MESSAGES if like is None else like.schema)
+
+
+def _shuffle(messages: DataFrame) -> DataFrame:
+    return messages.repartition("to").sortWithinPartitions("to", "kind")
+
+
+def _by_position(frame: DataFrame) -> DataFrame:
+    """`mapInArrow` fails on a column whose name is repeated, or holds a dot."""
+    return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+
+
+def _empty(frame: DataFrame) -> pa.Table:
+    """A frame's columns as Arrow has them. Spark computes none of its rows for this."""
+    return _by_position(frame).limit(0).toArrow().rename_columns(frame.columns)
+
+
+def _task(
+    shipped: Broadcast[bytes],
+    stage: str,
+    names: Sequence[str] | None,
+    schema: pa.Schema | None,
+    batches: Iterable[pa.RecordBatch],
+) -> Iterator[pa.RecordBatch]:
+    """Runs on an executor."""
+    context = TaskContext.get()
+    assert context is not None
+    named = (batch if names is None else batch.rename_columns(names) for batch in batches)
+    for frame in _unpacked(shipped).run(stage, context.partitionId(), named):
+        for batch in pa.RecordBatchReader.from_stream(frame):
+            yield batch if schema is None else pa.record_batch(batch.columns, schema=schema)
+
+
+@functools.lru_cache(maxsize=2)
+def _unpacked(shipped: Broadcast[bytes]) -> SparkJob:
+    """A worker keeps a broadcast from task to task, so it compiles a job once."""
+    return SparkJob(shipped.value)

@@ -1,0 +1,571 @@
+"""Spark gives what one machine gives, bit for bit. All the data is synthetic.
+
+Executors are processes of their own. `Simulated` runs the same stages without Spark, which is quick
+enough for many seeds, and shows how the work was split.
+"""
+
+import json
+import os
+import random
+import runpy
+import shutil
+import sys
+from collections import Counter
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+import skewless
+from pyspark import SparkContext
+from pyspark.errors import PythonException
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+from skewless._native import SparkJob
+from skewless.spark import Ordered, dataset, score
+
+START = datetime(2024, 3, 1, tzinfo=timezone.utc)
+BUSY = 1
+RECORDS, QUESTIONS = 0, 1
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("spark")
+    settings = {
+        "spark.master": "local-cluster[2,1,1024]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.local.dir": str(scratch),
+        "spark.task.maxFailures": "1",
+        "spark.sql.shuffle.partitions": "3",
+        "spark.sql.adaptive.coalescePartitions.enabled": "false",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "700",
+        "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        # Far from UTC, and with daylight saving time.
+        "spark.sql.session.timeZone": "Pacific/Chatham",
+        # A loaded machine is slow, not dead.
+        "spark.network.timeout": "600s",
+        "spark.python.authenticate.socketTimeout": "300s",
+        # Short runs never earn back the optimising compiler.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    gateway = SparkContext._gateway
+    yield session
+    session.stop()
+    gateway.shutdown()
+    gateway.proc.stdin.close()
+    gateway.proc.wait()
+    SparkContext._gateway = SparkContext._jvm = None
+
+
+def bits(value):
+    if isinstance(value, list):
+        return [bits(item) for item in value]
+    return value.hex() if isinstance(value, float) else value
+
+
+def assert_same(got, expected, by="row"):
+    assert got.column_names == expected.column_names
+    got, expected = got.sort_by(by), expected.sort_by(by)
+    for name in expected.column_names:
+        assert bits(got[name].to_pylist()) == bits(expected[name].to_pylist()), name
+
+
+def numbered(table):
+    return table.append_column("row", pa.array(range(len(table))))
+
+
+def frame(spark, table, folder, partitions=3):
+    """Through a file, as real rows come, and then in another order than they were written."""
+    path = folder / f"frame-{len(os.listdir(folder))}.parquet"
+    pq.write_table(table, path)
+    return spark.read.parquet(str(path)).repartition(partitions)
+
+
+SHOP = """
+[tables.events]
+source = "events"
+keys = { user = "int" }
+time = "at"
+id = "event"
+columns = { event = "string", item = "int", price = "float" }
+where = "price is null or price > -50"
+derive.size = "ln(abs(price) + 1)"
+windows.count = { count = "*", over = "3h" }
+windows.sum = { sum = "price", over = "5h", offset = "2h" }
+windows.spread = { stddev = "size", over = "4h" }
+windows.median = { quantile = "price", q = 0.5, over = "2h" }
+windows.kinds = { distinct = "item", over = "2h" }
+windows.last = { last = "price", over = "1h" }
+windows.items = { list = "item", over = "2h", limit = 4 }
+
+[tables.prices]
+source = "prices.parquet"
+keys = { item = "int" }
+time = "at"
+known = "loaded"
+ttl = "9h"
+columns = { price = "float" }
+
+[tables.levels]
+source = "levels.parquet"
+keys = { user = "int", region = "string" }
+time = "at"
+known = "loaded"
+columns = { level = "int" }
+
+[tables.items]
+source = "items.csv"
+keys = { item = "int" }
+columns = { maker = "string", shape = "float[]" }
+
+[tables.makers]
+source = "makers.parquet"
+keys = { maker = "string" }
+columns = { rating = "float" }
+
+[models.shop]
+request = { user = "int", region = "string", t = "timestamp" }
+time = "t"
+features = [
+    "seen.count", "seen.sum", "seen.spread", "seen.median", "seen.kinds", "seen.last", "seen.items",
+    "seen.at", "seen.size", "level.level", "offer.price", "offers.price", "basket.shape",
+    "maker.rating",
+]
+lookups.seen = { table = "events" }
+lookups.level = { table = "levels", on = { region = "area" } }
+lookups.offer = { table = "prices", on = { item = "seen.item" } }
+lookups.offers = { table = "prices", on = { item = "seen.items" }, reduce = "avg" }
+lookups.basket = { table = "items", on = { item = "seen.items" }, reduce = "avg" }
+lookups.item = { table = "items", on = { item = "seen.item" } }
+lookups.maker = { table = "makers", on = { maker = "made_by" } }
+derive.area = "lower(region)"
+derive.made_by = "trim(item.maker)"
+"""
+
+
+class Shop:
+    """Random tables in which one key has most rows, and times tie often and arrive late."""
+
+    def __init__(self, folder, seed, size=3000):
+        self.random = pick = random.Random(seed)
+        self.events = self.table(
+            size,
+            user=self.key,
+            at=self.time,
+            event=lambda: pick.choice([None, "a", "b", "c"]),
+            item=self.key,
+            price=lambda: pick.choice([None, -0.0, pick.uniform(-60, 60), pick.gauss(0, 1e9)]),
+        )
+        self.prices = self.late(self.table(size, item=self.key, at=self.time, price=pick.random))
+        regions = {"region": lambda: pick.choice(["north"] * 8 + ["south", None])}
+        levels = self.table(size // 3, user=self.key, **regions, at=self.time, level=self.key)
+        regions = {"region": lambda: pick.choice(["NORTH"] * 8 + ["South", "", None])}
+        rows = self.table(size, user=self.key, **regions, t=self.time)
+        after_pushes = self.table(20, user=self.key, **regions, t=lambda: START.replace(year=2200))
+        self.rows = numbered(pa.concat_tables([rows, after_pushes, rows[:50]]))
+
+        (folder / "events" / "a").mkdir(parents=True)
+        # In path order, a folder's files come before a name that only starts like the folder's.
+        pq.write_table(self.events[: size // 2], folder / "events" / "a" / "part 1.parquet")
+        pq.write_table(self.events[size // 2 :], folder / "events" / "a-b.parquet")
+        pq.write_table(self.prices, folder / "prices.parquet")
+        pq.write_table(self.late(levels), folder / "levels.parquet")
+        items = (f'{item}, m{item % 5},"[{pick.random()},{item}]"\n' for item in range(25))
+        (folder / "items.csv").write_text("item,maker,shape\n" + "".join(items))
+        makers = pa.table({"maker": ["m0", "m1", "m2"], "rating": [0.1, 0.2, None]})
+        pq.write_table(makers, folder / "makers.parquet")
+        (folder / "skewless.toml").write_text(SHOP)
+        self.project = skewless.Project(folder)
+
+    def push(self):
+        """Repeats of the source's events, which hide them until the push's own arrival."""
+        self.project.publish("events")
+        keyed = self.events.drop_null()
+        self.project.push("events", keyed[:300])
+        self.project.push(
+            "events", keyed[200:400].set_column(4, "price", [[7.0] * 200]), backfill=True
+        )
+
+    def key(self):
+        return self.random.choice([BUSY] * 16 + [None, *self.random.sample(range(30), 3)])
+
+    def time(self):
+        return START + timedelta(minutes=20 * self.random.randrange(1000))
+
+    def table(self, size, **columns):
+        return pa.table({name: [make() for _ in range(size)] for name, make in columns.items()})
+
+    def late(self, table):
+        hours = [0, 0, 0, -3, 1, 1, 8, 100]
+        times = table["at"].to_pylist()
+        loaded = [at + timedelta(hours=self.random.choice(hours)) for at in times]
+        return table.append_column("loaded", [loaded])
+
+
+class Simulated:
+    """The stages in one process, with a sort in place of each shuffle."""
+
+    def __init__(self, project, model, task_rows):
+        self.job = SparkJob(SparkJob.pack(project._native, model, ({}, [], []), task_rows))
+        self.routed = []
+
+    def run(self, stage, rows, tasks=1, **settings):
+        stage, results = json.dumps({"name": stage, **settings}), []
+        for task in range(tasks):
+            share = rows.take(pa.array(range(task, len(rows), tasks), pa.int64()))
+            batches = iter(share.to_batches(max_chunksize=200))
+            results += map(pa.table, self.job.run(stage, task, batches))
+        return pa.concat_tables(results) if results else rows[:0]
+
+    def dataset(self, rows):
+        order = [("to", "ascending"), ("kind", "ascending")]
+        work = self.run("start", rows, tasks=3)
+        for number, wave in enumerate(self.job.waves()):
+            parts = [self.run("resume", work) if number else work]
+            for table in wave:
+                _, files, settles = self.job.tables()[table]
+                part = self.run("local_files", pa.table({"n": range(files)}), table=table)
+                parts.append(self.run("settle", part.sort_by(order)) if settles else part)
+            messages = pa.concat_tables(parts)
+            splits = self.run("split", self.run("sample", messages))["body"].to_pylist()
+            messages = messages.append_column("splits", [splits * len(messages)])
+            self.routed.append(self.run("route", messages, tasks=3).sort_by(order))
+            work = self.run("answer", self.routed[-1]).sort_by(order)
+        return self.run("finish", work)
+
+    def largest_share(self, kind):
+        """Of the first wave's bytes of one kind, the most that one group got."""
+        sizes = Counter()
+        for message in self.routed[0].to_pylist():
+            sizes[message["to"]] += len(message["body"]) * (message["kind"] == kind)
+        return max(sizes.values()) / sizes.total()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_split_gives_one_machines_features(tmp_path, seed):
+    shop = Shop(tmp_path, seed, size=1500)
+    if seed % 2:
+        shop.push()
+    simulated = Simulated(shop.project, "shop", task_rows=[3, 20, 150, 100_000][seed // 2])
+    assert_same(simulated.dataset(shop.rows), shop.project.dataset("shop", shop.rows))
+
+
+CLICKS = """
+[tables.clicks]
+keys = { user = "int" }
+time = "at"
+id = "id"
+columns = { id = "string?", price = "int" }
+windows.count = { count = "*", over = "1h" }
+windows.sum = { sum = "price", over = "1h" }
+
+[models.latest]
+request = { user = "int", t = "timestamp" }
+time = "t"
+features = ["seen.price", "seen.count"]
+lookups.seen = { table = "clicks" }
+
+[models.total]
+use = ["latest"]
+features = ["seen.sum"]
+"""
+
+
+def minutes(numbers):
+    return [START + timedelta(minutes=number) for number in numbers]
+
+
+def test_a_key_with_all_the_history_is_cut_by_time(define):
+    clicks = pa.table(
+        {"user": [BUSY] * 20_000, "at": minutes(range(20_000)), "price": range(20_000)}
+    )
+    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
+    asked = range(60, 20_000, 7)
+    got = simulated.dataset(pa.table({"user": [BUSY] * len(asked), "t": minutes(asked)})).sort_by(
+        "t"
+    )
+    assert got["seen.price"].to_pylist() == list(asked)
+    assert set(got["seen.count"].to_pylist()) == {60}
+    assert simulated.largest_share(RECORDS) < 0.15
+
+
+def test_a_key_with_all_the_input_at_one_instant_is_spread_over_copies(define):
+    clicks = pa.table({"user": [BUSY] * 3, "at": minutes([0, 1, 5]), "price": [7, 8, 9]})
+    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
+    got = simulated.dataset(pa.table({"user": [BUSY] * 20_000, "t": minutes([2]) * 20_000}))
+    assert got["seen.price"].to_pylist() == [8] * 20_000
+    assert simulated.largest_share(QUESTIONS) < 0.15
+
+
+def test_a_projects_own_transform_travels_with_the_job(define, tmp_path):
+    guests = Path(__file__).parents[2] / "crates" / "wasm" / "tests" / "guests"
+    module = Path(shutil.copy(guests / "echo.wasm", tmp_path))
+    (tmp_path / "users.csv").write_text("user,age\n1,30\n2,40\n")
+    definitions = USERS.replace('"who.age"', '"again"').replace(
+        "[models.age]",
+        'derive.echoed = "echo(age)"\n[models.age]\nderive.again = "echo(who.echoed)"',
+    )
+    project = define('transforms.echo = "echo.wasm"\n' + definitions)
+    simulated = Simulated(project, "age", task_rows=1000)
+    module.unlink()
+    got = simulated.dataset(pa.table({"user": [1, 2, 3]})).sort_by("user")
+    assert got["again"].to_pylist() == [30, 40, None]
+
+
+def test_a_file_too_large_to_travel_is_read_where_it_lies(define, tmp_path):
+    path = tmp_path / "users.csv"
+    path.write_text(f"user,age,unread\n1,30,{'x' * (33 << 20)}\n")
+    simulated, rows = Simulated(define(USERS), "age", task_rows=1000), pa.table({"user": [1]})
+    assert simulated.dataset(rows)["who.age"].to_pylist() == [30]
+    path.unlink()
+    with pytest.raises(skewless.FileError, match="this executor has no such file"):
+        simulated.dataset(rows)
+
+
+def test_answers_for_another_attempts_rows_are_refused(define):
+    clicks = pa.table({"user": [1, 2], "at": minutes([0, 0]), "price": [7, 8]})
+    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
+    rows = pa.table({"user": [1, 2], "t": minutes([1, 1])})
+    first, second = (simulated.run("start", order) for order in (rows, rows.take([1, 0])))
+    answers = simulated.run("answer", simulated.run("route", first[:1]))
+    assert simulated.run("finish", pa.concat_tables([answers, first[1:]])).num_rows == 2
+    with pytest.raises(skewless.ComputeError, match="rows changed between two attempts"):
+        simulated.run("finish", pa.concat_tables([answers, second[1:]]))
+
+
+def test_the_example_gives_one_machines_travel_features_and_scores(
+    spark, travel, tmp_path, monkeypatch
+):
+    example = Path(__file__).parents[2] / "examples" / "spark.py"
+    monkeypatch.setattr(sys, "argv", [str(example), str(travel.project.path), str(tmp_path)])
+    runpy.run_path(str(example), run_name="__main__")
+
+    path = travel.project.path / "data" / "bookings.csv"
+    names = pyarrow.csv.read_csv(path).column_names
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+    rows = pyarrow.csv.read_csv(path, convert_options=as_text)
+    by = [(name, "ascending") for name in names]
+    pq.write_table(rows, tmp_path / "rows.parquet")
+    train = travel.project.dataset("travel", tmp_path / "rows.parquet")
+    assert_same(pq.read_table(tmp_path / "train"), train, by)
+    scored = rows.append_column("prediction", pa.array(travel.score(rows)))
+    assert_same(pq.read_table(tmp_path / "scored"), scored, by)
+
+
+def test_skewed_tables_of_every_origin_need_no_project_folder(spark, tmp_path):
+    folder = tmp_path / "project"
+    shop = Shop(folder, seed=100)
+    shop.push()
+    expected = shop.project.dataset("shop", shop.rows)
+    levels = spark.read.parquet(shutil.copy(folder / "levels.parquet", str(tmp_path)))
+    tables = {
+        "events": shutil.copytree(folder / "events", tmp_path / "events").as_uri(),
+        "prices": Ordered(frame(spark, numbered(shop.prices), tmp_path), "row"),
+        "levels": Ordered(levels, "_metadata.file_path", "_metadata.row_index"),
+        "makers": shutil.move(folder / "makers.parquet", folder / "moved.parquet"),
+    }
+    rows = frame(spark, shop.rows, tmp_path)
+    got = dataset(shop.project, "shop", rows, tables=tables, task_rows=100)
+    shutil.rmtree(folder)
+    assert_same(got.toArrow(), expected)
+
+
+GRADES = """
+[tables.scores]
+keys = { user = "int" }
+time = "at"
+ttl = "1h"
+columns = { score = "float" }
+windows.best = { max = "score", over = "3h" }
+
+[models.grade]
+request = { user = "int", t = "timestamp" }
+time = "t"
+label = "grade"
+features = ["seen.score", "seen.best"]
+lookups.seen = { table = "scores" }
+lightgbm = { num_iterations = 5 }
+
+[models.clock]
+request = { since = "timestamp", t = "timestamp" }
+time = "t"
+features = ["seconds"]
+derive.seconds = "seconds_between(since, t)"
+"""
+
+
+def test_a_bundle_keeps_its_own_ttl_and_windows_and_scores_each_class(spark, define, tmp_path):
+    pick = random.Random(7)
+    times = [minutes(pick.sample(range(30_000), 600)) for _ in range(2)]
+    values = [pick.random() for _ in range(600)]
+    scores = pa.table({"user": [BUSY] * 600, "at": times[0], "score": values})
+    rows = numbered(pa.table({"user": [BUSY] * 600, "t": times[1]}))
+    project = define(GRADES, scores=scores)
+    seen = project.dataset("grade", rows).select(["seen.score", "seen.best"]).to_pylist()
+    grades = ["abc"[sum((value or 0) > 0.5 for value in row.values())] for row in seen]
+    fitted = project.fit("grade", rows.append_column("grade", [grades]))
+    for name, column in zip("abc", fitted.score(rows, raw=True).T, strict=True):
+        rows = rows.append_column(f"prediction_{name}", pa.array(column))
+
+    edited = define(GRADES.replace('"1h"', '"1s"').replace('"3h"', '"1s"'), scores=scores)
+    given = frame(spark, rows.select(["user", "t", "row"]), tmp_path)
+    assert_same(score(edited.model("grade"), given, raw=True, task_rows=30).toArrow(), rows)
+
+    rekeyed = define(GRADES.replace('ttl = "1h"', 'delay = "1h"'), scores=scores)
+    with pytest.raises(skewless.DefinitionError, match="`scores` no longer matches model `grade`"):
+        score(rekeyed.model("grade"), given)
+
+
+def test_now_is_the_moment_of_the_call_for_every_task(spark, define, tmp_path):
+    project = define(GRADES)
+    # A line through time, so that a prediction is a reading of the clock.
+    (tmp_path / "clock.txt").write_text(
+        "tree\nversion=v4\nnum_class=1\nnum_tree_per_iteration=1\nlabel_index=0\nmax_feature_idx=0\n"
+        "objective=regression\nfeature_names=seconds\nfeature_infos=[0:1]\n\n"
+        "Tree=0\nnum_leaves=1\nnum_cat=0\nleaf_value=0\nis_linear=1\nleaf_const=0\n"
+        "num_features=1\nleaf_features=0\nleaf_coeff=1\nshrinkage=1\n\nend of trees\n"
+    )
+    clock = project.fit(
+        "clock", pa.table({"since": [START], "t": [START]}), booster=tmp_path / "clock.txt"
+    )
+    before = datetime.now(timezone.utc).timestamp()
+    scored = score(
+        clock,
+        spark.range(0, 2000, numPartitions=4).withColumn("since", F.timestamp_seconds(F.lit(0))),
+    )
+    after = datetime.now(timezone.utc).timestamp()
+    (reading,) = set(scored.toArrow()["prediction"].to_pylist())
+    assert before - 1e-5 <= reading <= after + 1e-5
+
+
+def test_equal_rows_stay_apart_and_other_columns_pass_untouched(spark, define):
+    clicks = spark.sql("""select * from values
+        (1, '2024-03-01 00:00:00', 7), (1, '2024-03-01T00:30:00Z', 8), (null, '2024-03-01 00:00', 9)
+        as clicks(user, `at`, price)""")
+    rows = spark.range(0, 1500, numPartitions=2).selectExpr(
+        "if(id % 3 = 0, null, 1) as USER",
+        "timestamp_ntz'2024-03-01 00:10:00' as t",
+        "named_struct('a', array(1.5, null), 'b', timestamp'1500-01-01 00:00:00Z') as `a.b`",
+        "map('k', date'2024-03-01') as twice",
+        "double('nan') as twice",
+    )
+    got = dataset(define(CLICKS), "latest", rows, tables={"clicks": clicks})
+    assert got.columns == ["user", "t", "a.b", "twice", "twice", "seen.price", "seen.count"]
+    assert [field.dataType for field in got.schema][:5] == [field.dataType for field in rows.schema]
+
+    def as_text(frame):
+        frame = frame.toDF(*"abcdefg"[: len(frame.columns)])
+        return Counter(
+            map(tuple, frame.select([F.col(c).cast("string") for c in frame.columns]).collect())
+        )
+
+    features = {"1": ("7", "1"), None: (None, "0")}
+    assert as_text(got) == {row + features[row[0]]: count for row, count in as_text(rows).items()}
+
+
+def test_empty_input_and_empty_tables_give_a_result(spark, define):
+    rows = spark.sql("select 1 as user, timestamp'2024-03-01 00:00:00Z' as t")
+    project = define(CLICKS)
+    assert dataset(project, "latest", rows).drop("t").collect() == [(1, None, 0)]
+    assert dataset(project, "latest", rows.limit(0)).collect() == []
+
+
+@pytest.fixture
+def tied(spark):
+    """A row that asks about two clicks of one instant, and those clicks, given their ids."""
+    rows = spark.sql("select 1 as user, timestamp'2024-03-01 00:10:00Z' as t")
+
+    def clicks(*ids):
+        return spark.sql(f"""select 1 as user, timestamp'2024-03-01 00:00:00Z' as `at`, *
+            from values ('{ids[0]}', 7, 'ab'), ('{ids[1]}', 8, 'a') as clicks(id, price, file)""")
+
+    return rows, clicks
+
+
+def test_a_frames_tie_is_broken_by_its_order_or_else_must_not_matter(define, tied):
+    rows, clicks = tied
+    project = define(CLICKS)
+    ordered = dataset(project, "latest", rows, tables={"clicks": Ordered(clicks("a", "b"), "file")})
+    assert ordered.drop("t").collect() == [(1, 7, 2)]
+    summed = dataset(project, "total", rows, tables={"clicks": clicks("a", "b")})
+    assert summed.drop("t").collect() == [(1, 15)]
+
+
+@pytest.mark.parametrize(
+    ("model", "ids", "message"),
+    [
+        ("latest", "ab", "two rows for `user` = 1 at 2024-03-01T00:00:00Z differ in `price`"),
+        ("total", "aa", "two rows with the same id for `user` = 1 at .* differ in `price`"),
+    ],
+)
+def test_a_frames_tie_that_matters_is_refused(define, tied, model, ids, message):
+    rows, clicks = tied
+    with pytest.raises(PythonException, match=f"InputError: table `clicks`: {message}"):
+        dataset(define(CLICKS), model, rows, tables={"clicks": clicks(*ids)}).collect()
+
+
+USERS = """
+[tables.users]
+source = "users.csv"
+keys = { user = "int" }
+columns = { age = "int" }
+
+[models.age]
+request = { user = "int" }
+features = ["who.age"]
+lookups.who = { table = "users" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("users", "user", "message"),
+    [
+        ("1,30\n2,40\n2,40", "1", "table `users`: the key `user` = 2 is repeated"),
+        ("1,30\n2,old", "1", r"row 2: table `users`, copied from .*users.csv: column `age`: `old`"),
+        ("1,30", "1.5", "row 1: partition 0: column `user`: `1.5` is not an int"),
+    ],
+)
+def test_bad_rows_fail_the_job_with_their_cause(spark, define, tmp_path, users, user, message):
+    (tmp_path / "users.csv").write_text(f"user,age\n{users}\n")
+    with pytest.raises(PythonException, match=f"InputError: .*{message}"):
+        dataset(define(USERS), "age", spark.sql(f"select {user} as user")).collect()
+
+
+def test_no_row_is_computed_until_the_result_is_used(spark, define):
+    mined = (
+        spark.range(1).selectExpr("cast(raise_error('computed') as long) as user").repartition(2)
+    )
+    got = dataset(define(USERS), "age", mined, tables={"users": mined.withColumn("age", F.lit(30))})
+    with pytest.raises(Exception, match=r"USER_RAISED_EXCEPTION\] computed"):
+        got.collect()
+
+
+def test_mistakes_in_the_call_are_raised_at_once(spark, define):
+    project, rows = define(USERS), spark.sql("select 1 as user")
+    users = {"users": rows.withColumn("age", F.lit(30))}
+    with pytest.raises(skewless.FileError, match=r"table `users`: can't read .*users\.csv"):
+        dataset(project, "age", rows)
+    with pytest.raises(skewless.InputError, match="there is no column `user`"):
+        dataset(project, "age", spark.range(1), tables=users)
+    with pytest.raises(skewless.InputError, match="table `users`: there is no column `age`"):
+        dataset(project, "age", rows, tables={"users": rows})
+    with pytest.raises(skewless.NotFoundError, match="did you mean `users`"):
+        dataset(project, "age", rows, tables={"user": rows})
+    with pytest.raises(skewless.InputError, match="not a path or a Spark DataFrame"):
+        dataset(project, "age", rows, tables={"users": pa.table({"user": [1]})})
+    with pytest.raises(skewless.InputError, match="not a fitted model"):
+        score("age", rows)
