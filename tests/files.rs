@@ -59,6 +59,36 @@ fn csv_is_read_however_it_was_saved() {
 }
 
 #[test]
+fn numbers_are_read_by_the_files_decimal_mark_and_never_guessed() {
+    let read = |delimiter: &str, prices: [&str; 2]| {
+        let rows =
+            [1, 2].map(|item| format!("{item}|2024-03-01T09:00Z|{}|a b\n", prices[item - 1]));
+        project().with(
+            "t.csv",
+            format!("item_id|at|price|kind\n{}", rows.concat()).replace('|', delimiter),
+        )
+    };
+    let clear = [
+        (";", ["1.200", "-0,5"], ["1200.0", "-0.5"]),
+        (";", ["1.234.567,25", "1,200"], ["1234567.25", "1.2"]),
+        (";", ["1.200", "0.125"], ["1.2", "0.125"]),
+        (", ", ["1.200", ""], ["1.2", ""]),
+    ];
+    for (delimiter, prices, expected) in clear {
+        let sandbox = read(delimiter, prices);
+        sandbox.ok(DATASET);
+        assert_eq!(sandbox.column("out.csv", "x.price"), expected);
+        assert_eq!(sandbox.column("out.csv", "x.kind"), ["a b"; 2]);
+    }
+    read(";", ["7", "1.200"]).fails(DATASET, &["row 2", "`price`", "`1.200` is ambiguous"]);
+    read(";", ["7", "1,200"]).fails(DATASET, &["row 2", "`1,200` is not a float"]);
+    read(";", ["0,5", "2.5"]).fails(DATASET, &["row 2", "`2.5` has a decimal point"]);
+    read(",", ["1", "2"])
+        .with("rows.csv", format!("{ROWS},\n"))
+        .fails(DATASET, &["row 3", "the row is empty"]);
+}
+
+#[test]
 fn a_bad_file_names_the_cause_and_leaves_the_old_output() {
     let header = "item_id,at,price,kind\n1,2024-03-01T09:00:00Z,1,a\n";
     let row = |row: &[u8]| [header.as_bytes(), row].concat();

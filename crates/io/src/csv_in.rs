@@ -6,11 +6,12 @@ use std::sync::Arc;
 use arrow_array::builder::LargeStringBuilder;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Schema, SchemaRef};
-use csv::{ErrorKind, ReaderBuilder, StringRecord};
+use csv::{ErrorKind, StringRecord};
 use skewless_core::{Error, Field, Result, format};
 
 use crate::Columns;
-use crate::bind::{positions, spells};
+use crate::bind::positions;
+use crate::csv_style::Style;
 use crate::rows::CHUNK_ROWS;
 
 type Text = Box<dyn Read + Send>;
@@ -23,7 +24,9 @@ pub(crate) struct CsvReader {
     records: csv::Reader<Text>,
     record: StringRecord,
     width: usize,
-    kept: Vec<usize>,
+    style: Style,
+    /// The places of the columns to keep, and whether each holds numbers.
+    kept: Vec<(usize, bool)>,
     schema: SchemaRef,
     rows: usize,
     ended: bool,
@@ -37,28 +40,40 @@ impl CsvReader {
             .take(HEAD_BYTES)
             .read_to_end(&mut head)
             .map_err(|error| Error::input(error.to_string()))?;
-        let (delimiter, titles) = find_header(&head, fields);
+        let style = Style::of(&head, fields);
         let text = Cursor::new(head).chain(text).chain(Cursor::new(format!("\n{END}\n")));
-        let mut records = parser(delimiter).from_reader(Box::new(text) as Text);
+        let mut records = style.parser().from_reader(Box::new(text) as Text);
         let mut header = StringRecord::new();
-        for _ in 0..=titles {
+        for _ in 0..=style.titles {
             records.read_record(&mut header).map_err(unreadable)?;
         }
         if is_end(&header) {
             return Err(Error::input("it is empty, with not even a header"));
         }
-        let headings: Vec<_> = header.iter().collect();
+        let headings =
+            header.iter().enumerate().map(|(at, heading)| style.clean(heading, at == 0, false));
+        let headings = headings.collect::<Result<Vec<_>>>()?;
+        let headings: Vec<&str> = headings.iter().map(AsRef::as_ref).collect();
+        let bound = positions(&headings, fields)?;
         let mut kept: Vec<_> = match columns {
             Columns::All => (0..headings.len()).collect(),
-            Columns::Bound => positions(&headings, fields)?.into_iter().flatten().collect(),
+            Columns::Bound => bound.iter().flatten().copied().collect(),
         };
         kept.sort_unstable();
         kept.dedup();
         let text_column =
             |&at: &usize| arrow_schema::Field::new(headings[at], DataType::LargeUtf8, true);
         let schema = Arc::new(Schema::new(kept.iter().map(text_column).collect::<Vec<_>>()));
+        let is_numeric = |at| {
+            fields
+                .iter()
+                .zip(&bound)
+                .any(|(field, bound)| *bound == Some(at) && field.ty.is_number())
+        };
+        let kept = kept.into_iter().map(|at| (at, is_numeric(at))).collect();
         Ok(CsvReader {
             records,
+            style,
             record: StringRecord::new(),
             width: header.len(),
             kept,
@@ -108,8 +123,17 @@ impl CsvReader {
         while !self.ended && self.rows - first < CHUNK_ROWS {
             self.ended = true;
             if self.advance().map_err(|error| error.in_row(self.rows))? {
-                for (column, &at) in columns.iter_mut().zip(&self.kept) {
-                    column.append_option(Some(&self.record[at]).filter(|cell| !cell.is_empty()));
+                for (index, (column, &(at, is_numeric))) in
+                    columns.iter_mut().zip(&self.kept).enumerate()
+                {
+                    let cell = self.style.clean(&self.record[at], at == 0, is_numeric).map_err(
+                        |error| {
+                            error
+                                .context(format!("column `{}`", self.schema.field(index).name()))
+                                .in_row(self.rows)
+                        },
+                    )?;
+                    column.append_option(Some(cell).filter(|cell| !cell.is_empty()));
                 }
                 self.rows += 1;
                 self.ended = false;
@@ -133,37 +157,6 @@ impl Iterator for CsvReader {
 
 fn is_end(record: &StringRecord) -> bool {
     record.len() == 1 && &record[0] == END
-}
-
-fn parser(delimiter: u8) -> ReaderBuilder {
-    let mut builder = ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true);
-    builder
-}
-
-/// The separator, and the number of lines above the header, under which most fields are named.
-fn find_header(head: &[u8], fields: &[Field]) -> (u8, usize) {
-    const MOST_TITLES: usize = 20;
-    let mut best = (0, b',', 0);
-    for delimiter in *b",;\t|" {
-        let lines = parser(delimiter).from_reader(head).into_records();
-        for (titles, line) in lines.take(MOST_TITLES).map_while(Result::ok).enumerate() {
-            let is_named = |field: &&Field| {
-                line.iter().any(|cell| cell == field.name)
-                    || line.iter().any(|cell| spells(cell, &field.name))
-            };
-            let named: Vec<_> = fields.iter().filter(is_named).collect();
-            let complete = fields.iter().filter(|field| !field.optional).count()
-                == named.iter().filter(|field| !field.optional).count();
-            if complete && !named.is_empty() {
-                return (delimiter, titles);
-            }
-            if named.len() > best.0 {
-                best = (named.len(), delimiter, titles);
-            }
-        }
-    }
-    (best.1, best.2)
 }
 
 fn unreadable(error: csv::Error) -> Error {

@@ -4,6 +4,7 @@ mod atomic;
 mod bind;
 mod csv_in;
 mod csv_out;
+mod csv_style;
 mod damage;
 mod files;
 mod from_arrow;

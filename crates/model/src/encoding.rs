@@ -24,6 +24,16 @@ pub struct Input {
     pub vocabulary: Option<Vec<Json>>,
 }
 
+impl Encoding {
+    /// What each output is called in a file or a message.
+    pub fn prediction_names(&self) -> Vec<String> {
+        match &self.classes[..] {
+            [] => vec!["prediction".to_owned()],
+            classes => classes.iter().map(|class| format!("prediction_{class}")).collect(),
+        }
+    }
+}
+
 impl Input {
     /// Gives a categorical feature the sorted vocabulary of its training rows.
     pub fn learn(feature: &Feature, column: &Column, rows: &[u32]) -> Input {

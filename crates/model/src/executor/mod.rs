@@ -94,8 +94,11 @@ impl Executor {
                 }
                 (Some(row), None) => {
                     let name = &self.plan.fields[field].name;
+                    let is_empty =
+                        batch.columns.iter().all(|column| column.at(rows.start + row).is_null());
+                    let cause = if is_empty { "the row is empty, so " } else { "" };
                     return Err(Error::input(format!(
-                        "there is no value for `{name}`, the model's time"
+                        "{cause}there is no value for `{name}`, the model's time"
                     ))
                     .in_row(row));
                 }

@@ -53,10 +53,7 @@ impl Project {
             return Err(Error::input(format!("topic `{from}` can't be scored into itself")));
         }
         let client = Client::new(self.definitions().kafka()?)?;
-        let added = match &bundle.encoding.classes[..] {
-            [] => vec!["prediction".to_owned()],
-            classes => classes.iter().map(|class| format!("prediction_{class}")).collect(),
-        };
+        let added = bundle.encoding.prediction_names();
         let (endpoint, store) = (self.online(bundle)?, self.store()?);
         // A store that is down is waited for. One that answers must have the model's tables.
         if store.block_on(store.ping()).is_ok() {
