@@ -94,6 +94,42 @@ fn one_bad_row_refuses_the_whole_push() {
 }
 
 #[test]
+fn pushes_that_are_written_together_each_keep_their_own_outcome() {
+    let sandbox = published();
+    let server = &sandbox.serve("");
+    std::thread::scope(|scope| {
+        for client in 0..12 {
+            scope.spawn(move || {
+                for push in 0..10 {
+                    let count = if (client + push) % 4 == 0 { i64::MAX } else { 1 };
+                    let rows = csv_of(HEADER, client + 1, |row| {
+                        format!("{client},{},{row},{count}", instant(push))
+                    });
+                    let (status, reply) =
+                        server.send(&format!("/tables/clicks/rows?backfill={}", push % 2), &rows);
+                    match count {
+                        i64::MAX if client > 0 => assert_eq!(status, 422),
+                        _ => assert_eq!(
+                            reply,
+                            json!({ "rows": client + 1, "filtered": 1, "skipped": 0 })
+                        ),
+                    }
+                }
+            });
+        }
+    });
+    // The odd pushes were backfills, so they alone were known at the time.
+    let kept = |client: usize| (1..10).step_by(2).filter(|push| (client + push) % 4 > 0).count();
+    let expected: Vec<_> = (0..12).map(|client| (client * kept(client)).to_string()).collect();
+    let rows = csv_of("user,t", 12, |client| format!("{client},{}", instant(60)));
+    assert_eq!(from_history(&sandbox, &rows, "c.n"), expected);
+    assert_eq!(
+        Vec::from_iter(server.features("m", &rows).into_iter().map(|row| row["c.n"].clone())),
+        expected
+    );
+}
+
+#[test]
 fn a_push_needs_a_published_table_with_a_time() {
     let sandbox = Sandbox::new(&format!(
         "{PROJECT}[tables.fixed]\nsource = 'a.csv'\nkeys = {{ user = 'int' }}"

@@ -5,10 +5,11 @@ use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time
 use skewless_io::Rows;
 use skewless_store::log::{Locked, Log, Marks};
 use skewless_store::online::{Head, Progress, Writer, unpublished};
-use skewless_store::{History, Store, TableRows};
+use skewless_store::{History, Store, TableRows, stamps};
 
 use crate::Project;
 use crate::history::{Computed, TableProgram};
+use crate::turns::Turns;
 
 /// When pushed rows count as known.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -42,6 +43,9 @@ pub struct Pusher {
     pub(crate) program: TableProgram,
     pub(crate) log: Log,
     store: Store,
+    /// Pushes that wait together are written as one: live ones here, and backfills apart.
+    live: Turns<Batch, Result<()>>,
+    backfills: Turns<Batch, Result<()>>,
 }
 
 impl Project {
@@ -67,7 +71,8 @@ impl Project {
             ))
             .hint("change its source, and run `skewless publish`"));
         }
-        Ok(Pusher { program, log: self.log(table)?, store: self.store()? })
+        let (live, backfills) = Default::default();
+        Ok(Pusher { program, log: self.log(table)?, store: self.store()?, live, backfills })
     }
 }
 
@@ -81,16 +86,30 @@ impl Pusher {
         self.program.plan.fields()
     }
 
+    /// Returns once all the rows are durable and visible. One bad row refuses them all.
     pub fn push(&self, given: &Batch, arrival: Arrival) -> Result<Pushed> {
+        // Computed before it joins other pushes, so that its bad row can't refuse theirs.
         let computed = self.program.compute(given, false)?;
-        let Some(Logged { pushed, online }) =
-            self.push_if(given, &computed, arrival, |_| Ok(true))?
-        else {
-            return Ok(Pushed::default());
-        };
-        online.map(|()| pushed).map_err(|error| {
-            error.hint("the rows are in history, and will be online once the store is back: don't send them again")
-        })
+        let turns = if arrival == Arrival::Live { &self.live } else { &self.backfills };
+        turns.share(given.clone(), |batches| {
+            let logged = if batches.len() == 1 {
+                self.push_if(given, &computed, arrival, |_| Ok(true))?
+            } else {
+                let mut all = Batch::for_fields(self.fields());
+                batches.iter().for_each(|batch| all.append(batch.rows, &batch.columns));
+                self.push_if(&all, &self.program.compute(&all, false)?, arrival, |_| Ok(true))?
+            };
+            logged.map_or(Ok(()), |logged| logged.online).map_err(|error| {
+                error.hint("the rows are in history, and will be online once the store is back: don't send them again")
+            })
+        })?;
+        Ok(self.count(given, &computed))
+    }
+
+    fn count(&self, given: &Batch, computed: &Computed) -> Pushed {
+        let passed = computed.stored.rows;
+        let usable = stamps(&self.program.plan.shape, &computed.stored, None).count();
+        Pushed { rows: given.rows, filtered: given.rows - passed, skipped: passed - usable }
     }
 
     /// Pushes the rows if `advance` agrees, in one step with what it does to the log's marks.
@@ -127,12 +146,7 @@ impl Pusher {
         head.progress.pushes = locked.append(self.fields(), given, stamp, &marks)?;
         head.progress.arrival = stamp.unwrap_or(expected.arrival);
         let online = self.writer().commit(Some(expected), head, &rows).map(drop);
-        let pushed = Pushed {
-            rows: given.rows,
-            filtered: given.rows - computed.stored.rows,
-            skipped: rows.skipped(),
-        };
-        Ok(Some(Logged { pushed, online }))
+        Ok(Some(Logged { pushed: self.count(given, computed), online }))
     }
 
     /// Locks the table, and brings the online store up to the log if a crash left it behind.
