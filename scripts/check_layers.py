@@ -20,7 +20,7 @@ EDGES: dict[str, set[str]] = {
     "skewless": LIBRARY,
     "server": {"skewless"},
     "cli": {"skewless", "server"},
-    "python": {"skewless", "cli"},
+    "python": {"core", "skewless", "cli"},
 }
 HOMES = {
     "axum": "server",

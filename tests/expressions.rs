@@ -60,7 +60,7 @@ fn an_overflow_is_an_error_that_names_the_row() {
 
 #[test]
 fn transform_run_prints_results_and_their_time() {
-    let sandbox = Sandbox::new("")
+    let sandbox = Sandbox::empty()
         .with("rows.csv", "lat,lon,digits,v\n57.64911,10.40744,11,\"[1,2]\"\n,1,5,[]\n");
     let printed = sandbox.ok("transform run 'geohash(lat, lon, digits)' rows.csv");
     assert!(

@@ -37,6 +37,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 fn run(command: Command, terminal: &Terminal) -> Result<()> {
     let open = || Project::open("").map(|project| project.with_progress(terminal.observer()));
+    let workshop = || Project::open_or_empty("");
     match command {
         Command::Init { dir } => {
             skewless::init(&dir)?;
@@ -47,7 +48,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
             checked.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             terminal.print(&checked, report::checked)
         }
-        Command::List => terminal.print(&open()?.catalogue()?, report::catalogue),
+        Command::List => terminal.print(&workshop()?.catalogue()?, report::catalogue),
         Command::Dataset { model, files: Files { rows, out } } => {
             terminal.print(&open()?.dataset(&model, rows, &out)?, report::written)
         }
@@ -93,15 +94,15 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
             server.run()
         }
         Command::Transform(Transform::New { name }) => {
-            let path = open()?.new_transform(&name)?;
+            let path = workshop()?.new_transform(&name)?;
             terminal.print(&json!({ "path": path }), |_| report::scaffolded(&path))
         }
         Command::Transform(Transform::Build { names }) => {
-            let built = open()?.build_transforms(&names)?;
+            let built = workshop()?.build_transforms(&names)?;
             terminal.print(&json!({ "modules": built }), |_| report::built(&built))
         }
         Command::Transform(Transform::Run { expression, rows }) => {
-            let trial = open()?.try_transform(&expression, rows)?;
+            let trial = workshop()?.try_transform(&expression, rows)?;
             terminal.print(&trial, |trial| report::trial(&expression, trial))
         }
     }

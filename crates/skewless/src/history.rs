@@ -1,6 +1,6 @@
 //! Loads history: a table's files and then its pushed rows, all through its `where` and `derive`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use skewless_core::defs::Definitions;
 use skewless_core::plan::{Lookup, Plan, Source, TablePlan};
@@ -60,21 +60,37 @@ impl TableProgram {
         Ok(Computed { stored, kept: Some(kept) })
     }
 
-    /// Adds the rows of the pushes after number `after`, and returns the last arrival among them.
-    pub fn read_pushed(&self, log: &Contents, after: u64, rows: &mut TableRows) -> Result<i64> {
+    /// The columns of the log. One that was declared after a push is null in that push's rows.
+    pub fn pushed_fields(&self) -> Vec<Field> {
         let shape = &self.plan.shape;
-        // A column that was declared after a push is null in that push's rows.
-        let is_column = |field: &Field| {
-            shape.column(&field.name).is_some() && shape.time.as_ref() != Some(&field.name)
-        };
-        let fields: Vec<_> = self
-            .plan
+        let is_column =
+            |name: &String| shape.column(name).is_some() && shape.time.as_ref() != Some(name);
+        self.plan
             .fields()
             .iter()
-            .map(|field| field.clone().optional(is_column(field)))
-            .collect();
+            .map(|field| field.clone().optional(is_column(&field.name)))
+            .collect()
+    }
+
+    /// What a model's lookups read of this table, unless it has changed since they were planned.
+    pub fn read_by(&self, model: &Plan) -> Result<Vec<Source>> {
+        let changed = |how| {
+            let message = format!(
+                "table `{}` no longer matches model `{}`: {how}",
+                self.plan.name, model.name
+            );
+            Error::definition(message).hint("fit the model again")
+        };
+        let sources = model
+            .lookups_of(&self.plan.name)
+            .map(|lookup| lookup.bind(&self.plan.shape).map_err(changed));
+        sources.collect::<Result<Vec<_>>>().map(|sources| sources.concat())
+    }
+
+    /// Adds the rows of the pushes after number `after`, and returns the last arrival among them.
+    pub fn read_pushed(&self, log: &Contents, after: u64, rows: &mut TableRows) -> Result<i64> {
         let mut last = 0;
-        log.read(after, &fields, |given, arrivals| {
+        log.read(after, &self.pushed_fields(), |given, arrivals| {
             let instants = arrivals.iter().filter_map(|arrival| {
                 if let Value::Timestamp(at) = arrival { Some(at) } else { None }
             });
@@ -167,33 +183,25 @@ impl Project {
         Ok(())
     }
 
+    /// Definitions of one table, with no more columns than a plan needs.
+    pub(crate) fn pruned_table(&self, plan: &Plan, name: &str) -> Result<Definitions> {
+        let (whole, _) = self.table_plan(self.definitions(), name)?;
+        let wanted = plan.lookups_of(name).flat_map(Lookup::columns).collect();
+        let mut pruned = Definitions::default();
+        pruned
+            .tables
+            .insert(name.to_owned(), whole.prune(self.definitions().table(name)?, &wanted));
+        Ok(pruned)
+    }
+
     /// As much of each table as a plan reads. The plan may be a bundle's, with its own ttl and windows.
     pub(crate) fn histories(&self, plan: &Plan) -> Result<Histories> {
         let mut histories = BTreeMap::new();
         for name in plan.tables() {
-            let lookups = || plan.lookups.iter().filter(move |lookup| lookup.table == name);
-            let (whole, _) = self.table_plan(self.definitions(), name)?;
-            let wanted: BTreeSet<_> = lookups().flat_map(Lookup::columns).collect();
-            let mut pruned = Definitions::default();
-            pruned
-                .tables
-                .insert(name.to_owned(), whole.prune(self.definitions().table(name)?, &wanted));
-            let program = TableProgram::new(self.table_plan(&pruned, name)?)?;
-            let mut windowed = BTreeSet::new();
-            for lookup in lookups() {
-                let sources = lookup.bind(&program.plan.shape).map_err(|how| {
-                    Error::definition(format!(
-                        "table `{name}` no longer matches model `{}`: {how}",
-                        plan.name
-                    ))
-                    .hint("fit the model again")
-                })?;
-                windowed.extend(sources.into_iter().filter_map(Source::summarised_column));
-            }
-            histories.insert(
-                name.to_owned(),
-                self.load_table(&program, &Vec::from_iter(windowed))?.history,
-            );
+            let program =
+                TableProgram::new(self.table_plan(&self.pruned_table(plan, name)?, name)?)?;
+            let windowed = Source::summarised(&program.read_by(plan)?);
+            histories.insert(name.to_owned(), self.load_table(&program, &windowed)?.history);
         }
         Ok(Histories(histories))
     }

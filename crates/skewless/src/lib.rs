@@ -5,9 +5,11 @@
 //! [publishes](Project::publish) that history to the online store, where a [`Service`] reads it.
 //! `examples/train.rs` does all of that in a page.
 
+mod addition;
 mod authoring;
 mod catalogue;
 mod check;
+pub mod distributed;
 #[cfg(feature = "train")]
 mod fit;
 mod history;
@@ -21,20 +23,25 @@ mod serving;
 #[cfg(feature = "kafka")]
 mod stream;
 mod summary;
+mod turns;
 mod upkeep;
 
 pub use authoring::{Built, Trial};
 pub use catalogue::Catalogue;
 pub use check::Checked;
 #[cfg(feature = "train")]
-pub use fit::FitOptions;
+pub use fit::{Booster, FitOptions, keep_c_streams};
 pub use init::init;
 pub use offline::{Scale, Written};
+pub use pipeline::on_own_threads;
 pub use project::{Progress, Project};
 pub use publish::Published;
 pub use push::{Arrival, Pushed, Pusher};
-pub use serving::{Answer, Call, Endpoint, Service, Wants};
+pub use serving::{Answer, Call, Effort, Endpoint, Service, Wants};
+pub use skewless_core::fork;
 pub use skewless_core::{Batch, Column, Error, Field, Kind, Outcome, Result, Type, Value, format};
+pub use skewless_io::{Bounds, Columnar, written_bytes};
+pub use skewless_io::{Columns, arrow_field, to_arrow, write_atomically};
 pub use skewless_io::{JsonReader, Params, RecordBatch, Rows};
 pub use skewless_model::Bundle;
 pub use skewless_wasm::TIME_LIMIT;

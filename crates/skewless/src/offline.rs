@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use skewless_core::plan::Plan;
-use skewless_core::{Batch, Column, Result, Type, Value, time};
+use skewless_core::{Batch, Column, Result, time};
 use skewless_io::{
     Binder, Cells, Chunk, Columns, Encoded, Encoder, Output, Reader, RecordBatch, Rows, Schema,
     arrow_field,
 };
 use skewless_model::{Bundle, Executor, Run, Scores};
 
+use crate::addition::Addition;
 use crate::{Progress, Project, pipeline};
 
 /// What `score` gives.
@@ -29,15 +30,6 @@ pub struct Written {
     pub path: PathBuf,
     pub rows: usize,
     pub columns: usize,
-}
-
-/// The columns to add to some rows.
-pub(crate) struct Job<'a> {
-    pub executor: &'a Executor,
-    pub added: Vec<(String, Type)>,
-    pub compute: &'a (dyn Fn(&Run) -> Vec<Column> + Sync),
-    /// Whether rows are as of now if the whole time column is absent.
-    pub defaults_to_now: bool,
 }
 
 enum Destination<'a> {
@@ -74,7 +66,7 @@ impl Project {
         scale: Scale,
         out: &Path,
     ) -> Result<Written> {
-        self.add_scores(bundle, rows.into(), scale, Destination::File(out))
+        self.add_columns(Addition::Scores(bundle, scale), rows.into(), Destination::File(out))
     }
 
     /// The same in memory, as Arrow record batches. There is at least one, so that it has a schema.
@@ -85,8 +77,12 @@ impl Project {
         scale: Scale,
     ) -> Result<Vec<RecordBatch>> {
         let mut frames = Vec::new();
-        self.add_scores(bundle, rows.into(), scale, Destination::Frames(&mut frames))
-            .map(|_| frames)
+        self.add_columns(
+            Addition::Scores(bundle, scale),
+            rows.into(),
+            Destination::Frames(&mut frames),
+        )
+        .map(|_| frames)
     }
 
     /// Only the scores, a row after another, with one number for each class if there are several.
@@ -98,7 +94,7 @@ impl Project {
             Ok(scores.values)
         };
         let mut all = Vec::new();
-        self.run_chunks(bundle.executor(), reader, true, score, |scores| {
+        self.run_chunks(Addition::Scores(bundle, scale), reader, score, |scores| {
             all.extend(scores);
             Ok(())
         })?;
@@ -113,64 +109,22 @@ impl Project {
     ) -> Result<Written> {
         self.warn_of_stale_builds();
         let executor = &Executor::new(self.plan(model)?, self.transforms()?)?;
-        let added = executor
-            .plan()
-            .features
-            .iter()
-            .map(|feature| (feature.name.clone(), feature.ty))
-            .collect();
-        let compute = &|run: &Run| executor.features(run).cloned().collect();
-        self.add_columns(
-            Job { executor, added, compute, defaults_to_now: false },
-            rows,
-            destination,
-        )
-    }
-
-    fn add_scores(
-        &self,
-        bundle: &Bundle,
-        rows: Rows,
-        scale: Scale,
-        destination: Destination<'_>,
-    ) -> Result<Written> {
-        let added: Vec<_> = match &bundle.encoding.classes[..] {
-            [] => vec![("prediction".to_owned(), Type::Float)],
-            classes => {
-                classes.iter().map(|class| (format!("prediction_{class}"), Type::Float)).collect()
-            }
-        };
-        let outputs = added.len();
-        let compute = &|run: &Run| {
-            let mut scores = Scores::default();
-            bundle.scorer().score(run, scale == Scale::Raw, &mut scores);
-            let column = |output: usize| {
-                Column::of(
-                    Type::Float,
-                    scores.values[output..].iter().step_by(outputs).map(|&x| Value::Float(x)),
-                )
-            };
-            (0..outputs).map(column).collect()
-        };
-        self.add_columns(
-            Job { executor: bundle.executor(), added, compute, defaults_to_now: true },
-            rows,
-            destination,
-        )
+        self.add_columns(Addition::Features(executor), rows, destination)
     }
 
     fn add_columns(
         &self,
-        job: Job<'_>,
+        addition: Addition<'_>,
         rows: Rows,
         destination: Destination<'_>,
     ) -> Result<Written> {
         let path = if let Destination::File(path) = destination { Some(path) } else { None };
         let is_typed = !path.map_or(Ok(false), Output::is_csv)?;
-        let reader = rows.open(&job.executor.plan().fields, Columns::All)?;
-        let mut columns = lay_out(&job, &reader.binder, is_typed);
+        let reader = rows.open(&addition.executor().plan().fields, Columns::All)?;
+        let mut columns = lay_out(addition, &reader.binder, is_typed);
         if let Destination::NewColumns(_) = destination {
-            columns.retain(|(_, source)| is_new(*source, job.executor.plan(), &reader.binder));
+            columns
+                .retain(|(_, source)| is_new(*source, addition.executor().plan(), &reader.binder));
         }
         let (schema, layout): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let schema = Arc::new(Schema::new(schema));
@@ -179,7 +133,7 @@ impl Project {
             output.as_ref().map_or_else(|| Encoder::for_frames(schema.clone()), Output::encoder);
 
         let encode = |chunk: &Chunk, batch: &Batch, run: &Run| {
-            let added = (job.compute)(run);
+            let added = addition.compute(run);
             let cells: Vec<_> =
                 layout.iter().map(|source| source.cells(chunk, batch, &added)).collect();
             // A frame can't be made of no columns, and then has nothing to add.
@@ -195,7 +149,7 @@ impl Project {
             }
             Ok(())
         };
-        let rows = self.run_chunks(job.executor, reader, job.defaults_to_now, encode, sink)?;
+        let rows = self.run_chunks(addition, reader, encode, sink)?;
         output.map(Output::commit).transpose()?;
         if let Destination::Frames(out) | Destination::NewColumns(out) = destination {
             *out = if frames.is_empty() { vec![RecordBatch::new_empty(schema)] } else { frames };
@@ -210,16 +164,16 @@ impl Project {
     /// Runs each chunk against history, gives what `finish` makes of it to `sink`, and counts the rows.
     fn run_chunks<T: Send>(
         &self,
-        executor: &Executor,
+        addition: Addition<'_>,
         reader: Reader,
-        defaults_to_now: bool,
         finish: impl Fn(&Chunk, &Batch, &Run) -> Result<T> + Sync,
         mut sink: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<usize> {
+        let executor = addition.executor();
         let (plan, binder) = (executor.plan(), reader.binder.clone());
         let histories = self.histories(plan)?;
         let is_untimed = plan.time.is_some_and(|time| binder.position(time).is_none());
-        let now = (defaults_to_now && is_untimed).then(time::now);
+        let now = (is_untimed && matches!(addition, Addition::Scores(..))).then(time::now);
         let work = |chunk: Chunk| {
             let (batch, mut run) = (binder.convert(&chunk)?, executor.new_run());
             let started = executor.start(&mut run, &batch, 0..batch.rows, now);
@@ -267,18 +221,18 @@ impl Source {
 
 /// An input column that has a result's name shows that result: the output never disagrees with the model.
 pub(crate) fn lay_out(
-    job: &Job<'_>,
+    addition: Addition<'_>,
     binder: &Binder,
     is_typed: bool,
 ) -> Vec<(arrow_schema::Field, Source)> {
-    let fields = &job.executor.plan().fields;
+    let (fields, additions) = (&addition.executor().plan().fields, addition.columns());
     let added =
-        |index: usize| (arrow_field(&job.added[index].0, job.added[index].1), Source::Added(index));
+        |index: usize| (arrow_field(&additions[index].0, additions[index].1), Source::Added(index));
     let mut columns = Vec::new();
     for (position, given) in binder.schema().fields().iter().enumerate() {
         let field = (0..fields.len()).find(|&field| binder.position(field) == Some(position));
         let name = field.map_or(given.name(), |field| &fields[field].name);
-        columns.push(match (job.added.iter().position(|(added, _)| added == name), field) {
+        columns.push(match (additions.iter().position(|(added, _)| added == name), field) {
             (Some(index), Some(_)) => added(index),
             (Some(index), None) => {
                 tracing::warn!("{} already has a column `{name}`: the output holds the newly computed one in its place", binder.origin());
@@ -289,6 +243,6 @@ pub(crate) fn lay_out(
         });
     }
     let rest: Vec<_> =
-        (0..job.added.len()).map(added).filter(|column| !columns.contains(column)).collect();
+        (0..additions.len()).map(added).filter(|column| !columns.contains(column)).collect();
     columns.into_iter().chain(rest).collect()
 }

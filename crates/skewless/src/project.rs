@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use skewless_core::defs::{Definitions, expand_variables};
+use skewless_core::defs::{Definitions, FILE_NAME, expand_variables};
 use skewless_core::plan::{Plan, TablePlan};
 use skewless_core::{Error, Field, Kind, Result};
 use skewless_io::Rows;
@@ -46,8 +46,20 @@ pub enum Progress<'a> {
 
 impl Project {
     pub fn open(folder: impl AsRef<Path>) -> Result<Project> {
-        let root = folder.as_ref().to_owned();
-        let definitions = Definitions::load(&root)?;
+        Project::with_definitions(folder.as_ref(), Definitions::load(folder.as_ref())?)
+    }
+
+    /// The same, except that a folder with no `skewless.toml` has no tables and no models. That is
+    /// enough for working on transforms.
+    pub fn open_or_empty(folder: impl AsRef<Path>) -> Result<Project> {
+        match folder.as_ref().join(FILE_NAME).exists() {
+            true => Project::open(folder),
+            false => Project::with_definitions(folder.as_ref(), Definitions::default()),
+        }
+    }
+
+    fn with_definitions(root: &Path, definitions: Definitions) -> Result<Project> {
+        let root = root.to_owned();
         let transforms = load_transforms(&root, &definitions);
         let inner = Inner { root, definitions, transforms, store: Mutex::default() };
         Ok(Project {

@@ -1,7 +1,5 @@
 //! `publish`: makes the online store match history, in one atomic step for each table.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 use skewless_core::defs::Keep;
 use skewless_core::plan::{Plan, Source, TablePlan};
@@ -106,17 +104,10 @@ impl Project {
 
     /// What the online table must hold, for its definition and for these bundles' own windows.
     pub(crate) fn retention(&self, table: &TablePlan, fitted: &[Plan]) -> Result<Retention> {
-        let lookups = fitted
-            .iter()
-            .flat_map(|plan| &plan.lookups)
-            .filter(|lookup| lookup.table == table.name);
+        let lookups = fitted.iter().flat_map(|plan| plan.lookups_of(&table.name));
         let brought = lookups.filter_map(|lookup| lookup.bind(&table.shape).ok()).flatten();
         let sources: Vec<_> =
             table.offers.values().map(|(source, _)| *source).chain(brought).collect();
-        let reach =
-            |source: &Source| if let Source::Window(window) = source { window.reach() } else { 0 };
-        let windowed: BTreeSet<_> =
-            sources.iter().filter_map(|source| source.summarised_column()).collect();
         let keep = match self.definitions().table(&table.name)?.keep {
             Some(Keep::All) => None,
             Some(Keep::Last(duration)) => Some(duration.0),
@@ -124,15 +115,15 @@ impl Project {
         };
         Ok(Retention {
             keep,
-            reach: sources.iter().map(reach).max().unwrap_or(0),
-            windowed: windowed.into_iter().collect(),
+            reach: Source::reach(&sources),
+            windowed: Source::summarised(&sources),
         })
     }
 }
 
 fn check_breaks_none(table: &TablePlan, fitted: &[Plan]) -> Result<()> {
     for plan in fitted {
-        for lookup in plan.lookups.iter().filter(|lookup| lookup.table == table.name) {
+        for lookup in plan.lookups_of(&table.name) {
             lookup.bind(&table.shape).map_err(|how| {
                 Error::definition(format!(
                     "publishing table `{}` would break the fitted model `{}`: {how}",

@@ -1,6 +1,6 @@
 //! Lookups: what a model reads of a table, and by which keys.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::builder::{Builder, Meaning};
@@ -48,12 +48,21 @@ impl Source {
         }
     }
 
-    /// The stored column whose partial results would make it quick on a busy key.
-    pub fn summarised_column(self) -> Option<usize> {
-        match self {
-            Source::Window(window) if window.aggregate.merges() => window.column,
-            _ => None,
-        }
+    /// The stored columns whose partial results would make these quick on a busy key.
+    pub fn summarised(sources: &[Source]) -> Vec<usize> {
+        let merging = Source::windows(sources).filter(|window| window.aggregate.merges());
+        merging.filter_map(|window| window.column).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// How far before `t` any of these looks for rows, other than for the latest.
+    pub fn reach(sources: &[Source]) -> i64 {
+        Source::windows(sources).map(Window::reach).max().unwrap_or(0)
+    }
+
+    fn windows(sources: &[Source]) -> impl Iterator<Item = &Window> {
+        sources.iter().filter_map(|source| {
+            if let Source::Window(window) = source { Some(window) } else { None }
+        })
     }
 }
 

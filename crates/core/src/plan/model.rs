@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{Builder, Meaning};
-use super::{Exports, Feature, Plan, TablePlan};
+use super::{Exports, Feature, Lookup, Plan, TablePlan};
 use crate::defs::{Definitions, Model};
 use crate::{Field, Kind, Result, Type};
 
@@ -82,10 +82,16 @@ impl Plan {
         self.lookups.iter().map(|lookup| lookup.table.as_str()).collect()
     }
 
+    pub fn lookups_of(&self, table: &str) -> impl Iterator<Item = &Lookup> {
+        self.lookups.iter().filter(move |lookup| lookup.table == table)
+    }
+
     /// The columns and windows that it reads of a table.
     pub fn reads(&self, table: &str) -> BTreeSet<&str> {
-        let lookups = self.lookups.iter().filter(|lookup| lookup.table == table);
-        lookups.flat_map(|lookup| &lookup.outputs).map(|output| output.name.as_str()).collect()
+        self.lookups_of(table)
+            .flat_map(|lookup| &lookup.outputs)
+            .map(|output| output.name.as_str())
+            .collect()
     }
 }
 

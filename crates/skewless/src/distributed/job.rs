@@ -131,18 +131,9 @@ impl JobTable {
     fn new(packed: PackedTable, model: &Plan, transforms: &Transforms) -> Result<JobTable> {
         let PackedTable { name, definitions, is_frame, files } = packed;
         let plan = TablePlan::compile(&parse(&definitions)?, &name, transforms.exports())?;
-        let (mut sources, mut ttl) = (Vec::new(), None);
-        for lookup in model.lookups.iter().filter(|lookup| lookup.table == name) {
-            sources.extend(lookup.bind(&plan.shape).map_err(|how| {
-                let model = &model.name;
-                Error::definition(format!(
-                    "table `{name}` no longer matches model `{model}`: {how}"
-                ))
-                .hint("fit the model again")
-            })?);
-            ttl = lookup.ttl;
-        }
         let program = TableProgram::new((plan, transforms.clone()))?;
+        let (sources, ttl) =
+            (program.read_by(model)?, model.lookups_of(&name).find_map(|lookup| lookup.ttl));
         Ok(JobTable { program, is_frame, files, sources, ttl })
     }
 
@@ -173,11 +164,7 @@ impl JobTable {
 
     /// How far before its time a question looks.
     pub(super) fn reach(&self) -> i64 {
-        let reach = |source: &Source| match source {
-            Source::Window(window) => window.reach(),
-            _ => 0,
-        };
-        self.sources.iter().map(reach).max().unwrap_or(0)
+        Source::reach(&self.sources)
     }
 
     pub(super) fn in_table(&self, error: Error) -> Error {

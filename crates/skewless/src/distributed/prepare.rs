@@ -6,7 +6,7 @@ use std::path::Path;
 
 use arrow_ipc::writer::FileWriter;
 use skewless_core::defs::Definitions;
-use skewless_core::plan::{Lookup, Plan};
+use skewless_core::plan::Plan;
 use skewless_core::{Error, Result, time};
 use skewless_io::{Rows, source_files};
 use skewless_model::Bundle;
@@ -87,12 +87,7 @@ impl Project {
         log: &Contents,
     ) -> Result<PackedTable> {
         let table = self.definitions().table(name)?;
-        let lookups = plan.lookups.iter().filter(|lookup| lookup.table == name);
-        let (whole, _) = self.table_plan(self.definitions(), name)?;
-        let mut pruned = Definitions::default();
-        let wanted = lookups.flat_map(Lookup::columns).collect();
-        pruned.tables.insert(name.to_owned(), whole.prune(table, &wanted));
-
+        let pruned = self.pruned_table(plan, name)?;
         let place = || self.definitions().places.find(&["tables", name, "source"]);
         let source = match (origin, self.given_source(name), &table.source) {
             (Some(Origin::Local(path)), ..) => listed(Path::new(""), path),

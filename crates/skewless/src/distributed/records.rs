@@ -36,11 +36,7 @@ impl JobTable {
         let stamps = records.iter().map(|record| (record.key, record.time, record.known));
         let first_pushed = records.partition_point(|record| !record.is_pushed);
         let rows = TableRows::stamped(shape.clone(), stamps, columns, first_pushed);
-        let mut summarised: Vec<_> =
-            self.sources.iter().filter_map(|source| source.summarised_column()).collect();
-        summarised.sort_unstable();
-        summarised.dedup();
-        History::new(self.name(), rows, &summarised)
+        History::new(self.name(), rows, &Source::summarised(&self.sources))
     }
 
     /// A history of the records' times alone, with no repeats dropped and no ties refused.

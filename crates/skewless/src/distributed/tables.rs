@@ -134,16 +134,10 @@ fn file(job: Arc<Job>, table: usize, file: File<'_>) -> Result<Stream<Message>> 
         let context = format!("table `{}`{}", of.name(), copied.unwrap_or_default());
         move |error: Error| error.context(&context)
     };
-    let mut fields = of.program.plan.fields().to_vec();
-    if is_pushed {
-        // A column that was declared after a push is null in that push's rows.
-        let shape = &of.program.plan.shape;
-        for field in &mut fields {
-            field.optional =
-                shape.column(&field.name).is_some() && shape.time.as_ref() != Some(&field.name);
-        }
-        fields.push(Field::new(ARRIVAL, Type::Timestamp));
-    }
+    let fields = match is_pushed {
+        true => [of.program.pushed_fields(), vec![Field::new(ARRIVAL, Type::Timestamp)]].concat(),
+        false => of.program.plan.fields().to_vec(),
+    };
     // The readers take paths. A copy keeps the file's name, for its format and for errors.
     let copy = content.map(|content| copy(path, content)).transpose()?;
     let path = copy.as_ref().map_or(path, |copy| copy.path());

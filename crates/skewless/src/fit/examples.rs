@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skewless_core::defs::Resolved;
 use skewless_core::plan::Plan;
-use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, convert, format};
+use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, convert, format};
 use skewless_io::{Columns, Rows, natural_type};
 use skewless_model::Executor;
 use skewless_model::bundle::Shares;
@@ -30,7 +30,7 @@ pub(super) struct Named {
 
 impl Given {
     pub fn unlabelled(rows: &Rows, plan: &Plan) -> Result<Given> {
-        let fields = rows.read(&plan.fields, u32::MAX as usize)?;
+        let fields = read(rows, &plan.fields)?;
         let numbers = (0..fields.rows as u32).collect();
         Ok(Given {
             origin: rows.name(),
@@ -64,7 +64,7 @@ impl Given {
         );
         let extra = [Some(field(label)?), weight, group.transpose()?];
         let all: Vec<_> = plan.fields.iter().chain(extra.iter().flatten()).cloned().collect();
-        let mut batch = rows.read(&all, u32::MAX as usize)?;
+        let mut batch = read(rows, &all)?;
         if !model.request.contains_key(label) {
             retype_label(&mut batch.columns[plan.fields.len()]);
         }
@@ -123,6 +123,20 @@ impl Given {
             None => error,
         }
     }
+}
+
+/// All the rows, converted on all cores.
+fn read(rows: &Rows, fields: &[Field]) -> Result<Batch> {
+    let reader = rows.open(fields, Columns::Bound)?;
+    let (binder, mut all) = (reader.binder.clone(), Batch::for_fields(fields));
+    let append = |batch: Batch| {
+        all.append(batch.rows, &batch.columns);
+        let too_many =
+            || format!("a fit takes at most {}", format::count(u32::MAX as usize, "row"));
+        u32::try_from(all.rows).map(drop).map_err(|_| Error::new(Kind::TooLarge, too_many()))
+    };
+    pipeline::in_order(reader, |chunk| binder.convert(&chunk), append)?;
+    Ok(all)
 }
 
 /// A field for a column that has no declared type.
