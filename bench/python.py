@@ -8,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-import zipfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,11 @@ def ready_matrix(project: skewless.Project, rows: pd.DataFrame) -> Any:
     return np.ascontiguousarray(features.to_numpy(dtype=float, na_value=np.nan))
 
 
+def on_own_thread(job: Callable[[], Any]) -> Any:
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(job).result()
+
+
 def fastest(jobs: Sequence[Callable[[], Any]], repeats: int) -> tuple[list[float], list[Any]]:
     """Each job's best time, and its result. They take turns, so that noise falls on all alike."""
     best, results = [float("inf")] * len(jobs), [None] * len(jobs)
@@ -60,31 +65,36 @@ def compare(folder: Path, rows: pd.DataFrame, rounds: int, leaves: int) -> None:
     settings = {"objective": "binary", "num_leaves": leaves, "verbosity": -1}
     settings |= {"deterministic": True, "force_row_wise": True}
 
-    def train() -> lightgbm.Booster:
+    def train() -> Any:
         dataset = lightgbm.Dataset(matrix, rows["late"], categorical_feature=categorical)
-        return lightgbm.train(settings, dataset, rounds)
+        # On a thread that ends, like ours. OpenMP slows each team while another thread keeps one.
+        return on_own_thread(lambda: lightgbm.train(settings, dataset, rounds))
 
     jobs = [lambda: project.fit(MODEL, rows), train]
     (ours, theirs), (model, booster) = fastest(jobs, repeats=max(2, 500 // rounds))
-    np.testing.assert_allclose(model.score(rows), booster.predict(matrix), rtol=1e-12)
+    expected = on_own_thread(lambda: booster.predict(matrix))
+    np.testing.assert_allclose(model.score(rows), expected, rtol=1e-12)
     print(f"{rounds} trees of {leaves} leaves, {len(rows):,} rows of {len(names)} features")
     print(f"  fit      {ours:6.2f} s   lightgbm.train {theirs:6.2f} s   {ours / theirs:.2f}x")
 
     project.publish()
-    with zipfile.ZipFile(folder / ".skewless" / "models" / f"{MODEL}.skw") as bundle:
-        compiled = lleaves.Model(bundle.extract("model.txt", folder))
+    booster.save_model(folder / "model.txt")
+    compiled = lleaves.Model(folder / "model.txt")
     compiled.compile()
     sample = np.random.default_rng(0).choice(len(rows), 1000, replace=False)
     records = rows[REQUEST].iloc[sample].to_dict("records")
     ready = [matrix[row : row + 1] for row in sample]
     jobs = [
         lambda: [model.predict(record) for record in records],
+        lambda: [compiled.predict(row) for row in ready],
         lambda: [compiled.predict(row, n_jobs=1) for row in ready],
     ]
     seconds, answers = fastest(jobs, repeats=100)
-    np.testing.assert_allclose(*map(np.concatenate, answers), rtol=1e-12)
-    ours, theirs = (each / len(sample) * 1e6 for each in seconds)
-    print(f"  predict  {ours:6.2f} µs  lleaves        {theirs:6.2f} µs  {ours / theirs:.2f}x")
+    for answer in answers:
+        np.testing.assert_allclose(np.concatenate(answer), expected[sample], rtol=1e-12)
+    ours, *peers = (each / len(sample) * 1e6 for each in seconds)
+    for name, theirs in zip(["lleaves", "with n_jobs=1"], peers, strict=True):
+        print(f"  predict  {ours:6.2f} µs  {name:15}{theirs:6.2f} µs  {ours / theirs:.2f}x")
 
 
 def main() -> None:

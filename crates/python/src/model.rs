@@ -43,9 +43,7 @@ impl Model {
 
     /// A number for each row, or with several classes, a row of them.
     fn array<'py>(&self, py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyAny>> {
-        static FROM_BUFFER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let buffer = PyByteArray::new(py, bytemuck::cast_slice(values));
-        let flat = FROM_BUFFER.import(py, "numpy", "frombuffer")?.call1((buffer,))?;
+        let flat = flat_array(py, values)?;
         match self.bundle.encoding.classes.len() {
             0 | 1 => Ok(flat),
             classes => flat.call_method1("reshape", (values.len() / classes, classes)),
@@ -100,6 +98,20 @@ impl Model {
         let scores = long(py, &self.project, move |project| project.scores(&bundle, rows, scale))?;
         self.array(py, &scores)
     }
+}
+
+/// Wrapping a buffer costs more than setting a few items, which matters for one row.
+fn flat_array<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyAny>> {
+    const FEW: usize = 12;
+    static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    static FROM_BUFFER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if values.len() > FEW {
+        let buffer = PyByteArray::new(py, bytemuck::cast_slice(values));
+        return FROM_BUFFER.import(py, "numpy", "frombuffer")?.call1((buffer,));
+    }
+    let array = EMPTY.import(py, "numpy", "empty")?.call1((values.len(),))?;
+    values.iter().enumerate().try_for_each(|(index, value)| array.set_item(index, value))?;
+    Ok(array)
 }
 
 #[cold]
