@@ -80,7 +80,7 @@ fn a_long_list_key_holds_up_nobody() {
 }
 
 #[test]
-fn a_busy_key_holds_up_nobody_once_it_has_been_met() {
+fn a_busy_key_holds_up_nobody() {
     let (_sandbox, server) = serve(50_001);
     let first = csv_of("user,at", 10, |row| format!("1,{}", instant(100_000 + row)));
     assert_eq!(server.features("busy", &first)[0]["recent.median"], "25000.0");

@@ -71,7 +71,7 @@ impl Server {
         let listener = TcpListener::bind(address)
             .map_err(|error| Error::new(Kind::Io, format!("can't listen on {address}: {error}")))?;
         let app = App {
-            lanes: Lanes::new(&service),
+            lanes: Lanes::new(),
             service,
             limits,
             patience: PATIENCE,

@@ -1,6 +1,5 @@
 //! Predictions and features.
 
-use std::pin::pin;
 use std::sync::Arc;
 
 use axum::extract::rejection::PathRejection;
@@ -50,7 +49,7 @@ async fn respond(
     body: Body,
     wants: Wants,
 ) -> Result<Response, Failure> {
-    let (bounds, pace) = (app.limits.bounds(), app.lanes.pace(endpoint.name()));
+    let bounds = app.limits.bounds();
     let lane = 'here: {
         if body.is_bulky() {
             break 'here Lane::Bulky;
@@ -65,20 +64,15 @@ async fn respond(
             }
         }
         // A model's first explanation also builds its explainer.
-        if wants.explain || pace.is_some_and(|pace| pace.is_wary()) {
+        if wants.explain {
             break 'here Lane::Doubtful;
         }
         call.time_limit = QUICK;
-        let answered = match pace {
-            Some(pace) => pace.watch(pin!(answer(&mut call, endpoint, wants))).await,
-            None => answer(&mut call, endpoint, wants).await,
-        };
-        match answered {
+        match answer(&mut call, endpoint, wants).await {
             Err(error) if error.kind() == Kind::Timeout => Lane::Slow,
             answered => return Ok(reply::json(answered?)),
         }
     };
-    let pace = pace.filter(|_| lane == Lane::Doubtful).cloned();
     let (endpoint, runtime) = (endpoint.clone(), tokio::runtime::Handle::current());
     // This future is dropped if the client hangs up.
     let waiting = Arc::new(());
@@ -92,11 +86,7 @@ async fn respond(
         call.may_go_on = Some(&may_go_on);
         let wants = read(&mut call, &endpoint, &body, bounds, wants)?;
         bounds.check_bytes(call.effort(wants).bytes).map_err(|error| error.within("request"))?;
-        let answer = answer(&mut call, &endpoint, wants);
-        match pace.filter(|_| !wants.explain) {
-            Some(pace) => runtime.block_on(pace.watch(pin!(answer))),
-            None => runtime.block_on(answer),
-        }
+        runtime.block_on(answer(&mut call, &endpoint, wants))
     };
     app.lanes.run(lane, work).await.map(reply::json)
 }

@@ -64,7 +64,8 @@ pub struct Call<'e> {
     endpoint: &'e Endpoint,
     buffers: Option<Buffers>,
     is_large: bool,
-    /// How long a transform may take. See [`TIME_LIMIT`].
+    /// How long a transform may take. Below [`TIME_LIMIT`], reading the store is also kept short.
+    /// Past either, the error is of `Kind::Timeout`.
     pub time_limit: Duration,
     /// Asked between the runs of a large request, with its features so far. An error ends the request.
     pub may_go_on: Option<&'e Checkpoint<'e>>,
@@ -136,7 +137,7 @@ impl Call<'_> {
             .plan()
             .time
             .is_some_and(|time| workspace.given.columns[time].valid().contains(&false));
-        workspace.connection.reset(reads_now);
+        workspace.connection.reset(reads_now, time_limit < TIME_LIMIT);
         for _ in 0..ATTEMPTS {
             if let Answered::Done = workspace.compute(endpoint, wants, may_go_on).await? {
                 let Workspace { given, scores, features, outcomes, .. } = workspace;

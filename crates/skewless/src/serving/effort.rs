@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use skewless_core::plan::{Aggregate, Lookup, Plan, Source};
+use skewless_core::plan::{Lookup, Plan};
 use skewless_core::{Batch, Value};
 use skewless_forest::Forest;
 use skewless_io::written_bytes;
@@ -18,11 +18,6 @@ pub struct Effort {
 }
 
 impl Endpoint {
-    /// Whether the time that a row takes depends on how much the tables hold for its keys.
-    pub fn is_uneven(&self) -> bool {
-        self.plan().lookups.iter().any(|lookup| lookup.list_key.is_some() || scans(lookup))
-    }
-
     pub(super) fn effort(&self, given: &Batch, wants: Wants) -> Effort {
         const STEP_NS: usize = 50;
         const KEY_NS: usize = 1000;
@@ -66,15 +61,4 @@ fn keys(plan: &Plan, lookup: &Lookup, given: &Batch) -> usize {
             .sum(),
         None => rows,
     }
-}
-
-/// Whether it has a window that reads every row within it, since no summary gives its value.
-fn scans(lookup: &Lookup) -> bool {
-    use Aggregate::{Distinct, List, Quantile};
-    lookup.outputs.iter().any(|output| match &output.source {
-        Source::Window(window) => {
-            matches!(window.aggregate, Distinct | Quantile { .. } | List { limit: None })
-        }
-        _ => false,
-    })
 }

@@ -26,6 +26,11 @@ pub trait View {
 
     fn node(&self, address: Address<'_>) -> Result<Fetched<'_>>;
 
+    /// A number that differs between any two states of the store, if it has one.
+    fn version(&self) -> Option<usize> {
+        None
+    }
+
     /// Whether a node was pending. Answers and errors are then both provisional.
     fn is_waiting(&self) -> bool {
         false

@@ -208,6 +208,11 @@ impl Backend for Environment {
 
 impl View for Snapshot<'_> {
     #[inline]
+    fn version(&self) -> Option<usize> {
+        Some(self.txn.id())
+    }
+
+    #[inline]
     fn head(&self, table: &str) -> Result<Option<&[u8]>> {
         self.heads.get(&self.txn, table.as_bytes()).map_err(failed)
     }

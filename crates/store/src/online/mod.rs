@@ -3,6 +3,7 @@
 //! A back end stores bytes under addresses and decides nothing.
 
 mod backend;
+mod budget;
 mod edit;
 mod embedded;
 mod head;

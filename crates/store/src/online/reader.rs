@@ -1,8 +1,11 @@
 //! Answers a plan's reads from a view of the online store.
 
+use std::cell::Cell;
+
 use skewless_core::plan::{Lookup, Plan, Source};
 use skewless_core::{Error, Kind, Read, Result, Type};
 
+use super::budget::Metered;
 use super::tree::Tree;
 use super::{Head, Progress, View, name, unpublished};
 use crate::rules::{Question, Row, check_not_ahead};
@@ -13,6 +16,10 @@ pub struct Reader {
     bindings: Vec<Binding>,
     /// The request's "now".
     now: i64,
+    /// The version of the store that the bindings were checked at, and its last arrival.
+    checked: Option<(usize, i64)>,
+    /// How many more nodes it may read, if there is a limit.
+    budget: Option<usize>,
 }
 
 struct Binding {
@@ -26,24 +33,42 @@ impl Reader {
     ///
     /// Returns the request's "now": the clock, unless a push that it can see arrived later.
     pub fn begin(&mut self, plan: &Plan, view: &impl View, clock: i64) -> Result<i64> {
-        self.now = clock;
+        let arrival = match self.checked.filter(|(version, _)| Some(*version) == view.version()) {
+            Some((_, arrival)) => arrival,
+            None => self.bind(plan, view)?,
+        };
+        self.now = clock.max(arrival);
+        Ok(self.now)
+    }
+
+    /// After this many more nodes, reads fail with [`Kind::Timeout`].
+    pub fn set_budget(&mut self, nodes: Option<usize>) {
+        self.budget = nodes;
+    }
+
+    /// Returns the last arrival in any of the tables.
+    fn bind(&mut self, plan: &Plan, view: &impl View) -> Result<i64> {
+        let mut arrival = i64::MIN;
         for (index, lookup) in plan.lookups.iter().enumerate() {
             let head = view.head(&lookup.table)?.ok_or_else(|| unpublished(&lookup.table))?;
             let progress = Progress::decode(head).map_err(|error| name(&lookup.table, error))?;
-            self.now = self.now.max(progress.arrival);
+            arrival = arrival.max(progress.arrival);
             match self.bindings.get_mut(index) {
                 Some(binding) if binding.generation == progress.generation => {}
                 Some(binding) => *binding = Binding::new(plan, lookup, head)?,
                 None => self.bindings.push(Binding::new(plan, lookup, head)?),
             }
         }
-        Ok(self.now)
+        self.checked = view.version().map(|version| (version, arrival));
+        Ok(arrival)
     }
 
     /// Answers a read from scratch. If the view is left waiting, call it again later.
     pub fn answer(&mut self, plan: &Plan, view: &impl View, read: &mut Read) -> Result<()> {
         let (lookup, Binding { generation, types, question }) =
             (&plan.lookups[read.lookup], &mut self.bindings[read.lookup]);
+        let left = &Cell::new(self.budget.unwrap_or(usize::MAX));
+        let view = &Metered { view, left };
         read.clear_answers();
         for index in 0..read.keys.len() {
             let mut answer = || {
@@ -72,6 +97,7 @@ impl Reader {
                 return Err(name(&lookup.table, error).in_row(read.row(index)));
             }
         }
+        self.budget = self.budget.map(|_| left.get());
         Ok(())
     }
 }

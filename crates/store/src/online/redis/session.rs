@@ -50,6 +50,11 @@ impl Session {
         (self.reads_now, self.has_caught_up) = (false, false);
     }
 
+    /// See [`Reader::set_budget`].
+    pub fn set_budget(&mut self, nodes: Option<usize>) {
+        self.reader.set_budget(nodes);
+    }
+
     /// Says that this request uses the "now" of `begin`, which must not be before a visible push.
     pub fn set_reads_now(&mut self, reads_now: bool) {
         self.reads_now = reads_now;
