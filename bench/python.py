@@ -21,8 +21,10 @@ import skewless
 
 FLIGHTS = Path(__file__).parents[1] / "models" / "flights"
 MODEL = "without_window"
-FORESTS = [(100, 31), (500, 127)]
 REQUEST = ["carrier", "tailnum", "origin", "dest", "scheduled_at", "predicted_at"]
+
+# Our model, LightGBM's, the ready matrix, and LightGBM's predictions for it.
+Fitted = tuple[skewless.Model, lightgbm.Booster, Any, Any]
 
 
 def open_project(folder: Path, rounds: int, leaves: int) -> skewless.Project:
@@ -58,7 +60,7 @@ def fastest(jobs: Sequence[Callable[[], Any]], repeats: int) -> tuple[list[float
     return best, results
 
 
-def compare(folder: Path, rows: pd.DataFrame, rounds: int, leaves: int) -> None:
+def compare_fits(folder: Path, rows: pd.DataFrame, rounds: int, leaves: int) -> Fitted:
     project = open_project(folder, rounds, leaves)
     matrix, names = ready_matrix(project, rows), project.features(MODEL)
     categorical = [names.index(name) for name in project.categorical(MODEL)]
@@ -76,8 +78,12 @@ def compare(folder: Path, rows: pd.DataFrame, rounds: int, leaves: int) -> None:
     np.testing.assert_allclose(model.score(rows), expected, rtol=1e-12)
     print(f"{rounds} trees of {leaves} leaves, {len(rows):,} rows of {len(names)} features")
     print(f"  fit      {ours:6.2f} s   lightgbm.train {theirs:6.2f} s   {ours / theirs:.2f}x")
+    return model, booster, matrix, expected
 
-    project.publish()
+
+def compare_predictions(folder: Path, rows: pd.DataFrame, fitted: Fitted) -> None:
+    model, booster, matrix, expected = fitted
+    model.project.publish()
     booster.save_model(folder / "model.txt")
     compiled = lleaves.Model(folder / "model.txt")
     compiled.compile()
@@ -89,7 +95,7 @@ def compare(folder: Path, rows: pd.DataFrame, rounds: int, leaves: int) -> None:
         lambda: [compiled.predict(row) for row in ready],
         lambda: [compiled.predict(row, n_jobs=1) for row in ready],
     ]
-    seconds, answers = fastest(jobs, repeats=100)
+    seconds, answers = fastest(jobs, repeats=30)
     for answer in answers:
         np.testing.assert_allclose(np.concatenate(answer), expected[sample], rtol=1e-12)
     ours, *peers = (each / len(sample) * 1e6 for each in seconds)
@@ -103,8 +109,9 @@ def main() -> None:
         fetch = [sys.executable, FLIGHTS / "fetch.py", folder / "data"]
         subprocess.run(fetch, check=True, stdout=subprocess.DEVNULL)
         rows = pd.read_csv(folder / "data" / "flights.csv").dropna(subset="late")
-        for rounds, leaves in FORESTS:
-            compare(folder, rows, rounds, leaves)
+        compare_predictions(folder, rows, compare_fits(folder, rows, rounds=100, leaves=31))
+        # lleaves takes minutes to compile a forest of this size.
+        compare_fits(folder, rows, rounds=500, leaves=127)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ fn main() -> Result {
         ["push"] => streams::push(),
         ["windows"] => streams::windows(),
         ["redis", python] => streams::publish_to_redis(python),
-        _ => Err("name one of: forest, transforms, http, files, push, windows, redis PYTHON".into()),
+        _ => {
+            Err("name one of: forest, transforms, http, files, push, windows, redis PYTHON".into())
+        }
     }
 }

@@ -10,20 +10,25 @@ use skewless_testkit::Redis;
 use crate::Result;
 use crate::scratch::{Scratch, instant, output, verdict};
 
+const FUNCTIONS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
+
 fn events(table_settings: &str, features: &[&str]) -> String {
     let windows: String = FUNCTIONS
         .iter()
         .map(|function| format!("windows.{function} = {{ {function} = 'v', over = '52w' }}\n"))
         .collect();
+    let model = |name: &&str| {
+        format!(
+            "[models.{name}]\nrequest = {{ k = 'int', t = 'timestamp' }}\ntime = 't'\n\
+             lookups.x = {{ table = 't' }}\nfeatures = ['x.{name}']\n"
+        )
+    };
+    let table = "[tables.t]\nkeys = { k = 'int' }\ntime = 'at'\ncolumns = { v = 'float' }";
     format!(
-        "[tables.t]\nkeys = {{ k = 'int' }}\ntime = 'at'\ncolumns = {{ v = 'float' }}\n{table_settings}\n{windows}{}",
-        features.iter().map(|name| format!(
-            "[models.{name}]\nrequest = {{ k = 'int', t = 'timestamp' }}\ntime = 't'\nlookups.x = {{ table = 't' }}\nfeatures = ['x.{name}']\n"
-        )).collect::<String>()
+        "{table}\n{table_settings}\n{windows}{}",
+        features.iter().map(model).collect::<String>()
     )
 }
-
-const FUNCTIONS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
 
 pub fn push() -> Result {
     println!(

@@ -34,10 +34,8 @@ fn percent(share: f64) -> String {
 }
 
 pub fn initialised(folder: &Path) -> String {
-    format!(
-        "Made the travel project in {0}. Next:\n\n  cd {0}\n  skewless fit travel data/bookings.csv\n  skewless publish\n  skewless serve",
-        folder.display()
-    )
+    let next = "skewless fit travel data/bookings.csv\n  skewless publish\n  skewless serve";
+    format!("Made the travel project in {0}. Next:\n\n  cd {0}\n  {next}", folder.display())
 }
 
 pub fn checked(checked: &Checked) -> String {

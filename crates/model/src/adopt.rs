@@ -114,8 +114,14 @@ fn bind_categories(forest: &Forest, features: &[&Feature]) -> Result<Vec<(usize,
         let names = format::names(candidates.iter().map(|&input| &features[input].name));
         let problem = if ways[0][0] == 0 { "don't fit" } else { "are ambiguous among" };
         let lists = format::count(lists.len(), "list");
-        return Err(Error::input(format!("the booster's categories ({lists} in `pandas_categorical`) {problem} its categorical features: {names}"))
-            .hint("train on a pandas frame in which each of these, and no other, is a `category` of its declared type"));
+        let message = format!(
+            "the booster's categories ({lists} in `pandas_categorical`) {problem} its categorical \
+             features: {names}"
+        );
+        return Err(Error::input(message).hint(
+            "train on a pandas frame in which each of these, and no other, is a `category` of its \
+             declared type",
+        ));
     }
     let mut bound = Vec::new();
     for (candidate, &input) in candidates.iter().enumerate() {

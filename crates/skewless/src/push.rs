@@ -155,8 +155,12 @@ impl Pusher {
         let mut head = self.writer().backend.head(table)?.ok_or_else(|| unpublished(table))?;
         check_owner(table, &head.progress, &self.log, &locked)?;
         if head.layout.shape != *self.program.plan.shape {
-            return Err(Error::new(Kind::Unavailable, format!("the online table `{table}` was published from another definition"))
-                .hint("run `skewless publish`, and restart any server that started before the definition changed"));
+            let message =
+                format!("the online table `{table}` was published from another definition");
+            return Err(Error::new(Kind::Unavailable, message).hint(
+                "run `skewless publish`, and restart any server that started before the \
+                 definition changed",
+            ));
         }
         if head.progress.pushes < locked.contents.pushes() {
             let (expected, mut rows) = (head.progress, self.no_rows());
@@ -194,6 +198,12 @@ pub(crate) fn check_owner(
     {
         return Ok(());
     }
-    Err(Error::new(Kind::Unavailable, format!("the online table `{table}` holds rows that were pushed into another history than this project's"))
-        .hint("set `[history] url` to that history, or give this project an online store or namespace of its own"))
+    let message = format!(
+        "the online table `{table}` holds rows that were pushed into another history than this \
+         project's"
+    );
+    Err(Error::new(Kind::Unavailable, message).hint(
+        "set `[history] url` to that history, or give this project an online store or namespace \
+         of its own",
+    ))
 }

@@ -142,8 +142,9 @@ impl Piece {
         for chunk in reader {
             let chunk = chunk.map_err(in_history)?;
             let mut batch = binder.convert(&chunk).map_err(in_history)?;
-            let is_old = |row: &u32| matches!(batch.columns[fields.len()].get(*row as usize), Value::Int(push) if push as u64 <= after);
-            let old = (0..batch.rows as u32).take_while(is_old).count();
+            let is_old =
+                |push: &Value<'_>| matches!(push, Value::Int(push) if *push as u64 <= after);
+            let old = batch.columns[fields.len()].iter().take_while(is_old).count();
             if old > 0 {
                 batch = batch.take(&(old as u32..batch.rows as u32).collect::<Vec<_>>());
             }
