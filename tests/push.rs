@@ -119,7 +119,9 @@ fn pushes_that_are_written_together_each_keep_their_own_outcome() {
         }
     });
     // The odd pushes were backfills, so they alone were known at the time.
-    let kept = |client: usize| (1..10).step_by(2).filter(|push| (client + push) % 4 > 0).count();
+    let kept = |client: usize| {
+        (1..10).step_by(2).filter(|push| !(client + push).is_multiple_of(4)).count()
+    };
     let expected: Vec<_> = (0..12).map(|client| (client * kept(client)).to_string()).collect();
     let rows = csv_of("user,t", 12, |client| format!("{client},{}", instant(60)));
     assert_eq!(from_history(&sandbox, &rows, "c.n"), expected);
