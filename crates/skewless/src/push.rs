@@ -33,7 +33,6 @@ pub struct Pushed {
 
 /// A push that is in the log, and so can't be lost.
 pub(crate) struct Logged {
-    pub pushed: Pushed,
     /// If this failed, whoever next locks the table brings the online store up to the log.
     pub online: Result<()>,
 }
@@ -106,7 +105,7 @@ impl Pusher {
         Ok(self.count(given, &computed))
     }
 
-    fn count(&self, given: &Batch, computed: &Computed) -> Pushed {
+    pub(crate) fn count(&self, given: &Batch, computed: &Computed) -> Pushed {
         let passed = computed.stored.rows;
         let usable = stamps(&self.program.plan.shape, &computed.stored, None).count();
         Pushed { rows: given.rows, filtered: given.rows - passed, skipped: passed - usable }
@@ -127,7 +126,7 @@ impl Pusher {
             return Ok(None);
         }
         if given.rows == 0 && marks == before {
-            return Ok(Some(Logged { pushed: Pushed::default(), online: Ok(()) }));
+            return Ok(Some(Logged { online: Ok(()) }));
         }
         if head.progress.history == 0 {
             // Claimed before anything is logged, so that of two histories only one gets that far.
@@ -146,7 +145,7 @@ impl Pusher {
         head.progress.pushes = locked.append(self.fields(), given, stamp, &marks)?;
         head.progress.arrival = stamp.unwrap_or(expected.arrival);
         let online = self.writer().commit(Some(expected), head, &rows).map(drop);
-        Ok(Some(Logged { pushed: self.count(given, computed), online }))
+        Ok(Some(Logged { online }))
     }
 
     /// Locks the table, and brings the online store up to the log if a crash left it behind.

@@ -161,9 +161,10 @@ impl Sink for TableSink {
             Ok(true)
         })?;
         let Some(logged) = logged else { return Ok(Delivered::Overtaken) };
-        counts.events += logged.pushed.rows;
-        counts.filtered += logged.pushed.filtered;
-        counts.skipped += logged.pushed.skipped;
+        let pushed = self.pusher.count(&given, &computed);
+        counts.events += pushed.rows;
+        counts.filtered += pushed.filtered;
+        counts.skipped += pushed.skipped;
         counts.before_start += before_start;
         counts.dead_letters += letters.len();
         consumer.announce(&next_offsets(after));
