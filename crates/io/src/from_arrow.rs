@@ -5,7 +5,9 @@ use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, TimeUnit};
-use skewless_core::convert::{bare_date_error, push_csv, push_digits, push_text, push_value};
+use skewless_core::convert::{
+    bare_date_error, check_not_bare_date, push_csv, push_digits, push_text, push_value,
+};
 use skewless_core::{Column, Error, Result, Type, Value, time};
 
 #[derive(Clone, Copy)]
@@ -55,12 +57,7 @@ pub(crate) fn append(column: &mut Column, array: &dyn Array, dialect: Dialect) -
         LargeUtf8 => each(column, array.as_string::<i64>(), |to, text| {
             let push = if dialect.is_csv { push_csv } else { push_text };
             push(to, text)?;
-            let is_bare_date = || time::is_bare_date(text.trim()) && to.valid()[to.len() - 1];
-            if !dialect.takes_bare_dates && is_bare_date() {
-                Err(bare_date_error())
-            } else {
-                Ok(())
-            }
+            if dialect.takes_bare_dates { Ok(()) } else { check_not_bare_date(to, text) }
         })?,
         Date32 | Date64 if !dialect.takes_bare_dates => return Err(bare_date_error()),
         given @ (Timestamp(..) | Date32 | Date64) => {

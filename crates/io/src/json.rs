@@ -4,8 +4,8 @@ mod record;
 
 use foldhash::HashMap;
 use jiter::{Jiter, Peek};
-use skewless_core::convert::{bare_date_error, json_error, push_json, push_text};
-use skewless_core::{Batch, Column, Error, Field, Kind, Result, format, time};
+use skewless_core::convert::{check_not_bare_date, json_error, push_json, push_text};
+use skewless_core::{Batch, Column, Error, Field, Kind, Result, format};
 
 const FORMS: [&str; 4] = ["dataframe_records", "dataframe_split", "instances", "inputs"];
 
@@ -242,11 +242,7 @@ fn push(field: &Field, column: &mut Column, json: &mut Jiter<'_>) -> Result<()> 
         Peek::String if !field.takes_bare_dates => {
             json.known_str().map_err(json_error).and_then(|text| {
                 push_text(column, text)?;
-                if column.valid()[column.len() - 1] && time::is_bare_date(text.trim()) {
-                    Err(bare_date_error())
-                } else {
-                    Ok(())
-                }
+                check_not_bare_date(column, text)
             })
         }
         first => push_json(column, json, first),

@@ -3,8 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use skewless::{Batch, Column, Error, Field, Type, Value};
-use skewless_core::convert::{bare_date_error, push_digits, push_text, push_value};
-use skewless_core::time;
+use skewless_core::convert::{check_not_bare_date, push_digits, push_text, push_value};
 
 use crate::errors::raise;
 
@@ -76,8 +75,8 @@ fn push(column: &mut Column, value: &Bound<'_, PyAny>, takes_dates: bool) -> Res
     } else if let Ok(text) = value.cast::<PyString>() {
         let text = text.to_str().map_err(|_| Error::input("the text isn't valid Unicode"))?;
         push_text(column, text)?;
-        if !takes_dates && time::is_bare_date(text.trim()) && column.valid()[column.len() - 1] {
-            return Err(bare_date_error().into());
+        if !takes_dates {
+            check_not_bare_date(column, text)?;
         }
     } else if value.is_none() {
         column.push_null();

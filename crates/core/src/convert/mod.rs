@@ -90,6 +90,13 @@ pub fn push_value(column: &mut Column, value: Value<'_>) -> Result<()> {
     Ok(())
 }
 
+/// Refuses `text`, which has just been added to `column`, if it was read as a bare date.
+#[inline]
+pub fn check_not_bare_date(column: &Column, text: &str) -> Result<()> {
+    let is_bare_date = time::is_bare_date(text.trim()) && column.valid()[column.len() - 1];
+    if is_bare_date { Err(bare_date_error()) } else { Ok(()) }
+}
+
 /// The error for a bare date in a field that doesn't take them.
 #[cold]
 pub fn bare_date_error() -> Error {

@@ -155,11 +155,6 @@ impl Executor {
         self.plan.features.iter().map(|feature| run.column(feature.slot))
     }
 
-    /// Whether it calls any module that isn't one of this release's own.
-    pub fn calls_user_code(&self) -> bool {
-        self.compiled.iter().flatten().any(|compiled| !compiled.module().is_standard())
-    }
-
     /// Refuses a user's transform whose results on a sample of a finished run depend on more than its arguments.
     pub fn check_pure(&self, run: &Run) -> Result<()> {
         const SAMPLE: usize = 128;
