@@ -1,11 +1,13 @@
 //! End-to-end tests of the real binary that need no service and no other toolchain.
 
+mod add;
 mod adopt;
 mod bundles;
 mod cases;
 mod crashes;
 mod definitions;
 mod expressions;
+mod file_forms;
 mod files;
 mod fit;
 mod guards;

@@ -4,6 +4,7 @@ mod authoring;
 mod cases;
 mod crashes;
 mod flights;
+mod object_stores;
 mod promise;
 mod shared_store;
 mod support;

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use skewless_server::Limits;
 
+use crate::input::Input;
+
 /// Fit a LightGBM model with WebAssembly transforms, and serve it with no skew.
 #[derive(Parser)]
 #[command(name = "skewless", version)]
@@ -24,6 +26,9 @@ pub enum Command {
     /// Make DIR a copy of the travel project, ready to fit
     #[command(after_help = "Example: skewless init travel")]
     Init { dir: PathBuf },
+    /// Draft a table definition for a data file
+    #[command(after_help = "Example: skewless add data/reviews.parquet")]
+    Add(crate::add::Add),
     /// Check every definition, and read every table
     Check,
     /// List the project's tables, models and functions
@@ -40,8 +45,8 @@ pub enum Command {
     #[command(after_help = "Example: skewless fit travel data/bookings.csv")]
     Fit {
         model: String,
-        /// The training rows: CSV, Parquet or Arrow
-        rows: PathBuf,
+        #[command(flatten)]
+        rows: Input,
         /// Where to write the bundle [default: .skewless/models/MODEL.skw]
         #[arg(short, long, value_name = "BUNDLE")]
         out: Option<PathBuf>,
@@ -80,8 +85,8 @@ pub enum Command {
     #[command(after_help = "Example: skewless push clicks new-clicks.csv")]
     Push {
         table: String,
-        /// CSV, Parquet or Arrow
-        rows: PathBuf,
+        #[command(flatten)]
+        rows: Input,
         /// Count the rows as known when the table's source would have, not from now
         #[arg(long)]
         backfill: bool,
@@ -113,8 +118,8 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Files {
-    /// CSV, Parquet or Arrow
-    pub rows: PathBuf,
+    #[command(flatten)]
+    pub rows: Input,
     /// The file to write, in the format of its extension
     #[arg(short, long)]
     pub out: PathBuf,
@@ -137,7 +142,7 @@ pub enum Transform {
     )]
     Run {
         expression: String,
-        /// CSV, Parquet or Arrow
-        rows: PathBuf,
+        #[command(flatten)]
+        rows: Input,
     },
 }

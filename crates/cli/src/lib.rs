@@ -1,6 +1,8 @@
 //! The `skewless` command: it parses arguments, calls the library, and prints what that returns.
 
+mod add;
 mod arguments;
+mod input;
 mod report;
 #[cfg(feature = "kafka")]
 mod stream;
@@ -43,6 +45,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
             skewless::init(&dir)?;
             terminal.print(&json!({ "path": dir }), |_| report::initialised(&dir))
         }
+        Command::Add(add) => add.run(&workshop()?, terminal),
         Command::Check => {
             let checked = open()?.check()?;
             checked.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
@@ -50,7 +53,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
         }
         Command::List => terminal.print(&workshop()?.catalogue()?, report::catalogue),
         Command::Dataset { model, files: Files { rows, out } } => {
-            terminal.print(&open()?.dataset(&model, rows, &out)?, report::written)
+            terminal.print(&open()?.dataset(&model, rows.rows()?, &out)?, report::written)
         }
         #[cfg(feature = "train")]
         Command::Fit { model, rows, out, booster } => {
@@ -58,7 +61,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
             let path = out.clone().unwrap_or_else(|| project.bundle_path(&model));
             let summary = Summary::from(&project.fit(
                 &model,
-                rows,
+                rows.rows()?,
                 &skewless::FitOptions { out, booster },
             )?);
             let mut fitted = json!(summary);
@@ -67,7 +70,10 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
         }
         Command::Score { model, files: Files { rows, out }, raw } => {
             let scale = if raw { Scale::Raw } else { Scale::Prediction };
-            terminal.print(&open()?.score(&bundle(&model)?, rows, scale, &out)?, report::written)
+            terminal.print(
+                &open()?.score(&bundle(&model)?, rows.rows()?, scale, &out)?,
+                report::written,
+            )
         }
         Command::Inspect { model } => {
             terminal.print(&Summary::from(&bundle(&model)?), report::inspected)
@@ -78,7 +84,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
         }
         Command::Push { table, rows, backfill } => {
             let arrival = if backfill { Arrival::Backfill } else { Arrival::Live };
-            terminal.print(&open()?.push(&table, rows, arrival)?, |pushed| {
+            terminal.print(&open()?.push(&table, rows.rows()?, arrival)?, |pushed| {
                 report::pushed(&table, pushed)
             })
         }
@@ -102,7 +108,7 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
             terminal.print(&json!({ "modules": built }), |_| report::built(&built))
         }
         Command::Transform(Transform::Run { expression, rows }) => {
-            let trial = workshop()?.try_transform(&expression, rows)?;
+            let trial = workshop()?.try_transform(&expression, rows.rows()?)?;
             terminal.print(&trial, |trial| report::trial(&expression, trial))
         }
     }

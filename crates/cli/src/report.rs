@@ -6,7 +6,7 @@ use skewless::format::{count, excerpt, names, text};
 use skewless::{Built, Catalogue, Checked, Published, Pushed, Service, Summary, Trial, Written};
 
 /// Lines up cells in columns, under a blank line.
-fn table<R: IntoIterator<Item = String>>(
+pub fn table<R: IntoIterator<Item = String>>(
     headings: &[&str],
     rows: impl IntoIterator<Item = R>,
 ) -> String {

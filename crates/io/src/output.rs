@@ -11,7 +11,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use skewless_core::{Column, Error, Kind, Result};
 
-use crate::files::Format;
+use crate::format::Format;
 use crate::{AtomicFile, csv_out, to_arrow};
 
 /// One column of a chunk of results.

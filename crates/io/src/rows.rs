@@ -1,6 +1,5 @@
 //! Input rows, from a file or from memory, read a chunk at a time.
 
-use std::fs::File;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,13 +7,14 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::FileReader;
 use arrow_schema::SchemaRef;
+use skewless_core::defs::Csv;
 use skewless_core::{Batch, Error, Field, Result};
 
 use crate::bind::Binder;
 use crate::csv_in::CsvReader;
 use crate::damage::{contained, damaged, until_damage};
-use crate::files::Format;
-use crate::parquet_in;
+use crate::format::Format;
+use crate::{parquet_in, storage};
 
 /// Small enough for a chunk's columns to stay in cache, and large enough to spread its overheads.
 pub(crate) const CHUNK_ROWS: usize = 8192;
@@ -51,7 +51,34 @@ pub struct Reader {
     rows: usize,
 }
 
+/// How far a [`Reader`] has come, for any thread to see.
+#[derive(Clone)]
+pub struct Gauge;
+
+impl Gauge {
+    /// From 0 to 1.
+    pub fn share(&self) -> f64 {
+        0.0
+    }
+}
+
+impl Reader {
+    pub fn gauge(&self) -> Gauge {
+        Gauge
+    }
+}
+
+/// The rows of each file of a `source`, in path order.
+pub fn source_rows(folder: &Path, source: &str, _csv: &Csv) -> Result<Vec<Rows>> {
+    Ok(storage::source_files(folder, source)?.into_iter().map(Rows::File).collect())
+}
+
 impl Rows {
+    /// The file that holds the rows, if one does.
+    pub fn path(&self) -> Option<&Path> {
+        if let Rows::File(path) = self { Some(path) } else { None }
+    }
+
     /// What errors call the rows.
     pub fn name(&self) -> String {
         match self {
@@ -100,8 +127,7 @@ impl Rows {
                 CsvReader::new(Box::new(Cursor::new(text.clone())), fields, columns).map(csv)
             }
             Rows::File(path) => {
-                let file = File::open(path)
-                    .map_err(|error| Error::io("read", Path::new(&self.name()), error))?;
+                let file = storage::open(path)?;
                 match Format::of(path)? {
                     Format::Csv { .. } => CsvReader::new(Box::new(file), fields, columns).map(csv),
                     Format::Parquet => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use skewless_core::defs::Definitions;
 use skewless_core::plan::{Lookup, Plan, Source, TablePlan};
 use skewless_core::{Batch, Column, Error, Field, Read, Result, Value, format, time};
-use skewless_io::{Chunk, Columns, Rows, source_files};
+use skewless_io::{Chunk, Columns, source_rows};
 use skewless_model::{Executor, Transforms};
 use skewless_store::log::Contents;
 use skewless_store::{History, TableRows};
@@ -157,11 +157,8 @@ impl Project {
         let in_table = |error: Error| error.context(format!("table `{name}`"));
         let parts = match (self.given_source(name), &table.source) {
             (Some(given), _) => vec![given.clone()],
-            (None, Some(source)) => {
-                let files = source_files(&table.folder, source);
-                let files = files.map_err(|error| in_table(error).at(place()))?;
-                files.into_iter().map(Rows::File).collect()
-            }
+            (None, Some(source)) => source_rows(&table.folder, source, &table.csv)
+                .map_err(|error| in_table(error).at(place()))?,
             (None, None) => Vec::new(),
         };
         let mut count = 0;

@@ -5,6 +5,7 @@
 //! [publishes](Project::publish) that history to the online store, where a [`Service`] reads it.
 //! `examples/train.rs` does all of that in a page.
 
+pub mod add;
 mod addition;
 mod authoring;
 mod catalogue;
@@ -14,6 +15,7 @@ pub mod distributed;
 mod fit;
 mod history;
 mod init;
+mod log;
 mod offline;
 mod pipeline;
 mod project;
@@ -38,8 +40,8 @@ pub use project::{Progress, Project};
 pub use publish::Published;
 pub use push::{Arrival, Pushed, Pusher};
 pub use serving::{Answer, Call, Effort, Endpoint, Service, Wants};
-pub use skewless_core::fork;
 pub use skewless_core::{Batch, Column, Error, Field, Kind, Outcome, Result, Type, Value, format};
+pub use skewless_core::{defs, fork};
 pub use skewless_io::{Bounds, Columnar, written_bytes};
 pub use skewless_io::{Columns, arrow_field, to_arrow, write_atomically};
 pub use skewless_io::{JsonReader, Params, RecordBatch, Rows};

@@ -12,10 +12,9 @@ use skewless_core::{Error, Field, Kind, Result};
 use skewless_io::Rows;
 use skewless_model::{Bundle, Transforms};
 use skewless_store::Store;
-use skewless_store::log::Log;
 use skewless_wasm::Module;
 
-const STATE: &str = ".skewless";
+pub(crate) const STATE: &str = ".skewless";
 
 /// Cheap to clone. It reads its definitions and transforms once, when it is opened.
 #[derive(Clone)]
@@ -169,28 +168,6 @@ impl Project {
                 .map_err(|error| Error::io("write", &ignore, error))?;
         }
         Ok(state.join(folder))
-    }
-
-    /// The log of a table's pushed rows. Asking for it creates nothing.
-    pub(crate) fn log(&self, table: &str) -> Result<Log> {
-        let definitions = self.definitions();
-        let Some((url, folder)) = definitions
-            .history
-            .as_ref()
-            .and_then(|history| Some((history.url.as_ref()?, &history.folder)))
-        else {
-            return Ok(Log::new(&self.root().join(STATE).join("history"), table));
-        };
-        let place = || definitions.places.find(&["history", "url"]);
-        let url = expand_variables(url).map_err(|error| error.at(place()))?;
-        match url.split_once("://") {
-            None => Ok(Log::new(&folder.join(url), table)),
-            Some(("file", path)) => Ok(Log::new(&folder.join(path), table)),
-            Some((scheme, _)) => {
-                Err(Error::definition(format!("history can't be kept at a `{scheme}://` URL"))
-                    .hint("name a folder; replicas can share one on a network file system"))
-            }
-        }
     }
 
     /// The URL and namespace of the shared store, unless the project uses the embedded one.

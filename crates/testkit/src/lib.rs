@@ -4,6 +4,7 @@
 
 mod certificates;
 mod cluster;
+pub mod objects;
 mod server;
 
 use std::time::{Duration, Instant};

@@ -1,6 +1,7 @@
 //! Definitions as `skewless.toml` writes them. Maps are sorted, so their order never matters.
 
 mod column;
+mod csv;
 mod kafka;
 mod load;
 mod places;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use column::Declared;
+pub use csv::*;
 pub use kafka::{Format, Kafka, Start, Topic};
 pub use load::{FILE_NAME, expand_variables};
 pub use places::Places;
@@ -62,6 +64,8 @@ pub struct History {
 pub struct Table {
     #[serde(skip_serializing)]
     pub source: Option<String>,
+    #[serde(skip_serializing)]
+    pub csv: Csv,
     #[serde(skip_serializing)]
     pub topic: Option<Topic>,
     /// The folder of the file that defines the table.

@@ -8,7 +8,8 @@ use arrow_ipc::writer::FileWriter;
 use skewless_core::defs::Definitions;
 use skewless_core::plan::Plan;
 use skewless_core::{Error, Result, time};
-use skewless_io::{Rows, source_files};
+use skewless_io::Rows;
+use skewless_io::storage::source_files;
 use skewless_model::Bundle;
 use skewless_store::log::Contents;
 

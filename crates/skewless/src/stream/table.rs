@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use skewless_core::defs::{Start, Table, Topic};
 use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
-use skewless_io::{Columns, Rows, source_files};
+use skewless_io::{Columns, source_rows};
 use skewless_kafka::{Client, Consumer, Decoder};
 
 use super::Streamed;
@@ -47,8 +47,8 @@ fn check_files_end(table: &Table, topic: &Topic, fields: &[Field]) -> Result<()>
         return Ok(());
     };
     let mut newest = i64::MIN;
-    for file in source_files(&table.folder, source)? {
-        let reader = Rows::File(file).open(&fields[field..=field], Columns::Bound)?;
+    for rows in source_rows(&table.folder, source, &table.csv)? {
+        let reader = rows.open(&fields[field..=field], Columns::Bound)?;
         let binder = reader.binder.clone();
         for chunk in reader {
             let times = &binder.convert(&chunk?)?.columns[0];

@@ -55,7 +55,7 @@ impl Log {
             }
         }
         // With both locks held, no one else is writing here.
-        skewless_io::remove_abandoned(&self.folder)
+        skewless_io::storage::remove_abandoned(&self.folder)
     }
 }
 

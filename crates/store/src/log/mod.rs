@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use skewless_core::{Batch, Column, Error, Field, Kind, Result};
-use skewless_io::{sync_folder, write_atomically};
+use skewless_io::storage::{sync_folder, write_atomically};
 
 pub use piece::ARRIVAL;
 use piece::Piece;

@@ -1,32 +1,8 @@
-//! Which files a table's `source` names, and what format each is in.
+//! Which files a table's `source` names.
 
 use std::path::{Path, PathBuf};
 
-use skewless_core::{Error, Kind, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Format {
-    Csv { delimiter: u8 },
-    Parquet,
-    Arrow,
-}
-
-impl Format {
-    pub fn of(path: &Path) -> Result<Format> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        match extension.as_str() {
-            "csv" | "txt" => Ok(Format::Csv { delimiter: b',' }),
-            "tsv" => Ok(Format::Csv { delimiter: b'\t' }),
-            "parquet" | "pq" => Ok(Format::Parquet),
-            "arrow" | "feather" | "ipc" => Ok(Format::Arrow),
-            _ => Err(Error::new(
-                Kind::Unsupported,
-                format!("can't tell the format of {}", path.display()),
-            )
-            .hint("its name must end in .csv, .tsv, .parquet or .arrow")),
-        }
-    }
-}
+use skewless_core::{Error, Result};
 
 /// The files of a `source`, in path order: a file, everything in a folder, or a glob's matches.
 ///

@@ -1,0 +1,1 @@
+//! `add`: drafts a table definition for a data file.

@@ -1,0 +1,1 @@
+//! Sources, bundles and history on an object store.
