@@ -7,44 +7,68 @@ use std::path::{Path, PathBuf};
 use skewless_core::{Error, Result};
 use tempfile::NamedTempFile;
 
+use super::place::{Object, Place};
+use super::temporary_file;
+
 const PREFIX: &str = ".skewless-";
 
-/// Written under a hidden name beside its path, and removed unless it is committed.
-pub struct AtomicFile {
-    path: PathBuf,
-    file: NamedTempFile,
+/// Nothing is seen at its path, and nothing is left behind, unless it is committed.
+pub struct AtomicFile(Draft);
+
+enum Draft {
+    /// Under a hidden name beside its path.
+    Disk(PathBuf, NamedTempFile),
+    Remote(Object, File),
 }
 
 impl AtomicFile {
     pub fn create(path: &Path) -> Result<AtomicFile> {
-        let failed = |error: io::Error| Error::io("write", path, error.kind());
-        if path.is_dir() {
-            return Err(failed(io::ErrorKind::IsADirectory.into()));
-        }
-        fs::create_dir_all(folder_of(path)).map_err(failed)?;
-        // Opened by hand to get the usual permissions, not a temporary file's.
-        let file = tempfile::Builder::new()
-            .prefix(PREFIX)
-            .make_in(folder_of(path), |path| File::create_new(path));
-        let file = file.map_err(failed)?;
-        if let Ok(replaced) = fs::metadata(path) {
-            file.as_file().set_permissions(replaced.permissions()).map_err(failed)?;
-        }
-        Ok(AtomicFile { path: path.to_owned(), file })
+        Ok(AtomicFile(match Place::of(path)? {
+            Place::Disk(path) => Draft::Disk(path.to_owned(), create_beside(path)?),
+            Place::Remote(object) => {
+                object.check_is_named("write")?;
+                Draft::Remote(object, temporary_file()?)
+            }
+        }))
     }
 
     /// Makes the file durable, in place of any file at its path.
     pub fn commit(self) -> Result<()> {
-        let failed = |error| Error::io("write", &self.path, error);
-        self.file.as_file().sync_all().map_err(failed)?;
-        self.file.persist(&self.path).map_err(|error| failed(error.error))?;
-        sync_folder(folder_of(&self.path))
+        match self.0 {
+            Draft::Remote(object, file) => object.upload(file),
+            Draft::Disk(path, file) => {
+                let failed = |error| Error::io("write", &path, error);
+                file.as_file().sync_all().map_err(failed)?;
+                file.persist(&path).map_err(|error| failed(error.error))?;
+                sync_folder(folder_of(&path))
+            }
+        }
     }
+}
+
+fn create_beside(path: &Path) -> Result<NamedTempFile> {
+    let failed = |error: io::Error| Error::io("write", path, error.kind());
+    if path.is_dir() {
+        return Err(failed(io::ErrorKind::IsADirectory.into()));
+    }
+    fs::create_dir_all(folder_of(path)).map_err(failed)?;
+    // Opened by hand to get the usual permissions, not a temporary file's.
+    let file = tempfile::Builder::new()
+        .prefix(PREFIX)
+        .make_in(folder_of(path), |path| File::create_new(path));
+    let file = file.map_err(failed)?;
+    if let Ok(replaced) = fs::metadata(path) {
+        file.as_file().set_permissions(replaced.permissions()).map_err(failed)?;
+    }
+    Ok(file)
 }
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.as_file_mut().write(bytes)
+        match &mut self.0 {
+            Draft::Disk(_, file) => file.as_file_mut().write(bytes),
+            Draft::Remote(_, file) => file.write(bytes),
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,39 +1,121 @@
 //! Where files are: on disk, or at the URL of an object store. A `Path` may hold either.
+//!
+//! Every call blocks, and may be made from any thread.
 
 mod atomic;
+mod cloud;
+mod failure;
 mod list;
+pub(crate) mod network;
+mod object;
+mod place;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io::{ErrorKind, Seek};
 use std::path::{Path, PathBuf};
 
+use skewless_core::defs::expand_variables;
 use skewless_core::{Error, Result};
 
 pub use atomic::{AtomicFile, remove_abandoned, sync_folder, write_atomically};
-pub use list::source_files;
+pub use list::{list, source_files};
+pub use object::{Revision, read_revision, write_if};
+use place::Place;
+
+/// A file or an object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub path: PathBuf,
+    pub size: u64,
+    /// Text that changes whenever the contents do.
+    pub version: String,
+}
 
 pub fn is_url(path: &Path) -> bool {
-    path.to_string_lossy().contains("://")
+    place::split_url(path).is_some()
 }
 
-/// What a definition in `folder` means by a path or a URL.
+/// What a definition in `folder` means by a path or a URL. A `file://` URL becomes a path.
+///
+/// `${VAR}` is read from the environment in a URL, and in text that starts with it. The result is
+/// safe to show, since a URL that holds credentials is refused.
 pub fn resolve(folder: &Path, written: &str) -> Result<PathBuf> {
-    Ok(folder.join(written))
+    let expands = is_url(Path::new(written)) || written.starts_with("${");
+    let path = PathBuf::from(if expands { expand_variables(written)? } else { written.into() });
+    Ok(match Place::of(&path)? {
+        Place::Disk(path) => folder.join(path),
+        Place::Remote(_) => path,
+    })
 }
 
+/// An object is downloaded whole, to a temporary file that has no name.
 pub fn open(path: &Path) -> Result<File> {
-    File::open(path)
-        .map_err(|error| Error::io("read", path.strip_prefix(".").unwrap_or(path), error))
+    let failed = |error| Error::io("read", path.strip_prefix(".").unwrap_or(path), error);
+    match Place::of(path)? {
+        Place::Disk(path) => File::open(path).map_err(failed),
+        Place::Remote(object) => {
+            let mut file = object.download(temporary_file()?)?;
+            file.rewind().map_err(failed)?;
+            Ok(file)
+        }
+    }
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(|error| Error::io("read", path, error))
+    match Place::of(path)? {
+        Place::Disk(path) => fs::read(path).map_err(|error| Error::io("read", path, error)),
+        Place::Remote(object) => object.download(Vec::new()),
+    }
+}
+
+/// `None` if there is no file. For an object, this is one HEAD request.
+pub fn entry(path: &Path) -> Result<Option<Entry>> {
+    match Place::of(path)? {
+        Place::Remote(object) => object.entry(),
+        Place::Disk(path) => match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::io("read", path, error)),
+            Ok(file) => {
+                let version = format!("{} {:?}", file.len(), file.modified().ok());
+                Ok(Some(Entry { path: path.to_owned(), size: file.len(), version }))
+            }
+        },
+    }
 }
 
 /// Text that changes whenever the file does, or `None` if there is no file.
 pub fn version(path: &Path) -> Result<Option<String>> {
-    match fs::metadata(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::io("read", path, error)),
-        Ok(file) => Ok(Some(format!("{} {:?}", file.len(), file.modified().ok()))),
+    Ok(entry(path)?.map(|entry| entry.version))
+}
+
+/// Removes a file, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    remove_all([path])
+}
+
+/// Removes those of the files that are there, in few requests.
+pub fn remove_all<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Result<()> {
+    let mut buckets = BTreeMap::new();
+    for path in paths {
+        match Place::of(path)? {
+            Place::Disk(path) => match fs::remove_file(path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                removed => removed.map_err(|error| Error::io("remove", path, error))?,
+            },
+            Place::Remote(object) => {
+                object.check_is_named("remove")?;
+                let key = object.key.clone();
+                buckets.entry(object.bucket.clone()).or_insert((object, Vec::new())).1.push(key);
+            }
+        }
     }
+    buckets.into_values().try_for_each(|(first, keys)| first.remove(keys))
+}
+
+fn temporary_file() -> Result<File> {
+    tempfile::tempfile().map_err(|error| {
+        Error::io("make a temporary file in", &std::env::temp_dir(), error)
+            .hint("set TMPDIR to a folder that can be written")
+    })
 }

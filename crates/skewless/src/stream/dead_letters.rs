@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 use skewless_core::{Error, Result, format};
-use skewless_io::sync_folder;
+use skewless_io::storage::sync_folder;
 use skewless_kafka::{Message, Warnings};
 
 use crate::Project;
