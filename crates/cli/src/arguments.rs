@@ -17,8 +17,18 @@ pub struct Arguments {
     /// Report as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Spill to disk what doesn't fit in this, such as 2GB [default: half of the machine's]
+    #[arg(long, value_name = "SIZE", env = "SKEWLESS_MEMORY", global = true, value_parser = memory)]
+    pub memory: Option<usize>,
     #[command(subcommand)]
     pub command: Command,
+}
+
+fn memory(written: &str) -> Result<usize, String> {
+    match written.parse::<bytesize::ByteSize>()?.as_u64() {
+        ..100_000 => Err("that is too little; write a size with its unit, such as 2GB".into()),
+        bytes => Ok(usize::try_from(bytes).unwrap_or(usize::MAX)),
+    }
 }
 
 #[derive(Subcommand)]
@@ -29,7 +39,7 @@ pub enum Command {
     /// Draft a table definition for a data file
     #[command(after_help = "Example: skewless add data/reviews.parquet")]
     Add(crate::add::Add),
-    /// Check every definition, and read every table
+    /// Check every definition, read every table, and run the data checks
     Check,
     /// List the project's tables, models and functions
     List,
@@ -39,7 +49,18 @@ pub enum Command {
         model: String,
         #[command(flatten)]
         files: Files,
+        /// Replace these columns' values with a keyed hash
+        #[arg(long, value_name = "COLUMN", num_args = 1.., value_delimiter = ',')]
+        mask: Vec<String>,
     },
+    /// Run a query over the project's tables and files
+    #[cfg(feature = "sql")]
+    #[command(after_help = "Example: skewless sql 'SELECT count(*) FROM destinations'")]
+    Sql(crate::sql::Sql),
+    /// Compute a snapshot table's missing snapshots
+    #[cfg(feature = "sql")]
+    #[command(after_help = "Example: skewless backfill spend --from 2024-01-01 --to 2024-03-31")]
+    Backfill(crate::sql::Backfill),
     /// Train a model, or adopt a booster, and write its bundle
     #[cfg(feature = "train")]
     #[command(after_help = "Example: skewless fit travel data/bookings.csv")]

@@ -4,6 +4,8 @@ mod add;
 mod arguments;
 mod input;
 mod report;
+#[cfg(feature = "sql")]
+mod sql;
 #[cfg(feature = "kafka")]
 mod stream;
 mod terminal;
@@ -23,12 +25,12 @@ use terminal::Terminal;
 ///
 /// It takes over the process: the working folder, the log, signals, and on a wrong line, the exit.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Arguments { folder, json, command } = Arguments::parse_from(arguments);
+    let Arguments { folder, json, memory, command } = Arguments::parse_from(arguments);
     let terminal = Terminal::new(json);
     let enter = |folder: &Path| {
         std::env::set_current_dir(folder).map_err(|error| Error::io("open", folder, error))
     };
-    match folder.as_deref().map_or(Ok(()), enter).and_then(|()| run(command, &terminal)) {
+    match folder.as_deref().map_or(Ok(()), enter).and_then(|()| run(command, memory, &terminal)) {
         Ok(()) => 0,
         Err(error) => {
             terminal.fail(&error);
@@ -37,8 +39,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-fn run(command: Command, terminal: &Terminal) -> Result<()> {
-    let open = || Project::open("").map(|project| project.with_progress(terminal.observer()));
+fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<()> {
+    let open = || {
+        let project = Project::open("")?.with_progress(terminal.observer());
+        Result::Ok(memory.into_iter().fold(project, Project::with_memory))
+    };
     let workshop = || Project::open_or_empty("");
     match command {
         Command::Init { dir } => {
@@ -47,14 +52,17 @@ fn run(command: Command, terminal: &Terminal) -> Result<()> {
         }
         Command::Add(add) => add.run(&workshop()?, terminal),
         Command::Check => {
-            let checked = open()?.check()?;
+            let checked = open()?.review()?;
             checked.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-            terminal.print(&checked, report::checked)
+            terminal.print(&checked, report::checked).and_then(|()| checked.verdict())
         }
         Command::List => terminal.print(&workshop()?.catalogue()?, report::catalogue),
-        Command::Dataset { model, files: Files { rows, out } } => {
-            terminal.print(&open()?.dataset(&model, rows.rows()?, &out)?, report::written)
-        }
+        #[cfg(feature = "sql")]
+        Command::Sql(sql) => sql.run(&open()?, terminal),
+        #[cfg(feature = "sql")]
+        Command::Backfill(backfill) => backfill.run(&open()?, terminal),
+        Command::Dataset { model, files: Files { rows, out }, mask } => terminal
+            .print(&open()?.with_mask(&mask).dataset(&model, rows.rows()?, &out)?, report::written),
         #[cfg(feature = "train")]
         Command::Fit { model, rows, out, booster } => {
             let project = open()?;

@@ -29,6 +29,10 @@ pub fn table<R: IntoIterator<Item = String>>(
     format!("\n{}", rows.iter().map(line).collect::<String>())
 }
 
+pub fn cell(value: skewless::Value<'_>) -> String {
+    if value.is_null() { "null".to_owned() } else { excerpt(&text(value)).into_owned() }
+}
+
 fn percent(share: f64) -> String {
     format!("{:5.1}%", 100.0 * share)
 }
@@ -49,9 +53,18 @@ pub fn checked(checked: &Checked) -> String {
     });
     let (tables, models) =
         (count(checked.tables.len(), "table"), count(checked.models.len(), "model"));
+    let findings = checked.checks.iter().map(|finding| {
+        let result = match (finding.passed, finding.blocks) {
+            (true, _) => "passed",
+            (false, true) => "FAILED",
+            (false, false) => "warned",
+        };
+        [&finding.table, &finding.check, result, &finding.found].map(str::to_owned)
+    });
     format!(
-        "Checked {tables} and {models}.\n{}",
-        table(&["table", "rows", "keys", "skipped"], rows)
+        "Checked {tables} and {models}.\n{}{}",
+        table(&["table", "rows", "keys", "skipped"], rows),
+        table(&["table", "check", "result", "found"], findings)
     )
 }
 
@@ -251,9 +264,6 @@ pub fn trial(expression: &str, trial: &Trial) -> String {
     const SHOWN: usize = 100;
     let headings: Vec<_> =
         trial.fields.iter().map(|field| field.name.as_str()).chain([expression]).collect();
-    let cell = |value: skewless::Value<'_>| {
-        if value.is_null() { "null".to_owned() } else { excerpt(&text(value)).into_owned() }
-    };
     let row = |row| {
         trial.given.columns.iter().chain([&trial.results]).map(move |column| cell(column.get(row)))
     };

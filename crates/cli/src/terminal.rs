@@ -13,19 +13,20 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 
+const STEPS: u64 = 1000;
+
 #[derive(Clone)]
 pub struct Terminal {
     json: bool,
     /// Hidden unless stderr is a terminal.
-    spinner: ProgressBar,
+    bar: ProgressBar,
 }
 
 impl Terminal {
     pub fn new(json: bool) -> Terminal {
-        let terminal = Terminal {
-            json,
-            spinner: ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner()),
-        };
+        let style =
+            ProgressStyle::with_template("{bar:24} {percent:>3}% {wide_msg}").expect("it is valid");
+        let terminal = Terminal { json, bar: ProgressBar::new(STEPS).with_style(style) };
         tracing_subscriber::registry()
             .with(Targets::new().with_target("skewless", Level::INFO))
             .with(terminal.clone())
@@ -39,7 +40,7 @@ impl Terminal {
         result: &T,
         describe: impl FnOnce(&T) -> String,
     ) -> Result<()> {
-        self.spinner.finish_and_clear();
+        self.bar.finish_and_clear();
         let text = if self.json {
             serde_json::to_string_pretty(result).expect("results are plain data")
         } else {
@@ -55,47 +56,40 @@ impl Terminal {
 
     pub fn say(&self, line: &str) {
         // There is nowhere to report a failure to write to stderr.
-        self.spinner.suspend(|| writeln!(std::io::stderr(), "{line}").ok());
+        self.bar.suspend(|| writeln!(std::io::stderr(), "{line}").ok());
     }
 
     pub fn fail(&self, error: &Error) {
-        self.spinner.finish_and_clear();
+        self.bar.finish_and_clear();
         self.say(&format!("error: {error}"));
     }
 
-    /// Shows progress on a spinner. In a log it is a line every few seconds, and the first round of training.
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
+    /// Shows progress on a bar. In a log it is a line every few seconds, and the first round of training.
     pub fn observer(&self) -> impl Fn(Progress<'_>) + Send + Sync + 'static {
         let (terminal, last_line) = (self.clone(), Mutex::new(Instant::now()));
         let is_terminal = std::io::stderr().is_terminal();
         move |progress| {
             if is_terminal {
-                return terminal.spinner.set_message(describe(progress));
+                terminal.bar.update(|bar| {
+                    bar.set_pos((progress.share().unwrap_or(0.0) * STEPS as f64) as u64)
+                });
+                return terminal.bar.set_message(progress.to_string());
             }
             let mut last_line = last_line.lock().unwrap_or_else(PoisonError::into_inner);
             if last_line.elapsed() > Duration::from_secs(5)
                 || matches!(progress, Progress::Training { round: 1, .. })
             {
                 *last_line = Instant::now();
-                terminal.say(&describe(progress));
+                let is_counted = matches!(progress, Progress::Training { .. });
+                let share = progress.share().filter(|_| !is_counted);
+                let percent = share.map(|share| format!(" ({:.0}%)", 100.0 * share));
+                terminal.say(&format!("{progress}{}", percent.unwrap_or_default()));
             }
         }
-    }
-}
-
-fn describe(progress: Progress<'_>) -> String {
-    match progress {
-        Progress::Reading { table, rows } => {
-            format!("reading table `{table}`: {}", format::count(rows, "row"))
-        }
-        Progress::Computing { rows } => {
-            format!("computing features: {}", format::count(rows, "row"))
-        }
-        Progress::Training { round, rounds, metric } => {
-            let metric =
-                metric.map(|(name, value)| format!(", {name} {value:.5}")).unwrap_or_default();
-            format!("training: round {round} of {rounds}{metric}")
-        }
-        Progress::Publishing { table } => format!("publishing table `{table}`"),
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::{List, Type, Value};
 
 /// A column of one type, laid out like Arrow's but with a byte of validity a row.
@@ -9,7 +11,8 @@ use crate::{List, Type, Value};
 /// - A null row holds zero, `false` or nothing, so that loops need no branch on validity.
 /// - NaN and the empty string are stored as null, here and nowhere else.
 /// - Within a batch, a column of one row is a *constant*: it stands for every row.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Column {
     ty: Type,
     valid: Vec<bool>,
@@ -17,7 +20,7 @@ pub struct Column {
 }
 
 /// A column's values. Offsets start at zero, and there is one more of them than rows.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Data {
     Bool(Vec<bool>),
     /// Ints and timestamps.
@@ -66,6 +69,17 @@ impl Column {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.valid.is_empty()
+    }
+
+    /// The memory that its rows take.
+    pub fn bytes(&self) -> usize {
+        self.len()
+            + match &self.data {
+                Data::Bool(values) => values.len(),
+                Data::Int(_) | Data::Float(_) => 8 * self.len(),
+                Data::String { text, .. } => 8 * self.len() + text.len(),
+                Data::List { items, .. } => 8 * self.len() + items.bytes(),
+            }
     }
 
     #[inline]
@@ -258,6 +272,22 @@ fn append_offsets(to: &mut Vec<usize>, from: &[usize], rows: Range<usize>) -> Ra
     let (first, base) = (from[rows.start], to[to.len() - 1]);
     to.extend(from[rows.start + 1..=rows.end].iter().map(|end| end - first + base));
     first..from[rows.end]
+}
+
+/// A list of values in a report, and its own buffers in a spill.
+impl Serialize for Column {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => serializer.collect_seq(self.iter()),
+            false => Column::serialize(self, serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Column {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Column, D::Error> {
+        Column::deserialize(deserializer)
+    }
 }
 
 impl PartialEq for Column {

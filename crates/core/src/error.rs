@@ -140,6 +140,12 @@ impl Error {
         self
     }
 
+    /// Gives another name to the file that was being read, if one is named.
+    pub fn renamed(mut self, origin: &str) -> Error {
+        self.0.origin = self.0.origin.map(|_| origin.to_owned());
+        self
+    }
+
     /// Puts "`context`: " before the message.
     pub fn context(mut self, context: impl fmt::Display) -> Error {
         self.0.message = format!("{context}: {}", self.0.message);

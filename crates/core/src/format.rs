@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use serde::ser::{Error, Serialize, Serializer};
+use serde::ser::{Serialize, Serializer};
 
-use crate::{Column, List, Value, time};
+use crate::{Value, time};
 
 /// Writes a value as a CSV cell holds it, before quoting. A null is empty.
 pub fn write_text(out: &mut Vec<u8>, value: Value<'_>) {
@@ -54,21 +54,18 @@ pub fn write_joined<T>(
     out.push(brackets[1]);
 }
 
-/// As a list of its values, in the spelling of `write_json`.
-impl Serialize for Column {
+/// In the spelling of `write_json`.
+impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut json = Vec::new();
-        write_json(&mut json, Value::List(List::of(self)));
-        serde_json::from_slice::<serde_json::Value>(&json)
-            .map_err(S::Error::custom)?
-            .serialize(serializer)
+        match *self {
+            Value::Null => serializer.serialize_none(),
+            Value::Bool(x) => serializer.serialize_bool(x),
+            Value::Int(x) => serializer.serialize_i64(x),
+            Value::Float(x) if !x.is_infinite() => serializer.serialize_f64(x),
+            Value::List(list) => serializer.collect_seq(list.iter()),
+            value => serializer.serialize_str(&text(value)),
+        }
     }
-}
-
-pub fn text(value: Value<'_>) -> String {
-    let mut out = Vec::new();
-    write_text(&mut out, value);
-    String::from_utf8(out).expect("values are written as UTF-8")
 }
 
 /// Outside text made fit for a message: short, on one line, and with no terminal controls.

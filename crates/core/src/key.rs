@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Type, Value, format};
 
 /// The encoded keys of a batch. A key with a null part is kept as `None`: it matches nothing.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Hash, Serialize, Deserialize)]
 pub struct Keys {
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -19,6 +21,11 @@ impl Keys {
 
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()
+    }
+
+    /// The memory that they take.
+    pub fn bytes(&self) -> usize {
+        self.bytes.len() + 8 * self.len()
     }
 
     #[inline]
@@ -67,9 +74,12 @@ impl Keys {
     }
 }
 
-/// "`city` = paris", for messages.
-pub fn describe(mut key: &[u8], names: &BTreeMap<String, Type>) -> String {
-    let parts = names.iter().map(|(name, ty)| {
+/// The values that a key was encoded from.
+pub fn parts<'a>(
+    mut key: &'a [u8],
+    types: impl IntoIterator<Item = &'a Type>,
+) -> impl Iterator<Item = Value<'a>> {
+    types.into_iter().map(move |ty| {
         let length = match ty {
             Type::Bool => 1,
             Type::String => key.iter().take_while(|byte| **byte != 0xff).count() + 1,
@@ -77,7 +87,7 @@ pub fn describe(mut key: &[u8], names: &BTreeMap<String, Type>) -> String {
         };
         let part = key.split_off(..length).unwrap_or_default();
         let word = part.try_into().unwrap_or_default();
-        let value = match ty {
+        match ty {
             Type::Bool => Value::Bool(part == [1]),
             Type::String => {
                 Value::String(part.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
@@ -85,8 +95,12 @@ pub fn describe(mut key: &[u8], names: &BTreeMap<String, Type>) -> String {
             Type::Float => Value::Float(f64::from_be_bytes(word)),
             Type::Timestamp => Value::Timestamp(i64::from_be_bytes(word)),
             _ => Value::Int(i64::from_be_bytes(word)),
-        };
-        format!("`{name}` = {}", format::excerpt(&format::text(value)))
-    });
-    parts.collect::<Vec<_>>().join(", ")
+        }
+    })
+}
+
+/// "`city` = paris", for messages.
+pub fn describe(key: &[u8], names: &BTreeMap<String, Type>) -> String {
+    let part = |(name, value)| format!("`{name}` = {}", format::excerpt(&format::text(value)));
+    names.keys().zip(parts(key, names.values())).map(part).collect::<Vec<_>>().join(", ")
 }

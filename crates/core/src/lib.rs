@@ -11,6 +11,7 @@ pub mod key;
 pub mod plan;
 mod read;
 mod signature;
+pub mod spill;
 pub mod time;
 mod types;
 mod value;

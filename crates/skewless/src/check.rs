@@ -1,16 +1,19 @@
-//! `check`: compiles every definition, and reads every table.
+//! `check`: compiles every definition, reads every table, and runs the data checks.
 
 use serde::Serialize;
 use skewless_core::Result;
 use skewless_core::defs::Start;
 
 use crate::Project;
-use crate::history::{Loaded, TableProgram};
+use crate::checks::{self, Finding};
+use crate::history::{Checks, Loaded};
 
 #[derive(Debug, Serialize)]
 pub struct Checked {
     pub models: Vec<String>,
     pub tables: Vec<CheckedTable>,
+    /// Every data check, passed or not.
+    pub checks: Vec<Finding>,
     pub warnings: Vec<String>,
 }
 
@@ -23,14 +26,27 @@ pub struct CheckedTable {
     pub skipped: usize,
 }
 
+impl Checked {
+    /// Fails if a blocking data check did.
+    pub fn verdict(&self) -> Result<()> {
+        checks::verdict(&self.checks)
+    }
+}
+
 impl Project {
-    /// Definitions are all checked before any data is read.
+    /// Fails on a bad definition, an unreadable table, or a blocking data check.
     pub fn check(&self) -> Result<Checked> {
+        let checked = self.review()?;
+        checked.verdict().map(|()| checked)
+    }
+
+    /// The same, but failed data checks are only listed. Definitions are all checked before any data is read.
+    pub fn review(&self) -> Result<Checked> {
         let definitions = self.definitions();
         self.warn_of_stale_builds();
         self.transforms()?;
         self.shared_store()?;
-        let program = |table: &String| TableProgram::new(self.table_plan(definitions, table)?);
+        let program = |table: &String| self.program(table);
         let programs = definitions.tables.keys().map(program).collect::<Result<Vec<_>>>()?;
         for model in definitions.models.keys() {
             self.plan(model)?;
@@ -40,16 +56,28 @@ impl Project {
         definitions.tables.keys().try_for_each(|table| definitions.topic(table).map(drop))?;
         #[cfg(feature = "kafka")]
         self.check_streams()?;
+        let loader = self.loader(Checks::Note);
+        #[cfg(feature = "sql")]
+        loader.check_queries()?;
+        programs.iter().try_for_each(|program| {
+            loader.rules(&program.plan.name, &program.plan.shape).map(drop)
+        })?;
         let mut checked = Checked {
             models: definitions.models.keys().cloned().collect(),
             tables: Vec::new(),
+            checks: Vec::new(),
             warnings: Vec::new(),
         };
         for (program, (name, table)) in programs.iter().zip(&definitions.tables) {
-            let Loaded { history, pushes, .. } = self.load_table(program, &[])?;
+            let Loaded { rows: history, pushes, .. } = loader.load(program, &[])?;
+            let (mut rows, mut keys) = (0, 0);
+            history.visit(|_, part| {
+                (rows, keys) = (rows + part.rows(), keys + part.keys());
+                Ok(())
+            })?;
             // A topic that starts at a time has been checked against the files.
             let start = table.topic.as_ref().and_then(|topic| topic.start);
-            let may_overlap = table.source.is_some() && !matches!(start, Some(Start::Time(_)));
+            let may_overlap = table.has_source() && !matches!(start, Some(Start::Time(_)));
             if table.counts_repeats() && may_overlap && pushes > 0 {
                 checked.warnings.push(format!(
                     "table `{name}` has windows, a source and pushed rows, but no `id`: if an export repeats pushed events, they count twice"
@@ -57,11 +85,14 @@ impl Project {
             }
             checked.tables.push(CheckedTable {
                 table: name.clone(),
-                rows: history.rows(),
-                keys: history.keys(),
+                rows,
+                keys,
                 skipped: history.skipped(),
             });
         }
+        checked.checks = loader.findings.take();
+        checked.checks.sort_by(|a, b| a.table.cmp(&b.table));
+        self.alert(&checked.checks);
         Ok(checked)
     }
 }

@@ -10,17 +10,22 @@ mod addition;
 mod authoring;
 mod catalogue;
 mod check;
+mod checks;
 pub mod distributed;
 #[cfg(feature = "train")]
 mod fit;
 mod history;
 mod init;
 mod log;
+mod mask;
 mod offline;
 mod pipeline;
+mod progress;
 mod project;
 mod publish;
 mod push;
+#[cfg(feature = "sql")]
+mod query;
 mod serving;
 #[cfg(feature = "kafka")]
 mod stream;
@@ -31,17 +36,21 @@ mod upkeep;
 pub use authoring::{Built, Trial};
 pub use catalogue::Catalogue;
 pub use check::Checked;
+pub use checks::Finding;
 #[cfg(feature = "train")]
 pub use fit::{Booster, FitOptions, keep_c_streams};
 pub use init::init;
 pub use offline::{Scale, Written};
 pub use pipeline::on_own_threads;
-pub use project::{Progress, Project};
+pub use progress::Progress;
+pub use project::Project;
 pub use publish::Published;
 pub use push::{Arrival, Pushed, Pusher};
+#[cfg(feature = "sql")]
+pub use query::{Backfill, Backfilled, Explored, Sql};
 pub use serving::{Answer, Call, Effort, Endpoint, Service, Wants};
 pub use skewless_core::{Batch, Column, Error, Field, Kind, Outcome, Result, Type, Value, format};
-pub use skewless_core::{defs, fork};
+pub use skewless_core::{defs, fork, time};
 pub use skewless_io::{Bounds, Columnar, written_bytes};
 pub use skewless_io::{Columns, arrow_field, to_arrow, write_atomically};
 pub use skewless_io::{JsonReader, Params, RecordBatch, Rows};

@@ -13,6 +13,8 @@ use skewless_io::{
 use skewless_model::{Bundle, Executor, Run, Scores};
 
 use crate::addition::Addition;
+use crate::history::{Checks, Pass};
+use crate::mask::Mask;
 use crate::{Progress, Project, pipeline};
 
 /// What `score` gives.
@@ -87,14 +89,15 @@ impl Project {
 
     /// Only the scores, a row after another, with one number for each class if there are several.
     pub fn scores(&self, bundle: &Bundle, rows: impl Into<Rows>, scale: Scale) -> Result<Vec<f64>> {
-        let reader = rows.into().open(&bundle.plan().fields, Columns::Bound)?;
+        let rows = rows.into();
+        let open = || rows.open(&bundle.plan().fields, Columns::Bound);
         let score = |_: &Chunk, _: &Batch, run: &Run| {
             let mut scores = Scores::default();
             bundle.scorer().score(run, scale == Scale::Raw, &mut scores);
             Ok(scores.values)
         };
         let mut all = Vec::new();
-        self.run_chunks(Addition::Scores(bundle, scale), reader, score, |scores| {
+        self.run_chunks(Addition::Scores(bundle, scale), (open()?, open), score, |scores| {
             all.extend(scores);
             Ok(())
         })?;
@@ -120,8 +123,10 @@ impl Project {
     ) -> Result<Written> {
         let path = if let Destination::File(path) = destination { Some(path) } else { None };
         let is_typed = !path.map_or(Ok(false), Output::is_csv)?;
-        let reader = rows.open(&addition.executor().plan().fields, Columns::All)?;
+        let open = || rows.open(&addition.executor().plan().fields, Columns::All);
+        let reader = open()?;
         let mut columns = lay_out(addition, &reader.binder, is_typed);
+        let mask = Mask::new(self, addition, &reader.binder, &mut columns)?;
         if let Destination::NewColumns(_) = destination {
             columns
                 .retain(|(_, source)| is_new(*source, addition.executor().plan(), &reader.binder));
@@ -134,8 +139,10 @@ impl Project {
 
         let encode = |chunk: &Chunk, batch: &Batch, run: &Run| {
             let added = addition.compute(run);
-            let cells: Vec<_> =
+            let mut cells: Vec<_> =
                 layout.iter().map(|source| source.cells(chunk, batch, &added)).collect();
+            let masked = mask.apply(&layout, &cells)?;
+            masked.iter().for_each(|(at, column)| cells[*at] = Cells::Computed(column));
             // A frame can't be made of no columns, and then has nothing to add.
             (!cells.is_empty()).then(|| encoder.encode(batch.rows, &cells)).transpose()
         };
@@ -149,7 +156,7 @@ impl Project {
             }
             Ok(())
         };
-        let rows = self.run_chunks(addition, reader, encode, sink)?;
+        let rows = self.run_chunks(addition, (reader, open), encode, sink)?;
         output.map(Output::commit).transpose()?;
         if let Destination::Frames(out) | Destination::NewColumns(out) = destination {
             *out = if frames.is_empty() { vec![RecordBatch::new_empty(schema)] } else { frames };
@@ -165,28 +172,39 @@ impl Project {
     fn run_chunks<T: Send>(
         &self,
         addition: Addition<'_>,
-        reader: Reader,
+        (reader, reopen): (Reader, impl Fn() -> Result<Reader>),
         finish: impl Fn(&Chunk, &Batch, &Run) -> Result<T> + Sync,
         mut sink: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<usize> {
         let executor = addition.executor();
-        let (plan, binder) = (executor.plan(), reader.binder.clone());
-        let histories = self.histories(plan)?;
-        let is_untimed = plan.time.is_some_and(|time| binder.position(time).is_none());
+        let (binder, gauge) = (reader.binder.clone(), reader.gauge());
+        let is_untimed = executor.plan().time.is_some_and(|time| binder.position(time).is_none());
         let now = (is_untimed && matches!(addition, Addition::Scores(..))).then(time::now);
-        let work = |chunk: Chunk| {
-            let (batch, mut run) = (binder.convert(&chunk)?, executor.new_run());
+        let run = |binder: &Binder, chunk: &Chunk, pass: Pass<'_>| {
+            let (batch, mut run) = (binder.convert(chunk)?, executor.new_run());
             let started = executor.start(&mut run, &batch, 0..batch.rows, now);
-            let finished = started.and_then(|()| {
-                executor.finish(&mut run, |lookup, read| histories.answer(lookup, read))
-            });
-            finished.map_err(|error| binder.locate(&chunk, error))?;
+            let ran = started.and_then(|()| pass(chunk.first_row, &mut run));
+            ran.map(|()| (batch, run)).map_err(|error| binder.locate(chunk, error))
+        };
+        let loader = self.loader(Checks::Skip);
+        let histories = loader.histories(executor, |pass| {
+            let reader = reopen()?;
+            let (binder, gauge) = (reader.binder.clone(), reader.gauge());
+            let ask = |chunk: Chunk| {
+                run(&binder, &chunk, pass).map(|(batch, _)| chunk.first_row + batch.rows)
+            };
+            pipeline::in_order(reader, ask, |rows| {
+                self.report(Progress::Asking { rows, share: gauge.share() })
+            })
+        })?;
+        let work = |chunk: Chunk| {
+            let (batch, run) = run(&binder, &chunk, &|chunk, run| histories.finish(chunk, run))?;
             Ok((batch.rows, finish(&chunk, &batch, &run)?))
         };
         let mut count = 0;
         pipeline::in_order(reader, work, |(rows, finished)| {
             count += rows;
-            self.report(Progress::Computing { rows: count })?;
+            self.report(Progress::Computing { rows: count, share: gauge.share() })?;
             sink(finished)
         })?;
         Ok(count)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use skewless_core::defs::{Definitions, FILE_NAME, expand_variables};
 use skewless_core::plan::{Plan, TablePlan};
@@ -13,6 +13,8 @@ use skewless_io::Rows;
 use skewless_model::{Bundle, Transforms};
 use skewless_store::Store;
 use skewless_wasm::Module;
+
+use crate::Progress;
 
 pub(crate) const STATE: &str = ".skewless";
 
@@ -24,6 +26,9 @@ pub struct Project {
     cancel: Arc<AtomicBool>,
     /// Rows that stand in for tables' sources.
     sources: Arc<BTreeMap<String, Rows>>,
+    memory: Option<usize>,
+    /// The columns that `dataset` masks.
+    pub(crate) masked: Arc<[String]>,
 }
 
 struct Inner {
@@ -32,15 +37,6 @@ struct Inner {
     /// An error here stops only what needs them: a fitted bundle brings its own.
     transforms: Result<Transforms>,
     store: Mutex<Option<Store>>,
-}
-
-/// How far a long step has come.
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    Reading { table: &'a str, rows: usize },
-    Computing { rows: usize },
-    Training { round: usize, rounds: usize, metric: Option<(&'a str, f64)> },
-    Publishing { table: &'a str },
 }
 
 impl Project {
@@ -66,6 +62,8 @@ impl Project {
             on_progress: Arc::new(|_| {}),
             cancel: Arc::default(),
             sources: Arc::default(),
+            memory: None,
+            masked: Arc::default(),
         })
     }
 
@@ -85,6 +83,23 @@ impl Project {
         self.definitions().table(table)?;
         Arc::make_mut(&mut self.sources).insert(table.to_owned(), rows.into());
         Ok(self)
+    }
+
+    /// The same project, spilling to disk what doesn't fit in this many bytes.
+    pub fn with_memory(self, bytes: usize) -> Project {
+        Project { memory: Some(bytes), ..self }
+    }
+
+    /// The memory budget, which by default is half of what the machine, or its container, has.
+    pub fn memory(&self) -> usize {
+        static HALF: LazyLock<usize> = LazyLock::new(|| {
+            let mut system = sysinfo::System::new();
+            system.refresh_memory();
+            let total =
+                system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+            usize::try_from(total / 2).unwrap_or(usize::MAX)
+        });
+        self.memory.unwrap_or_else(|| *HALF)
     }
 
     pub(crate) fn given_source(&self, table: &str) -> Option<&Rows> {

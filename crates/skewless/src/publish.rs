@@ -8,7 +8,7 @@ use skewless_model::Bundle;
 use skewless_store::online::{Retention, Staged, Writer};
 use skewless_store::{History, TableRows};
 
-use crate::history::{Loaded, TableProgram};
+use crate::history::{Checks, Loaded, TableProgram};
 use crate::push::check_owner;
 use crate::{Progress, Project};
 
@@ -26,9 +26,11 @@ impl Project {
     /// Publishes the tables named, or all of them. `force` lets it empty a table or break a fitted bundle.
     pub fn publish(&self, tables: &[String], force: bool) -> Result<Vec<Published>> {
         let all: Vec<_> = self.definitions().tables.keys().cloned().collect();
-        let names = if tables.is_empty() { &all } else { tables };
-        let program = |name: &String| TableProgram::new(self.table_plan(self.definitions(), name)?);
-        let programs = names.iter().map(program).collect::<Result<Vec<_>>>()?;
+        let mut names = if tables.is_empty() { all } else { tables.to_vec() };
+        // In one order for all, so that two commands can't each hold a lock that the other waits for.
+        names.sort();
+        names.dedup();
+        let programs = names.iter().map(|name| self.program(name)).collect::<Result<Vec<_>>>()?;
         let mut fitted = Vec::new();
         for plan in self.fitted_plans() {
             match plan {
@@ -42,24 +44,42 @@ impl Project {
         if !force {
             programs.iter().try_for_each(|program| check_breaks_none(&program.plan, &fitted))?;
         }
-        programs
-            .iter()
-            .map(|program| {
-                self.publish_table(program, &self.retention(&program.plan, &fitted)?, force)
-            })
-            .collect()
+        let lock = |name: &String| self.log(name)?.lock_publishing();
+        let _publishing = names.iter().map(lock).collect::<Result<Vec<_>>>()?;
+
+        // Every check runs before any table is changed.
+        let loader = self.loader(Checks::Enforce);
+        let mut prepared = loader.with_due_snapshots(&names, force, || {
+            let prepare = |program: &TableProgram| {
+                if !loader.will_check(&program.plan.name) {
+                    return loader.run_query_of(&program.plan.name).map(|()| None);
+                }
+                let loaded = loader.load(program, &[])?;
+                loader.hold(&loaded.rows);
+                Ok(Some(loaded))
+            };
+            programs.iter().map(prepare).collect::<Result<Vec<_>>>()
+        })?;
+        let publish = |(program, prepared): (&TableProgram, &mut Option<Loaded>)| {
+            let load = || prepared.take().map_or_else(|| loader.load(program, &[]), Ok);
+            self.publish_table(program, load, &self.retention(&program.plan, &fitted)?, force)
+        };
+        let mut published: Vec<_> =
+            programs.iter().zip(&mut prepared).map(publish).collect::<Result<_>>()?;
+        published.sort_by_key(|done| tables.iter().position(|name| *name == done.table));
+        Ok(published)
     }
 
     fn publish_table(
         &self,
         program: &TableProgram,
+        load: impl FnOnce() -> Result<Loaded>,
         retention: &Retention,
         force: bool,
     ) -> Result<Published> {
         let (table, store, log) =
             (program.plan.name.as_str(), self.store()?, self.log(&program.plan.name)?);
         let writer = Writer { backend: store.backend(), table };
-        let _publishing = log.lock_publishing()?;
         let current = || {
             let locked = log.lock()?;
             let current = writer.backend.head(table)?.map(|head| head.progress);
@@ -68,15 +88,15 @@ impl Project {
         };
         let was_empty = current()?.1.is_none_or(|current| current.is_empty);
 
-        let Loaded { history, pushes, last_arrival } = self.load_table(program, &[])?;
-        if history.rows() == 0 && !was_empty && !force {
+        let Loaded { rows: history, pushes, last_arrival } = load()?;
+        if history.is_empty() && !was_empty && !force {
             return Err(Error::input(format!(
                 "table `{table}` has no rows, so publishing it would empty the online table"
             ))
             .hint("check its source, or publish with --force"));
         }
-        self.report(Progress::Publishing { table })?;
-        let Staged { mut head, rows } = writer.stage(&history, retention)?;
+        let progress = |share| self.report(Progress::Publishing { table, share });
+        let Staged { mut head, keys, rows } = writer.stage(&history, retention, progress)?;
         self.check_not_cancelled()?;
 
         // Pushes went on meanwhile. They now wait while the new generation takes them in.
@@ -90,12 +110,7 @@ impl Project {
             head.progress.history = if head.progress.pushes > 0 { log.history_id()? } else { 0 };
         }
         writer.commit(expected, head, &History::new(table, raced, &[])?)?;
-        Ok(Published {
-            table: table.to_owned(),
-            keys: history.keys(),
-            rows,
-            skipped: history.skipped(),
-        })
+        Ok(Published { table: table.to_owned(), keys, rows, skipped: history.skipped() })
     }
 
     pub(crate) fn fitted_plans(&self) -> impl Iterator<Item = Result<Plan>> {

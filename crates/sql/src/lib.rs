@@ -1,1 +1,23 @@
-//! SQL
+//! Runs SQL, on DataFusion or in a warehouse, and writes the result to a file.
+
+mod engine;
+mod errors;
+mod function;
+mod query;
+mod relation;
+mod result;
+mod text;
+pub mod warehouse;
+
+use std::collections::BTreeMap;
+
+use skewless_core::Column;
+
+pub use engine::{Engine, Job, Predicate};
+pub use query::Query;
+pub use relation::{Clock, Relation, Watcher};
+pub use result::shown;
+pub use text::Text;
+
+/// The values of a query's `$names`, each a column of one row.
+pub type Values = BTreeMap<String, Column>;

@@ -146,7 +146,7 @@ impl Definitions {
                         .hint("`protoc --include_imports -o FILE` writes a descriptor"));
                 }
             }
-            if table.counts_repeats() && table.source.is_some() && topic.start.is_none() {
+            if table.counts_repeats() && table.has_source() && topic.start.is_none() {
                 let message = "an event in both its `source` and its `topic` would count twice";
                 return Err(Error::definition(message).hint(
                     "give the table an `id`; or give the topic a `start`: the time at which the files end, or \"earliest\" if the two share no event",

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
-use super::Definitions;
 use super::places::File;
+use super::{AS_OF, Definitions};
 use crate::{Error, Location, Result, format};
 
 pub const FILE_NAME: &str = "skewless.toml";
@@ -58,7 +58,11 @@ impl Definitions {
         new.places.record(&file, &[], tree.get_ref());
 
         new.transforms.values_mut().for_each(|path| *path = folder.join(&path));
-        new.tables.values_mut().for_each(|table| table.folder = folder.to_owned());
+        for table in new.tables.values_mut() {
+            table.folder = folder.to_owned();
+            table.time = table.time.take().or(table.every.map(|_| AS_OF.to_owned()));
+        }
+        new.files.values_mut().for_each(|file| file.folder = folder.to_owned());
         new.history.iter_mut().for_each(|history| history.folder = folder.to_owned());
         let dead_letters = new.kafka.iter_mut().flat_map(|kafka| &mut kafka.dead_letters);
         dead_letters.for_each(|path| *path = folder.join(&path));
@@ -77,6 +81,7 @@ impl Definitions {
             if taken { Err(twice(what, &[section, name])) } else { Ok(()) }
         };
         merge(&mut self.tables, new.tables, |name, taken| check("tables", name, taken))?;
+        merge(&mut self.files, new.files, |name, taken| check("files", name, taken))?;
         merge(&mut self.models, new.models, |name, taken| check("models", name, taken))?;
         merge(&mut self.transforms, new.transforms, |name, taken| {
             check("transforms", name, taken)
@@ -86,6 +91,9 @@ impl Definitions {
         }
         if new.history.is_some_and(|history| self.history.replace(history).is_some()) {
             return Err(twice("[history]".into(), &["history"]));
+        }
+        if new.alerts.is_some_and(|alerts| self.alerts.replace(alerts).is_some()) {
+            return Err(twice("[alerts]".into(), &["alerts"]));
         }
         if new.kafka.is_some_and(|kafka| self.kafka.replace(kafka).is_some()) {
             return Err(twice("[kafka]".into(), &["kafka"]));

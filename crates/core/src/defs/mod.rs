@@ -1,10 +1,12 @@
 //! Definitions as `skewless.toml` writes them. Maps are sorted, so their order never matters.
 
+mod check;
 mod column;
 mod csv;
 mod kafka;
 mod load;
 mod places;
+mod query;
 mod uses;
 
 use std::collections::BTreeMap;
@@ -12,11 +14,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use check::{Alerts, Check};
 pub use column::Declared;
 pub use csv::*;
 pub use kafka::{Format, Kafka, Start, Topic};
 pub use load::{FILE_NAME, expand_variables};
 pub use places::Places;
+pub use query::{AS_OF, Connection, NamedFile, literal};
 pub use uses::Resolved;
 
 use crate::time::Duration;
@@ -33,6 +37,10 @@ pub struct Definitions {
     pub history: Option<History>,
     #[serde(skip_serializing)]
     pub kafka: Option<Kafka>,
+    #[serde(skip_serializing)]
+    pub alerts: Option<Alerts>,
+    #[serde(skip_serializing)]
+    pub files: BTreeMap<String, NamedFile>,
     /// WASM files by module name.
     #[serde(skip_serializing)]
     pub transforms: BTreeMap<String, PathBuf>,
@@ -67,6 +75,18 @@ pub struct Table {
     #[serde(skip_serializing)]
     pub csv: Csv,
     #[serde(skip_serializing)]
+    pub sql: Option<String>,
+    #[serde(skip_serializing)]
+    pub sql_file: Option<String>,
+    #[serde(skip_serializing)]
+    pub params: BTreeMap<String, toml::Value>,
+    #[serde(skip_serializing)]
+    pub connection: Option<Connection>,
+    #[serde(skip_serializing)]
+    pub every: Option<Duration>,
+    #[serde(skip_serializing)]
+    pub checks: BTreeMap<String, Check>,
+    #[serde(skip_serializing)]
     pub topic: Option<Topic>,
     /// The folder of the file that defines the table.
     #[serde(skip)]
@@ -90,6 +110,15 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn has_query(&self) -> bool {
+        self.sql.is_some() || self.sql_file.is_some()
+    }
+
+    /// Whether it has rows other than pushed ones.
+    pub fn has_source(&self) -> bool {
+        self.source.is_some() || self.has_query()
+    }
+
     /// Whether an event that comes twice changes a feature.
     pub fn counts_repeats(&self) -> bool {
         !self.windows.is_empty() && self.id.is_none()

@@ -8,6 +8,7 @@ mod operators;
 mod shape;
 mod standalone;
 mod table;
+mod table_settings;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};

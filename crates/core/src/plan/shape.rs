@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Type;
 use crate::time::Duration;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
     pub keys: BTreeMap<String, Type>,
     pub time: Option<String>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::builder::{Builder, Meaning};
 use super::operators::symbol;
+use super::table_settings::{check_source, check_time_rules};
 use super::{Exports, Feature, Op, Plan, Shape, Slot, Source, StoredColumn, Window};
 use crate::defs::{Definitions, Table};
 use crate::{Field, Result, Type, format};
@@ -31,6 +32,7 @@ impl TablePlan {
         let table = definitions.table(name)?;
         let place = |path: &[&str]| definitions.places.find(&[&["tables", name], path].concat());
         let mut builder = Builder::new("table", name, &place, exports);
+        check_source(table, &builder)?;
         check_time_rules(table, &builder)?;
         declare(table, &mut builder)?;
         let filter = table
@@ -119,46 +121,6 @@ fn names_behind<'a>(
         }
     }
     names
-}
-
-fn check_time_rules(table: &Table, builder: &Builder<'_>) -> Result<()> {
-    let timed = [
-        ("known", table.known.is_some()),
-        ("delay", table.delay.is_some()),
-        ("ttl", table.ttl.is_some()),
-        ("id", table.id.is_some()),
-        ("windows", !table.windows.is_empty()),
-    ];
-    if let (None, Some((key, _))) = (&table.time, timed.iter().find(|(_, given)| *given)) {
-        return Err(builder.refuse(&[key], format!("`{key}` needs a `time`")));
-    }
-    if table.known.is_some() && table.delay.is_some() {
-        return Err(builder
-            .refuse(&["delay"], "`known` and `delay` both say when a row is known")
-            .hint("keep one of them"));
-    }
-    if table.ttl.is_some_and(|ttl| ttl.0 == 0) {
-        return Err(builder
-            .refuse(&["ttl"], "`ttl` can't be zero")
-            .hint("leave it out for rows that never expire"));
-    }
-    if table.time.is_none() && table.source.is_none() && builder.is_written() {
-        return Err(builder.refuse(
-            &[],
-            "there is no `source`, and rows can be pushed only to a table with a `time`",
-        ));
-    }
-    match &table.id {
-        Some(id) if table.columns.get(id).is_none_or(|id| id.ty().item().is_some()) => {
-            let error = builder.refuse(
-                &["id"],
-                format!("the `id` must be one of `columns`, and not a list, but is `{id}`"),
-            );
-            Err(error
-                .suggest(id, table.columns.keys().map(String::as_str).filter(|name| name != id)))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn declare<'a>(table: &'a Table, builder: &mut Builder<'a>) -> Result<()> {

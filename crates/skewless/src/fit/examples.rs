@@ -6,9 +6,10 @@ use skewless_core::defs::Resolved;
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, convert, format};
 use skewless_io::{Columns, Rows, natural_type};
-use skewless_model::Executor;
 use skewless_model::bundle::Shares;
+use skewless_model::{Executor, Run};
 
+use crate::history::{Checks, Pass};
 use crate::{Progress, Project, pipeline};
 
 /// The rows that have a label, or all of them if none is needed.
@@ -174,29 +175,41 @@ impl Project {
     ) -> Result<(Batch, BTreeMap<String, Shares>)> {
         const CHUNK_ROWS: usize = 8192;
         let plan = executor.plan();
-        let histories = &self.histories(plan)?;
+        let run = |rows: std::ops::Range<usize>, pass: Pass<'_>| {
+            let (mut run, first) = (executor.new_run(), rows.start);
+            let ran = executor
+                .start(&mut run, &given.fields, rows, None)
+                .and_then(|()| pass(first, &mut run));
+            ran.map(|()| run).map_err(|error: Error| given.locate(error.map_row(|row| row + first)))
+        };
+        let chunks = || given.fields.chunks(CHUNK_ROWS).map(Ok);
+        let loader = self.loader(Checks::Enforce);
+        let histories = loader.histories(executor, |pass| {
+            pipeline::in_order(
+                chunks(),
+                |rows| run(rows, pass).map(drop),
+                |()| self.check_not_cancelled(),
+            )
+        })?;
+        let finish = |chunk, run: &mut Run| {
+            histories.finish(chunk, run)?;
+            if chunk == 0 { executor.check_pure(run) } else { Ok(()) }
+        };
         let mut features = Batch::new(plan.features.iter().map(|feature| feature.ty));
         let mut shares = vec![Shares::default(); plan.lookups.len()];
-        let compute = |rows: std::ops::Range<usize>| {
-            let (mut run, first) = (executor.new_run(), rows.start);
-            let compute = move || {
-                executor.start(&mut run, &given.fields, rows, None)?;
-                executor.finish(&mut run, |lookup, read| histories.answer(lookup, read))?;
-                if first == 0 {
-                    executor.check_pure(&run)?;
-                }
-                Ok(run)
-            };
-            compute().map_err(|error: Error| given.locate(error.map_row(|row| row + first)))
-        };
-        pipeline::in_order(given.fields.chunks(CHUNK_ROWS).map(Ok), compute, |run| {
-            features.append(run.rows(), executor.features(&run));
-            shares
-                .iter_mut()
-                .enumerate()
-                .for_each(|(lookup, shares)| shares.extend(run.outcomes(lookup)));
-            self.report(Progress::Computing { rows: features.rows })
-        })?;
+        pipeline::in_order(
+            chunks(),
+            |rows| run(rows, &finish),
+            |run| {
+                features.append(run.rows(), executor.features(&run));
+                shares
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(lookup, shares)| shares.extend(run.outcomes(lookup)));
+                let share = features.rows as f64 / given.fields.rows as f64;
+                self.report(Progress::Computing { rows: features.rows, share })
+            },
+        )?;
         Ok((features, plan.lookups.iter().map(|lookup| lookup.alias.clone()).zip(shares).collect()))
     }
 }

@@ -1,15 +1,26 @@
-//! A table's whole history in memory: rows grouped by key, and in the rules' order within each.
+//! A table's history: rows grouped by key, and in the rules' order within each.
+//!
+//! A [`History`] is in memory. A table too large for that is [`Gathered`] on disk, and becomes one
+//! for each range of its keys in turn.
 
+mod deferred;
+mod gather;
 mod group;
 mod rows;
+mod runs;
+mod scan;
 mod timeline;
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use skewless_core::plan::{Lookup, Shape, Source};
 use skewless_core::{Column, Error, Read, Result};
 
+pub use deferred::Deferred;
+pub use gather::{Gathered, Gatherer, Room};
 pub use rows::{TableRows, stamps};
+pub use scan::KNOWN;
 pub(crate) use timeline::{HistoryRow, KeyHistory};
 
 use crate::rules::{Horizon, Question};
@@ -82,6 +93,26 @@ impl History {
         let cut = self.groups.find(key).map(|key| horizon.cut(&KeyHistory::new(self, key)));
         let unexpired = ttl.map_or(i64::MIN, |ttl| t - ttl.max(reach));
         Ok(cut.transpose()?.unwrap_or(i64::MIN).max(unexpired))
+    }
+
+    /// The keys that have several rows, and how many.
+    pub fn repeated(&self) -> impl Iterator<Item = (&[u8], usize)> {
+        let counted = |key| (self.groups.key(key), self.groups.range(key).len());
+        self.sorted_keys().into_iter().map(counted).filter(|(_, rows)| *rows > 1)
+    }
+
+    /// The keys' numbers, in the order of their bytes.
+    pub(crate) fn sorted_keys(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.keys()).collect();
+        order.par_sort_unstable_by_key(|&index| self.groups.key(index));
+        order
+    }
+
+    /// About how much the `index`th key's rows take.
+    pub(crate) fn key_bytes(&self) -> impl Fn(usize) -> usize {
+        let values: usize = self.columns.iter().map(Column::bytes).sum();
+        let row = 16 + values / self.rows().max(1);
+        move |index| self.groups.key(index).len() + row * self.groups.range(index).len()
     }
 
     /// The `index`th key, and its rows.

@@ -61,6 +61,17 @@ impl TableRows {
         rows
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.times.len()
+    }
+
+    /// The most memory that these take on their way to being a history.
+    pub(super) fn weight(&self, summarised: &[usize]) -> usize {
+        const TO_GROUP_A_ROW: usize = 64;
+        let values: usize = self.columns.columns.iter().map(Column::bytes).sum();
+        2 * self.keys.bytes() + values + self.len() * (TO_GROUP_A_ROW + 8 * summarised.len())
+    }
+
     fn add(&mut self, stored: &Batch, arrivals: Option<&Column>) {
         let keys = &stored.columns[..self.shape.keys.len()];
         let rest = &stored.columns[stored.columns.len() - self.shape.columns.len()..];

@@ -9,9 +9,9 @@ use super::node::Node;
 use super::row::{self, StoredRow};
 use super::tree::Tree;
 use super::{Head, Layout, Progress};
-use crate::History;
 use crate::history::HistoryRow;
 use crate::rules::{Horizon, Row, Summariser};
+use crate::{Gathered, History};
 
 /// How much of a table the online store holds.
 #[derive(Clone, Debug, Default)]
@@ -43,6 +43,7 @@ impl Retention {
 /// A generation that is written, but that readers don't see yet.
 pub struct Staged {
     pub head: Head,
+    pub keys: usize,
     pub rows: usize,
 }
 
@@ -53,16 +54,20 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Writes the tail of a history as a new generation.
-    pub fn stage(&self, history: &History, retention: &Retention) -> Result<Staged> {
-        const KEYS_A_WRITE: usize = 50_000;
+    /// Writes the tail of a history as a new generation, telling `progress` the share that is done.
+    pub fn stage(
+        &self,
+        table: &Gathered,
+        retention: &Retention,
+        progress: impl Fn(f64) -> Result<()>,
+    ) -> Result<Staged> {
         let layout =
-            Layout { shape: (**history.shape()).clone(), summarised: retention.windowed.clone() };
-        let newest = history.times().max().unwrap_or(*time::RANGE.start());
+            Layout { shape: (**table.shape()).clone(), summarised: retention.windowed.clone() };
+        let newest = table.newest().unwrap_or(*time::RANGE.start());
         let horizon = retention.horizon(newest).filter(|_| layout.shape.time.is_some());
         let (generation, types) = (self.backend.begin(self.table)?, layout.types());
-        let mut rows = 0;
-        for keys in sorted_keys(history).chunks(KEYS_A_WRITE) {
+        let (mut keys, mut rows) = (0, 0);
+        table.visit(|part, history| {
             let build = |summariser: &mut Summariser, &index: &usize| {
                 let (key, timeline) = history.key(index);
                 let cut = horizon.map_or(Ok(i64::MIN), |horizon| horizon.cut(&timeline))?;
@@ -75,15 +80,21 @@ impl Writer<'_> {
                     .for_each(|row| edit.note_dropped(row.time()));
                 Ok(((key, edit.apply(&encoded.rows()?)?), encoded.ends.len()))
             };
-            let built = keys.par_iter().map_init(|| summariser(&layout), build);
-            let (built, counts): (Vec<_>, Vec<_>) = built.collect::<Result<_>>()?;
-            rows += counts.iter().sum::<usize>();
-            self.backend.stage(self.table, generation, &built)?;
-        }
+            let writes = writes(history);
+            for (done, write) in writes.iter().enumerate() {
+                progress((part as f64 + done as f64 / writes.len() as f64) / table.parts() as f64)?;
+                let built = write.par_iter().map_init(|| summariser(&layout), build);
+                let (built, counts): (Vec<_>, Vec<_>) = built.collect::<Result<_>>()?;
+                rows += counts.iter().sum::<usize>();
+                self.backend.stage(self.table, generation, &built)?;
+            }
+            keys += history.keys();
+            Ok(())
+        })?;
         let trimmed = horizon.map_or(*time::RANGE.start(), |horizon| horizon.floor);
         let progress =
             Progress { generation, newest, trimmed, is_empty: rows == 0, ..Progress::default() };
-        Ok(Staged { head: Head { progress, layout }, rows })
+        Ok(Staged { head: Head { progress, layout }, keys, rows })
     }
 
     /// Adds pushed rows, if any, to the generation of `head`, and makes that the table's head.
@@ -95,7 +106,7 @@ impl Writer<'_> {
     ) -> Result<Head> {
         head.progress.newest = pushed.times().fold(head.progress.newest, i64::max);
         head.progress.is_empty &= pushed.rows() == 0;
-        let (layout, types, order) = (&head.layout, head.layout.types(), sorted_keys(pushed));
+        let (layout, types, order) = (&head.layout, head.layout.types(), pushed.sorted_keys());
         let id = layout.shape.id.as_ref().and_then(|id| layout.shape.column(id));
         let edit = |index: usize, view: &dyn View| {
             let (key, timeline) = pushed.key(order[index]);
@@ -162,10 +173,22 @@ fn summariser(layout: &Layout) -> Summariser {
     Summariser::new(&layout.summarised, |column| layout.shape.columns[column].ty)
 }
 
-fn sorted_keys(history: &History) -> Vec<usize> {
-    let mut order: Vec<_> = (0..history.keys()).collect();
-    order.par_sort_unstable_by_key(|&index| history.key(index).0);
-    order
+/// The sorted keys, in groups small enough to be held encoded.
+fn writes(history: &History) -> Vec<Vec<usize>> {
+    const MOST_KEYS: usize = 50_000;
+    const MOST_BYTES: usize = 32 << 20;
+    let (mut writes, mut bytes, key_bytes) = (Vec::<Vec<_>>::new(), 0, history.key_bytes());
+    for key in history.sorted_keys() {
+        bytes += key_bytes(key);
+        match writes.last_mut() {
+            Some(write) if write.len() < MOST_KEYS && bytes <= MOST_BYTES => write.push(key),
+            _ => {
+                writes.push(vec![key]);
+                bytes = key_bytes(key);
+            }
+        }
+    }
+    writes
 }
 
 /// One key's rows, as the store holds them.

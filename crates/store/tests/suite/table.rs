@@ -177,7 +177,7 @@ impl Table {
     }
 
     pub fn stage(&self, backend: &dyn Backend, source: &[Row], pushed: &[Row]) -> Result<Staged> {
-        writer(backend).stage(&self.history(source, pushed)?, &self.retention)
+        writer(backend).stage(&self.history(source, pushed)?.into(), &self.retention, |_| Ok(()))
     }
 
     /// Switches to a generation, with the rows that were pushed while it was staged.

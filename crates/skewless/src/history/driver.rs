@@ -1,0 +1,117 @@
+//! Answers an executor's reads from history.
+//!
+//! A table in memory answers at once. For a spilled one, the input is run as far as each wave that
+//! reads it, to gather that wave's questions, and these are answered a part of the table at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use skewless_core::plan::{Plan, Source};
+use skewless_core::spill::Spill;
+use skewless_core::{Read, Result};
+use skewless_model::{Executor, Run};
+use skewless_store::{Deferred, Gathered};
+
+use super::{Loader, TableProgram};
+use crate::Progress;
+
+pub(crate) struct Histories<'e> {
+    executor: &'e Executor,
+    tables: BTreeMap<String, Gathered>,
+    /// By lookup, for those of spilled tables.
+    deferred: BTreeMap<usize, Deferred>,
+}
+
+/// What to do with each chunk of the input, given its first row's number and its started run.
+pub(crate) type Pass<'a> = &'a (dyn Fn(usize, &mut Run) -> Result<()> + Sync);
+
+impl Loader<'_> {
+    /// As much of each table as the executor's plan reads, with that plan's own ttl and windows.
+    ///
+    /// `pass` goes through the input, in the same chunks each time. It is called only to spill.
+    pub fn histories<'e>(
+        &self,
+        executor: &'e Executor,
+        pass: impl Fn(Pass<'_>) -> Result<()>,
+    ) -> Result<Histories<'e>> {
+        let plan = executor.plan();
+        let mut histories =
+            Histories { executor, tables: self.tables_of(plan)?, deferred: BTreeMap::new() };
+        for wave in &plan.waves {
+            let table_of = |lookup: usize| plan.lookups[lookup].table.as_str();
+            let is_spilled = |lookup: &usize| histories.tables[table_of(*lookup)].whole().is_none();
+            let defer = |lookup| Ok((lookup, Deferred::new(Spill::new(&self.scratch.folder()?)?)));
+            let deferred: BTreeMap<_, _> =
+                wave.lookups.clone().filter(is_spilled).map(defer).collect::<Result<_>>()?;
+            if deferred.is_empty() {
+                continue;
+            }
+            pass(&|chunk, run| histories.ask(chunk, run, &deferred))?;
+            for table in deferred.keys().map(|lookup| table_of(*lookup)).collect::<BTreeSet<_>>() {
+                let (rows, project) = (&histories.tables[table], self.project);
+                project.report(Progress::Joining { table, share: 0.0 })?;
+                rows.visit(|part, history| {
+                    for (lookup, reads) in
+                        deferred.iter().filter(|(lookup, _)| table_of(**lookup) == table)
+                    {
+                        reads.answer(&plan.lookups[*lookup], part, history);
+                    }
+                    project.report(Progress::Joining {
+                        table,
+                        share: (part + 1) as f64 / rows.parts() as f64,
+                    })
+                })?;
+            }
+            histories.deferred.extend(deferred);
+        }
+        Ok(histories)
+    }
+
+    fn tables_of(&self, plan: &Plan) -> Result<BTreeMap<String, Gathered>> {
+        let load = |name: &str| {
+            let program = match self.will_check(name) {
+                true => self.project.program(name)?,
+                false => TableProgram::new(
+                    self.project.table_plan(&self.project.pruned_table(plan, name)?, name)?,
+                )?,
+            };
+            let table = self.load(&program, &Source::summarised(&program.read_by(plan)?))?.rows;
+            self.hold(&table);
+            Ok((name.to_owned(), table))
+        };
+        plan.tables().into_iter().map(load).collect()
+    }
+}
+
+impl Histories<'_> {
+    /// Runs a chunk to its end.
+    pub fn finish(&self, chunk: usize, run: &mut Run) -> Result<()> {
+        self.executor.finish(run, |_, read| self.answer(chunk, read))
+    }
+
+    /// Runs a chunk as far as the wave of these lookups.
+    fn ask(&self, chunk: usize, run: &mut Run, wave: &BTreeMap<usize, Deferred>) -> Result<()> {
+        while let Some(reads) = self.executor.advance(run)? {
+            let asked: Vec<_> =
+                reads.iter().filter_map(|read| Some((read, wave.get(&read.lookup)?))).collect();
+            if !asked.is_empty() {
+                asked
+                    .iter()
+                    .for_each(|(read, deferred)| deferred.ask(self.table(read), chunk, read));
+                break;
+            }
+            reads.iter_mut().try_for_each(|read| self.answer(chunk, read))?;
+        }
+        Ok(())
+    }
+
+    fn answer(&self, chunk: usize, read: &mut Read) -> Result<()> {
+        match self.table(read).whole() {
+            Some(history) => history.answer(&self.executor.plan().lookups[read.lookup], read),
+            None => self.deferred[&read.lookup].collect(chunk, read),
+        }
+    }
+
+    fn table(&self, read: &Read) -> &Gathered {
+        &self.tables[&self.executor.plan().lookups[read.lookup].table]
+    }
+}

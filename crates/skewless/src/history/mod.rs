@@ -1,0 +1,248 @@
+//! Loads history: a table's source and then its pushed rows, within the memory budget.
+
+mod driver;
+mod program;
+mod scratch;
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use skewless_core::defs::Definitions;
+use skewless_core::plan::{Lookup, Plan};
+use skewless_core::{Error, Result, format};
+use skewless_io::{Chunk, Columns, Rows, source_rows};
+use skewless_store::{Gathered, Gatherer, Room};
+
+pub(crate) use driver::{Histories, Pass};
+pub(crate) use program::{Computed, TableProgram};
+pub(crate) use scratch::Scratch;
+
+use crate::checks::Finding;
+use crate::{Progress, Project, pipeline};
+
+/// What loading a table does about its data checks.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Checks {
+    Skip,
+    /// Runs them, and keeps their findings.
+    Note,
+    /// The same, and fails if a blocking one does.
+    Enforce,
+}
+
+/// One command's reading of tables. They share its memory budget, and each query runs once.
+pub(crate) struct Loader<'p> {
+    pub project: &'p Project,
+    pub scratch: Arc<Scratch>,
+    pub checks: Checks,
+    pub findings: RefCell<Vec<Finding>>,
+    /// The memory of the tables that stay loaded.
+    held: Cell<usize>,
+    #[cfg(feature = "sql")]
+    pub results: crate::query::Results,
+}
+
+/// A table's rows other than pushed ones.
+#[derive(Clone, Default)]
+pub(crate) struct Source {
+    pub parts: Vec<Rows>,
+    /// A row of nulls for each key that a snapshot no longer has.
+    pub departures: Vec<Rows>,
+    /// What errors call the parts, if they are scratch files.
+    pub alias: Option<&'static str>,
+}
+
+/// A table's history, up to one push.
+pub(crate) struct Loaded {
+    pub rows: Gathered,
+    pub pushes: u64,
+    pub last_arrival: i64,
+}
+
+impl Project {
+    pub(crate) fn loader(&self, checks: Checks) -> Loader<'_> {
+        Loader {
+            project: self,
+            scratch: Arc::new(Scratch::new(self)),
+            checks,
+            findings: RefCell::default(),
+            held: Cell::new(0),
+            #[cfg(feature = "sql")]
+            results: Default::default(),
+        }
+    }
+
+    pub(crate) fn program(&self, table: &str) -> Result<TableProgram> {
+        TableProgram::new(self.table_plan(self.definitions(), table)?)
+    }
+
+    /// Definitions of one table, with no more columns than a plan needs.
+    pub(crate) fn pruned_table(&self, plan: &Plan, name: &str) -> Result<Definitions> {
+        let (whole, _) = self.table_plan(self.definitions(), name)?;
+        let wanted = plan.lookups_of(name).flat_map(Lookup::columns).collect();
+        let mut pruned = Definitions::default();
+        pruned
+            .tables
+            .insert(name.to_owned(), whole.prune(self.definitions().table(name)?, &wanted));
+        Ok(pruned)
+    }
+}
+
+impl Loader<'_> {
+    /// Half of the budget is for tables. The rest is for queries, chunks under way, and output.
+    pub fn room(&self) -> Room {
+        let (part, scratch) = (self.project.memory() / 8, self.scratch.clone());
+        let whole = (3 * part).saturating_sub(self.held.get());
+        Room { whole, part, scratch: Arc::new(move || scratch.folder()) }
+    }
+
+    /// Notes that a table stays in memory until the command ends.
+    pub fn hold(&self, table: &Gathered) {
+        self.held.set(self.held.get() + table.weight());
+    }
+
+    pub fn will_check(&self, table: &str) -> bool {
+        self.checks != Checks::Skip
+            && self
+                .project
+                .definitions()
+                .tables
+                .get(table)
+                .is_some_and(|table| !table.checks.is_empty())
+    }
+
+    /// Windows over the `windowed` columns will be quick on busy keys.
+    pub fn load(&self, program: &TableProgram, windowed: &[usize]) -> Result<Loaded> {
+        let (name, source) = (&program.plan.name, self.source(&program.plan.name)?);
+        let loaded = match source.departures.is_empty() {
+            true => self.load_checked(program, &source, windowed)?,
+            false => {
+                if self.will_check(name) {
+                    self.load_checked(
+                        program,
+                        &Source { departures: Vec::new(), ..source.clone() },
+                        &[],
+                    )?;
+                }
+                self.gather(program, &source, windowed)?
+            }
+        };
+        if loaded.rows.skipped() > 0 {
+            let skipped = format::count(loaded.rows.skipped(), "row");
+            tracing::warn!("table `{name}`: skipped {skipped} with a null key or time");
+        }
+        let table = self.project.definitions().table(name)?;
+        let is_exact = table.time.is_none() || table.every.is_some();
+        if !is_exact && table.known.is_none() && table.delay.is_none() && loaded.rows.looks_daily()
+        {
+            tracing::warn!(
+                "table `{name}`: every time is a midnight; if its rows are daily totals, state `delay` or `known`, or each leaks its day"
+            );
+        }
+        Ok(loaded)
+    }
+
+    pub fn load_checked(
+        &self,
+        program: &TableProgram,
+        source: &Source,
+        windowed: &[usize],
+    ) -> Result<Loaded> {
+        let loaded = self.gather(program, source, windowed)?;
+        if self.will_check(&program.plan.name) {
+            self.check(&program.plan.name, &loaded.rows)?;
+        }
+        Ok(loaded)
+    }
+
+    pub fn gather(
+        &self,
+        program: &TableProgram,
+        source: &Source,
+        windowed: &[usize],
+    ) -> Result<Loaded> {
+        let (name, shape) = (&program.plan.name, &program.plan.shape);
+        let mut rows = Gatherer::new(name, shape.clone(), windowed, self.room());
+        self.read_source(program, source, &mut rows).map_err(|error| {
+            let error = error.context(format!("table `{name}`"));
+            if let Some(alias) = source.alias { error.renamed(alias) } else { error }
+        })?;
+        let (mut pushes, mut last_arrival) = (0, 0);
+        if shape.time.is_some() {
+            let log = self.project.log(name)?.contents()?;
+            pushes = log.pushes();
+            last_arrival = program.visit_pushed(&log, 0, |computed, arrivals| {
+                rows.add(|rows| computed.add_pushed(arrivals, rows))
+            })?;
+        }
+        Ok(Loaded { rows: rows.finish()?, pushes, last_arrival })
+    }
+
+    pub fn source(&self, name: &str) -> Result<Source> {
+        let definitions = self.project.definitions();
+        let table = definitions.table(name)?;
+        let parts = match (self.project.given_source(name), &table.source) {
+            (Some(given), _) => vec![given.clone()],
+            (None, Some(source)) => {
+                source_rows(&table.folder, source, &table.csv).map_err(|error| {
+                    error
+                        .context(format!("table `{name}`"))
+                        .at(definitions.places.find(&["tables", name, "source"]))
+                })?
+            }
+            (None, None) if table.has_query() => return self.query_source(name),
+            (None, None) => Vec::new(),
+        };
+        Ok(Source { parts, ..Source::default() })
+    }
+
+    /// Runs a table's query now, if it has one, and with it the checks of the tables that it reads.
+    pub fn run_query_of(&self, name: &str) -> Result<()> {
+        match self.project.definitions().table(name)?.has_query() {
+            true => self.source(name).map(drop),
+            false => Ok(()),
+        }
+    }
+
+    #[cfg(not(feature = "sql"))]
+    pub fn with_due_snapshots<T>(
+        &self,
+        _: &[String],
+        _: bool,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        work()
+    }
+
+    #[cfg(not(feature = "sql"))]
+    fn query_source(&self, name: &str) -> Result<Source> {
+        Err(crate::checks::without_sql().context(format!("table `{name}`")))
+    }
+
+    fn read_source(
+        &self,
+        program: &TableProgram,
+        source: &Source,
+        rows: &mut Gatherer,
+    ) -> Result<()> {
+        let (project, table, mut count) = (self.project, &program.plan.name, 0);
+        let parts = source.parts.len() + source.departures.len();
+        for (index, part) in source.parts.iter().chain(&source.departures).enumerate() {
+            let reader = part.open(program.plan.fields(), Columns::Bound)?;
+            let (binder, gauge, is_first) = (reader.binder.clone(), reader.gauge(), count == 0);
+            let compute = |chunk: Chunk| {
+                let computed =
+                    program.compute(&binder.convert(&chunk)?, is_first && chunk.first_row == 0);
+                computed.map_err(|error: Error| binder.locate(&chunk, error))
+            };
+            let add = |computed: Computed| {
+                rows.add(|rows| rows.add_source(&computed.stored))?;
+                count += computed.stored.rows;
+                let share = (index as f64 + gauge.share()) / parts as f64;
+                project.report(Progress::Reading { table, rows: count, share })
+            };
+            pipeline::in_order(reader, compute, add)?;
+        }
+        Ok(())
+    }
+}

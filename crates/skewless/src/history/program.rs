@@ -1,0 +1,118 @@
+//! A table's `where` and `derive`, applied alike to its files and its pushed rows.
+
+use skewless_core::plan::{Plan, Source, TablePlan};
+use skewless_core::{Batch, Column, Error, Field, Result, Value};
+use skewless_model::{Executor, Transforms};
+use skewless_store::TableRows;
+use skewless_store::log::Contents;
+
+/// Turns a table's rows, as files and pushes bring them, into what is stored.
+pub(crate) struct TableProgram {
+    pub plan: TablePlan,
+    filter: Option<Executor>,
+    stored: Executor,
+}
+
+/// The rows that pass `where`, as the table's `stored` plan computes them.
+pub(crate) struct Computed {
+    pub stored: Batch,
+    /// Which of the given rows they are, if not all.
+    pub kept: Option<Vec<u32>>,
+}
+
+impl TableProgram {
+    pub fn new((plan, transforms): (TablePlan, Transforms)) -> Result<TableProgram> {
+        let filter =
+            plan.filter.clone().map(|filter| Executor::new(filter, &transforms)).transpose()?;
+        Ok(TableProgram { stored: Executor::new(plan.stored.clone(), &transforms)?, filter, plan })
+    }
+
+    pub fn compute(&self, given: &Batch, check_pure: bool) -> Result<Computed> {
+        let run = |executor: &Executor, batch: &Batch| {
+            let mut features =
+                Batch::new(executor.plan().features.iter().map(|feature| feature.ty));
+            if batch.rows > 0 {
+                let mut run = executor.new_run();
+                executor.start(&mut run, batch, 0..batch.rows, None)?;
+                executor.advance(&mut run)?;
+                if check_pure {
+                    executor.check_pure(&run)?;
+                }
+                features.append(batch.rows, executor.features(&run));
+            }
+            Ok(features)
+        };
+        let Some(filter) = &self.filter else {
+            return Ok(Computed { stored: run(&self.stored, given)?, kept: None });
+        };
+        let passes = &run(filter, given)?.columns[0];
+        let kept: Vec<_> = (0..given.rows as u32)
+            .filter(|&row| passes.get(row as usize) == Value::Bool(true))
+            .collect();
+        let stored = run(&self.stored, &given.take(&kept))
+            .map_err(|error: Error| error.map_row(|row| kept[row] as usize))?;
+        Ok(Computed { stored, kept: Some(kept) })
+    }
+
+    /// The columns of the log. One that was declared after a push is null in that push's rows.
+    pub fn pushed_fields(&self) -> Vec<Field> {
+        let shape = &self.plan.shape;
+        let is_column =
+            |name: &String| shape.column(name).is_some() && shape.time.as_ref() != Some(name);
+        self.plan
+            .fields()
+            .iter()
+            .map(|field| field.clone().optional(is_column(&field.name)))
+            .collect()
+    }
+
+    /// What a model's lookups read of this table, unless it has changed since they were planned.
+    pub fn read_by(&self, model: &Plan) -> Result<Vec<Source>> {
+        let changed = |how| {
+            let message = format!(
+                "table `{}` no longer matches model `{}`: {how}",
+                self.plan.name, model.name
+            );
+            Error::definition(message).hint("fit the model again")
+        };
+        let sources = model
+            .lookups_of(&self.plan.name)
+            .map(|lookup| lookup.bind(&self.plan.shape).map_err(changed));
+        sources.collect::<Result<Vec<_>>>().map(|sources| sources.concat())
+    }
+
+    /// Adds the rows of the pushes after number `after`, and returns the last arrival among them.
+    pub fn read_pushed(&self, log: &Contents, after: u64, rows: &mut TableRows) -> Result<i64> {
+        self.visit_pushed(log, after, |computed, arrivals| {
+            computed.add_pushed(arrivals, rows);
+            Ok(())
+        })
+    }
+
+    pub(super) fn visit_pushed(
+        &self,
+        log: &Contents,
+        after: u64,
+        mut visit: impl FnMut(Computed, &Column) -> Result<()>,
+    ) -> Result<i64> {
+        let mut last = 0;
+        log.read(after, &self.pushed_fields(), |given, arrivals| {
+            let instants = arrivals.iter().filter_map(|arrival| {
+                if let Value::Timestamp(at) = arrival { Some(at) } else { None }
+            });
+            last = instants.fold(last, i64::max);
+            visit(self.compute(given, false)?, arrivals)
+        })?;
+        Ok(last)
+    }
+}
+
+impl Computed {
+    /// `arrivals` has a row for each row given, or is a constant.
+    pub fn add_pushed(&self, arrivals: &Column, rows: &mut TableRows) {
+        match &self.kept {
+            Some(kept) if arrivals.len() > 1 => rows.add_pushed(&self.stored, &arrivals.take(kept)),
+            _ => rows.add_pushed(&self.stored, arrivals),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! `backfill`: computes the snapshots that are missing. `publish` adds the one that is due.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::Serialize;
+use skewless_core::{Error, Kind, Result, format, time};
+use skewless_io::storage;
+
+use super::defined::Defined;
+use super::snapshots::Stored;
+use crate::history::{Checks, Loader};
+use crate::{Progress, Project};
+
+const MOST_SNAPSHOTS: usize = 100_000;
+
+/// Times are microseconds since 1970, as [`time::parse`] gives them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Backfill {
+    /// By default, the first snapshot that there is, of this query or an earlier one.
+    pub from: Option<i64>,
+    /// Included. By default, and at the latest, now.
+    pub to: Option<i64>,
+    /// Computes them again although they exist, as after a source was corrected.
+    pub force: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Backfilled {
+    pub table: String,
+    pub computed: usize,
+    /// Those in the range that were there already.
+    pub kept: usize,
+    /// Those of the computed that only an earlier query had.
+    pub outdated: usize,
+    pub rows: usize,
+}
+
+impl Project {
+    /// Each snapshot appears whole or not at all, so it can be stopped and run again.
+    pub fn backfill(&self, table: &str, range: Backfill) -> Result<Backfilled> {
+        let loader = self.loader(Checks::Enforce);
+        if !self.definitions().table(table)?.has_query() {
+            return Err(Error::definition(format!(
+                "table `{table}` has no query, and so no snapshots"
+            ))
+            .hint("to add old rows to a table, use `skewless push --backfill`"));
+        }
+        let defined = Defined::new(self, table)?;
+        let stored = loader.stored(&defined)?;
+        let wanted = times(&stored, range, table)?;
+        let missing: BTreeSet<_> = wanted
+            .iter()
+            .copied()
+            .filter(|as_of| range.force || !stored.current.contains(as_of))
+            .collect();
+        let taken = loader.take_snapshots(&defined, &stored, &missing, &mut Vec::new())?;
+        Ok(Backfilled {
+            table: table.to_owned(),
+            computed: missing.len(),
+            kept: wanted.len() - missing.len(),
+            outdated: missing.intersection(&stored.outdated).count(),
+            rows: taken.values().sum(),
+        })
+    }
+}
+
+fn times(stored: &Stored, range: Backfill, table: &str) -> Result<Vec<i64>> {
+    let first = stored.current.first().into_iter().chain(stored.outdated.first()).min();
+    let from = range.from.or(first.copied()).ok_or_else(|| {
+        Error::input(format!("table `{table}` has no snapshots yet, so the first must be named"))
+            .hint("add --from DATE")
+    })?;
+    // A snapshot of a time still to come would stay incomplete.
+    let to = range.to.unwrap_or(i64::MAX).min(time::now());
+    let times: Vec<_> = stored.schedule.between(from, to).take(MOST_SNAPSHOTS + 1).collect();
+    let range = format!("from {} to {}", time::display(from), time::display(to));
+    match times.len() {
+        0 => Err(Error::input(format!("no snapshot of table `{table}` falls {range}"))),
+        1..=MOST_SNAPSHOTS => Ok(times),
+        _ => Err(Error::new(
+            Kind::TooLarge,
+            format!("there are more than {} {range}", format::count(MOST_SNAPSHOTS, "snapshot")),
+        )),
+    }
+}
+
+impl Loader<'_> {
+    /// Adds the snapshots that are due for these tables, and takes them back if `work` then fails,
+    /// so that they are computed anew once their source is put right.
+    pub(crate) fn with_due_snapshots<T>(
+        &self,
+        tables: &[String],
+        force: bool,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let mut written = Vec::new();
+        let done = self.take_due(tables, force, &mut written).and_then(|()| work());
+        if done.is_err() {
+            written.iter().try_for_each(|path| storage::remove(path))?;
+        }
+        done
+    }
+
+    fn take_due(&self, tables: &[String], force: bool, written: &mut Vec<PathBuf>) -> Result<()> {
+        let (now, mut snapshot_tables) = (time::now(), BTreeMap::new());
+        for name in
+            tables.iter().filter(|name| self.project.definitions().tables[*name].has_query())
+        {
+            let defined = Defined::new(self.project, name)?;
+            snapshot_tables.extend(defined.upstream()?);
+            snapshot_tables.insert(defined.name, defined);
+        }
+        snapshot_tables.retain(|name, defined| {
+            defined.table.every.is_some() && self.project.given_source(name).is_none()
+        });
+        for defined in in_dependency_order(&snapshot_tables)? {
+            let stored = self.stored(defined)?;
+            stored.check_query_unchanged(defined.name)?;
+            let due = &BTreeSet::from([stored.schedule.at_or_before(now)]) - &stored.current;
+            let taken = self.take_snapshots(defined, &stored, &due, written)?;
+            if taken.values().any(|rows| *rows == 0) && !stored.current.is_empty() && !force {
+                return Err(Error::input(format!("table `{}`: the snapshot that is due has no rows, so publishing it would null every key", defined.name))
+                    .hint("check its source, or publish with --force"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes snapshots, after those of other tables that they read. Returns the rows of each.
+    fn take_snapshots(
+        &self,
+        defined: &Defined<'_>,
+        stored: &Stored,
+        times: &BTreeSet<i64>,
+        written: &mut Vec<PathBuf>,
+    ) -> Result<BTreeMap<i64, usize>> {
+        let upstream = defined.upstream()?;
+        for input in
+            in_dependency_order(&upstream)?.into_iter().filter(|input| input.table.every.is_some())
+        {
+            let stored = self.stored(input)?;
+            let needed: BTreeSet<_> =
+                times.iter().map(|as_of| stored.schedule.at_or_before(*as_of)).collect();
+            self.take_snapshots(input, &stored, &(&needed - &stored.current), written)?;
+        }
+        let mut taken = BTreeMap::new();
+        for &as_of in times {
+            let share = taken.len() as f64 / times.len() as f64;
+            self.project.report(Progress::Snapshot { table: defined.name, as_of, share })?;
+            self.results.forget(defined.name);
+            taken.insert(as_of, self.take_snapshot(defined, as_of, &stored.path(as_of))?);
+            written.push(stored.path(as_of));
+        }
+        Ok(taken)
+    }
+}
+
+/// A table rests on more tables than any that it reads does.
+fn in_dependency_order<'a, 'p>(
+    tables: &'a BTreeMap<&str, Defined<'p>>,
+) -> Result<Vec<&'a Defined<'p>>> {
+    let depth = |defined: &'a Defined<'p>| Ok((defined.upstream()?.len(), defined));
+    let mut all: Vec<_> = tables.values().map(depth).collect::<Result<_>>()?;
+    all.sort_by_key(|(depth, _)| *depth);
+    Ok(all.into_iter().map(|(_, defined)| defined).collect())
+}

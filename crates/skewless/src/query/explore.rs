@@ -1,0 +1,118 @@
+//! `sql`: runs a query over the project's tables and files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use skewless_core::defs::{AS_OF, literal};
+use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
+use skewless_io::{Columns, RecordBatch, Rows, natural_type};
+use skewless_sql::{Job, Query, Text, Values};
+
+use super::defined::check_relations;
+use crate::history::{Checks, Loader};
+use crate::{Project, Written};
+
+#[derive(Clone, Debug, Default)]
+pub struct Sql {
+    pub text: String,
+    /// The values of its `$names`.
+    pub params: BTreeMap<String, toml::Value>,
+    /// Hides later rows, as for a snapshot, and is the value of `$as_of`.
+    pub as_of: Option<i64>,
+}
+
+impl From<&str> for Sql {
+    fn from(text: &str) -> Sql {
+        Sql { text: text.to_owned(), ..Sql::default() }
+    }
+}
+
+/// A result in our own types. A column of any other is text.
+pub struct Explored {
+    pub fields: Vec<Field>,
+    pub rows: Batch,
+}
+
+/// The columns' names, and a list of values for each row.
+impl Serialize for Explored {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let row = |row| self.rows.columns.iter().map(|column| column.get(row)).collect::<Vec<_>>();
+        let names: Vec<_> = self.fields.iter().map(|field| &field.name).collect();
+        serde_json::json!({ "columns": names, "rows": (0..self.rows.rows).map(row).collect::<Vec<_>>() }).serialize(serializer)
+    }
+}
+
+impl Project {
+    /// Writes a query's result, in the format of the file's extension.
+    pub fn write_sql(&self, sql: &Sql, out: &Path) -> Result<Written> {
+        let (rows, columns) = self.loader(Checks::Skip).explore(sql, None, out)?;
+        Ok(Written { path: out.to_owned(), rows, columns })
+    }
+
+    /// A query's result as Arrow record batches. There is at least one, so that it has a schema.
+    pub fn sql_frames(&self, sql: &Sql, most_rows: Option<usize>) -> Result<Vec<RecordBatch>> {
+        let loader = self.loader(Checks::Skip);
+        let out = loader.scratch.file("arrow")?;
+        loader.explore(sql, most_rows, &out)?;
+        let reader = Rows::File(out).open(&[], Columns::All)?;
+        let empty = RecordBatch::new_empty(reader.binder.schema().clone());
+        let frames: Vec<_> = reader.map(|chunk| Ok(chunk?.given)).collect::<Result<_>>()?;
+        Ok(if frames.is_empty() { vec![empty] } else { frames })
+    }
+
+    pub fn sql(&self, sql: &Sql, most_rows: Option<usize>) -> Result<Explored> {
+        let frames = self.sql_frames(sql, most_rows)?;
+        let schema = frames[0].schema();
+        let field = |given: &arrow_schema::FieldRef| {
+            Field::new(given.name(), natural_type(given.data_type()).unwrap_or(Type::String))
+        };
+        let fields: Vec<_> = schema.fields().iter().map(field).collect();
+        let mut rows = Batch::for_fields(&fields);
+        for frame in &frames {
+            let columns: Vec<_> =
+                frame.columns().iter().map(skewless_sql::shown).collect::<Result<_>>()?;
+            rows.append(frame.num_rows(), &columns);
+        }
+        Ok(Explored { fields, rows })
+    }
+}
+
+impl Loader<'_> {
+    /// Returns the numbers of rows and of columns.
+    fn explore(&self, sql: &Sql, most_rows: Option<usize>, out: &Path) -> Result<(usize, usize)> {
+        let query = &Query::parse(&sql.text)?;
+        let reads = query.relations()?;
+        check_relations(self.project, &reads)?;
+        let value = |(name, value): (&String, _)| Ok((name.clone(), literal(value, None)?));
+        let mut values: Values = sql.params.iter().map(value).collect::<Result<_>>()?;
+        values.extend(sql.as_of.map(|as_of| {
+            (AS_OF.to_owned(), Column::of(Type::Timestamp, [Value::Timestamp(as_of)]))
+        }));
+        if let Some(name) = Text::new(&sql.text, None)?
+            .parameters()
+            .into_iter()
+            .find(|name| !values.contains_key(*name))
+        {
+            let flag =
+                if name == AS_OF { "--as-of TIME".into() } else { format!("--param {name}=VALUE") };
+            return Err(Error::input(format!("`${name}` has no value")).hint(format!("add {flag}")));
+        }
+        let (relations, engine) = (&self.relations(&reads, sql.as_of)?, self.engine()?);
+        let job = Job {
+            query,
+            values: &values,
+            relations,
+            as_of: sql.as_of,
+            must_repeat: false,
+            most_rows,
+        };
+        let run = || {
+            Ok((
+                engine.columns(&job)?.fields().len(),
+                engine.run(&job, self.scratch.folder()?, out)?,
+            ))
+        };
+        run().map(|(columns, rows)| (rows, columns)).map_err(|error| self.explain(error, &reads))
+    }
+}

@@ -1,0 +1,209 @@
+//! DataFusion, set up so that a query gives the same bits on every run and every machine.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_schema::{DataType, SchemaRef};
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchema, TableReference};
+use datafusion::error::Result as Outcome;
+use datafusion::execution::context::{SQLOptions, SessionContext};
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, ScalarUDF, Volatility};
+use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::prelude::{DataFrame, SessionConfig};
+use futures_util::TryStreamExt;
+use skewless_core::{Batch, Error, Field, Kind, Result};
+use skewless_model::Transforms;
+
+use crate::errors::{ours, theirs};
+use crate::relation::{Scan, frame, schema_of};
+use crate::result::ResultFile;
+use crate::{Query, Relation, Values, Watcher, function, query};
+
+/// Where a query spills decides the order in which it adds floats, so this is the same everywhere.
+const USUAL_MEMORY: usize = 512 << 20;
+const LEAST_MEMORY: usize = 64 << 20;
+
+pub struct Engine {
+    functions: Vec<ScalarUDF>,
+    /// The whole command's budget.
+    memory: usize,
+    watcher: Watcher,
+}
+
+pub struct Job<'a> {
+    pub query: &'a Query,
+    pub values: &'a Values,
+    pub relations: &'a BTreeMap<String, Relation>,
+    /// Rows that happened later, or were known later, are hidden.
+    pub as_of: Option<i64>,
+    /// Refuses `now()`, `random()` and their like.
+    pub must_repeat: bool,
+    pub most_rows: Option<usize>,
+}
+
+impl Engine {
+    pub fn new(transforms: &Transforms, memory: usize, watcher: Watcher) -> Engine {
+        Engine { functions: function::functions(transforms), memory, watcher }
+    }
+
+    /// The result's columns. No row is read.
+    pub fn columns(&self, job: &Job<'_>) -> Result<SchemaRef> {
+        let session = self.session(SessionConfig::new(), RuntimeEnvBuilder::new())?;
+        blocking(async { Ok(self.plan(&session, job).await?.schema().inner().clone()) })
+    }
+
+    /// Writes the result to `out`, in the format of its extension, and counts its rows.
+    pub fn run(&self, job: &Job<'_>, scratch: PathBuf, out: &Path) -> Result<usize> {
+        let usual = (self.memory / 4).clamp(LEAST_MEMORY, USUAL_MEMORY);
+        let most = (self.memory / 2).max(usual);
+        // Hash joins are faster than joins by sorting, but can't spill.
+        let attempt = |memory, uses_hash_joins| {
+            let mut config = SessionConfig::new();
+            config.options_mut().optimizer.prefer_hash_join = uses_hash_joins;
+            let runtime = RuntimeEnvBuilder::new()
+                .with_memory_pool(Arc::new(FairSpillPool::new(memory)))
+                .with_temp_file_path(&scratch)
+                .with_max_temp_directory_size(u64::MAX);
+            blocking(self.write(&self.session(config, runtime)?, job, out))
+        };
+        let is_short = |result: &Result<usize>| {
+            result.as_ref().is_err_and(|error| error.kind() == Kind::TooLarge)
+        };
+        let mut result = attempt(usual, true);
+        if is_short(&result) {
+            result = attempt(usual, false);
+        }
+        if is_short(&result) && most > usual {
+            result = attempt(most, false);
+        }
+        result
+    }
+
+    /// Compiles a condition on rows of these fields.
+    pub fn predicate(&self, text: &str, fields: &[Field]) -> Result<Predicate> {
+        let state = self.session(SessionConfig::new(), RuntimeEnvBuilder::new())?.state();
+        let schema = schema_of(fields);
+        let compile = || {
+            let columns = DFSchema::try_from(schema.clone())?;
+            let mut parsed =
+                state.sql_to_expr_with_alias(text, &state.config().options().sql_parser.dialect)?;
+            query::rewrite(&mut parsed.expr, &Values::new());
+            let condition = state.create_logical_expr_from_sql_expr(parsed, &columns)?;
+            match condition.get_type(&columns)? {
+                DataType::Boolean => {
+                    let context = SimplifyContext::builder()
+                        .with_schema(columns.clone().into())
+                        .with_current_time()
+                        .build();
+                    // Simplifying is what gives `now()` its value.
+                    let simplifier = ExprSimplifier::new(context);
+                    state.create_physical_expr(
+                        simplifier.simplify(simplifier.coerce(condition, &columns)?)?,
+                        &columns,
+                    )
+                }
+                other => Err(theirs(Error::definition(format!(
+                    "it must be true or false, but gives {other}"
+                )))),
+            }
+        };
+        Ok(Predicate { condition: compile().map_err(ours)?, schema })
+    }
+
+    fn session(&self, config: SessionConfig, runtime: RuntimeEnvBuilder) -> Result<SessionContext> {
+        // With more partitions, rows would meet in an order that varies from run to run.
+        let config = config
+            .with_target_partitions(1)
+            .set_bool("datafusion.sql_parser.enable_ident_normalization", false)
+            .set_str("datafusion.execution.time_zone", "UTC");
+        let session =
+            SessionContext::new_with_config_rt(config, runtime.build_arc().map_err(ours)?);
+        self.functions.iter().for_each(|function| session.register_udf(function.clone()));
+        Ok(session)
+    }
+
+    async fn plan(&self, session: &SessionContext, job: &Job<'_>) -> Outcome<DataFrame> {
+        for (name, relation) in job.relations {
+            let scan = Scan::new(name, relation.clone(), job.as_of, self.watcher.clone());
+            session.register_table(TableReference::bare(name.as_str()), Arc::new(scan))?;
+        }
+        let plan = session.state().statement_to_plan(job.query.bind(job.values)).await?;
+        SQLOptions::new()
+            .with_allow_ddl(false)
+            .with_allow_dml(false)
+            .with_allow_statements(false)
+            .verify_plan(&plan)?;
+        if job.must_repeat {
+            check_repeatable(&plan)?;
+        }
+        let frame = DataFrame::new(session.state(), plan);
+        if job.most_rows.is_some() { frame.limit(0, job.most_rows) } else { Ok(frame) }
+    }
+
+    async fn write(&self, session: &SessionContext, job: &Job<'_>, out: &Path) -> Outcome<usize> {
+        let mut batches = self.plan(session, job).await?.execute_stream().await?;
+        let mut file = ResultFile::create(out, &batches.schema()).map_err(theirs)?;
+        while let Some(batch) = batches.try_next().await? {
+            file.write(&batch).map_err(theirs)?;
+        }
+        file.commit().map_err(theirs)
+    }
+}
+
+fn check_repeatable(plan: &LogicalPlan) -> Outcome<()> {
+    let check = |expression: &Expr| match expression {
+        Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable => {
+            let message = format!(
+                "`{}()` changes from run to run, so training and serving would differ",
+                call.name()
+            );
+            Err(theirs(
+                Error::definition(message)
+                    .hint("for the time, use `$as_of`, with `every = \"1d\"`"),
+            ))
+        }
+        _ => Ok(TreeNodeRecursion::Continue),
+    };
+    plan.apply_with_subqueries(|step| step.apply_expressions(|expression| expression.apply(check)))
+        .map(drop)
+}
+
+/// Runs on a thread of its own, since the caller's may have a small stack or be in another runtime.
+fn blocking<T: Send>(work: impl Future<Output = Outcome<T>> + Send) -> Result<T> {
+    let failed = |error| Error::new(Kind::Io, format!("can't start the query: {error}"));
+    let run = || {
+        tokio::runtime::Builder::new_current_thread()
+            .build()
+            .map_err(failed)?
+            .block_on(work)
+            .map_err(ours)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(32 << 20)
+            .spawn_scoped(scope, run)
+            .map_err(failed)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+pub struct Predicate {
+    condition: Arc<dyn PhysicalExpr>,
+    schema: SchemaRef,
+}
+
+impl Predicate {
+    /// The rows for which it is false. As in SQL's `CHECK`, null passes.
+    pub fn failures(&self, batch: &Batch) -> Result<Vec<usize>> {
+        let results = self.condition.evaluate(&frame(&self.schema, batch));
+        let results = results.and_then(|results| results.into_array(batch.rows)).map_err(ours)?;
+        let rows = results.as_boolean().iter().enumerate();
+        Ok(rows.filter(|(_, passed)| *passed == Some(false)).map(|(row, _)| row).collect())
+    }
+}

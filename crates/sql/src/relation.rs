@@ -1,0 +1,171 @@
+//! What a query reads by name. Our own readers feed it, so SQL sees the values that lookups do.
+
+use std::sync::Arc;
+
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::{Schema, SchemaRef};
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::error::Result as Outcome;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::{Expr, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
+use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use skewless_core::{Batch, Column, Field, Result, Value};
+use skewless_io::{Columns, Rows, arrow_field, to_arrow};
+
+use crate::errors::theirs;
+
+#[derive(Clone, Default)]
+pub struct Relation {
+    pub parts: Vec<Rows>,
+    pub fields: Vec<Field>,
+    /// Without one, a snapshot sees every row.
+    pub clock: Option<Clock>,
+}
+
+/// When a row happened, and when it was known.
+#[derive(Clone)]
+pub struct Clock {
+    pub time: Field,
+    /// The time again, if the rows have no column for it.
+    pub known: Field,
+    pub delay: i64,
+}
+
+/// Hears how many rows of a relation have been read, and what share that is. An error stops the query.
+pub type Watcher = Arc<dyn Fn(&str, usize, f64) -> Result<()> + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Scan {
+    name: String,
+    relation: Relation,
+    schema: SchemaRef,
+    as_of: Option<i64>,
+    watcher: Watcher,
+}
+
+pub(crate) fn schema_of(fields: &[Field]) -> SchemaRef {
+    Arc::new(Schema::new(
+        fields.iter().map(|field| arrow_field(&field.name, field.ty)).collect::<Vec<_>>(),
+    ))
+}
+
+pub(crate) fn frame(schema: &SchemaRef, batch: &Batch) -> RecordBatch {
+    let array = |column: &Column| match column.len() == batch.rows {
+        true => to_arrow(column),
+        false => to_arrow(&column.take(&vec![0; batch.rows])),
+    };
+    let arrays = batch.columns[..schema.fields().len()].iter().map(array).collect();
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
+    RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
+        .expect("the columns are the schema's")
+}
+
+impl Scan {
+    pub fn new(name: &str, relation: Relation, as_of: Option<i64>, watcher: Watcher) -> Scan {
+        Scan {
+            name: name.to_owned(),
+            schema: schema_of(&relation.fields),
+            relation,
+            as_of,
+            watcher,
+        }
+    }
+
+    /// Reads until `send` returns false.
+    fn read(&self, send: impl Fn(RecordBatch) -> bool) -> Result<()> {
+        let Relation { parts, fields, clock } = &self.relation;
+        let cutoff = self.as_of.zip(clock.as_ref());
+        let stamps = cutoff.iter().flat_map(|(_, clock)| [&clock.time, &clock.known]);
+        let read: Vec<_> = fields.iter().chain(stamps).cloned().collect();
+        let mut rows = 0;
+        for (index, part) in parts.iter().enumerate() {
+            let reader = part.open(&read, Columns::Bound)?;
+            let (binder, gauge) = (reader.binder.clone(), reader.gauge());
+            for chunk in reader {
+                let mut batch = binder.convert(&chunk?)?;
+                rows += batch.rows;
+                (self.watcher)(
+                    &self.name,
+                    rows,
+                    (index as f64 + gauge.share()) / parts.len() as f64,
+                )?;
+                if let (Some((as_of, clock)), [time, known]) =
+                    (cutoff, &batch.columns[fields.len()..])
+                {
+                    let is_by = |value, end| matches!(value, Value::Timestamp(at) if at <= end);
+                    let is_seen = |row: &u32| {
+                        is_by(time.at(*row as usize), as_of)
+                            && is_by(known.at(*row as usize), as_of - clock.delay)
+                    };
+                    batch = batch.take(&(0..batch.rows as u32).filter(is_seen).collect::<Vec<_>>());
+                }
+                if !send(frame(&self.schema, &batch)) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl TableProvider for Scan {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        projection: Option<&[usize]>,
+        _: &[Expr],
+        limit: Option<usize>,
+    ) -> Outcome<Arc<dyn ExecutionPlan>> {
+        let mut scan = self.clone();
+        if let Some(projection) = projection {
+            scan.relation.fields =
+                projection.iter().map(|&at| self.relation.fields[at].clone()).collect();
+            scan.schema = schema_of(&scan.relation.fields);
+            // A text file's header is found by its names, so `count(*)` must still ask for one.
+            if projection.is_empty() {
+                scan.relation.fields.extend(self.relation.fields.first().cloned());
+            }
+        }
+        Ok(Arc::new(StreamingTableExec::try_new(
+            scan.schema.clone(),
+            vec![Arc::new(scan)],
+            None,
+            [],
+            false,
+            limit,
+        )?))
+    }
+}
+
+impl PartitionStream for Scan {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 4);
+        let (scan, sender) = (self.clone(), stream.tx());
+        stream.spawn_blocking(move || {
+            scan.read(|frame| sender.blocking_send(Ok(frame)).is_ok()).map_err(theirs)
+        });
+        stream.build()
+    }
+}
+
+impl std::fmt::Debug for Scan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.name)
+    }
+}

@@ -1,0 +1,182 @@
+//! Collects a table's rows within a memory budget.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use skewless_core::plan::Shape;
+use skewless_core::spill::Spill;
+use skewless_core::{Result, time};
+
+use super::runs::Runs;
+use super::{History, TableRows};
+
+/// The memory that a table may take, in bytes.
+#[derive(Clone)]
+pub struct Room {
+    /// A table within this stays in memory.
+    pub whole: usize,
+    /// A larger one is read back this much at a time.
+    pub part: usize,
+    /// Gives the folder to spill to. It is asked only if there is need.
+    pub scratch: Arc<dyn Fn() -> Result<PathBuf> + Send + Sync>,
+}
+
+pub struct Gatherer {
+    table: String,
+    summarised: Vec<usize>,
+    room: Room,
+    rows: TableRows,
+    runs: Option<Runs>,
+    tally: Tally,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    rows: usize,
+    skipped: usize,
+    newest: Option<i64>,
+    has_time_of_day: bool,
+}
+
+impl Tally {
+    fn add(&mut self, times: impl Iterator<Item = i64>, skipped: usize) {
+        self.skipped += skipped;
+        for time in times {
+            self.rows += 1;
+            self.newest = self.newest.max(Some(time));
+            self.has_time_of_day = self.has_time_of_day || time % time::DAY != 0;
+        }
+    }
+}
+
+/// A table's history, in memory if it fits.
+pub struct Gathered {
+    shape: Arc<Shape>,
+    tally: Tally,
+    held: Held,
+}
+
+enum Held {
+    Whole { history: Box<History>, weight: usize },
+    Parts { table: String, summarised: Vec<usize>, runs: Runs, starts: Vec<Vec<u8>> },
+}
+
+impl Gatherer {
+    /// Windows over the `summarised` columns will be quick on busy keys.
+    pub fn new(table: &str, shape: Arc<Shape>, summarised: &[usize], room: Room) -> Gatherer {
+        Gatherer {
+            table: table.to_owned(),
+            summarised: summarised.to_vec(),
+            room,
+            rows: TableRows::new(shape),
+            runs: None,
+            tally: Tally::default(),
+        }
+    }
+
+    /// Lets `add` add a chunk of rows, and then spills if they are too many.
+    pub fn add(&mut self, add: impl FnOnce(&mut TableRows)) -> Result<()> {
+        add(&mut self.rows);
+        let most = if self.runs.is_some() { self.room.part } else { self.room.whole };
+        if self.rows.weight(&self.summarised) > most { self.spill() } else { Ok(()) }
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let emptied = TableRows::new(self.rows.shape.clone());
+        let rows = std::mem::replace(&mut self.rows, emptied);
+        self.tally.add(rows.times.iter().copied(), rows.skipped);
+        let runs = match &mut self.runs {
+            Some(runs) => runs,
+            none => none.insert(Runs::new(Spill::new(&(self.room.scratch)()?)?, self.room.part)),
+        };
+        runs.add(&rows, rows.weight(&self.summarised))
+    }
+
+    pub fn finish(mut self) -> Result<Gathered> {
+        if self.runs.is_some() {
+            self.spill()?;
+        }
+        let Gatherer { table, summarised, rows, runs, tally, .. } = self;
+        let Some(runs) = runs else {
+            let weight = rows.weight(&summarised);
+            return Ok(Gathered::of(History::new(&table, rows, &summarised)?, weight));
+        };
+        let starts = runs.starts();
+        Ok(Gathered {
+            shape: rows.shape,
+            tally,
+            held: Held::Parts { table, summarised, runs, starts },
+        })
+    }
+}
+
+impl From<History> for Gathered {
+    fn from(history: History) -> Gathered {
+        Gathered::of(history, 0)
+    }
+}
+
+impl Gathered {
+    fn of(history: History, weight: usize) -> Gathered {
+        let mut tally = Tally::default();
+        tally.add(history.times(), history.skipped());
+        let shape = history.shape().clone();
+        Gathered { shape, tally, held: Held::Whole { history: history.into(), weight } }
+    }
+
+    pub fn shape(&self) -> &Arc<Shape> {
+        &self.shape
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tally.rows == 0
+    }
+
+    /// How many rows were left out for a null key, time or `known`.
+    pub fn skipped(&self) -> usize {
+        self.tally.skipped
+    }
+
+    pub fn newest(&self) -> Option<i64> {
+        self.tally.newest
+    }
+
+    /// Whether there are several rows, and each one's time is a midnight.
+    pub fn looks_daily(&self) -> bool {
+        self.tally.rows > 1 && !self.tally.has_time_of_day
+    }
+
+    /// The history, unless it was spilled.
+    pub fn whole(&self) -> Option<&History> {
+        if let Held::Whole { history, .. } = &self.held { Some(history) } else { None }
+    }
+
+    /// The memory that it holds on to.
+    pub fn weight(&self) -> usize {
+        if let Held::Whole { weight, .. } = self.held { weight } else { 0 }
+    }
+
+    pub fn parts(&self) -> usize {
+        if let Held::Parts { starts, .. } = &self.held { starts.len() + 1 } else { 1 }
+    }
+
+    pub(super) fn part_of(&self, key: &[u8]) -> usize {
+        let Held::Parts { starts, .. } = &self.held else { return 0 };
+        starts.partition_point(|start| start.as_slice() <= key)
+    }
+
+    /// Visits each part with its number, in the order of their keys. A key is in one part alone.
+    pub fn visit(&self, mut visit: impl FnMut(usize, &History) -> Result<()>) -> Result<()> {
+        match &self.held {
+            Held::Whole { history, .. } => visit(0, history),
+            Held::Parts { table, summarised, runs, starts } => {
+                (0..self.parts()).try_for_each(|part| {
+                    let start = part.checked_sub(1).map_or(&[][..], |previous| &starts[previous]);
+                    let rows =
+                        runs.read(&self.shape, start, starts.get(part).map(Vec::as_slice))?;
+                    visit(part, &History::new(table, rows, summarised)?)
+                })
+            }
+        }
+    }
+}
