@@ -11,6 +11,7 @@ from skewless._errors import (
     SkewlessWarning,
     StoreError,
 )
+from skewless._frames import CsvFile
 from skewless._model import Model
 from skewless._native import __version__
 from skewless._project import Project, load
@@ -18,6 +19,7 @@ from skewless._project import Project, load
 __all__ = [
     "BundleError",
     "ComputeError",
+    "CsvFile",
     "DefinitionError",
     "FileError",
     "InputError",

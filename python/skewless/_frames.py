@@ -6,6 +6,7 @@ are never imported here: whoever has one of their frames has imported them alrea
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -31,6 +32,30 @@ Record: TypeAlias = Mapping[str, Any]
 Rows: TypeAlias = "pd.DataFrame | pl.LazyFrame | ArrowStream | PathLike | Record | Sequence[Record]"
 
 
+class CsvFile:
+    """A path to CSV (a file, folder or glob), with how it was saved. It goes wherever rows do.
+
+    The settings are those of a table's `csv`, such as `decimal=","` or `dates="dmy"`.
+    """
+
+    def __init__(self, path: PathLike, **settings: str | int | bool | list[str]) -> None:
+        self._path = _located(path)
+        self._csv_settings = json.dumps(settings)
+        # Refuses a wrong setting now, not when the rows are read.
+        _native.Rows.file(self)
+
+    def __fspath__(self) -> str:
+        return self._path
+
+    def __repr__(self) -> str:
+        return f"skewless.CsvFile({self._path!r}, **{json.loads(self._csv_settings)})"
+
+
+def _located(path: PathLike) -> str:
+    text = os.fspath(path)
+    return text if "://" in text else os.path.abspath(text)
+
+
 class Given:
     """Rows of one kind."""
 
@@ -47,7 +72,8 @@ class Given:
 
 class File(Given):
     def to_native(self, inputs: _native.Inputs) -> _native.Rows:
-        return _native.Rows.file(os.path.abspath(self.rows))
+        path = self.rows
+        return _native.Rows.file(path if isinstance(path, CsvFile) else _located(path))
 
 
 class Records(Given):

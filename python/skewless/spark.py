@@ -18,7 +18,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from skewless._errors import InputError
-from skewless._frames import PathLike
+from skewless._frames import CsvFile, PathLike
 from skewless._model import Model
 from skewless._native import SparkJob
 from skewless._project import Project
@@ -109,6 +109,11 @@ class _Query:
         self.urls: dict[str, str] = {}
         local: dict[str, str] = {}
         for name, table in tables.items():
+            if isinstance(table, CsvFile):
+                raise InputError(
+                    f"table `{name}` is read here with the `csv` of its definition\n"
+                    "hint: give a plain path, or give the CsvFile to Project(tables=...)"
+                )
             if isinstance(table, str | os.PathLike):
                 path = os.fspath(table)
                 (self.urls if "://" in path else local)[name] = path

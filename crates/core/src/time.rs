@@ -11,6 +11,7 @@ use jiff::fmt::temporal::Pieces;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::convert::local::by_order;
 
 pub const SECOND: i64 = 1_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
@@ -29,10 +30,8 @@ pub fn now() -> i64 {
 pub fn parse(text: &str) -> Result<i64, &'static str> {
     const EXPECTED: &str = "write it like 2024-03-01T09:30:00Z";
     match text.as_bytes() {
-        [_, _, _, _, b'-', ..] => {
-            parse_iso(text).or_else(|| parse_iso(&as_iso(text))).ok_or(EXPECTED)
-        }
-        [_, _, _, _, b'/', ..] => parse_iso(&as_iso(text)).ok_or(EXPECTED),
+        [_, _, _, _, b'-', ..] => parse_iso(text).or_else(|| parse_relative(text)).ok_or(EXPECTED),
+        [_, _, _, _, b'/', ..] => parse_relative(text).ok_or(EXPECTED),
         _ if text.parse::<f64>().is_ok() => Err("a bare number's unit is unknown"),
         [b'0'..=b'9', b'/' | b'.' | b'-', ..] | [b'0'..=b'9', _, b'/' | b'.' | b'-', ..] => {
             Err("day and month are never guessed, so write the year first, like 2024-03-01")
@@ -56,6 +55,11 @@ fn parse_iso(text: &str) -> Option<i64> {
     let local = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
     let micros = local.duration_since(EPOCH).as_nanos().div_euclid(1000) as i64 - offset;
     RANGE.contains(&micros).then_some(micros)
+}
+
+/// Spreadsheets also drop leading zeros, and count hours to twelve.
+fn parse_relative(text: &str) -> Option<i64> {
+    parse_iso(&as_iso(text)).or_else(|| parse_iso(&as_iso(&by_order(text, [0, 1, 2])?)))
 }
 
 /// Respells what databases export: slashes, `UTC` as a suffix, a space before the offset.

@@ -1,18 +1,33 @@
 //! Binds fields to an input's columns by name, and converts them.
 
+use std::sync::{Mutex, PoisonError};
+
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
 use arrow_schema::{Schema, SchemaRef};
-use skewless_core::{Batch, Error, Field, Result, format, nearest};
+use skewless_core::{Batch, Error, Field, Result, Type, format, nearest};
 
 use crate::Chunk;
+use crate::csv_style::advice;
 use crate::damage::contained;
 use crate::from_arrow::{Dialect, append};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Typed,
+    CsvRequest,
+    /// Its errors can point to settings.
+    CsvFile,
+}
 
 pub struct Binder {
     origin: String,
     schema: SchemaRef,
     fields: Vec<Field>,
     positions: Vec<Option<usize>>,
-    is_csv: bool,
+    form: Form,
+    /// If there are several, the first row and the name of each file reached so far.
+    files: Mutex<Vec<(usize, String)>>,
 }
 
 impl Binder {
@@ -20,11 +35,26 @@ impl Binder {
         origin: String,
         schema: SchemaRef,
         fields: &[Field],
-        is_csv: bool,
+        form: Form,
     ) -> Result<Binder> {
         let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
         let positions = positions(&names, fields)?;
-        Ok(Binder { origin, schema, fields: fields.to_vec(), positions, is_csv })
+        Ok(Binder {
+            origin,
+            schema,
+            fields: fields.to_vec(),
+            positions,
+            form,
+            files: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn form(&self) -> Form {
+        self.form
+    }
+
+    pub(crate) fn note_file(&self, first_row: usize, name: &str) {
+        self.files.lock().unwrap_or_else(PoisonError::into_inner).push((first_row, name.into()));
     }
 
     pub fn origin(&self) -> &str {
@@ -43,7 +73,7 @@ impl Binder {
 
     /// Whether the input's columns are text with no types of their own.
     pub fn is_csv(&self) -> bool {
-        self.is_csv
+        self.form != Form::Typed
     }
 
     /// A chunk's fields in their declared types. An absent one is a constant null.
@@ -56,10 +86,13 @@ impl Binder {
                 column.push_null();
                 continue;
             };
-            let dialect = Dialect { is_csv: self.is_csv, takes_bare_dates: field.takes_bare_dates };
-            contained(|| append(column, chunk.given.column(*position), dialect)).map_err(
-                |error| self.locate(chunk, error.context(format!("column `{}`", field.name))),
-            )?;
+            let dialect =
+                Dialect { is_csv: self.is_csv(), takes_bare_dates: field.takes_bare_dates };
+            let given = chunk.given.column(*position);
+            contained(|| append(column, given, dialect)).map_err(|error| {
+                let error = self.advise(error, field.ty, given);
+                self.locate(chunk, error.context(format!("column `{}`", field.name)))
+            })?;
         }
         Ok(batch)
     }
@@ -67,15 +100,78 @@ impl Binder {
     /// Places an error about a row of a chunk within the whole input.
     pub fn locate(&self, chunk: &Chunk, error: Error) -> Error {
         match error.row() {
-            Some(_) => error.map_row(|row| row + chunk.first_row).within(&self.origin),
+            Some(row) => {
+                let files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+                let file = files.iter().rfind(|(first, _)| *first <= chunk.first_row);
+                let (first, name) = file.map_or((0, &self.origin), |(first, name)| (*first, name));
+                let error = if self.is_blank(chunk, row) { error.hint(BLANK_ROWS) } else { error };
+                error.map_row(|row| row + chunk.first_row - first).within(name)
+            }
             None if error.kind() == skewless_core::Kind::Input => error.within(&self.origin),
             None => error,
         }
     }
+
+    fn is_blank(&self, chunk: &Chunk, row: usize) -> bool {
+        self.form == Form::CsvFile
+            && row < chunk.given.num_rows()
+            && chunk.given.columns().iter().all(|column| column.is_null(row))
+    }
+
+    /// Points to the setting that would read a refused cell of a CSV file, if one might.
+    fn advise(&self, error: Error, ty: Type, given: &dyn Array) -> Error {
+        let (Form::CsvFile, Some(row), Some(cells)) =
+            (self.form, error.row(), given.as_string_opt::<i64>())
+        else {
+            return error;
+        };
+        let cell = cells.value(row).trim();
+        let (last_mark, group) =
+            (cell.rfind([',', '.']), cell.chars().find(|c| !c.is_ascii_digit() && *c != '-'));
+        let hint = match ty {
+            Type::Bool | Type::Int | Type::Float | Type::Timestamp if is_placeholder(cell) => {
+                let cell = format::excerpt(cell);
+                format!(
+                    "if it means null, set csv = {{ nulls = [{cell:?}] }} on a table, or pass --null '{cell}' for input rows"
+                )
+            }
+            Type::Timestamp if cell.parse::<f64>().is_ok() => {
+                advice("dates", if cell.len() == 8 { "%Y%m%d" } else { "%s" })
+            }
+            Type::Timestamp if skewless_core::time::parse(cell).is_err() => {
+                advice("dates", "dmy") + "; it also takes \"mdy\", or a format such as \"%d.%m.%y\""
+            }
+            Type::Int | Type::Float if error.message().contains("thousands") => {
+                match (group, last_mark) {
+                    (Some(' ' | '\u{a0}' | '\u{202f}'), _) => advice("thousands", " "),
+                    (Some('\''), _) => advice("thousands", "'").replace("'''", "\"'\""),
+                    (Some(','), Some(at)) if cell[at..].starts_with('.') => {
+                        advice("thousands", ",")
+                    }
+                    _ => {
+                        advice("decimal", ",")
+                            + "; if commas group thousands, state `thousands` instead"
+                    }
+                }
+            }
+            _ => return error,
+        };
+        error.hint(hint)
+    }
+}
+
+const BLANK_ROWS: &str =
+    "input rows are never dropped unasked: pass --skip-blank-rows, or delete it";
+
+/// Whether it could be a spelling of null, such as `-`, `#N/A` or `None`.
+fn is_placeholder(cell: &str) -> bool {
+    let is_answer =
+        ["yes", "no", "y", "n", "t", "f"].iter().any(|word| cell.eq_ignore_ascii_case(word));
+    !is_answer && !cell.contains(|c: char| c.is_ascii_digit())
 }
 
 /// Whether a heading spells a name, but for letter case and spaces.
-pub(crate) fn spells(heading: &str, name: &str) -> bool {
+pub fn spells(heading: &str, name: &str) -> bool {
     let plain = |c: char| if c == ' ' { '_' } else { c };
     let fold = |text| str::trim(text).chars().flat_map(char::to_lowercase).map(plain);
     fold(heading).eq(fold(name))
@@ -116,7 +212,7 @@ pub(crate) fn bound_columns(schema: &Schema, fields: &[Field]) -> Result<Vec<usi
     Ok(bound)
 }
 
-fn absent(name: &str, headings: &[&str]) -> Error {
+pub(crate) fn absent(name: &str, headings: &[&str]) -> Error {
     Error::input(format!("there is no column `{name}`")).hint(
         match nearest(name, headings.iter().copied()) {
             Some(near) => format!("there is `{}`", format::excerpt(near)),

@@ -1,97 +1,142 @@
 //! CSV as chunks of text columns. Types come later, from the definitions.
 
-use std::io::{Cursor, Read};
+use std::io::{Cursor, Read, Take};
 use std::sync::Arc;
 
 use arrow_array::builder::LargeStringBuilder;
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Schema, SchemaRef};
 use csv::{ErrorKind, StringRecord};
-use skewless_core::{Error, Field, Result, format};
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use skewless_core::defs::Csv;
+use skewless_core::{Error, Field, Result, Type, format};
 
 use crate::Columns;
 use crate::bind::positions;
 use crate::csv_style::Style;
-use crate::rows::CHUNK_ROWS;
-
-type Text = Box<dyn Read + Send>;
+use crate::damage::damaged;
+use crate::files::record_batch;
+use crate::format::Text;
+use crate::rows::{Batches, CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, row_too_long};
 
 /// A last line that we add. The parser takes a quote that is never closed for one long cell, and
 /// then never reaches this.
 const END: &str = "\u{0}end of text\u{0}";
+const HEAD_BYTES: u64 = 256 << 10;
 
-pub(crate) struct CsvReader {
-    records: csv::Reader<Text>,
+/// A CSV that has been read as far as its header.
+pub(crate) struct CsvFile {
+    records: csv::Reader<Take<Text>>,
     record: StringRecord,
-    width: usize,
     style: Style,
-    /// The places of the columns to keep, and whether each holds numbers.
-    kept: Vec<(usize, bool)>,
+    headings: Vec<String>,
+}
+
+struct Kept {
+    place: usize,
+    /// That of the field that reads it.
+    ty: Option<Type>,
+    is_respelt: bool,
+}
+
+struct Chunks {
+    file: CsvFile,
+    kept: Vec<Kept>,
     schema: SchemaRef,
     rows: usize,
     ended: bool,
 }
 
-impl CsvReader {
-    pub fn new(mut text: Text, fields: &[Field], columns: Columns) -> Result<CsvReader> {
-        const HEAD_BYTES: u64 = 256 << 10;
-        let mut head = Vec::new();
-        text.by_ref()
-            .take(HEAD_BYTES)
-            .read_to_end(&mut head)
-            .map_err(|error| Error::input(error.to_string()))?;
-        let style = Style::of(&head, fields);
-        let text = Cursor::new(head).chain(text).chain(Cursor::new(format!("\n{END}\n")));
-        let mut records = style.parser().from_reader(Box::new(text) as Text);
-        let mut header = StringRecord::new();
-        for _ in 0..=style.titles {
-            records.read_record(&mut header).map_err(unreadable)?;
+impl CsvFile {
+    /// A file has `settings`, and a request has none. `fields` help to find the header.
+    pub fn open(mut text: Text, settings: Option<&Csv>, fields: &[Field]) -> Result<CsvFile> {
+        if let Some(settings) = settings {
+            text = decoded(text, settings)?;
         }
-        if is_end(&header) {
+        let mut head = Vec::new();
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(damaged)?;
+        if let Some(line) = settings.and_then(|settings| settings.header) {
+            let titles = head.split_inclusive(|byte| *byte == b'\n').take(line.get() - 1);
+            let start: usize = titles.map(<[u8]>::len).sum();
+            if start == head.len() {
+                return Err(Error::input(format!(
+                    "its first 256 KiB have no line {line} to be the `header`"
+                )));
+            }
+            head.drain(..start);
+        }
+        let style = Style::of(&head, settings, fields)?;
+        let text = Cursor::new(head).chain(text).chain(Cursor::new(format!("\n{END}\n")));
+        let records = style.parser().from_reader((Box::new(text) as Text).take(0));
+        let mut file =
+            CsvFile { records, record: StringRecord::new(), style, headings: Vec::new() };
+        for _ in 0..=file.style.titles {
+            file.read_record()?;
+        }
+        if is_end(&file.record) {
             return Err(Error::input("it is empty, with not even a header"));
         }
-        let headings =
-            header.iter().enumerate().map(|(at, heading)| style.clean(heading, at == 0, false));
-        let headings = headings.collect::<Result<Vec<_>>>()?;
-        let headings: Vec<&str> = headings.iter().map(AsRef::as_ref).collect();
-        let bound = positions(&headings, fields)?;
-        let mut kept: Vec<_> = match columns {
-            Columns::All => (0..headings.len()).collect(),
-            Columns::Bound => bound.iter().flatten().copied().collect(),
-        };
-        kept.sort_unstable();
-        kept.dedup();
-        let text_column =
-            |&at: &usize| arrow_schema::Field::new(headings[at], DataType::LargeUtf8, true);
-        let schema = Arc::new(Schema::new(kept.iter().map(text_column).collect::<Vec<_>>()));
-        let is_numeric = |at| {
-            fields
-                .iter()
-                .zip(&bound)
-                .any(|(field, bound)| *bound == Some(at) && field.ty.is_number())
-        };
-        let kept = kept.into_iter().map(|at| (at, is_numeric(at))).collect();
-        Ok(CsvReader {
-            records,
-            style,
-            record: StringRecord::new(),
-            width: header.len(),
-            kept,
-            schema,
-            rows: 0,
-            ended: false,
-        })
+        if file
+            .record
+            .iter()
+            .next()
+            .is_some_and(|heading| heading.contains('\0') && !heading.contains(END))
+        {
+            return Err(file.style.advise(
+                Error::input("the text is not UTF-8"),
+                "encoding",
+                "utf-16le",
+            ));
+        }
+        let headings = file.record.iter().enumerate();
+        file.headings =
+            headings.map(|(at, cell)| file.style.unpadded(cell, at == 0).into()).collect();
+        Ok(file)
     }
 
     pub fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        self.schema_of(0..self.headings.len())
+    }
+
+    fn schema_of(&self, places: impl Iterator<Item = usize>) -> SchemaRef {
+        let text =
+            |at: usize| arrow_schema::Field::new(&self.headings[at], DataType::LargeUtf8, true);
+        Arc::new(Schema::new(places.map(text).collect::<Vec<_>>()))
+    }
+
+    pub fn read(self, fields: &[Field], columns: Columns) -> Result<(SchemaRef, Batches)> {
+        let headings: Vec<&str> = self.headings.iter().map(AsRef::as_ref).collect();
+        let bound = positions(&headings, fields)?;
+        let keep = |place| {
+            let ty = bound.iter().position(|bound| *bound == Some(place)).map(|at| fields[at].ty);
+            let is_kept = columns == Columns::All || ty.is_some();
+            is_kept.then(|| Kept { place, ty, is_respelt: self.style.respells(ty) })
+        };
+        let kept: Vec<_> = (0..headings.len()).filter_map(keep).collect();
+        let schema = self.schema_of(kept.iter().map(|kept| kept.place));
+        Ok((schema.clone(), Box::new(Chunks { file: self, kept, schema, rows: 0, ended: false })))
+    }
+
+    fn read_record(&mut self) -> Result<bool> {
+        self.records.get_mut().set_limit(ROW_BYTES);
+        let more = self.records.read_record(&mut self.record);
+        if self.records.get_ref().limit() == 0 {
+            return Err(row_too_long().hint("a quote may be opened there and never closed"));
+        }
+        more.map_err(|error| match error.kind() {
+            ErrorKind::Utf8 { .. } => {
+                self.style.advise(Error::input("the text is not UTF-8"), "encoding", "windows-1252")
+            }
+            _ => damaged(error),
+        })
     }
 
     /// Reads the next row into `record`, or returns false at the end.
     fn advance(&mut self) -> Result<bool> {
         loop {
-            let more = self.records.read_record(&mut self.record).map_err(unreadable)?;
-            let record = &self.record;
+            let more = self.read_record()?;
+            let (record, width) = (&self.record, self.headings.len());
             if is_end(record) {
                 return Ok(false);
             }
@@ -101,57 +146,67 @@ impl CsvReader {
             }
             let blank_from =
                 |first| record.iter().skip(first).all(|cell: &str| cell.trim().is_empty());
-            if record.len() == self.width || (record.len() > self.width && blank_from(self.width)) {
+            if self.style.settings.skip_blank_rows && blank_from(0) {
+                continue;
+            }
+            if record.len() == width || (record.len() > width && blank_from(width)) {
                 return Ok(true);
             }
             if !blank_from(0) {
                 let message = format!(
-                    "it has {}, but the header has {}",
-                    format::count(record.len(), "cell"),
-                    self.width
+                    "it has {}, but the header has {width}",
+                    format::count(record.len(), "cell")
                 );
                 return Err(Error::input(message)
                     .hint("a cell that holds the separator must be in double quotes"));
             }
         }
     }
+}
 
-    fn read_chunk(&mut self) -> Result<Option<RecordBatch>> {
+impl Chunks {
+    fn read(&mut self) -> Result<Option<RecordBatch>> {
         let mut columns: Vec<_> =
             self.kept.iter().map(|_| LargeStringBuilder::with_capacity(0, 0)).collect();
-        let first = self.rows;
-        while !self.ended && self.rows - first < CHUNK_ROWS {
+        let (first, mut bytes) = (self.rows, 0);
+        while !self.ended && self.rows - first < CHUNK_ROWS && bytes < CHUNK_BYTES {
             self.ended = true;
-            if self.advance().map_err(|error| error.in_row(self.rows))? {
-                for (index, (column, &(at, is_numeric))) in
-                    columns.iter_mut().zip(&self.kept).enumerate()
-                {
-                    let cell = self.style.clean(&self.record[at], at == 0, is_numeric).map_err(
-                        |error| {
-                            error
-                                .context(format!("column `{}`", self.schema.field(index).name()))
-                                .in_row(self.rows)
-                        },
-                    )?;
-                    column.append_option(Some(cell).filter(|cell| !cell.is_empty()));
-                }
+            if self.file.advance().map_err(|error| error.in_row(self.rows))? {
+                self.add_row(&mut columns).map_err(|error| error.in_row(self.rows))?;
+                bytes += self.file.record.as_slice().len();
                 self.rows += 1;
                 self.ended = false;
             }
         }
         let columns =
             columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef).collect();
-        let options = RecordBatchOptions::new().with_row_count(Some(self.rows - first));
-        let chunk = RecordBatch::try_new_with_options(self.schema(), columns, &options);
-        Ok((self.rows > first).then(|| chunk.expect("the columns were built to the schema")))
+        let rows = self.rows - first;
+        (rows > 0).then(|| record_batch(&self.schema, columns, rows)).transpose()
+    }
+
+    #[inline]
+    fn add_row(&self, columns: &mut [LargeStringBuilder]) -> Result<()> {
+        let CsvFile { record, style, headings, .. } = &self.file;
+        for (column, &Kept { place, ty, is_respelt }) in columns.iter_mut().zip(&self.kept) {
+            let respelt;
+            let mut cell = style.unpadded(&record[place], place == 0);
+            if is_respelt {
+                let in_column =
+                    |error: Error| error.context(format!("column `{}`", headings[place]));
+                respelt = style.respell(cell, ty).map_err(in_column)?;
+                cell = &respelt;
+            }
+            column.append_option(Some(cell).filter(|cell| !cell.is_empty()));
+        }
+        Ok(())
     }
 }
 
-impl Iterator for CsvReader {
+impl Iterator for Chunks {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Result<RecordBatch>> {
-        self.read_chunk().transpose()
+        self.read().transpose()
     }
 }
 
@@ -159,11 +214,17 @@ fn is_end(record: &StringRecord) -> bool {
     record.len() == 1 && &record[0] == END
 }
 
-fn unreadable(error: csv::Error) -> Error {
-    match error.kind() {
-        ErrorKind::Utf8 { .. } => {
-            Error::input("the text is not UTF-8").hint("save the file as \"CSV UTF-8\"")
-        }
-        _ => Error::input(error.to_string()),
-    }
+/// The text as UTF-8. A byte order mark overrides the setting.
+fn decoded(text: Text, settings: &Csv) -> Result<Text> {
+    let named = |label: &String| {
+        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            Error::input(format!("there is no encoding `{}`", format::excerpt(label)))
+                .hint("write a label such as \"windows-1252\", \"shift_jis\" or \"utf-16le\"")
+        })
+    };
+    // UTF-8 passes through as it is, so that a bad byte is refused instead of being replaced.
+    let encoding = settings.encoding.as_ref().map(named).transpose()?.filter(|to| *to != UTF_8);
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(encoding).utf8_passthru(encoding.is_none()).bom_override(true).strip_bom(true);
+    Ok(Box::new(builder.build(text)))
 }

@@ -1,116 +1,152 @@
-//! How a CSV was saved, told from its first lines: separator, titles, padding and decimal mark.
+//! How a CSV was saved, from its settings or else its first lines: separator, titles, padding and marks.
 
 use std::borrow::Cow;
 
 use csv::{ReaderBuilder, StringRecord};
-use skewless_core::{Error, Field, Result, format};
+use skewless_core::convert::{is_csv_null, is_grouped, plain_number, plain_time, shown_decimal};
+use skewless_core::defs::{Csv, Decimal, Mark};
+use skewless_core::{Error, Field, Result, Type, format};
 
 use crate::bind::spells;
 
-#[derive(Clone, Copy)]
+const MOST_TITLES: usize = 20;
+
 pub(crate) struct Style {
+    pub settings: Csv,
+    /// False for a request, which has no way to state any.
+    takes_settings: bool,
     delimiter: u8,
-    /// The lines above the header.
+    /// The records above the header.
     pub titles: usize,
     /// Whether a space follows each separator, as in `a, b, c`.
     is_padded: bool,
-    decimal: Decimal,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Decimal {
-    Point,
-    /// And a point groups thousands.
-    Comma,
-    /// Nothing shows which, so `1.200` can't be read.
-    Unknown,
+    /// `None` if nothing shows which, so that `1.200` can't be read.
+    decimal: Option<Decimal>,
 }
 
 impl Style {
-    pub fn of(head: &[u8], fields: &[Field]) -> Style {
-        let (delimiter, titles) = find_header(head, fields);
-        let mut style = Style { delimiter, titles, is_padded: false, decimal: Decimal::Point };
+    /// `head` starts at the header, if the settings say where that is.
+    pub fn of(head: &[u8], settings: Option<&Csv>, fields: &[Field]) -> Result<Style> {
+        let (takes_settings, settings) =
+            (settings.is_some(), settings.cloned().unwrap_or_default());
+        let (delimiter, titles) = find_header(head, &settings, fields);
+        let stated = settings.decimal_mark()?;
+        let decimal = stated.or(Some(Decimal::Point));
+        let mut style =
+            Style { settings, takes_settings, delimiter, titles, is_padded: false, decimal };
         // No parser is built for the usual file, which may be a request of one row.
         if delimiter == b',' && !head.windows(2).any(|pair| pair == b", ") {
-            return style;
+            return Ok(style);
         }
         let mut lines = lines(head, delimiter).skip(titles);
         let header = lines.next().unwrap_or_default();
         style.is_padded =
             header.len() > 1 && header.iter().skip(1).all(|cell| cell.starts_with(' '));
         // Spreadsheets separate with semicolons where the decimal mark is a comma.
-        if delimiter == b';' {
+        if delimiter == b';' && stated.is_none() {
             let is_numeric = |heading| {
                 fields.iter().any(|field| field.ty.is_number() && spells(heading, &field.name))
             };
             let numeric: Vec<_> = header.iter().map(is_numeric).collect();
             let marks = |line: StringRecord| {
                 let cells = line.iter().zip(&numeric).filter(|(_, is_numeric)| **is_numeric);
-                cells.filter_map(|(cell, _)| decimal_mark(cell.trim())).next()
+                cells.filter_map(|(cell, _)| shown_decimal(cell.trim())).next()
             };
-            style.decimal = lines.find_map(marks).unwrap_or(Decimal::Unknown);
+            style.decimal = lines.find_map(marks);
         }
-        style
+        Ok(style)
     }
 
     pub fn parser(&self) -> ReaderBuilder {
-        parser(self.delimiter)
+        let mut parser = parser(self.delimiter);
+        parser.escape(self.settings.escape.map(|Mark(mark)| mark).filter(|mark| *mark != b'"'));
+        parser
     }
 
-    /// A cell as a plain file would have it.
     #[inline]
-    pub fn clean<'a>(
-        &self,
-        cell: &'a str,
-        is_first: bool,
-        is_numeric: bool,
-    ) -> Result<Cow<'a, str>> {
-        let cell = cell.strip_prefix(' ').filter(|_| self.is_padded && !is_first).unwrap_or(cell);
-        if !is_numeric || self.decimal == Decimal::Point {
-            return Ok(cell.into());
-        }
-        let number = cell.trim();
-        let refuse = |why: &str| {
-            Err(Error::input(format!("`{}` {why}", format::excerpt(number)))
-                .hint("save the file with commas as separators, points as decimal marks, and no thousands separators"))
-        };
-        match self.decimal {
-            Decimal::Unknown if is_grouped(number, '.') => {
-                refuse("is ambiguous in a file with semicolons: its point may group thousands")
-            }
-            Decimal::Comma => match number.split(',').next().unwrap_or_default() {
-                whole if whole.contains('.') && !is_grouped(whole, '.') => {
-                    refuse("has a decimal point, but other numbers have a decimal comma")
+    pub fn unpadded<'a>(&self, cell: &'a str, is_first: bool) -> &'a str {
+        cell.strip_prefix(' ').filter(|_| self.is_padded && !is_first).unwrap_or(cell)
+    }
+
+    /// Whether [`respell`](Style::respell) could change or refuse any cell of this type.
+    pub fn respells(&self, ty: Option<Type>) -> bool {
+        !self.settings.nulls.is_empty()
+            || match ty {
+                Some(Type::Int | Type::Float) => {
+                    self.decimal != Some(Decimal::Point) || self.settings.thousands.is_some()
                 }
-                whole => Ok((whole.replace('.', "")
-                    + &number[whole.len()..].replacen(',', ".", 1))
-                    .into()),
-            },
+                Some(Type::Timestamp) => self.settings.dates.is_some(),
+                Some(Type::String) => self.takes_settings && self.settings.escape.is_none(),
+                _ => false,
+            }
+    }
+
+    /// A cell as a plain file would have it. `ty` is that of the field that reads it.
+    pub fn respell<'a>(&self, cell: &'a str, ty: Option<Type>) -> Result<Cow<'a, str>> {
+        if self.settings.nulls.iter().any(|null| null == cell.trim()) {
+            return Ok("".into());
+        }
+        let refuse = |why: &str, setting, example| {
+            let error = Error::input(format!("`{}` {why}", format::excerpt(cell.trim())));
+            self.advise(error, setting, example)
+        };
+        match (ty, self.decimal, &self.settings.dates) {
+            (Some(Type::Int | Type::Float), None, _) if is_grouped(cell.trim(), '.') => {
+                let why = "is ambiguous in a file with semicolons: its point may group thousands";
+                Err(refuse(why, "decimal", ","))
+            }
+            (Some(Type::Int | Type::Float), decimal, _) => {
+                let decimal = decimal.unwrap_or(Decimal::Point);
+                plain_number(cell.trim(), decimal, self.settings.thousands).ok_or_else(|| {
+                    match (self.settings.decimal, self.settings.thousands) {
+                        (None, None) => refuse(
+                            "has a decimal point, but other numbers have a decimal comma",
+                            "decimal",
+                            ".",
+                        ),
+                        _ => refuse(
+                            "is not a number with the stated `decimal` and `thousands`",
+                            "decimal",
+                            ".",
+                        ),
+                    }
+                })
+            }
+            (Some(Type::Timestamp), _, Some(dates)) if !is_csv_null(cell) => {
+                let is_time = |plain: &Cow<'_, str>| skewless_core::time::parse(plain).is_ok();
+                plain_time(cell.trim(), dates).filter(is_time).ok_or_else(|| {
+                    let why =
+                        format!("is not a time in the form `{}`", String::from(dates.clone()));
+                    refuse(&why, "dates", "%d/%m/%y %H:%M")
+                })
+            }
+            // What is left of `"a \"b\""` when it is read by the usual rule.
+            (Some(Type::String), ..)
+                if cell.ends_with('"')
+                    && !cell.starts_with('"')
+                    && cell.contains("\\\"")
+                    && self.settings.escape.is_none() =>
+            {
+                Err(refuse(
+                    "seems to escape its quotes with backslashes, as Spark does",
+                    "escape",
+                    "\\",
+                ))
+            }
             _ => Ok(cell.into()),
         }
     }
+
+    pub fn advise(&self, error: Error, setting: &str, example: &str) -> Error {
+        if self.takes_settings { error.hint(advice(setting, example)) } else { error }
+    }
 }
 
-/// The mark that a number must be using for decimals, if it shows that.
-fn decimal_mark(number: &str) -> Option<Decimal> {
-    let mark = number.chars().rfind(|c| ".,".contains(*c))?;
-    let is_number = number.replace(['.', ','], "").parse::<f64>().is_ok();
-    (is_number && !is_grouped(number, mark)).then_some(if mark == ',' {
-        Decimal::Comma
-    } else {
-        Decimal::Point
-    })
-}
-
-/// Whether it reads as a whole number whose thousands `mark` groups.
-fn is_grouped(number: &str, mark: char) -> bool {
-    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    number.trim_start_matches(['-', '+']).split_once(mark).is_some_and(|(first, rest)| {
-        (1..=3).contains(&first.len())
-            && is_digits(first)
-            && !first.starts_with('0')
-            && rest.split(mark).all(|group| group.len() == 3 && is_digits(group))
-    })
+/// How to state a setting, for a table and for input rows.
+pub(crate) fn advice(setting: &str, example: &str) -> String {
+    format!(
+        "say how the file was saved, as in csv = {{ {setting} = {example:?} }} on a table, or --{setting} '{example}' for input rows"
+    )
 }
 
 fn parser(delimiter: u8) -> ReaderBuilder {
@@ -119,16 +155,24 @@ fn parser(delimiter: u8) -> ReaderBuilder {
     builder
 }
 
+/// Text in the wrong encoding is refused later, at its own row.
 fn lines(head: &[u8], delimiter: u8) -> impl Iterator<Item = StringRecord> {
-    parser(delimiter).from_reader(head).into_records().map_while(Result::ok)
+    let records = parser(delimiter).from_reader(head).into_byte_records();
+    records.map_while(Result::ok).map(StringRecord::from_byte_record_lossy)
 }
 
-/// The separator, and the number of lines above the header, under which most fields are named.
-fn find_header(head: &[u8], fields: &[Field]) -> (u8, usize) {
-    const MOST_TITLES: usize = 20;
-    let mut best = (0, b',', 0);
-    for delimiter in *b",;\t|" {
-        for (titles, line) in lines(head, delimiter).take(MOST_TITLES).enumerate() {
+/// The separator, and the number of records above the header, under which most fields are named.
+fn find_header(head: &[u8], settings: &Csv, fields: &[Field]) -> (u8, usize) {
+    let announced = match head {
+        [b's', b'e', b'p', b'=', mark, b'\r' | b'\n', ..] => Some(*mark),
+        _ => None,
+    };
+    let stated = settings.separator.map(|Mark(mark)| mark).or(announced);
+    let delimiters = if stated.is_some() { stated.as_slice() } else { b",;\t|" };
+    let most_titles = if settings.header.is_some() { 1 } else { MOST_TITLES };
+    let mut best = (0, delimiters[0], usize::from(announced.is_some()));
+    for &delimiter in delimiters {
+        for (titles, line) in lines(head, delimiter).take(most_titles).enumerate() {
             let is_named = |field: &&Field| {
                 line.iter().any(|cell| cell == field.name)
                     || line.iter().any(|cell| spells(cell, &field.name))
@@ -144,5 +188,31 @@ fn find_header(head: &[u8], fields: &[Field]) -> (u8, usize) {
             }
         }
     }
-    (best.1, best.2)
+    let only_optional = !fields.is_empty() && fields.iter().all(|field| field.optional);
+    let by_shape = (best.0 == 0 && !only_optional).then(|| by_shape(head, delimiters, most_titles));
+    by_shape.flatten().unwrap_or((best.1, best.2))
+}
+
+/// With no names to go by, the header is the first full line of the width that most lines have.
+fn by_shape(head: &[u8], delimiters: &[u8], most_titles: usize) -> Option<(u8, usize)> {
+    let judge = |&delimiter: &u8| {
+        let lines: Vec<_> = lines(head, delimiter).take(5 * MOST_TITLES).collect();
+        let as_wide = |width| lines.iter().filter(|line| line.len() == width).count();
+        let filled = |line: &StringRecord, from| {
+            line.iter().skip(from).filter(|cell| !cell.trim().is_empty()).count()
+        };
+        let mut candidates = lines.iter().take(most_titles).enumerate();
+        let (titles, header) = candidates.find(|(titles, line)| {
+            filled(line, 1) > 0
+                && 2 * filled(line, 0) >= line.len()
+                && 2 * as_wide(line.len()) > lines.len() - titles
+        })?;
+        Some(((std::cmp::Reverse(titles), header.len()), (delimiter, titles)))
+    };
+    delimiters
+        .iter()
+        .rev()
+        .filter_map(judge)
+        .max_by_key(|(merit, _)| *merit)
+        .map(|(_, found)| found)
 }

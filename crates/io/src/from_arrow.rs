@@ -118,7 +118,7 @@ fn each<T>(
     Ok(())
 }
 
-fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
+pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
     // Unless told otherwise, a cast turns what it can't convert into nulls.
     let strict = CastOptions { safe: false, ..CastOptions::default() };
     cast_with_options(array, to, &strict).map_err(|error| Error::input(error.to_string()))

@@ -1,11 +1,15 @@
 //! JSON request bodies, in the forms of MLflow's scoring server, parsed straight into columns.
 
+mod kinds;
+mod lines;
 mod record;
 
 use foldhash::HashMap;
 use jiter::{Jiter, Peek};
 use skewless_core::convert::{check_not_bare_date, json_error, push_json, push_text};
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, format};
+
+pub(crate) use lines::{JsonLines, NESTED};
 
 const FORMS: [&str; 4] = ["dataframe_records", "dataframe_split", "instances", "inputs"];
 

@@ -1,18 +1,18 @@
 //! Result files, in the format of their extension, written whole or not at all.
 
-use std::io::{BufWriter, Write};
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_ipc::writer::FileWriter;
+use arrow_ipc::writer::{FileWriter, StreamWriter};
 use arrow_schema::SchemaRef;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use skewless_core::{Column, Error, Kind, Result};
 
-use crate::format::Format;
-use crate::{AtomicFile, csv_out, to_arrow};
+use crate::format::{Format, TextFile};
+use crate::{AtomicFile, csv_out, json_out, to_arrow};
 
 /// One column of a chunk of results.
 pub enum Cells<'a> {
@@ -26,7 +26,7 @@ pub enum Cells<'a> {
 #[derive(Clone)]
 pub struct Encoder {
     schema: SchemaRef,
-    csv_delimiter: Option<u8>,
+    format: Format,
 }
 
 pub enum Encoded {
@@ -36,13 +36,16 @@ pub enum Encoded {
 
 impl Encoder {
     pub fn for_frames(schema: SchemaRef) -> Encoder {
-        Encoder { schema, csv_delimiter: None }
+        Encoder { schema, format: Format::Arrow }
     }
 
     pub fn encode(&self, rows: usize, columns: &[Cells<'_>]) -> Result<Encoded> {
-        match self.csv_delimiter {
-            Some(delimiter) => csv_out::encode(rows, columns, delimiter).map(Encoded::Text),
-            None => self.frame(rows, columns).map(Encoded::Frame),
+        match self.format {
+            Format::Csv { delimiter } => {
+                csv_out::encode(rows, columns, delimiter).map(Encoded::Text)
+            }
+            Format::JsonLines => json_out::encode(&self.schema, rows, columns).map(Encoded::Text),
+            _ => self.frame(rows, columns).map(Encoded::Frame),
         }
     }
 
@@ -64,9 +67,10 @@ pub struct Output {
 }
 
 enum Sink {
-    Csv(AtomicFile),
+    Text(TextFile),
     Parquet(Box<ArrowWriter<AtomicFile>>),
     Arrow(Box<FileWriter<BufWriter<AtomicFile>>>),
+    ArrowStream(Box<StreamWriter<BufWriter<AtomicFile>>>),
 }
 
 type Failure = Box<dyn std::error::Error>;
@@ -74,18 +78,22 @@ type Failure = Box<dyn std::error::Error>;
 impl Output {
     /// Whether `path` is of a format that has no types.
     pub fn is_csv(path: &Path) -> Result<bool> {
-        Ok(matches!(Format::of(path)?, Format::Csv { .. }))
+        Ok(matches!(Format::of(path)?.0, Format::Csv { .. }))
     }
 
     pub fn create(path: &Path, schema: SchemaRef) -> Result<Output> {
-        let (format, mut file) = (Format::of(path)?, AtomicFile::create(path)?);
-        let mut encoder = Encoder::for_frames(schema.clone());
+        let ((format, codec), file) = (Format::of(path)?, AtomicFile::create(path)?);
+        let encoder = Encoder { schema: schema.clone(), format };
         let start = || -> Result<Sink, Failure> {
             Ok(match format {
                 Format::Csv { delimiter } => {
-                    encoder.csv_delimiter = Some(delimiter);
+                    let mut file = codec.writer(file)?;
                     file.write_all(&csv_out::header(&schema, delimiter))?;
-                    Sink::Csv(file)
+                    Sink::Text(file)
+                }
+                Format::JsonLines => Sink::Text(codec.writer(file)?),
+                Format::ArrowStream => {
+                    Sink::ArrowStream(StreamWriter::try_new_buffered(file, &schema)?.into())
                 }
                 Format::Parquet => Sink::Parquet(
                     ArrowWriter::try_new(file, schema.clone(), Some(properties(&schema)))?.into(),
@@ -103,11 +111,14 @@ impl Output {
 
     pub fn write(&mut self, chunk: Encoded) -> Result<()> {
         let written: Result<(), Failure> = match (&mut self.sink, chunk) {
-            (Sink::Csv(file), Encoded::Text(text)) => file.write_all(&text).map_err(Into::into),
+            (Sink::Text(file), Encoded::Text(text)) => file.write_all(&text).map_err(Into::into),
             (Sink::Parquet(writer), Encoded::Frame(frame)) => {
                 writer.write(&frame).map_err(Into::into)
             }
             (Sink::Arrow(writer), Encoded::Frame(frame)) => {
+                writer.write(&frame).map_err(Into::into)
+            }
+            (Sink::ArrowStream(writer), Encoded::Frame(frame)) => {
                 writer.write(&frame).map_err(Into::into)
             }
             _ => Err("the chunk was encoded for another output".into()),
@@ -118,7 +129,10 @@ impl Output {
     pub fn commit(self) -> Result<()> {
         let finish = || -> Result<AtomicFile, Failure> {
             Ok(match self.sink {
-                Sink::Csv(file) => file,
+                Sink::Text(file) => file.finish()?,
+                Sink::ArrowStream(writer) => {
+                    writer.into_inner()?.into_inner().map_err(|error| error.into_error())?
+                }
                 Sink::Parquet(writer) => writer.into_inner()?,
                 Sink::Arrow(writer) => {
                     writer.into_inner()?.into_inner().map_err(|error| error.into_error())?

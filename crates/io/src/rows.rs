@@ -1,29 +1,35 @@
-//! Input rows, from a file or from memory, read a chunk at a time.
+//! Input rows, from files or from memory, read a chunk at a time.
 
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
-use arrow_ipc::reader::FileReader;
+use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use skewless_core::defs::Csv;
-use skewless_core::{Batch, Error, Field, Result};
+use skewless_core::{Batch, Error, Field, Kind, Result, format};
 
-use crate::bind::Binder;
-use crate::csv_in::CsvReader;
-use crate::damage::{contained, damaged, until_damage};
-use crate::format::Format;
-use crate::{parquet_in, storage};
+use crate::bind::{Binder, Form};
+use crate::csv_in::CsvFile;
+use crate::files::{self, Part};
+use crate::gauge::Gauge;
 
 /// Small enough for a chunk's columns to stay in cache, and large enough to spread its overheads.
 pub(crate) const CHUNK_ROWS: usize = 8192;
+/// A chunk of text ends early once it holds this much.
+pub(crate) const CHUNK_BYTES: usize = 16 << 20;
+/// The longest row of a text file.
+pub(crate) const ROW_BYTES: u64 = 64 << 20;
 
 /// Rows to compute features for, to train on or to push.
 #[derive(Clone)]
 pub enum Rows {
-    /// CSV, Parquet or Arrow, by its extension.
+    /// A file, folder or glob. Each file's extension gives its format.
     File(PathBuf),
+    /// The same, with settings for the files that are CSV.
+    CsvFile(PathBuf, Csv),
+    /// One file of a source, as [`source_rows`](crate::source_rows) gives it.
+    Part(Part),
     /// The text of a CSV request.
     Csv(Arc<[u8]>),
     Frame(SchemaRef, Vec<RecordBatch>),
@@ -49,58 +55,69 @@ pub struct Reader {
     pub binder: Arc<Binder>,
     batches: Batches,
     rows: usize,
-}
-
-/// How far a [`Reader`] has come, for any thread to see.
-#[derive(Clone)]
-pub struct Gauge;
-
-impl Gauge {
-    /// From 0 to 1.
-    pub fn share(&self) -> f64 {
-        0.0
-    }
+    gauge: Gauge,
 }
 
 impl Reader {
+    pub(crate) fn new(binder: Arc<Binder>, batches: Batches, gauge: Gauge) -> Reader {
+        Reader { binder, batches, rows: 0, gauge }
+    }
+
     pub fn gauge(&self) -> Gauge {
-        Gauge
+        self.gauge.clone()
     }
 }
 
-/// The rows of each file of a `source`, in path order.
-pub fn source_rows(folder: &Path, source: &str, _csv: &Csv) -> Result<Vec<Rows>> {
-    Ok(storage::source_files(folder, source)?.into_iter().map(Rows::File).collect())
-}
-
 impl Rows {
-    /// The file that holds the rows, if one does.
+    /// The file, folder or glob that holds the rows, if one does.
     pub fn path(&self) -> Option<&Path> {
-        if let Rows::File(path) = self { Some(path) } else { None }
+        match self {
+            Rows::File(path) | Rows::CsvFile(path, _) => Some(path),
+            Rows::Part(part) => Some(part.path()),
+            Rows::Csv(_) | Rows::Frame(..) => None,
+        }
     }
 
     /// What errors call the rows.
     pub fn name(&self) -> String {
+        match (self.path(), self) {
+            (Some(path), _) => files::name(path),
+            (None, Rows::Csv(_)) => "request".into(),
+            (None, _) => "frame".into(),
+        }
+    }
+
+    /// The files that hold the rows, in path order. Rows in memory have none.
+    pub fn parts(&self) -> Result<Vec<Part>> {
         match self {
-            Rows::File(path) => path.strip_prefix(".").unwrap_or(path).display().to_string(),
-            Rows::Csv(_) => "request".into(),
-            Rows::Frame(..) => "frame".into(),
+            Rows::File(path) => files::input_parts(path, &Csv::default()),
+            Rows::CsvFile(path, csv) => files::input_parts(path, csv),
+            Rows::Part(part) => Ok(vec![part.clone()]),
+            Rows::Csv(_) | Rows::Frame(..) => Ok(Vec::new()),
         }
     }
 
     pub fn open(&self, fields: &[Field], columns: Columns) -> Result<Reader> {
+        let gauge = Gauge::new();
         let open = || {
-            let (schema, batches, is_csv) = self.batches(fields, columns)?;
-            let binder = Arc::new(Binder::new(self.name(), schema, fields, is_csv)?);
-            Ok(Reader { binder, batches, rows: 0 })
+            let (schema, batches, form) = match self {
+                Rows::Frame(schema, batches) => {
+                    let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
+                    let batches = in_chunks(Box::new(batches.clone().into_iter().map(Ok)));
+                    (schema.clone(), gauge.count_rows(batches, rows), Form::Typed)
+                }
+                Rows::Csv(text) => {
+                    let text = gauge.count_bytes(Cursor::new(text.clone()), text.len() as u64);
+                    let (schema, batches) =
+                        CsvFile::open(Box::new(text), None, fields)?.read(fields, columns)?;
+                    (schema, batches, Form::CsvRequest)
+                }
+                _ => return files::open(self.name(), self.parts()?, fields, columns, gauge),
+            };
+            let binder = Binder::new(self.name(), schema, fields, form)?;
+            Ok(Reader::new(Arc::new(binder), batches, gauge))
         };
-        open().map_err(|error: Error| {
-            if error.kind() == skewless_core::Kind::Input {
-                error.within(self.name())
-            } else {
-                error
-            }
-        })
+        open().map_err(|error| about(self.name(), error))
     }
 
     /// All the rows at once, refusing more than `most`.
@@ -116,35 +133,32 @@ impl Rows {
         }
         Ok(all)
     }
-
-    fn batches(&self, fields: &[Field], columns: Columns) -> Result<(SchemaRef, Batches, bool)> {
-        let csv = |reader: CsvReader| (reader.schema(), Box::new(reader) as Batches, true);
-        match self {
-            Rows::Frame(schema, batches) => {
-                Ok((schema.clone(), Box::new(batches.clone().into_iter().map(Ok)), false))
-            }
-            Rows::Csv(text) => {
-                CsvReader::new(Box::new(Cursor::new(text.clone())), fields, columns).map(csv)
-            }
-            Rows::File(path) => {
-                let file = storage::open(path)?;
-                match Format::of(path)? {
-                    Format::Csv { .. } => CsvReader::new(Box::new(file), fields, columns).map(csv),
-                    Format::Parquet => {
-                        contained(|| parquet_in::open_file(file, fields, columns)).map(typed)
-                    }
-                    Format::Arrow => {
-                        contained(|| FileReader::try_new_buffered(file, None).map_err(damaged))
-                            .map(typed)
-                    }
-                }
-            }
-        }
-    }
 }
 
-fn typed(reader: impl RecordBatchReader + Send + 'static) -> (SchemaRef, Batches, bool) {
-    (reader.schema(), until_damage(reader), false)
+/// Names the input in an error about its contents. The others name their own path.
+pub(crate) fn about(input: String, error: Error) -> Error {
+    if matches!(error.kind(), Kind::Input | Kind::TooLarge) { error.within(input) } else { error }
+}
+
+pub(crate) fn row_too_long() -> Error {
+    let limit = format::count(ROW_BYTES as usize, "byte");
+    Error::new(Kind::TooLarge, format!("the row is longer than {limit}"))
+}
+
+/// Cuts up any batch that is larger than a chunk.
+pub(crate) fn in_chunks(batches: Batches) -> Batches {
+    Box::new(batches.flat_map(|batch| {
+        let (batch, error) = match batch {
+            Ok(batch) => (Some(batch), None),
+            Err(error) => (None, Some(Err(error))),
+        };
+        batch.into_iter().flat_map(slices).map(Ok).chain(error)
+    }))
+}
+
+fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    let starts = (0..batch.num_rows()).step_by(CHUNK_ROWS);
+    starts.map(move |start| batch.slice(start, CHUNK_ROWS.min(batch.num_rows() - start)))
 }
 
 impl Iterator for Reader {
@@ -153,7 +167,11 @@ impl Iterator for Reader {
     fn next(&mut self) -> Option<Result<Chunk>> {
         let has_rows =
             |batch: &Result<RecordBatch>| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0);
-        let chunk = self.batches.find(has_rows)?.map(|given| Chunk { first_row: self.rows, given });
+        let Some(batch) = self.batches.find(has_rows) else {
+            self.gauge.set(1, 1);
+            return None;
+        };
+        let chunk = batch.map(|given| Chunk { first_row: self.rows, given });
         self.rows += chunk.as_ref().map_or(0, |chunk| chunk.given.num_rows());
         Some(chunk.map_err(|error| error.within(self.binder.origin())))
     }
@@ -173,9 +191,6 @@ impl From<&Path> for Rows {
 
 impl From<RecordBatch> for Rows {
     fn from(frame: RecordBatch) -> Rows {
-        let starts = (0..frame.num_rows()).step_by(CHUNK_ROWS);
-        let chunks =
-            starts.map(|start| frame.slice(start, CHUNK_ROWS.min(frame.num_rows() - start)));
-        Rows::Frame(frame.schema(), chunks.collect())
+        Rows::Frame(frame.schema(), slices(frame).collect())
     }
 }

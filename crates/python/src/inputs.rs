@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, NullArray, RecordBatch, RecordBatchOptions};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use skewless::{Batch, Columns, Field, Type, arrow_field, to_arrow};
+use skewless::{Batch, Columns, Error, Field, Type, arrow_field, to_arrow};
 
 use crate::errors::OrRaise;
 use crate::frames::{Frame, unreadable};
@@ -18,9 +18,15 @@ pub(crate) struct Rows(pub skewless::Rows);
 
 #[pymethods]
 impl Rows {
+    /// A `CsvFile` brings its settings, as JSON.
     #[staticmethod]
-    fn file(path: PathBuf) -> Rows {
-        Rows(path.into())
+    fn file(path: &Bound<'_, PyAny>) -> PyResult<Rows> {
+        let Some(settings) = path.getattr_opt("_csv_settings")? else {
+            return Ok(Rows(path.extract::<PathBuf>()?.into()));
+        };
+        let csv = serde_json::from_value(parsed(&settings.extract::<String>()?)?);
+        let csv = csv.map_err(|error| Error::input(format!("a CSV setting is wrong: {error}")));
+        Ok(Rows(skewless::Rows::CsvFile(path.extract()?, csv.or_raise()?)))
     }
 
     /// The `unread` columns stayed behind. Their names come along for hints and warnings.
@@ -94,6 +100,11 @@ impl Inputs {
         let batch = record_batch(&schema, batch.columns.iter().map(to_arrow).collect(), batch.rows);
         Ok(Rows(batch.map_err(unreadable).or_raise()?.into()))
     }
+}
+
+/// Parsed first, so that an error about a setting cites no place in text that the user never saw.
+fn parsed(json: &str) -> PyResult<serde_json::Value> {
+    serde_json::from_str(json).map_err(|error| Error::input(error.to_string())).or_raise()
 }
 
 fn null_fields(names: &[String]) -> impl Iterator<Item = arrow_schema::FieldRef> {

@@ -1,8 +1,10 @@
 //! The one conversion from outside values to declared types, for files, frames and requests.
 
 mod json;
+pub(crate) mod local;
 
 pub use json::{json_error, push_json};
+pub use local::{is_grouped, plain_number, plain_time, shown_decimal};
 
 use crate::{Column, Error, Result, Type, Value, format, time};
 

@@ -14,6 +14,7 @@ use skewless_core::{Batch, Error, Field, Kind, Result, format};
 pub use expansion::written_bytes;
 pub(crate) use footer::check_footer;
 
+use crate::bind::Form;
 use crate::damage::contained;
 use crate::json::too_many_rows;
 use crate::{Binder, Chunk};
@@ -50,7 +51,7 @@ impl Columnar {
                 Columnar::Parquet => pages::open(body, fields, bounds)?,
                 Columnar::ArrowStream => ipc::open(body, fields, bounds)?,
             };
-            let binder = Binder::new("request".into(), schema, fields, false)?;
+            let binder = Binder::new("request".into(), schema, fields, Form::Typed)?;
             let (mut all, mut budget) = (Batch::for_fields(fields), Budget::new(bounds.bytes));
             for given in batches {
                 let chunk = Chunk { first_row: all.rows, given: given? };

@@ -1,14 +1,13 @@
 //! A job: all that a task needs, in one run of bytes, so that executors need no project folder.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use skewless_core::defs::Definitions;
+use skewless_core::defs::{Csv, Definitions};
 use skewless_core::plan::{Lookup, Plan, Source, TablePlan};
 use skewless_core::{Error, Kind, Result};
-use skewless_io::{Columns, Rows, SchemaRef};
+use skewless_io::{Columns, Part, Rows, SchemaRef};
 use skewless_model::{Bundle, Executor, Transforms};
 use skewless_wasm::Module;
 
@@ -41,13 +40,15 @@ pub(super) struct PackedTable {
     /// Of this table alone, without what the model doesn't read.
     pub definitions: String,
     pub is_frame: bool,
+    /// For the files that the engine fetches.
+    pub csv: Csv,
     pub files: Vec<LocalFile>,
 }
 
 /// A file of a table's source or of its pushed rows, which the driver can see.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct LocalFile {
-    pub path: PathBuf,
+    pub part: Part,
     pub is_pushed: bool,
     /// Without it, the task opens the path.
     pub content: Option<Blob>,
@@ -70,6 +71,7 @@ pub(super) struct Scoring {
 pub struct JobTable {
     pub(super) program: TableProgram,
     pub(super) is_frame: bool,
+    pub(super) csv: Csv,
     pub(super) files: Vec<LocalFile>,
     /// What the model's lookups read, among the program's columns.
     pub(super) sources: Vec<Source>,
@@ -129,12 +131,12 @@ impl Job {
 
 impl JobTable {
     fn new(packed: PackedTable, model: &Plan, transforms: &Transforms) -> Result<JobTable> {
-        let PackedTable { name, definitions, is_frame, files } = packed;
+        let PackedTable { name, definitions, is_frame, csv, files } = packed;
         let plan = TablePlan::compile(&parse(&definitions)?, &name, transforms.exports())?;
         let program = TableProgram::new((plan, transforms.clone()))?;
         let (sources, ttl) =
             (program.read_by(model)?, model.lookups_of(&name).find_map(|lookup| lookup.ttl));
-        Ok(JobTable { program, is_frame, files, sources, ttl })
+        Ok(JobTable { program, is_frame, csv, files, sources, ttl })
     }
 
     pub fn name(&self) -> &str {

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::Path;
 
 use arrow_ipc::writer::FileWriter;
-use skewless_core::defs::Definitions;
+use skewless_core::defs::{Csv, Definitions};
 use skewless_core::plan::Plan;
-use skewless_core::{Error, Result, time};
-use skewless_io::Rows;
-use skewless_io::storage::source_files;
+use skewless_core::{Error, Field, Result, time};
+use skewless_io::storage::{self, is_url};
+use skewless_io::{Part, Rows, source_rows};
 use skewless_model::Bundle;
 use skewless_store::log::Contents;
 
@@ -90,20 +90,31 @@ impl Project {
         let table = self.definitions().table(name)?;
         let pruned = self.pruned_table(plan, name)?;
         let place = || self.definitions().places.find(&["tables", name, "source"]);
-        let source = match (origin, self.given_source(name), &table.source) {
-            (Some(Origin::Local(path)), ..) => listed(Path::new(""), path),
-            (None, Some(given), _) => in_memory(given).map(|file| vec![file]),
+        let parts = match (origin, self.given_source(name), &table.source) {
+            (None, Some(given), _) => Ok(vec![given.clone()]),
+            (Some(Origin::Local(path)), ..) => source_rows(Path::new(""), path, &table.csv),
             (None, None, Some(source)) => {
-                listed(&table.folder, source).map_err(|error| error.at(place()))
+                source_rows(&table.folder, source, &table.csv).map_err(|error| error.at(place()))
             }
             _ => Ok(Vec::new()),
         };
-        let mut files = source.map_err(|error| error.context(format!("table `{name}`")))?;
+        let in_table = |error: Error| error.context(format!("table `{name}`"));
+        let (read, _) = self.table_plan(&pruned, name)?;
+        let mut files = Vec::new();
+        for rows in parts.map_err(in_table)? {
+            files.extend(packed(&rows.of_table(table), read.fields()).map_err(in_table)?);
+        }
         for path in log.files().filter(|_| table.time.is_some()) {
-            files.push(on_disk(path, true)?);
+            files.push(on_disk(Part::new(path, &Csv::default())?, true)?);
         }
         let is_frame = matches!(origin, Some(Origin::Frame));
-        Ok(PackedTable { name: name.to_owned(), definitions: json(&pruned), is_frame, files })
+        Ok(PackedTable {
+            name: name.to_owned(),
+            definitions: json(&pruned),
+            is_frame,
+            csv: table.csv.clone(),
+            files,
+        })
     }
 
     /// Broken transforms have been reported by now, unless nothing in the job calls one.
@@ -117,19 +128,22 @@ impl Project {
     }
 }
 
-fn listed(folder: &Path, source: &str) -> Result<Vec<LocalFile>> {
-    source_files(folder, source)?.iter().map(|path| on_disk(path, false)).collect()
+fn on_disk(part: Part, is_pushed: bool) -> Result<LocalFile> {
+    let path = part.path().to_owned();
+    let path = match is_url(&path) {
+        true => path,
+        false => std::path::absolute(&path).map_err(|error| Error::io("read", &path, error))?,
+    };
+    Ok(LocalFile { part: part.at(path), is_pushed, content: None })
 }
 
-fn on_disk(path: &Path, is_pushed: bool) -> Result<LocalFile> {
-    let path = std::path::absolute(path).map_err(|error| Error::io("read", path, error))?;
-    Ok(LocalFile { path, is_pushed, content: None })
-}
-
-/// Rows that the project was given in place of a source keep their order, as a file's do.
-fn in_memory(rows: &Rows) -> Result<LocalFile> {
+/// Rows in memory travel as a file, and so keep their order.
+fn packed(rows: &Rows, fields: &[Field]) -> Result<Vec<LocalFile>> {
     let (name, content) = match rows {
-        Rows::File(path) => return on_disk(path, false),
+        Rows::File(_) | Rows::CsvFile(..) | Rows::Part(_) => {
+            let pack = |part: Part| on_disk(part.detached(fields)?, false);
+            return rows.parts()?.into_iter().map(pack).collect();
+        }
         Rows::Csv(text) => ("rows.csv", text.to_vec()),
         Rows::Frame(schema, batches) => {
             let write = || {
@@ -141,24 +155,24 @@ fn in_memory(rows: &Rows) -> Result<LocalFile> {
             ("frame.arrow", write().map_err(unsent)?)
         }
     };
-    Ok(LocalFile { path: name.into(), is_pushed: false, content: Some(Blob(content)) })
+    let part = Part::new(Path::new(name), &Csv::default())?;
+    Ok(vec![LocalFile { part, is_pushed: false, content: Some(Blob(content)) }])
 }
 
+/// Executors fetch what is in an object store for themselves.
 fn carry<'a>(files: impl Iterator<Item = &'a mut LocalFile>) -> Result<()> {
-    let sized = |file: &'a mut LocalFile| match fs::metadata(&file.path) {
+    let sized = |file: &'a mut LocalFile| match fs::metadata(file.part.path()) {
         Ok(metadata) => Ok((metadata.len(), file)),
-        Err(error) => Err(Error::io("read", &file.path, error)),
+        Err(error) => Err(Error::io("read", file.part.path(), error)),
     };
-    let mut files =
-        files.filter(|file| file.content.is_none()).map(sized).collect::<Result<Vec<_>>>()?;
+    let on_disk = files.filter(|file| file.content.is_none() && !is_url(file.part.path()));
+    let mut files = on_disk.map(sized).collect::<Result<Vec<_>>>()?;
     files.sort_by_key(|(bytes, _)| *bytes);
     let mut total = 0;
     for (bytes, file) in files {
         total += bytes;
         if total <= CARRIED_BYTES {
-            let content =
-                fs::read(&file.path).map_err(|error| Error::io("read", &file.path, error));
-            file.content = Some(Blob(content?));
+            file.content = Some(Blob(storage::read(file.part.path())?));
         }
     }
     Ok(())

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use skewless_core::key::Keys;
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, format};
-use skewless_io::{Chunk, Columns, RecordBatch, Rows, natural_type};
+use skewless_io::storage::is_url;
+use skewless_io::{Chunk, Columns, Part, RecordBatch, Rows, natural_type};
 use skewless_store::log::ARRIVAL;
 use skewless_store::stamps;
 
@@ -77,16 +78,21 @@ pub(super) fn local_files(
     numbers: Stream<RecordBatch>,
 ) -> Stream<Message> {
     flat_map(numbered(numbers), move |(number, ..)| {
-        let LocalFile { path, is_pushed, content } =
+        let LocalFile { part, is_pushed, content } =
             job.tables[table].files.get(number).ok_or_else(|| internal("no such file"))?;
         let content = content.as_ref().map(|content| &content.0[..]);
-        if content.is_none() && !path.exists() {
+        let path = part.path();
+        if content.is_none() && !is_url(path) && !path.exists() {
             let error = Error::io("read", path, "this executor has no such file").hint(
                 "it is too large to travel with the job, so keep it where every executor can read it",
             );
             return Err(job.tables[table].in_table(error));
         }
-        file(job.clone(), table, File { number, path, is_pushed: *is_pushed, content })
+        file(
+            job.clone(),
+            table,
+            File { number, part: part.clone(), is_pushed: *is_pushed, content },
+        )
     })
 }
 
@@ -101,7 +107,8 @@ pub(super) fn fetched_files(
             cell.ok_or_else(|| internal("a file has no path or content"))
         };
         let path = Path::new(str::from_utf8(cell(1)?).map_err(internal)?);
-        file(job.clone(), table, File { number, path, is_pushed: false, content: Some(cell(2)?) })
+        let part = Part::new(path, &job.tables[table].csv)?;
+        file(job.clone(), table, File { number, part, is_pushed: false, content: Some(cell(2)?) })
     })
 }
 
@@ -121,13 +128,14 @@ fn numbered(batches: Stream<RecordBatch>) -> Stream<(usize, RecordBatch, usize)>
 struct File<'a> {
     /// Its place among the table's files.
     number: usize,
-    path: &'a Path,
+    part: Part,
     is_pushed: bool,
     content: Option<&'a [u8]>,
 }
 
 fn file(job: Arc<Job>, table: usize, file: File<'_>) -> Result<Stream<Message>> {
-    let File { number, path, is_pushed, content } = file;
+    let File { number, part, is_pushed, content } = file;
+    let path = part.path();
     let of = &job.tables[table];
     let in_table = {
         let copied = content.map(|_| format!(", copied from {}", path.display()));
@@ -140,8 +148,8 @@ fn file(job: Arc<Job>, table: usize, file: File<'_>) -> Result<Stream<Message>> 
     };
     // The readers take paths. A copy keeps the file's name, for its format and for errors.
     let copy = content.map(|content| copy(path, content)).transpose()?;
-    let path = copy.as_ref().map_or(path, |copy| copy.path());
-    let reader = Rows::from(path).open(&fields, Columns::Bound).map_err(&in_table)?;
+    let path = copy.as_ref().map_or(path, |copy| copy.path()).to_owned();
+    let reader = Rows::Part(part.at(path)).open(&fields, Columns::Bound).map_err(&in_table)?;
     let binder = reader.binder.clone();
     let messages = flat_map(reader, move |chunk| {
         let _still_read = &copy;

@@ -1,0 +1,129 @@
+//! Columns that were added to a table's source after some of its files were written.
+//!
+//! A file may lack a column only if another has it. The last that does is its *witness*. Comparing
+//! the two tells a column that was added from a heading that was misspelt or renamed.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use skewless_core::{Error, Field, Result, format, nearest};
+
+use super::{Part, name, names};
+use crate::bind::{Form, absent, positions, spells};
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Witness {
+    path: PathBuf,
+    headings: Vec<String>,
+}
+
+impl Witness {
+    fn has(&self, column: &str) -> bool {
+        self.headings.iter().any(|heading| spells(heading, column))
+    }
+}
+
+pub(super) struct Siblings {
+    parts: Vec<Part>,
+    /// From the last file backwards, as far as any search has had to go.
+    seen: Mutex<Vec<Witness>>,
+    warned_of: Mutex<BTreeSet<String>>,
+}
+
+impl Siblings {
+    pub fn new(parts: Vec<Part>) -> Siblings {
+        Siblings { parts, seen: Mutex::default(), warned_of: Mutex::default() }
+    }
+
+    pub fn witness(&self, column: &str, fields: &[Field]) -> Result<Option<Witness>> {
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        for (index, part) in self.parts.iter().rev().enumerate() {
+            if index == seen.len() {
+                let schema = part.own_schema(fields)?;
+                let partitions = part.partitions.iter().map(|partition| partition.name.as_str());
+                let headings = names(&schema).into_iter().chain(partitions).map(String::from);
+                seen.push(Witness { path: part.path.clone(), headings: headings.collect() });
+            }
+            if seen[index].has(column) {
+                return Ok(Some(seen[index].clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_first_warning(&self, column: &str) -> bool {
+        self.warned_of.lock().unwrap_or_else(PoisonError::into_inner).insert(column.to_owned())
+    }
+}
+
+/// The fields, with those made optional that this file may lack. Lacking another is an error.
+pub(super) fn excuse_absent(
+    part: &Part,
+    fields: &[Field],
+    headings: &[&str],
+    form: Form,
+) -> Result<Vec<Field>> {
+    let mut excused: Vec<_> = fields.iter().map(|field| field.clone().optional(true)).collect();
+    let found = positions(headings, &excused)?;
+    for ((field, found), excused) in fields.iter().zip(&found).zip(&mut excused) {
+        if found.is_some() || field.optional {
+            *excused = field.clone();
+            continue;
+        }
+        // A file with none of the columns is something else that has strayed into the folder.
+        let is_stray = fields.len() > 1 && !fields.iter().any(|field| has(headings, &field.name));
+        let witness = match &part.siblings {
+            _ if is_stray || part.required.contains(&field.name) => None,
+            Some(siblings) => siblings.witness(&field.name, fields)?,
+            None => part.witnesses.iter().find(|witness| witness.has(&field.name)).cloned(),
+        };
+        match witness {
+            Some(witness) => compare(part, field, headings, &witness)?,
+            None if is_stray && form == Form::CsvFile => return Err(no_header(field, headings)),
+            None => return Err(absent(&field.name, headings)),
+        }
+    }
+    Ok(excused)
+}
+
+fn has(headings: &[&str], column: &str) -> bool {
+    headings.iter().any(|heading| spells(heading, column))
+}
+
+fn compare(part: &Part, field: &Field, headings: &[&str], witness: &Witness) -> Result<()> {
+    let (column, other) = (&field.name, name(&witness.path));
+    let own: Vec<_> = headings.iter().copied().filter(|heading| !witness.has(heading)).collect();
+    if let Some(near) = nearest(column, own.iter().copied()) {
+        let near = format::excerpt(near);
+        let message =
+            format!("there is no column `{column}`, which {other} has, but there is `{near}`");
+        return Err(Error::input(message).hint(format!(
+            "correct the heading, or if it is another column, declare `{column}` as \"{}?\"",
+            field.ty
+        )));
+    }
+    let doubt = match own[..] {
+        [] if witness.path > part.path => return Ok(()),
+        [] => format!("the earlier {other} has it"),
+        _ => format!("it has {}, which {other} lacks", format::names(own)),
+    };
+    if part.siblings.as_ref().is_some_and(|siblings| siblings.is_first_warning(column)) {
+        tracing::warn!(
+            "{} has no column `{column}`, so that is null there; {doubt}",
+            name(&part.path)
+        );
+    }
+    Ok(())
+}
+
+fn no_header(field: &Field, headings: &[&str]) -> Error {
+    if nearest(&field.name, headings.iter().copied()).is_some() && headings.len() > 1 {
+        return absent(&field.name, headings);
+    }
+    absent(&field.name, headings).hint(format!(
+        "the columns are {}; if that is not the header, set `csv.separator` or `csv.header` on the table, or pass --separator or --header",
+        format::names(headings)
+    ))
+}

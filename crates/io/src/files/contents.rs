@@ -1,0 +1,102 @@
+//! One file, opened as far as its columns' names.
+
+use std::io::{Read, Seek};
+use std::path::Path;
+
+use arrow_array::RecordBatchReader;
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::SchemaRef;
+use skewless_core::defs::Csv;
+use skewless_core::{Error, Field, Result};
+
+use crate::bind::Form;
+use crate::csv_in::CsvFile;
+use crate::damage::{contained, damaged, until_damage};
+use crate::format::Format;
+use crate::gauge::Gauge;
+use crate::json::JsonLines;
+use crate::parquet_in::ParquetFile;
+use crate::rows::{Batches, in_chunks};
+use crate::{Columns, storage};
+
+pub(super) enum Contents {
+    Csv(Box<CsvFile>),
+    JsonLines(JsonLines),
+    Parquet(ParquetFile),
+    Arrow(SchemaRef, Batches),
+}
+
+impl Contents {
+    pub fn open(
+        path: &Path,
+        csv: &Csv,
+        fields: &[Field],
+        columns: Columns,
+        gauge: &Gauge,
+    ) -> Result<Contents> {
+        let failed = |error| Error::io("read", path, error);
+        let (mut file, (format, codec)) = (storage::open(path)?, Format::of(path)?);
+        let bytes = file.metadata().map_err(failed)?.len();
+        match format {
+            Format::Csv { .. } => {
+                let text = codec.reader(gauge.count_bytes(file, bytes))?;
+                Ok(Contents::Csv(CsvFile::open(text, Some(csv), fields)?.into()))
+            }
+            Format::JsonLines => {
+                let first_pass = codec.reader(file.try_clone().map_err(failed)?)?;
+                let keys = JsonLines::survey(first_pass, fields, columns)?;
+                file.rewind().map_err(failed)?;
+                let text = codec.reader(gauge.count_bytes(file, bytes))?;
+                Ok(Contents::JsonLines(JsonLines::new(text, keys)))
+            }
+            Format::Parquet => contained(|| ParquetFile::open(file, fields)).map(Contents::Parquet),
+            Format::Arrow | Format::ArrowStream => {
+                // Both forms go by `.arrow`.
+                let mut magic = Vec::new();
+                (&file).take(6).read_to_end(&mut magic).map_err(failed)?;
+                file.rewind().map_err(failed)?;
+                let file = gauge.count_bytes(file, bytes);
+                contained(|| match &magic[..] {
+                    b"ARROW1" => {
+                        FileReader::try_new_buffered(file, None).map(arrow).map_err(damaged)
+                    }
+                    [0xff, 0xff, 0xff, 0xff, ..] => {
+                        StreamReader::try_new_buffered(file, None).map(arrow).map_err(damaged)
+                    }
+                    _ => Err(damaged("it starts as neither an Arrow file nor a stream does")),
+                })
+            }
+        }
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        match self {
+            Contents::Csv(file) => file.schema(),
+            Contents::JsonLines(file) => file.schema(),
+            Contents::Parquet(file) => file.schema(),
+            Contents::Arrow(schema, _) => schema.clone(),
+        }
+    }
+
+    pub fn form(&self) -> Form {
+        if let Contents::Csv(_) = self { Form::CsvFile } else { Form::Typed }
+    }
+
+    pub fn read(
+        self,
+        fields: &[Field],
+        columns: Columns,
+        gauge: &Gauge,
+    ) -> Result<(SchemaRef, Batches)> {
+        match self {
+            Contents::Csv(file) => file.read(fields, columns),
+            Contents::JsonLines(file) => file.read(fields, columns),
+            Contents::Parquet(file) => contained(|| file.read(fields, columns, gauge)),
+            Contents::Arrow(schema, batches) => Ok((schema, batches)),
+        }
+    }
+}
+
+fn arrow(reader: impl RecordBatchReader + Send + 'static) -> Contents {
+    Contents::Arrow(reader.schema(), in_chunks(until_damage(reader)))
+}

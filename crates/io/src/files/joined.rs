@@ -1,0 +1,155 @@
+//! Several files as one input, with the columns of them all.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, new_null_array};
+use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
+use skewless_core::{Column, Field, Result, Type};
+
+use super::{Part, common_type, record_batch};
+use crate::bind::{Binder, Form, spells};
+use crate::from_arrow::{Dialect, append, cast};
+use crate::gauge::Gauge;
+use crate::{Chunk, Columns, Reader, arrow_field, natural_type, to_arrow};
+
+/// A column of the whole input.
+struct Joined {
+    name: String,
+    field: Option<usize>,
+    /// Its place in each file that has it, by the file's number, in order.
+    places: Vec<(usize, usize)>,
+}
+
+/// How a file's column becomes the whole input's.
+#[derive(Clone, Copy)]
+enum Change {
+    None,
+    Convert { ty: Type, takes_bare_dates: bool },
+    Print,
+}
+
+pub(super) fn open(
+    name: String,
+    parts: Vec<Part>,
+    fields: &[Field],
+    columns: Columns,
+    gauge: Gauge,
+) -> Result<Reader> {
+    // Each is closed again, since there may be more files than a process can hold open.
+    let binder = |part: &Part| Ok(part.open(fields, columns, Gauge::new())?.binder);
+    let binders = parts.iter().map(binder).collect::<Result<Vec<_>>>()?;
+    let form = Form::of_files(binders.iter().map(|binder| binder.form()));
+    let joined = join(&binders, fields, columns);
+    let (schema, changes): (Vec<_>, Vec<_>) =
+        joined.iter().map(|column| column.settle(&binders, fields, form)).unzip();
+    let schema = Arc::new(Schema::new(schema));
+    let whole = Arc::new(Binder::new(name, schema.clone(), fields, form)?);
+
+    let (fields, binder, all) = (fields.to_vec(), whole.clone(), gauge.clone());
+    let (mut next, mut rows) = (0, 0);
+    let mut current: Option<Reader> = None;
+    let mut advance = move || loop {
+        if let Some(reader) = &mut current
+            && let Some(chunk) = reader.next().transpose()?
+        {
+            rows += chunk.given.num_rows();
+            let places = joined.iter().map(|column| column.place_in(next - 1));
+            return conform(&chunk, &reader.binder, places.zip(&changes), &schema).map(Some);
+        }
+        let Some(part) = parts.get(next) else { return Ok(None) };
+        let reader = part.open(&fields, columns, all.stretch(next, parts.len()))?;
+        if reader.binder.schema() != binders[next].schema() {
+            let error = skewless_core::Error::input("its columns changed while it was being read");
+            return Err(error.within(reader.binder.origin()));
+        }
+        binder.note_file(rows, reader.binder.origin());
+        (current, next) = (Some(reader), next + 1);
+    };
+    Ok(Reader::new(whole, Box::new(std::iter::from_fn(move || advance().transpose())), gauge))
+}
+
+fn join(binders: &[Arc<Binder>], fields: &[Field], columns: Columns) -> Vec<Joined> {
+    let mut joined: Vec<Joined> = Vec::new();
+    for (file, binder) in binders.iter().enumerate() {
+        for (place, given) in binder.schema().fields().iter().enumerate() {
+            let field = (0..fields.len()).find(|&field| binder.position(field) == Some(place));
+            let is_free =
+                |column: &Joined| column.field == field && column.place_in(file).is_none();
+            let find = |is_named: &dyn Fn(&str) -> bool| {
+                joined.iter().position(|column| is_free(column) && is_named(&column.name))
+            };
+            let known = find(&|name| name == given.name() || field.is_some())
+                .or_else(|| find(&|name| spells(name, given.name())));
+            match known {
+                Some(known) => joined[known].places.push((file, place)),
+                None if field.is_none() && columns == Columns::Bound => {}
+                None => {
+                    let name = field.map_or(given.name(), |field| &fields[field].name).clone();
+                    joined.push(Joined { name, field, places: vec![(file, place)] });
+                }
+            }
+        }
+    }
+    joined
+}
+
+impl Joined {
+    fn place_in(&self, file: usize) -> Option<usize> {
+        let found = self.places.binary_search_by_key(&file, |(file, _)| *file);
+        found.ok().map(|index| self.places[index].1)
+    }
+
+    /// A column keeps its type if the files agree on it.
+    fn settle(&self, binders: &[Arc<Binder>], fields: &[Field], form: Form) -> (FieldRef, Change) {
+        let given = |&(file, place): &(usize, usize)| binders[file].schema().field(place);
+        let typed: Vec<_> =
+            self.places.iter().map(given).filter(|given| !given.data_type().is_null()).collect();
+        let first = typed.first().copied().unwrap_or(given(&self.places[0]));
+        let field = self.field.map(|field| &fields[field]);
+        let are_alike = typed.iter().all(|given| given.data_type() == first.data_type())
+            && (field.is_none()
+                || self.places.iter().all(|&(file, _)| binders[file].form() == form));
+        if are_alike {
+            return (first.clone().with_name(&self.name).with_nullable(true).into(), Change::None);
+        }
+        let common = common_type(typed.iter().map(|given| natural_type(given.data_type())));
+        // A label is asked for as a string, to learn what type it has.
+        let ty = match field {
+            Some(field) if field.ty != Type::String || common.is_none() => Some(field.ty),
+            _ => common,
+        };
+        let takes_bare_dates = field.is_none_or(|field| field.takes_bare_dates);
+        let change = ty.map_or(Change::Print, |ty| Change::Convert { ty, takes_bare_dates });
+        (arrow_field(&self.name, ty.unwrap_or(Type::String)).into(), change)
+    }
+}
+
+fn conform<'a>(
+    chunk: &Chunk,
+    binder: &Binder,
+    columns: impl Iterator<Item = (Option<usize>, &'a Change)>,
+    schema: &SchemaRef,
+) -> Result<crate::RecordBatch> {
+    let rows = chunk.given.num_rows();
+    let conform = |((place, change), to): ((Option<usize>, &Change), &FieldRef)| {
+        let given = place.map(|place| chunk.given.column(place));
+        let changed: Result<ArrayRef> =
+            match (given.filter(|given| !given.data_type().is_null()), *change) {
+                (None, _) => Ok(new_null_array(to.data_type(), rows)),
+                (Some(given), Change::None) => Ok(given.clone()),
+                (Some(given), Change::Print) => cast(given, &DataType::LargeUtf8),
+                (Some(given), Change::Convert { ty, takes_bare_dates }) => {
+                    let mut column = Column::new(ty);
+                    append(
+                        &mut column,
+                        given,
+                        Dialect { is_csv: binder.is_csv(), takes_bare_dates },
+                    )
+                    .map(|()| to_arrow(&column))
+                }
+            };
+        changed
+            .map_err(|error| binder.locate(chunk, error.context(format!("column `{}`", to.name()))))
+    };
+    record_batch(schema, columns.zip(schema.fields()).map(conform).collect::<Result<_>>()?, rows)
+}

@@ -1,0 +1,107 @@
+//! Hive partitions: a folder named `day=2024-03-01` gives every row beneath it that column.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_schema::{Schema, SchemaRef};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use skewless_core::convert::{check_not_bare_date, push_text};
+use skewless_core::{Column, Error, Field, Result, Type, format};
+
+use super::record_batch;
+use crate::bind::{Form, spells};
+use crate::rows::Batches;
+use crate::{Columns, arrow_field, to_arrow};
+
+const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Partition {
+    pub name: String,
+    /// Empty for null.
+    value: String,
+    /// Whether the user spelt this folder out. It may then just be where the files are.
+    is_written: bool,
+}
+
+/// The partitions of a file that `written` matched. Of two with one name, the inner counts.
+pub(super) fn of(path: &Path, written: &Path) -> Result<Vec<Partition>> {
+    let mut partitions: Vec<Partition> = Vec::new();
+    for folder in path.parent().into_iter().flatten() {
+        let named = folder.to_str().and_then(|folder| folder.split_once('='));
+        let Some((name, value)) = named.filter(|(name, _)| !name.is_empty()) else { continue };
+        let is_written = written.iter().any(|part| part == folder);
+        let decoded = |text| percent_decode_str(text).decode_utf8().map(String::from);
+        let (Ok(name), Ok(value)) = (decoded(name), decoded(value)) else {
+            if is_written {
+                continue;
+            }
+            let folder = format::excerpt(&folder.to_string_lossy()).into_owned();
+            return Err(Error::input(format!("the partition `{folder}` doesn't decode to UTF-8")));
+        };
+        partitions.retain(|outer| outer.name != name);
+        let value = if value == NULL { String::new() } else { value };
+        partitions.push(Partition { name, value, is_written });
+    }
+    Ok(partitions)
+}
+
+impl Partition {
+    /// Some writers keep the column in the file too, and that one has a type.
+    pub fn is_among(&self, headings: &[&str]) -> bool {
+        headings.iter().any(|heading| spells(heading, &self.name))
+    }
+
+    pub fn is_wanted(&self, fields: &[Field], columns: Columns) -> bool {
+        (columns == Columns::All && !self.is_written) || self.field(fields).is_some()
+    }
+
+    fn field<'a>(&self, fields: &'a [Field]) -> Option<&'a Field> {
+        let exact = fields.iter().find(|field| field.name == self.name);
+        exact.or_else(|| fields.iter().find(|field| spells(&self.name, &field.name)))
+    }
+
+    /// Its one value: text among a CSV's columns, and otherwise of its field's type.
+    fn constant(&self, fields: &[Field], form: Form) -> Result<Column> {
+        let field = self.field(fields).filter(|_| form == Form::Typed);
+        let mut column = Column::new(field.map_or(Type::String, |field| field.ty));
+        let mut convert = || {
+            push_text(&mut column, &self.value)?;
+            match field {
+                Some(field) if !field.takes_bare_dates => check_not_bare_date(&column, &self.value),
+                _ => Ok(()),
+            }
+        };
+        convert().map_err(|error| error.context(format!("partition `{}`", self.name)))?;
+        Ok(column)
+    }
+}
+
+/// Puts the partitions after a file's own columns.
+pub(super) fn add(
+    partitions: &[&Partition],
+    fields: &[Field],
+    form: Form,
+    schema: SchemaRef,
+    batches: Batches,
+) -> Result<(SchemaRef, Batches)> {
+    if partitions.is_empty() {
+        return Ok((schema, batches));
+    }
+    let (mut all, mut constants) = (schema.fields().to_vec(), Vec::new());
+    for partition in partitions {
+        let constant = partition.constant(fields, form)?;
+        all.push(arrow_field(&partition.name, constant.ty()).into());
+        constants.push(constant);
+    }
+    let schema = Arc::new(Schema::new(all));
+    let widened = schema.clone();
+    let batches = batches.map(move |batch| {
+        let batch = batch?;
+        let firsts = vec![0; batch.num_rows()];
+        let added = constants.iter().map(|constant| to_arrow(&constant.take(&firsts)));
+        record_batch(&widened, batch.columns().iter().cloned().chain(added).collect(), firsts.len())
+    });
+    Ok((schema, Box::new(batches)))
+}

@@ -1,0 +1,271 @@
+//! JSON Lines. A field's values are converted as a request's are, and any other key keeps its own type.
+//!
+//! Lines may leave keys out, so a first pass finds the columns. It reads only as far as it must.
+
+use std::io::{BufRead, BufReader, Read};
+use std::sync::Arc;
+
+use arrow_array::{NullArray, RecordBatch};
+use arrow_schema::{DataType, Schema, SchemaRef};
+use foldhash::HashMap;
+use jiter::{Jiter, Peek};
+use skewless_core::convert::{json_error, push_text};
+use skewless_core::{Column, Error, Field, Kind, Result, Type, format};
+
+use super::kinds::Kinds;
+use super::{members, peek, push, skip};
+use crate::bind::{positions, spells};
+use crate::damage::damaged;
+use crate::files::record_batch;
+use crate::format::Text;
+use crate::rows::{Batches, CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, row_too_long};
+use crate::{Columns, arrow_field, to_arrow};
+
+/// Marks, in a column's metadata, text that is itself JSON.
+pub(crate) const NESTED: &str = "skewless.json";
+const MOST_KEYS: usize = 10_000;
+
+pub(crate) struct JsonLines {
+    lines: Lines,
+    keys: Vec<Key>,
+}
+
+pub(crate) struct Key {
+    name: String,
+    kinds: Kinds,
+}
+
+impl JsonLines {
+    pub fn survey(text: Text, fields: &[Field], columns: Columns) -> Result<Vec<Key>> {
+        let (mut lines, mut keys) = (Lines::new(text), Vec::<Key>::new());
+        let mut places = HashMap::<String, usize>::default();
+        while lines.advance()? {
+            lines.visit(|json| {
+                let mut next = json.known_object().map_err(json_error)?;
+                while let Some(name) = next {
+                    let place = places.get(name).copied().unwrap_or_else(|| {
+                        places.insert(name.to_owned(), keys.len());
+                        keys.push(Key { name: name.to_owned(), kinds: Kinds::default() });
+                        keys.len() - 1
+                    });
+                    keys[place].kinds.note(json)?;
+                    next = json.next_key().map_err(json_error)?;
+                }
+                if keys.len() > MOST_KEYS {
+                    let most = format::count(MOST_KEYS, "different key");
+                    return Err(Error::new(Kind::TooLarge, format!("there are more than {most}")));
+                }
+                Ok(())
+            })?;
+            let is_settled = |field: &Field| {
+                let key = places.get(&field.name).map(|&place| &keys[place]);
+                key.is_some_and(|key| field.ty != Type::String || key.kinds.has_strings())
+            };
+            if columns == Columns::Bound && fields.iter().all(is_settled) {
+                break;
+            }
+        }
+        // With no lines, as Spark writes an empty partition, no column is missing.
+        if lines.count == 0 {
+            let names = fields.iter().map(|field| field.name.clone());
+            keys.extend(names.map(|name| Key { name, kinds: Kinds::default() }));
+            keys.sort_by(|a, b| a.name.cmp(&b.name));
+            keys.dedup_by(|a, b| a.name == b.name);
+        }
+        Ok(keys)
+    }
+
+    pub fn new(text: Text, keys: Vec<Key>) -> JsonLines {
+        JsonLines { lines: Lines::new(text), keys }
+    }
+
+    pub fn schema(&self) -> SchemaRef {
+        let columns = self.keys.iter().map(|key| Kept::new(key, &[]).arrow_field());
+        Arc::new(Schema::new(columns.collect::<Vec<_>>()))
+    }
+
+    pub fn read(self, fields: &[Field], columns: Columns) -> Result<(SchemaRef, Batches)> {
+        let headings: Vec<_> = self.keys.iter().map(|key| key.name.as_str()).collect();
+        let bound = positions(&headings, fields)?;
+        let mut kept = Vec::new();
+        for (place, key) in self.keys.iter().enumerate() {
+            let readers = fields.iter().zip(&bound).filter(|(_, bound)| **bound == Some(place));
+            let readers: Vec<_> = readers.map(|(field, _)| field).collect();
+            if columns == Columns::All || !readers.is_empty() {
+                kept.push(Kept::new(key, &readers));
+            }
+        }
+        let schema = Arc::new(Schema::new(kept.iter().map(Kept::arrow_field).collect::<Vec<_>>()));
+        let places = kept.iter().zip(0..).map(|(kept, at)| (kept.field.name.clone(), at)).collect();
+        let mut chunks = Chunks { lines: self.lines, kept, places, schema: schema.clone() };
+        let mut has_failed = false;
+        let batches = std::iter::from_fn(move || {
+            let chunk = (!has_failed).then(|| chunks.read().transpose())??;
+            has_failed = chunk.is_err();
+            Some(chunk)
+        });
+        Ok((schema, Box::new(batches)))
+    }
+}
+
+struct Kept {
+    field: Field,
+    reading: Reading,
+    is_bound: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Typed,
+    Null,
+    /// Values of several kinds: a string as it is, and any other as its JSON.
+    Mixed,
+    Nested,
+}
+
+impl Kept {
+    fn new(key: &Key, readers: &[&Field]) -> Kept {
+        let own = key.kinds.ty();
+        let (ty, reading) = match (readers.first(), own) {
+            (Some(field), _) if field.ty != Type::String => (field.ty, Reading::Typed),
+            // A label is asked for as a string, to learn what type it has.
+            (Some(_), Some(ty @ (Type::Int | Type::Float | Type::Bool))) => (ty, Reading::Typed),
+            _ if key.kinds.is_empty() => (Type::String, Reading::Null),
+            (Some(_), _) => (Type::String, Reading::Typed),
+            (None, Some(ty)) => (ty, Reading::Typed),
+            (None, None) if key.kinds.is_nested() => (Type::String, Reading::Nested),
+            (None, None) => (Type::String, Reading::Mixed),
+        };
+        let takes_bare_dates = readers.iter().all(|field| field.takes_bare_dates);
+        let field = Field { takes_bare_dates, ..Field::new(&key.name, ty) };
+        Kept { field, reading, is_bound: !readers.is_empty() }
+    }
+
+    fn arrow_field(&self) -> arrow_schema::Field {
+        let mut field = arrow_field(&self.field.name, self.field.ty);
+        match self.reading {
+            Reading::Null => field.set_data_type(DataType::Null),
+            Reading::Nested => {
+                drop(field.metadata_mut().insert(NESTED.to_owned(), "true".to_owned()))
+            }
+            Reading::Typed | Reading::Mixed => {}
+        }
+        field
+    }
+
+    fn push(&self, column: &mut Column, json: &mut Jiter<'_>) -> Result<()> {
+        if self.reading == Reading::Typed || matches!(peek(json)?, Peek::Null | Peek::String) {
+            return push(&self.field, column, json);
+        }
+        let start = skip(json)?;
+        push_text(column, &String::from_utf8_lossy(json.slice_to_current(start)))
+    }
+}
+
+struct Chunks {
+    lines: Lines,
+    kept: Vec<Kept>,
+    places: HashMap<String, usize>,
+    schema: SchemaRef,
+}
+
+impl Chunks {
+    fn read(&mut self) -> Result<Option<RecordBatch>> {
+        let Chunks { lines, kept, places, schema } = self;
+        let mut columns: Vec<_> = kept.iter().map(|kept| Column::new(kept.field.ty)).collect();
+        let (mut rows, mut bytes) = (0, 0);
+        while rows < CHUNK_ROWS && bytes < CHUNK_BYTES && lines.advance()? {
+            let cell = |json: &mut Jiter<'_>, place: Option<usize>| match place {
+                None => skip(json).map(drop),
+                Some(place) if columns[place].len() == rows => {
+                    kept[place].push(&mut columns[place], json)
+                }
+                Some(place) => Err(Error::input(format!(
+                    "the key `{}` is given twice",
+                    kept[place].field.name
+                ))),
+            };
+            lines.visit(|json| members(json, "a row", |name| places.get(name).copied(), cell))?;
+            let is_lacked =
+                |(kept, column): &(&Kept, &Column)| kept.is_bound && column.len() == rows;
+            let lacked: Vec<_> = kept.iter().zip(&columns).filter(is_lacked).collect();
+            if !lacked.is_empty() {
+                lines.visit(|json| check_spelling(json, &lacked))?;
+            }
+            columns.iter_mut().filter(|column| column.len() == rows).for_each(Column::push_null);
+            (rows, bytes) = (rows + 1, bytes + lines.line.len());
+        }
+        let array = |(kept, column): (&Kept, &Column)| match kept.reading {
+            Reading::Null => Arc::new(NullArray::new(rows)) as _,
+            _ => to_arrow(column),
+        };
+        let arrays = kept.iter().zip(&columns).map(array).collect();
+        (rows > 0).then(|| record_batch(schema, arrays, rows)).transpose()
+    }
+}
+
+/// A key that a line leaves out is null, unless the line only spells it differently.
+fn check_spelling(json: &mut Jiter<'_>, lacked: &[(&Kept, &Column)]) -> Result<()> {
+    let misspelt = |key: &str| {
+        let mut names = lacked.iter().map(|(kept, _)| &kept.field.name);
+        let name = names.find(|name| spells(key, name))?;
+        Some(format!("it has `{}` where other lines have `{name}`", format::excerpt(key)))
+    };
+    members(json, "a row", misspelt, |json, misspelt| match misspelt {
+        Some(message) => Err(Error::input(message)),
+        None => skip(json).map(drop),
+    })
+}
+
+struct Lines {
+    text: BufReader<Text>,
+    line: Vec<u8>,
+    /// The lines so far that aren't blank.
+    count: usize,
+}
+
+impl Lines {
+    fn new(text: Text) -> Lines {
+        Lines { text: BufReader::with_capacity(64 << 10, text), line: Vec::new(), count: 0 }
+    }
+
+    /// Moves to the next line that isn't blank, or returns false at the end.
+    fn advance(&mut self) -> Result<bool> {
+        const BOM: &[u8] = "\u{feff}".as_bytes();
+        loop {
+            self.line.clear();
+            let read = self.text.by_ref().take(ROW_BYTES + 1).read_until(b'\n', &mut self.line);
+            match read.map_err(damaged)? as u64 {
+                0 => return Ok(false),
+                bytes if bytes > ROW_BYTES => return Err(row_too_long().in_row(self.count)),
+                _ if self.line.starts_with(BOM) => drop(self.line.drain(..BOM.len())),
+                _ => {}
+            }
+            if !self.line.trim_ascii().is_empty() {
+                self.count += 1;
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Gives `read` a parser that stands at the line's object.
+    fn visit<'a>(&'a self, read: impl FnOnce(&mut Jiter<'a>) -> Result<()>) -> Result<()> {
+        let json = &mut Jiter::new(&self.line).with_allow_inf_nan();
+        let read = match json.peek() {
+            Ok(Peek::Object) => read(json).and_then(|()| json.finish().map_err(json_error)),
+            _ => Err(Error::input("the line is not a JSON object")),
+        };
+        read.map_err(|error| {
+            let is_syntax =
+                ["invalid JSON", "the line"].iter().any(|start| error.message().starts_with(start));
+            let error = error.in_row(self.count - 1);
+            if is_syntax {
+                error.hint(
+                    "JSON Lines is UTF-8 with one whole object a line, and no array around them",
+                )
+            } else {
+                error
+            }
+        })
+    }
+}
