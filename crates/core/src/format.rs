@@ -68,6 +68,12 @@ impl Serialize for Value<'_> {
     }
 }
 
+pub fn text(value: Value<'_>) -> String {
+    let mut out = Vec::new();
+    write_text(&mut out, value);
+    String::from_utf8(out).expect("values are written as UTF-8")
+}
+
 /// Outside text made fit for a message: short, on one line, and with no terminal controls.
 pub fn excerpt(text: &str) -> Cow<'_, str> {
     const LONGEST: usize = 80;

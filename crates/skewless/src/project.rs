@@ -93,11 +93,12 @@ impl Project {
     /// The memory budget, which by default is half of what the machine, or its container, has.
     pub fn memory(&self) -> usize {
         static HALF: LazyLock<usize> = LazyLock::new(|| {
-            let mut system = sysinfo::System::new();
-            system.refresh_memory();
-            let total =
-                system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-            usize::try_from(total / 2).unwrap_or(usize::MAX)
+            let total = sysinfo::System::new().map_or(0, |mut system| {
+                system.refresh_memory();
+                system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+            });
+            const IF_UNKNOWN: usize = 2 << 30;
+            usize::try_from(total / 2).ok().filter(|half| *half > 0).unwrap_or(IF_UNKNOWN)
         });
         self.memory.unwrap_or_else(|| *HALF)
     }

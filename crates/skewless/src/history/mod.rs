@@ -13,7 +13,7 @@ use skewless_core::{Error, Result, format};
 use skewless_io::{Chunk, Columns, Rows, source_rows};
 use skewless_store::{Gathered, Gatherer, Room};
 
-pub(crate) use driver::{Histories, Pass};
+pub(crate) use driver::Pass;
 pub(crate) use program::{Computed, TableProgram};
 pub(crate) use scratch::Scratch;
 
