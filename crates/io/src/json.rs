@@ -9,7 +9,8 @@ use jiter::{Jiter, Peek};
 use skewless_core::convert::{check_not_bare_date, json_error, push_json, push_text};
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, format};
 
-pub(crate) use lines::{JsonLines, NESTED};
+pub(crate) use lines::JsonLines;
+pub use lines::NESTED;
 
 const FORMS: [&str; 4] = ["dataframe_records", "dataframe_split", "instances", "inputs"];
 

@@ -25,7 +25,7 @@ pub use bind::{Binder, spells};
 pub use files::{Part, source_columns, source_rows};
 pub use from_arrow::natural_type;
 pub use gauge::Gauge;
-pub use json::{JsonReader, Params};
+pub use json::{JsonReader, NESTED, Params};
 pub use output::{Cells, Encoded, Encoder, Output};
 pub use rows::{Chunk, Columns, Reader, Rows};
 pub use storage::{AtomicFile, sync_folder, write_atomically};

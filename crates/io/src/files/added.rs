@@ -42,8 +42,8 @@ impl Siblings {
         for (index, part) in self.parts.iter().rev().enumerate() {
             if index == seen.len() {
                 let schema = part.own_schema(fields)?;
-                let partitions = part.partitions.iter().map(|partition| partition.name.as_str());
-                let headings = names(&schema).into_iter().chain(partitions).map(String::from);
+                let headings =
+                    names(&schema).into_iter().chain(part.partitions()).map(String::from);
                 seen.push(Witness { path: part.path.clone(), headings: headings.collect() });
             }
             if seen[index].has(column) {

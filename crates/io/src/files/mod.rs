@@ -22,7 +22,7 @@ use crate::rows::about;
 use crate::{Columns, Reader, Rows, natural_type, storage};
 use added::{Siblings, Witness};
 use contents::Contents;
-use partitions::Partition;
+use partitions::{Partition, Standing};
 
 /// One file of rows. It can be sent to another machine once it is [detached](Part::detached).
 #[derive(Clone, Serialize, Deserialize)]
@@ -109,6 +109,21 @@ impl Part {
         &self.path
     }
 
+    /// The names of the partitions in its path.
+    pub fn partitions(&self) -> impl Iterator<Item = &str> {
+        self.partitions.iter().map(|partition| partition.name.as_str())
+    }
+
+    /// The same rows, where [`Columns::All`] also takes in the partitions that the source spells out.
+    pub fn with_every_partition(self) -> Part {
+        self.standing(Standing::Found)
+    }
+
+    fn standing(mut self, standing: Standing) -> Part {
+        self.partitions.iter_mut().for_each(|partition| partition.standing = standing);
+        self
+    }
+
     /// The same rows, read from a copy of the file with the same extensions.
     pub fn at(self, path: PathBuf) -> Part {
         Part { path, ..self }
@@ -156,7 +171,7 @@ impl Part {
 /// The files of input rows. Each must have every field that isn't optional.
 pub(crate) fn input_parts(path: &Path, csv: &Csv) -> Result<Vec<Part>> {
     if path.exists() && !path.is_dir() {
-        return Ok(vec![Part::new(path, csv)?]);
+        return Ok(vec![Part::new(path, csv)?.standing(Standing::Incidental)]);
     }
     listed(Path::new(""), &path.to_string_lossy(), csv)
 }

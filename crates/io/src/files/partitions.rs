@@ -21,8 +21,18 @@ pub(super) struct Partition {
     pub name: String,
     /// Empty for null.
     value: String,
-    /// Whether the user spelt this folder out. It may then just be where the files are.
-    is_written: bool,
+    pub standing: Standing,
+}
+
+/// A folder that the user spelt out may just be where the files are.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Standing {
+    /// Found beneath a folder or by a glob: a column like any other.
+    Found,
+    /// A column if a field names it.
+    Written,
+    /// On the way to a single file of input rows: a column if a field would otherwise be missing.
+    Incidental,
 }
 
 /// The partitions of a file that `written` matched. Of two with one name, the inner counts.
@@ -42,7 +52,8 @@ pub(super) fn of(path: &Path, written: &Path) -> Result<Vec<Partition>> {
         };
         partitions.retain(|outer| outer.name != name);
         let value = if value == NULL { String::new() } else { value };
-        partitions.push(Partition { name, value, is_written });
+        let standing = if is_written { Standing::Written } else { Standing::Found };
+        partitions.push(Partition { name, value, standing });
     }
     Ok(partitions)
 }
@@ -54,7 +65,10 @@ impl Partition {
     }
 
     pub fn is_wanted(&self, fields: &[Field], columns: Columns) -> bool {
-        (columns == Columns::All && !self.is_written) || self.field(fields).is_some()
+        match self.field(fields) {
+            Some(field) => !field.optional || self.standing != Standing::Incidental,
+            None => columns == Columns::All && self.standing == Standing::Found,
+        }
     }
 
     fn field<'a>(&self, fields: &'a [Field]) -> Option<&'a Field> {

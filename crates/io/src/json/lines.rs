@@ -22,7 +22,7 @@ use crate::rows::{Batches, CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, row_too_long};
 use crate::{Columns, arrow_field, to_arrow};
 
 /// Marks, in a column's metadata, text that is itself JSON.
-pub(crate) const NESTED: &str = "skewless.json";
+pub const NESTED: &str = "skewless.json";
 const MOST_KEYS: usize = 10_000;
 
 pub(crate) struct JsonLines {

@@ -105,7 +105,9 @@ impl Project {
             files.extend(packed(&rows.of_table(table), read.fields()).map_err(in_table)?);
         }
         for path in log.files().filter(|_| table.time.is_some()) {
-            files.push(on_disk(Part::new(path, &Csv::default())?, true)?);
+            for part in Rows::from(path).parts()? {
+                files.push(on_disk(part, true)?);
+            }
         }
         let is_frame = matches!(origin, Some(Origin::Frame));
         Ok(PackedTable {

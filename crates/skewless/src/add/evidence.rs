@@ -1,0 +1,172 @@
+//! What each column of a source holds: the types that it is stored in, and what all of its text reads as.
+
+use arrow_array::cast::AsArray;
+use arrow_schema::DataType;
+use skewless_core::convert::{
+    is_csv_null, is_grouped, plain_number, plain_time, push_text, shown_decimal,
+};
+use skewless_core::defs::{Csv, Dates, Decimal};
+use skewless_core::{Column, Result, Type, format, time};
+use skewless_io::{ArrayRef, Columns, NESTED, Part, Rows, natural_type, spells};
+
+/// One way to read text.
+#[derive(Clone, PartialEq)]
+pub(super) enum Reading {
+    Number(Type, Decimal),
+    Time(Option<Dates>),
+    Other(Type),
+}
+
+/// What has been seen of one column.
+pub(super) struct Evidence {
+    pub heading: String,
+    /// The types that files have stored it in. `None` is one that can't be declared.
+    pub stored: Vec<Option<Type>>,
+    /// The ways in which all of its text so far can be read, narrowest first.
+    pub readings: Vec<Reading>,
+    pub has_text: bool,
+    pub has_bare_dates: bool,
+    pub is_repeated: bool,
+    /// A value that shows a decimal comma.
+    pub comma: Option<String>,
+    pub first: String,
+    /// The value that left only `string`, after others had fitted something narrower.
+    misfit: Option<String>,
+}
+
+pub(super) fn note_part(part: &Part, csv: &Csv, all: &mut [Evidence]) -> Result<()> {
+    let reader = Rows::Part(part.clone().with_every_partition()).open(&[], Columns::All)?;
+    let (schema, is_csv) = (reader.binder.schema().clone(), reader.binder.is_csv());
+    let mut texts = Vec::new();
+    for (place, given) in schema.fields().iter().enumerate() {
+        let name = given.name();
+        let exact = all.iter().position(|evidence| evidence.heading == *name);
+        let index =
+            exact.or_else(|| all.iter().position(|evidence| spells(&evidence.heading, name)));
+        let Some(index) = index else { continue };
+        let evidence = &mut all[index];
+        evidence.is_repeated |=
+            schema.fields().iter().filter(|other| other.name() == name).count() > 1;
+        let is_partition = part.partitions().any(|partition| partition == name);
+        match given.data_type() {
+            DataType::Null => {}
+            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => {
+                // Where numbers can be stored as numbers, text is a string or a time.
+                if !is_csv {
+                    evidence.readings.retain(|reading| match reading {
+                        Reading::Time(dates) => dates.is_none(),
+                        _ => is_partition,
+                    });
+                }
+                if given.metadata().contains_key(NESTED) {
+                    evidence.stored.push(None);
+                }
+                texts.push((place, index));
+            }
+            stored => {
+                evidence.has_bare_dates |= matches!(stored, DataType::Date32 | DataType::Date64);
+                evidence.stored.push(natural_type(stored));
+            }
+        }
+    }
+    for chunk in reader {
+        let given = chunk?.given;
+        texts.iter().for_each(|&(place, index)| all[index].note_all(given.column(place), csv));
+        if texts.iter().all(|&(_, index)| all[index].has_text && all[index].readings.is_empty()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+impl Evidence {
+    pub fn new(heading: &str, csv: &Csv, decimal: Option<Decimal>) -> Evidence {
+        let marks = decimal.map_or(vec![Decimal::Point, Decimal::Comma], |mark| vec![mark]);
+        let numbers = [Type::Int, Type::Float]
+            .into_iter()
+            .flat_map(|ty| marks.iter().map(move |mark| Reading::Number(ty, *mark)));
+        let times = match &csv.dates {
+            Some(dates) => vec![Some(dates.clone()), None],
+            None => vec![None, Some(Dates::DayFirst), Some(Dates::MonthFirst)],
+        };
+        let others =
+            [Type::Bool, Type::IntList, Type::FloatList, Type::StringList].map(Reading::Other);
+        Evidence {
+            heading: heading.into(),
+            stored: Vec::new(),
+            // Times come first for the sake of a stated format such as `%Y%m%d`.
+            readings: times.into_iter().map(Reading::Time).chain(numbers).chain(others).collect(),
+            has_text: false,
+            has_bare_dates: false,
+            is_repeated: false,
+            comma: None,
+            first: String::new(),
+            misfit: None,
+        }
+    }
+
+    fn note_all(&mut self, cells: &ArrayRef, csv: &Csv) {
+        let note = |cell: &str| self.note(cell.trim_ascii(), csv);
+        match cells.data_type() {
+            DataType::Utf8 => cells.as_string::<i32>().iter().flatten().for_each(note),
+            DataType::LargeUtf8 => cells.as_string::<i64>().iter().flatten().for_each(note),
+            _ => cells.as_string_view().iter().flatten().for_each(note),
+        }
+    }
+
+    fn note(&mut self, cell: &str, csv: &Csv) {
+        if (self.has_text && self.readings.is_empty()) || is_csv_null(cell) {
+            return;
+        }
+        let had_readings = self.has_text;
+        if !std::mem::replace(&mut self.has_text, true) {
+            self.first = format::excerpt(cell).into_owned();
+        }
+        let has_bare_dates = &mut self.has_bare_dates;
+        self.readings.retain(|reading| match reading {
+            Reading::Number(ty, mark) => {
+                plain_number(cell, *mark, csv.thousands).is_some_and(|plain| is_number(&plain, *ty))
+            }
+            Reading::Time(dates) => {
+                let plain =
+                    dates.as_ref().map_or(Some(cell.into()), |dates| plain_time(cell, dates));
+                let plain = plain.filter(|plain| time::parse(plain).is_ok());
+                plain.inspect(|plain| *has_bare_dates |= time::is_bare_date(plain)).is_some()
+            }
+            Reading::Other(Type::Bool) => {
+                ["true", "false"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+            }
+            Reading::Other(ty) => push_text(&mut Column::new(*ty), cell).is_ok(),
+        });
+        if self.comma.is_none() && cell.contains(',') && shown_decimal(cell) == Some(Decimal::Comma)
+        {
+            self.comma = Some(format::excerpt(cell).into_owned());
+        }
+        if self.readings.is_empty() && had_readings {
+            self.misfit = Some(format::excerpt(cell).into_owned());
+        }
+    }
+
+    pub fn why_a_string(&self) -> Option<String> {
+        let first = &self.first;
+        let whole = first.split('.').next().unwrap_or_default();
+        match &self.misfit {
+            Some(misfit) => Some(format!("a string because of `{misfit}`")),
+            None if is_grouped(whole, ',') || self.comma.is_some() => {
+                Some(format!("if `{first}` is a number, state `decimal` or `thousands`"))
+            }
+            None => first.parse::<f64>().is_ok().then(|| format!("kept as text, like `{first}`")),
+        }
+    }
+}
+
+/// Stricter than the conversion: digits that a number would change, as in `0042`, are a code.
+fn is_number(text: &str, ty: Type) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let is_whole = digits.bytes().all(|byte| byte.is_ascii_digit());
+    match digits.as_bytes() {
+        [b'0', b'0'..=b'9', ..] | [b'+', ..] => false,
+        _ if is_whole || ty == Type::Int => text.parse::<i64>().is_ok(),
+        _ => text.parse::<f64>().is_ok(),
+    }
+}
