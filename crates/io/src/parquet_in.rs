@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use arrow_array::{Int64Array, RecordBatchReader};
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, Int64Array, LargeStringArray, RecordBatchReader};
 use arrow_schema::{DataType, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
     ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::Type as PhysicalType;
+use parquet::basic::{LogicalType, Type as PhysicalType};
 use parquet::file::reader::ChunkReader;
 use serde::Deserialize;
 use skewless_core::{Field, Result, Type};
@@ -50,36 +51,67 @@ impl ParquetFile {
     }
 
     pub fn schema(&self) -> SchemaRef {
-        let own = self.metadata.schema();
-        self.index.as_ref().map_or_else(|| own.clone(), |index| index.after(own))
+        self.shown(0..self.metadata.schema().fields().len())
     }
 
-    pub fn read(
-        self,
-        fields: &[Field],
-        columns: Columns,
-        gauge: &Gauge,
-    ) -> Result<(SchemaRef, Batches)> {
-        let ParquetFile { file, metadata, index } = self;
-        let (schema, rows) =
-            (metadata.schema().clone(), metadata.metadata().file_metadata().num_rows());
-        let kept = match columns {
-            Columns::All => (0..schema.fields().len()).collect(),
-            Columns::Bound => bound_columns(&schema, fields)?,
+    /// Some stored columns as chunks hold them, and then the index.
+    fn shown(&self, kept: impl IntoIterator<Item = usize>) -> SchemaRef {
+        let stored = self.metadata.schema().fields();
+        let shown = |at: usize| match self.is_uuid(at) {
+            true => arrow_field(stored[at].name(), Type::String).into(),
+            false => stored[at].clone(),
         };
-        let reader = open(file, metadata, &schema, &kept)?;
-        let (schema, batches) =
-            (reader.schema(), gauge.count_rows(until_damage(reader), rows as u64));
-        let Some(index) = index else { return Ok((schema, batches)) };
-        let schema = index.after(&schema);
-        let (widened, mut values) = (schema.clone(), index.values());
-        let batches = batches.map(move |batch| {
+        let index = self.index.iter().map(|index| arrow_field(&index.name, Type::Int).into());
+        Arc::new(Schema::new(kept.into_iter().map(shown).chain(index).collect::<Vec<_>>()))
+    }
+
+    fn is_uuid(&self, column: usize) -> bool {
+        let stored = &self.metadata.parquet_schema().root_schema().get_fields()[column];
+        stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid)
+    }
+
+    pub fn read(self, fields: &[Field], columns: Columns, gauge: &Gauge) -> Result<(SchemaRef, Batches)> {
+        let stored = self.metadata.schema().clone();
+        let kept = match columns {
+            Columns::All => (0..stored.fields().len()).collect(),
+            Columns::Bound => bound_columns(&stored, fields)?,
+        };
+        let uuids: Vec<_> = (0..kept.len()).filter(|&at| self.is_uuid(kept[at])).collect();
+        let shown = self.shown(kept.iter().copied());
+        let ParquetFile { file, metadata, index } = self;
+        let rows = metadata.metadata().file_metadata().num_rows() as u64;
+        let reader = open(file, metadata, &stored, &kept)?;
+        // Reading may have changed the unit of a time.
+        let mut all = shown.fields().to_vec();
+        for (at, read) in reader.schema().fields().iter().enumerate() {
+            if !uuids.contains(&at) {
+                all[at] = read.clone();
+            }
+        }
+        let schema = Arc::new(Schema::new(all));
+        let (shown, mut index) = (schema.clone(), index.map(|index| index.values()));
+        let batches = gauge.count_rows(until_damage(reader), rows).map(move |batch| {
             let (_, mut columns, rows) = batch?.into_parts();
-            columns.push(Arc::new(values.by_ref().take(rows).collect::<Int64Array>()));
-            record_batch(&widened, columns, rows)
+            for &at in &uuids {
+                columns[at] = spelt_uuids(&columns[at])?;
+            }
+            if let Some(values) = &mut index {
+                columns.push(Arc::new(values.take(rows).collect::<Int64Array>()));
+            }
+            record_batch(&shown, columns, rows)
         });
         Ok((schema, Box::new(batches)))
     }
+}
+
+/// In lower case with hyphens, which is how a request or a CSV would hold the same key.
+fn spelt_uuids(stored: &ArrayRef) -> Result<ArrayRef> {
+    let stored = stored.as_fixed_size_binary_opt().ok_or_else(|| damaged("a UUID is not 16 bytes"))?;
+    let spell = |bytes: &[u8]| {
+        let hex = format!("{:032x}", bytes.iter().fold(0u128, |all, byte| all << 8 | u128::from(*byte)));
+        [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+    };
+    Ok(Arc::new(stored.iter().map(|bytes| bytes.map(spell)).collect::<LargeStringArray>()))
 }
 
 impl RangeIndex {
@@ -94,13 +126,6 @@ impl RangeIndex {
         let fits = rows == metadata.metadata().file_metadata().num_rows() as u64;
         let is_column = schema.fields().iter().any(|field| spells(field.name(), &index.name));
         (fits && !is_column).then_some(index)
-    }
-
-    fn after(&self, schema: &Schema) -> SchemaRef {
-        let own = schema.fields().iter().cloned();
-        Arc::new(Schema::new(
-            own.chain([arrow_field(&self.name, Type::Int).into()]).collect::<Vec<_>>(),
-        ))
     }
 
     fn values(&self) -> impl Iterator<Item = i64> + use<> {

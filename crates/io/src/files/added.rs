@@ -105,7 +105,7 @@ fn compare(part: &Part, field: &Field, headings: &[&str], witness: &Witness) -> 
         )));
     }
     let doubt = match own[..] {
-        [] if witness.path > part.path => return Ok(()),
+        [] if witness.path > part.path || part.is_json() => return Ok(()),
         [] => format!("the earlier {other} has it"),
         _ => format!("it has {}, which {other} lacks", format::names(own)),
     };

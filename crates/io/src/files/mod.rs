@@ -34,17 +34,14 @@ pub struct Part {
     required: Vec<String>,
     /// Stands in for `siblings` in a detached part.
     witnesses: Vec<Witness>,
-    /// All the files of its table's source.
+    /// All the files of its source, if it may lack a column that they have.
     #[serde(skip)]
     siblings: Option<Arc<Siblings>>,
 }
 
 /// The rows of each file of a `source`, in path order.
 pub fn source_rows(folder: &Path, source: &str, csv: &Csv) -> Result<Vec<Rows>> {
-    let parts = listed(folder, source, csv)?;
-    let siblings = (parts.len() > 1).then(|| Arc::new(Siblings::new(parts.clone())));
-    let among = |part| Rows::Part(Part { siblings: siblings.clone(), ..part });
-    Ok(parts.into_iter().map(among).collect())
+    Ok(listed(folder, source, csv, |_| true)?.into_iter().map(Rows::Part).collect())
 }
 
 /// The columns that any of the parts has, partitions included, in the order first met.
@@ -119,6 +116,10 @@ impl Part {
         self.standing(Standing::Found)
     }
 
+    fn is_json(&self) -> bool {
+        matches!(Format::of(&self.path), Ok((Format::JsonLines, _)))
+    }
+
     fn standing(mut self, standing: Standing) -> Part {
         self.partitions.iter_mut().for_each(|partition| partition.standing = standing);
         self
@@ -168,17 +169,21 @@ impl Part {
     }
 }
 
-/// The files of input rows. Each must have every field that isn't optional.
+/// The files of input rows. Each must have every field that isn't optional, except that a file of
+/// JSON Lines needn't: its writer leaves out a key that is null throughout.
 pub(crate) fn input_parts(path: &Path, csv: &Csv) -> Result<Vec<Part>> {
     if path.exists() && !path.is_dir() {
         return Ok(vec![Part::new(path, csv)?.standing(Standing::Incidental)]);
     }
-    listed(Path::new(""), &path.to_string_lossy(), csv)
+    listed(Path::new(""), &path.to_string_lossy(), csv, Part::is_json)
 }
 
-fn listed(folder: &Path, source: &str, csv: &Csv) -> Result<Vec<Part>> {
+fn listed(folder: &Path, source: &str, csv: &Csv, may_lack: fn(&Part) -> bool) -> Result<Vec<Part>> {
     let part = |path| Part::found(path, folder, Path::new(source), csv);
-    storage::source_files(folder, source)?.into_iter().map(part).collect()
+    let mut parts = storage::source_files(folder, source)?.into_iter().map(part).collect::<Result<Vec<_>>>()?;
+    let siblings = (parts.len() > 1).then(|| Arc::new(Siblings::new(parts.clone())));
+    parts.iter_mut().filter(|part| may_lack(part)).for_each(|part| part.siblings = siblings.clone());
+    Ok(parts)
 }
 
 pub(crate) fn open(
