@@ -3,6 +3,7 @@
 mod csv_settings;
 mod folders;
 mod formats;
+mod stages;
 
 use crate::support::Sandbox;
 

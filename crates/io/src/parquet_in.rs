@@ -70,7 +70,12 @@ impl ParquetFile {
         stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid)
     }
 
-    pub fn read(self, fields: &[Field], columns: Columns, gauge: &Gauge) -> Result<(SchemaRef, Batches)> {
+    pub fn read(
+        self,
+        fields: &[Field],
+        columns: Columns,
+        gauge: &Gauge,
+    ) -> Result<(SchemaRef, Batches)> {
         let stored = self.metadata.schema().clone();
         let kept = match columns {
             Columns::All => (0..stored.fields().len()).collect(),
@@ -106,9 +111,11 @@ impl ParquetFile {
 
 /// In lower case with hyphens, which is how a request or a CSV would hold the same key.
 fn spelt_uuids(stored: &ArrayRef) -> Result<ArrayRef> {
-    let stored = stored.as_fixed_size_binary_opt().ok_or_else(|| damaged("a UUID is not 16 bytes"))?;
+    let stored =
+        stored.as_fixed_size_binary_opt().ok_or_else(|| damaged("a UUID is not 16 bytes"))?;
     let spell = |bytes: &[u8]| {
-        let hex = format!("{:032x}", bytes.iter().fold(0u128, |all, byte| all << 8 | u128::from(*byte)));
+        let hex =
+            format!("{:032x}", bytes.iter().fold(0u128, |all, byte| all << 8 | u128::from(*byte)));
         [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
     };
     Ok(Arc::new(stored.iter().map(|bytes| bytes.map(spell)).collect::<LargeStringArray>()))

@@ -178,11 +178,20 @@ pub(crate) fn input_parts(path: &Path, csv: &Csv) -> Result<Vec<Part>> {
     listed(Path::new(""), &path.to_string_lossy(), csv, Part::is_json)
 }
 
-fn listed(folder: &Path, source: &str, csv: &Csv, may_lack: fn(&Part) -> bool) -> Result<Vec<Part>> {
+fn listed(
+    folder: &Path,
+    source: &str,
+    csv: &Csv,
+    may_lack: fn(&Part) -> bool,
+) -> Result<Vec<Part>> {
     let part = |path| Part::found(path, folder, Path::new(source), csv);
-    let mut parts = storage::source_files(folder, source)?.into_iter().map(part).collect::<Result<Vec<_>>>()?;
+    let mut parts =
+        storage::source_files(folder, source)?.into_iter().map(part).collect::<Result<Vec<_>>>()?;
     let siblings = (parts.len() > 1).then(|| Arc::new(Siblings::new(parts.clone())));
-    parts.iter_mut().filter(|part| may_lack(part)).for_each(|part| part.siblings = siblings.clone());
+    parts
+        .iter_mut()
+        .filter(|part| may_lack(part))
+        .for_each(|part| part.siblings = siblings.clone());
     Ok(parts)
 }
 
