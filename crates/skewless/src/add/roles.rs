@@ -1,9 +1,8 @@
 //! Which columns are the keys and the time, from their names and the first rows.
 
-use std::hash::{BuildHasher, Hasher};
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hasher};
 
-use foldhash::HashSet;
-use foldhash::quality::FixedState;
 use skewless_core::{Batch, Error, Field, Result, Type, Value, format, time};
 use skewless_io::{Columns, Rows, spells};
 
@@ -198,7 +197,8 @@ impl Seen {
             text.clear();
             format::write_joined(&mut text, b"[]", values, format::write_json);
             !self.0.insert([1, 2].map(|seed| {
-                let mut hasher = FixedState::with_seed(seed).build_hasher();
+                let mut hasher = DefaultHasher::new();
+                hasher.write_u8(seed);
                 hasher.write(&text);
                 hasher.finish()
             }))
