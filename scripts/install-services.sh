@@ -6,7 +6,7 @@ set -euo pipefail
 has() { command -v "$1" >/dev/null; }
 
 missing=()
-for pair in redis-server openssl clang wasm-ld:lld java:default-jre-headless "$@"; do
+for pair in redis-server openssl curl clang wasm-ld:lld java:default-jre-headless "$@"; do
     has "${pair%:*}" || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then
@@ -17,11 +17,20 @@ if ((${#missing[@]})); then
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
 
-# Debian 12 has no Valkey, and conda-forge does.
-if (($# == 0)) && ! has valkey-server; then
-    has micromamba || { echo "error: install valkey-server or micromamba, then run this again" >&2 && exit 1; }
-    micromamba create --quiet --yes --prefix "$SKEWLESS_TOOLS/valkey" --channel conda-forge valkey-server
-    ln -sf ../valkey/bin/valkey-server "$SKEWLESS_TOOLS/bin/"
+# Links a package's programs into the tools, unless the first is there already.
+from_conda_forge() {
+    local folder=$1 package=$2 && shift 2
+    has "$1" && return
+    has micromamba || { echo "error: install $package or micromamba, then run this again" >&2 && exit 1; }
+    micromamba create --quiet --yes --prefix "$SKEWLESS_TOOLS/$folder" --channel conda-forge "$package"
+    for program; do ln -sf "../$folder/bin/$program" "$SKEWLESS_TOOLS/bin/"; done
+}
+
+# Debian 12 has no Valkey or SeaweedFS, and its PostgreSQL starts a server of its own.
+if (($# == 0)); then
+    from_conda_forge valkey valkey-server valkey-server
+    from_conda_forge seaweedfs seaweedfs weed
+    from_conda_forge postgresql postgresql initdb postgres psql
 fi
 
 [[ -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]] || rustup target add wasm32-unknown-unknown

@@ -1,4 +1,4 @@
-//! `kill -9` and races, on whichever store the `[online]` section names.
+//! `kill -9` and races, on whichever stores the `[online]` and `[history]` sections name.
 
 use std::collections::BTreeSet;
 use std::process::Stdio;
@@ -57,6 +57,12 @@ fn assert_whole(sandbox: &Sandbox, server: &Server, acknowledged: &[usize]) {
 }
 
 fn log_files(sandbox: &Sandbox, extension: &str) -> usize {
+    let definitions: toml::Table = sandbox.read("skewless.toml").parse().unwrap();
+    if let Some(history) = definitions.get("history") {
+        let manifest = format!("{}/events/manifest.json", history["url"].as_str().unwrap());
+        let manifest = skewless_io::storage::read(manifest.as_ref()).unwrap();
+        return String::from_utf8(manifest).unwrap().matches(&format!(".{extension}\"")).count();
+    }
     let files = sandbox.path(".skewless/history/events").read_dir().unwrap().flatten();
     files.filter(|file| file.path().extension().is_some_and(|found| found == extension)).count()
 }
@@ -115,8 +121,9 @@ pub fn kill_during_pushes(online: &str) {
             break;
         }
     }
-    assert!(log_files(&sandbox, "parquet") > 0);
-    assert_whole(&sandbox, &sandbox.serve(""), &acknowledged);
+    let server = sandbox.serve("");
+    eventually("the log is compacted", || log_files(&sandbox, "parquet") > 0);
+    assert_whole(&sandbox, &server, &acknowledged);
 }
 
 pub fn kill_during_publishes(online: &str) {

@@ -1,11 +1,22 @@
-//! Where a project keeps its pushed rows.
+//! Where a project keeps its pushed rows, and how writers take turns at a log and its online table.
+
+use std::path::Path;
 
 use skewless_core::defs::expand_variables;
 use skewless_core::{Error, Result};
-use skewless_store::log::Log;
+use skewless_io::storage;
+use skewless_store::log::{Locked, Log, Turn};
+use skewless_store::online::{Head, Writer, is_conflict};
+use skewless_store::{History, TableRows};
 
 use crate::Project;
+use crate::history::TableProgram;
 use crate::project::STATE;
+use crate::push::check_owner;
+
+/// A writer that has lost this many races asks the others to wait, so a slow one gets through too.
+const RACES: usize = 3;
+const ATTEMPTS: usize = 12;
 
 impl Project {
     /// The log of a table's pushed rows. Asking for it creates nothing.
@@ -20,13 +31,77 @@ impl Project {
         };
         let place = || definitions.places.find(&["history", "url"]);
         let url = expand_variables(url).map_err(|error| error.at(place()))?;
-        match url.split_once("://") {
-            None => Ok(Log::new(&folder.join(url), table)),
-            Some(("file", path)) => Ok(Log::new(&folder.join(path), table)),
-            Some((scheme, _)) => {
-                Err(Error::definition(format!("history can't be kept at a `{scheme}://` URL"))
-                    .hint("name a folder; replicas can share one on a network file system"))
-            }
+        // The line isn't shown, since it may be refused for holding a secret.
+        let refused = |error: Error| error.context("`[history] url`");
+        let history = match storage::is_url(Path::new(&url)) {
+            true => storage::resolve(folder, &url).map_err(refused)?,
+            false => folder.join(url),
+        };
+        Ok(Log::new(&history, table))
+    }
+}
+
+/// Makes an attempt again for as long as other writers get in first, within reason.
+pub(crate) fn until_won<T>(mut attempt: impl FnMut(Turn) -> Result<T>) -> Result<T> {
+    for lost in 0..ATTEMPTS - 1 {
+        match attempt(if lost < RACES { Turn::Racing } else { Turn::Alone }) {
+            Err(error) if is_conflict(&error) => {}
+            outcome => return outcome,
+        }
+    }
+    attempt(Turn::Alone)
+}
+
+/// Takes a turn at a table, with its online head, which holds no push that the contents lack.
+pub(crate) fn lock_table<'a>(
+    log: &'a Log,
+    writer: &Writer<'_>,
+    turn: Turn,
+) -> Result<(Locked<'a>, Option<Head>)> {
+    loop {
+        let locked = log.lock_for(turn)?;
+        let Some(head) = writer.backend.head(writer.table)? else { return Ok((locked, None)) };
+        check_owner(writer.table, &head.progress, log, &locked)?;
+        if head.progress.history == 0 || head.progress.pushes <= locked.contents.pushes() {
+            return Ok((locked, Some(head)));
+        }
+    }
+}
+
+/// A publish's last step: takes the pushes that raced with it into a staged generation, and switches
+/// to that. The generation holds the first `pushes` of the log, which arrived by `last_arrival`.
+pub(crate) fn switch_to(
+    staged: Head,
+    (pushes, last_arrival): (u64, i64),
+    program: &TableProgram,
+    log: &Log,
+    writer: &Writer<'_>,
+) -> Result<()> {
+    let shape = &program.plan.shape;
+    let turn = if shape.time.is_some() { Turn::Alone } else { Turn::Racing };
+    let (locked, mut current) = lock_table(log, writer, turn)?;
+    let (mut head, mut raced) = (staged, TableRows::new(shape.clone()));
+    head.progress.arrival = last_arrival;
+    if shape.time.is_some() {
+        head.progress.arrival =
+            last_arrival.max(program.read_pushed(&locked.contents, pushes, &mut raced)?);
+        head.progress.pushes = locked.contents.pushes();
+        head.progress.history = if head.progress.pushes > 0 { log.history_id()? } else { 0 };
+    }
+    let raced = History::new(writer.table, raced, &[])?;
+    // No more pushes enter the log, but the last of them, or a trim, may still be on its way online.
+    loop {
+        let expected = current.map(|head| head.progress);
+        let error = match writer.commit(expected, head.clone(), &raced) {
+            Err(error) if is_conflict(&error) => error,
+            outcome => return outcome.map(drop),
+        };
+        current = writer.backend.head(writer.table)?;
+        let Some(Head { progress: now, .. }) = &current else { return Err(error) };
+        check_owner(writer.table, now, log, &locked)?;
+        // Either another publish has taken over, or this one stalled and pushes gave up waiting.
+        if Some(*now) == expected || now.pushes > locked.contents.pushes() {
+            return Err(error);
         }
     }
 }

@@ -3,12 +3,13 @@
 use serde::Serialize;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
 use skewless_io::Rows;
-use skewless_store::log::{Locked, Log, Marks};
-use skewless_store::online::{Head, Progress, Writer, unpublished};
+use skewless_store::log::{Locked, Log, Marks, Turn};
+use skewless_store::online::{Head, Progress, Writer, conflict, is_conflict, unpublished};
 use skewless_store::{History, Store, TableRows, stamps};
 
 use crate::Project;
 use crate::history::{Computed, TableProgram};
+use crate::log::{lock_table, until_won};
 use crate::turns::Turns;
 
 /// When pushed rows count as known.
@@ -56,7 +57,7 @@ impl Project {
             if error.row().is_some() { error.within(rows.name()) } else { error }
         })?;
         // The rows are safe whatever happens here.
-        if let Err(error) = self.tidy(&pusher, &[]) {
+        if let Err(error) = pusher.log.contents().and_then(|log| self.tidy(&pusher, log, &[])) {
             tracing::warn!("{error}");
         }
         Ok(pushed)
@@ -112,14 +113,28 @@ impl Pusher {
     }
 
     /// Pushes the rows if `advance` agrees, in one step with what it does to the log's marks.
+    ///
+    /// `advance` is asked again if another writer gets in first.
     pub(crate) fn push_if(
         &self,
         given: &Batch,
         computed: &Computed,
         arrival: Arrival,
+        mut advance: impl FnMut(&mut Marks) -> Result<bool>,
+    ) -> Result<Option<Logged>> {
+        until_won(|turn| self.try_push(turn, given, computed, arrival, &mut advance))
+    }
+
+    /// A conflict means that nothing was logged.
+    fn try_push(
+        &self,
+        turn: Turn,
+        given: &Batch,
+        computed: &Computed,
+        arrival: Arrival,
         advance: impl FnOnce(&mut Marks) -> Result<bool>,
     ) -> Result<Option<Logged>> {
-        let (mut locked, mut head) = self.caught_up()?;
+        let (mut locked, mut head) = self.try_catching_up(turn)?;
         let before = locked.contents.marks()?;
         let mut marks = before.clone();
         if !advance(&mut marks)? {
@@ -142,17 +157,41 @@ impl Pusher {
         );
         let rows = self.order(rows)?;
 
-        head.progress.pushes = locked.append(self.fields(), given, stamp, &marks)?;
+        let number = locked.append(self.fields(), given, stamp, &marks)?;
+        head.progress.pushes = number.ok_or_else(|| conflict(self.table()))?;
         head.progress.arrival = stamp.unwrap_or(expected.arrival);
-        let online = self.writer().commit(Some(expected), head, &rows).map(drop);
+        let committed = self.writer().commit(Some(expected), head, &rows);
+        drop(locked);
+        let online = match committed {
+            // Most often, a rival found the push in the log and has put it online.
+            Err(error) if is_conflict(&error) => self.caught_up().map(drop),
+            committed => committed.map(drop),
+        };
         Ok(Some(Logged { online }))
     }
 
     /// Locks the table, and brings the online store up to the log if a crash left it behind.
     pub(crate) fn caught_up(&self) -> Result<(Locked<'_>, Head)> {
-        let (table, locked) = (self.table(), self.log.lock()?);
-        let mut head = self.writer().backend.head(table)?.ok_or_else(|| unpublished(table))?;
-        check_owner(table, &head.progress, &self.log, &locked)?;
+        until_won(|turn| self.try_catching_up(turn))
+    }
+
+    /// The head, once it holds the log's first `pushes`. It takes no turn if they are all it holds.
+    pub(crate) fn head_holding(&self, pushes: u64) -> Result<Head> {
+        match self.writer().backend.head(self.table())? {
+            Some(head)
+                if head.progress.pushes == pushes
+                    && head.progress.history == self.log.history_id()?
+                    && head.layout.shape == *self.program.plan.shape =>
+            {
+                Ok(head)
+            }
+            _ => Ok(self.caught_up()?.1),
+        }
+    }
+
+    pub(crate) fn try_catching_up(&self, turn: Turn) -> Result<(Locked<'_>, Head)> {
+        let (table, (locked, head)) = (self.table(), lock_table(&self.log, &self.writer(), turn)?);
+        let mut head = head.ok_or_else(|| unpublished(table))?;
         if head.layout.shape != *self.program.plan.shape {
             let message =
                 format!("the online table `{table}` was published from another definition");
@@ -193,7 +232,7 @@ pub(crate) fn check_owner(
     locked: &Locked<'_>,
 ) -> Result<()> {
     if online.history == 0
-        || (online.history == log.history_id()? && online.pushes <= locked.contents.pushes())
+        || (online.history == log.history_id()? && locked.has_reached(online.pushes)?)
     {
         return Ok(());
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use skewless_core::Result;
 use skewless_core::plan::Plan;
+use skewless_store::log::Contents;
 
+use crate::log::until_won;
 use crate::{Project, Pusher};
 
 /// For a process that keeps running. Call [`Upkeep::run`] about once a second.
@@ -25,19 +27,20 @@ impl Upkeep {
 
     /// Finishes any push that a crash cut short, and nothing slower.
     pub fn recover(&mut self) {
-        self.for_each_pushed(|_, pusher| pusher.caught_up().map(drop));
+        self.for_each_pushed(|_, pusher, log| pusher.head_holding(log.pushes()).map(drop));
     }
 
     pub fn run(&mut self) {
-        self.for_each_pushed(|upkeep, pusher| upkeep.project.tidy(pusher, &upkeep.served));
+        self.for_each_pushed(|upkeep, pusher, log| {
+            upkeep.project.tidy(pusher, log, &upkeep.served)
+        });
     }
 
-    fn for_each_pushed(&mut self, work: impl Fn(&Upkeep, &Pusher) -> Result<()>) {
+    fn for_each_pushed(&mut self, work: impl Fn(&Upkeep, &Pusher, Contents) -> Result<()>) {
         for pusher in self.pushers.clone() {
-            let has_pushes = pusher.log.contents().map(|contents| contents.pushes() > 0);
-            match has_pushes
-                .and_then(|has_pushes| if has_pushes { work(self, &pusher) } else { Ok(()) })
-            {
+            let work_if_pushed =
+                |log: Contents| if log.pushes() > 0 { work(self, &pusher, log) } else { Ok(()) };
+            match pusher.log.contents().and_then(work_if_pushed) {
                 Ok(()) => drop(self.errors.remove(pusher.table())),
                 Err(error) => {
                     let message = error.to_string();
@@ -55,11 +58,12 @@ impl Upkeep {
 }
 
 impl Project {
-    pub(crate) fn tidy(&self, pusher: &Pusher, served: &[Plan]) -> Result<()> {
+    pub(crate) fn tidy(&self, pusher: &Pusher, log: Contents, served: &[Plan]) -> Result<()> {
         const KEYS_A_STEP: usize = 10_000;
-        pusher.log.compact(false)?;
-        let (table, writer, (_, head)) =
-            (&pusher.program.plan, pusher.writer(), pusher.caught_up()?);
+        let pushes = log.pushes();
+        pusher.log.tidy(log)?;
+        let (table, writer, head) =
+            (&pusher.program.plan, pusher.writer(), pusher.head_holding(pushes)?);
         // Bundles only ever add to what is kept, so they are read only if a trim is due without them.
         if !self.retention(table, served)?.is_trim_due(&head.progress) {
             return Ok(());
@@ -70,10 +74,11 @@ impl Project {
         let Some(keys) = writer.keys_to_trim(&head, &retention)? else { return Ok(()) };
         // In steps, so that pushes get their turns. The last is empty, and records the trim if no key needed it.
         for keys in keys.chunks(KEYS_A_STEP).chain([&[][..]]) {
-            let (_locked, now) = pusher.caught_up()?;
-            if now.progress.generation == head.progress.generation {
-                writer.trim(now, &retention, keys)?;
-            }
+            until_won(|turn| {
+                let (_locked, now) = pusher.try_catching_up(turn)?;
+                let is_same = now.progress.generation == head.progress.generation;
+                if is_same { writer.trim(now, &retention, keys) } else { Ok(()) }
+            })?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 mod certificates;
 mod cluster;
 pub mod objects;
+pub mod relay;
 mod server;
 
 use std::time::{Duration, Instant};

@@ -192,7 +192,7 @@ impl Drop for Redis {
 }
 
 /// Below the ports that the system hands to clients, so that it is still free for a restart.
-fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     let mut ports = std::iter::repeat_with(|| fastrand::u16(12_000..32_000)).take(1_000);
     ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).expect("a port is free")
 }

@@ -1,161 +1,205 @@
 //! A table's pushed rows: a durable log of immutable files, which is part of its history.
 //!
-//! Pushes are numbered from 1. Each is first a segment of its own, and writing that segment is the
-//! push's commit point. Compaction merges runs of files into Parquet. Replicas share the folder, and
-//! take turns through file locks.
+//! Pushes are numbered from 1. Each is first a segment of its own, and compaction merges runs of
+//! files into Parquet. Replicas share a folder, where they take turns through file locks, or a
+//! prefix in an object store, where they race through conditional writes.
 
+mod bucket;
 mod compact;
+mod folder;
+mod identity;
 mod piece;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use skewless_core::{Batch, Column, Error, Field, Kind, Result};
-use skewless_io::storage::{sync_folder, write_atomically};
+use skewless_core::{Batch, Column, Field, Result};
+use skewless_io::storage::is_url;
 
+use bucket::{Bucket, Lease, Seen, Writing};
+use folder::Folder;
 pub use piece::ARRIVAL;
-use piece::Piece;
+use piece::{Piece, Segment};
 
 /// Named positions, such as Kafka offsets, that are written in one step with a push's rows.
 pub type Marks = BTreeMap<String, i64>;
 
-const FORMAT: u32 = 1;
-/// No table's name starts with a dot.
-const IDENTITY: &str = ".identity.json";
-
-#[derive(Serialize, Deserialize)]
-struct Identity {
-    format: u32,
-    /// Random, and never zero. Online tables remember whose rows they hold by it.
-    id: u64,
-}
+#[derive(Clone)]
+pub struct Log(Home);
 
 #[derive(Clone)]
-pub struct Log {
-    history: PathBuf,
-    folder: PathBuf,
+enum Home {
+    Folder(Folder),
+    Bucket(Arc<Bucket>),
 }
 
-/// The pushes so far. Their files stay while this lives.
-pub struct Contents {
-    pieces: Vec<Piece>,
-    _lock: Option<File>,
+/// The pushes so far. They can be read for as long as this lives.
+pub struct Contents(Listed);
+
+enum Listed {
+    Folder { pieces: Vec<Piece>, _lock: Option<File> },
+    Bucket { bucket: Arc<Bucket>, seen: Seen },
 }
 
-/// The sole right to append to a log, and to change its online table.
+/// How a writer treats other processes on an object store. In a folder, they always wait.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Turn {
+    /// It takes its chance, which costs least.
+    Racing,
+    /// It asks them to wait. They do, unless it falls silent.
+    Alone,
+}
+
+/// A turn to append to a log, and to change its online table.
+///
+/// On an object store, another writer may still get in first. The append, or the commit to the
+/// online store, is then refused.
 pub struct Locked<'a> {
     log: &'a Log,
     pub contents: Contents,
+    writing: Option<Writing<'a>>,
+}
+
+/// Other publishes of the table wait while this lives.
+pub struct Publishing {
+    _lock: Option<File>,
+    _lease: Option<Lease>,
 }
 
 impl Log {
+    /// `history` is a folder, or the URL of a prefix in an object store.
     pub fn new(history: &Path, table: &str) -> Log {
-        Log { history: history.to_owned(), folder: history.join(table) }
-    }
-
-    pub fn exists(&self) -> bool {
-        self.folder.exists()
+        Log(match is_url(history) {
+            true => Home::Bucket(Arc::new(Bucket::new(history, table))),
+            false => Home::Folder(Folder::new(history, table)),
+        })
     }
 
     /// The history's id, or zero if nothing was ever pushed to it.
     pub fn history_id(&self) -> Result<u64> {
-        let path = self.history.join(IDENTITY);
-        let text = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(0),
-            read => read.map_err(|error| Error::io("read", &path, error))?,
-        };
-        let Identity { format, id } =
-            serde_json::from_slice(&text).map_err(|error| Error::io("read", &path, error))?;
-        if format > FORMAT {
-            let message = format!(
-                "the history in {} is in format {format}, newer than this release's",
-                self.history.display()
-            );
-            return Err(Error::new(Kind::Io, message).hint("upgrade Skewless"));
+        match &self.0 {
+            Home::Folder(folder) => folder.history_id(),
+            Home::Bucket(bucket) => bucket.history_id(),
         }
-        Ok(id)
     }
 
     /// For reading at length, while pushes go on.
     pub fn contents(&self) -> Result<Contents> {
-        if !self.exists() {
-            return Ok(Contents { pieces: Vec::new(), _lock: None });
+        match &self.0 {
+            Home::Folder(folder) => folder.contents(),
+            Home::Bucket(bucket) => Ok(Contents::of_bucket(bucket, bucket.look()?)),
         }
-        self.history_id()?;
-        let reading = hold(&self.folder.join(".readers"), File::lock_shared)?;
-        let _listing = hold(&self.folder.join(".writer"), File::lock_shared)?;
-        Ok(Contents { pieces: piece::list(&self.folder)?.current, _lock: Some(reading) })
     }
 
     pub fn lock(&self) -> Result<Locked<'_>> {
-        self.create()?;
-        let lock = hold(&self.folder.join(".writer"), File::lock)?;
-        Ok(Locked {
-            log: self,
-            contents: Contents { pieces: piece::list(&self.folder)?.current, _lock: Some(lock) },
-        })
+        self.lock_for(Turn::Racing)
+    }
+
+    pub fn lock_for(&self, turn: Turn) -> Result<Locked<'_>> {
+        let (contents, writing) = match &self.0 {
+            Home::Folder(folder) => (folder.lock()?, None),
+            Home::Bucket(bucket) => {
+                let (seen, writing) = bucket.begin_writing(turn)?;
+                (Contents::of_bucket(bucket, seen), Some(writing))
+            }
+        };
+        Ok(Locked { log: self, contents, writing })
     }
 
     /// Waits for any other publish of the table. Pushes aren't held up by this.
-    pub fn lock_publishing(&self) -> Result<File> {
-        self.create()?;
-        hold(&self.folder.join(".publisher"), File::lock)
+    pub fn lock_publishing(&self) -> Result<Publishing> {
+        Ok(match &self.0 {
+            Home::Folder(folder) => {
+                Publishing { _lock: Some(folder.lock_publishing()?), _lease: None }
+            }
+            Home::Bucket(bucket) => {
+                Publishing { _lock: None, _lease: Some(bucket.lease_publishing()?) }
+            }
+        })
     }
 
-    fn create(&self) -> Result<()> {
-        if !self.exists() {
-            fs::create_dir_all(&self.folder)
-                .map_err(|error| Error::io("create", &self.folder, error))?;
-            // Made now, so that someone who may only read the folder can lock it later.
-            [".readers", ".writer"]
-                .iter()
-                .try_for_each(|name| hold(&self.folder.join(name), |_| Ok(())).map(drop))?;
-            self.history
-                .ancestors()
-                .take(2)
-                .filter(|folder| folder.is_dir())
-                .try_for_each(sync_folder)?;
+    /// Merges segments into Parquet, if that is due or `now`, and if no other process is at it.
+    pub fn compact(&self, now: bool) -> Result<()> {
+        match &self.0 {
+            Home::Folder(folder) => folder.compact(now),
+            Home::Bucket(bucket) => bucket.compact(bucket.look()?, now),
         }
-        Ok(())
     }
-}
 
-/// Opens a lock file and locks it. The system unlocks it when it is closed, after a crash too.
-fn hold(path: &Path, lock: impl Fn(&File) -> std::io::Result<()>) -> Result<File> {
-    let writable = File::options().read(true).append(true).create(true).open(path);
-    let file = writable.or_else(|error| File::open(path).map_err(|_| error));
-    file.and_then(|file| lock(&file).map(|()| file)).map_err(|error| Error::io("lock", path, error))
+    /// Compacts if that is due. Having the contents already saves a request to an object store.
+    pub fn tidy(&self, contents: Contents) -> Result<()> {
+        match contents.0 {
+            Listed::Bucket { bucket, seen } => bucket.compact(seen, false),
+            Listed::Folder { _lock: reading, .. } => {
+                drop(reading);
+                self.compact(false)
+            }
+        }
+    }
 }
 
 impl Contents {
+    fn of_bucket(bucket: &Arc<Bucket>, seen: Seen) -> Contents {
+        Contents(Listed::Bucket { bucket: bucket.clone(), seen })
+    }
+
+    fn pieces(&self) -> &[Piece] {
+        match &self.0 {
+            Listed::Folder { pieces, .. } => pieces,
+            Listed::Bucket { seen, .. } => &seen.pieces,
+        }
+    }
+
     /// The number of the last push.
     pub fn pushes(&self) -> u64 {
-        self.pieces.last().map_or(0, |piece| piece.last)
+        piece::last_push(self.pieces())
     }
 
     /// The files, in order. Each holds the declared columns and [`ARRIVAL`].
+    ///
+    /// In an object store, a file stays for only ten minutes once it has been merged.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.pieces.iter().map(|piece| piece.path.as_path())
+        self.pieces().iter().map(|piece| piece.path.as_path())
     }
 
     pub fn marks(&self) -> Result<Marks> {
-        self.pieces.last().map_or(Ok(Marks::new()), Piece::marks)
+        match &self.0 {
+            Listed::Folder { pieces, .. } => piece::last_marks(pieces),
+            Listed::Bucket { seen, .. } => Ok(seen.manifest.marks.clone()),
+        }
     }
 
     /// Visits the rows of the pushes after number `after`, in order, each with its arrival.
     pub fn read(
         &self,
-        after: u64,
+        mut after: u64,
         fields: &[Field],
         mut visit: impl FnMut(&Batch, &Column) -> Result<()>,
     ) -> Result<()> {
-        self.pieces
-            .iter()
-            .filter(|piece| piece.last > after)
-            .try_for_each(|piece| piece.read(after, fields, &mut visit))
+        let (mut pieces, last) = (Cow::Borrowed(self.pieces()), self.pushes());
+        while after < last {
+            let piece = &pieces[pieces.partition_point(|piece| piece.last <= after)];
+            match piece.open(fields) {
+                Ok(reader) => {
+                    piece::visit_pushes(reader, after + 1..=last, &mut visit)?;
+                    after = piece.last;
+                }
+                Err(error) => pieces = Cow::Owned(self.pieces_in_place_of(piece)?.ok_or(error)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// The log as it now is, if compaction has since put this piece's pushes in another.
+    fn pieces_in_place_of(&self, lost: &Piece) -> Result<Option<Vec<Piece>>> {
+        let Listed::Bucket { bucket, .. } = &self.0 else { return Ok(None) };
+        Ok(Some(bucket.look()?.pieces).filter(|pieces| {
+            piece::last_push(pieces) >= self.pushes()
+                && pieces.iter().all(|piece| piece.path != lost.path)
+        }))
     }
 }
 
@@ -163,36 +207,42 @@ impl Locked<'_> {
     /// The history's id, which it gets now if it has none.
     pub fn claim_id(&self) -> Result<u64> {
         if self.log.history_id()? == 0 {
-            // Another table's first push may be doing the same.
-            let _naming = hold(&self.log.history.join(".naming"), File::lock)?;
-            if self.log.history_id()? == 0 {
-                let identity = Identity { format: FORMAT, id: fastrand::u64(1..) };
-                write_atomically(
-                    &self.log.history.join(IDENTITY),
-                    &serde_json::to_vec(&identity).expect("it is plain data"),
-                )?;
+            match &self.log.0 {
+                Home::Folder(folder) => folder.name_history()?,
+                Home::Bucket(bucket) => bucket.name_history()?,
             }
         }
         self.log.history_id()
     }
 
+    /// Whether the log has this many pushes. Rivals may have added to it since the turn began.
+    pub fn has_reached(&self, pushes: u64) -> Result<bool> {
+        Ok(match &self.log.0 {
+            _ if pushes <= self.contents.pushes() => true,
+            Home::Folder(_) => false,
+            Home::Bucket(bucket) => pushes <= bucket.look()?.manifest.pushes(),
+        })
+    }
+
     /// Makes a push durable, and returns its number. `arrival` is `None` for a backfill.
+    ///
+    /// `None` means that another writer got in first, and that nothing was kept.
     pub fn append(
         &mut self,
         fields: &[Field],
         rows: &Batch,
         arrival: Option<i64>,
         marks: &Marks,
-    ) -> Result<u64> {
-        let number = self.contents.pushes() + 1;
-        self.contents.pieces.push(Piece::write_segment(
-            &self.log.folder,
-            number,
-            fields,
-            rows,
-            arrival,
-            marks,
-        )?);
-        Ok(number)
+    ) -> Result<Option<u64>> {
+        let segment = Segment { number: self.contents.pushes() + 1, fields, rows, arrival, marks };
+        let is_kept = match (&mut self.contents.0, &self.writing, &self.log.0) {
+            (Listed::Folder { pieces, .. }, _, Home::Folder(folder)) => {
+                pieces.push(folder.append(&segment)?);
+                true
+            }
+            (Listed::Bucket { seen, .. }, Some(writing), _) => writing.append(seen, &segment)?,
+            _ => unreachable!("a turn holds the contents of its own log"),
+        };
+        Ok(is_kept.then_some(segment.number))
     }
 }

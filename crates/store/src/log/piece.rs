@@ -3,11 +3,15 @@
 //! It holds the table's declared columns as they were pushed, before `where` and `derive`, so that
 //! a changed definition applies to old pushes as it does to old files.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value};
-use skewless_io::{Cells, Columns, Output, Rows, Schema, SchemaRef, arrow_field};
+use skewless_io::{
+    Cells, Columns, Encoded, Output, Reader, Rows, Schema, SchemaRef, arrow_field, storage,
+};
 
 use super::Marks;
 
@@ -23,6 +27,18 @@ pub(super) struct Piece {
     pub first: u64,
     pub last: u64,
     pub is_segment: bool,
+    pub tag: Option<Tag>,
+    /// What [`Piece::bytes`] and [`Piece::columns`] give, if that is known without asking.
+    pub known_bytes: Option<u64>,
+    pub known_columns: Option<u64>,
+}
+
+/// Comes before the extension in an object store, so that no name is ever written twice.
+#[derive(Clone, Copy)]
+pub(super) struct Tag {
+    /// The compaction that wrote the file, counted from 1, or 0 for a segment.
+    pub merge: u64,
+    pub writer: u64,
 }
 
 pub(super) struct Listing {
@@ -32,82 +48,112 @@ pub(super) struct Listing {
     pub merged: Vec<Piece>,
 }
 
-pub(super) fn list(folder: &Path) -> Result<Listing> {
-    let failed = |error| Error::io("list", folder, error);
-    let mut pieces = Vec::new();
-    for entry in folder.read_dir().map_err(failed)? {
-        pieces.extend(Piece::named(entry.map_err(failed)?.path()));
-    }
+/// A push that is about to be written.
+pub(super) struct Segment<'a> {
+    pub number: u64,
+    pub fields: &'a [Field],
+    pub rows: &'a Batch,
+    pub arrival: Option<i64>,
+    pub marks: &'a Marks,
+}
+
+pub(super) fn arrange(mut pieces: Vec<Piece>, folder: &Path) -> Result<Listing> {
     pieces.sort_by_key(|piece| (piece.first, std::cmp::Reverse(piece.last), piece.is_segment));
     let mut listing = Listing { current: Vec::new(), merged: Vec::new() };
     for piece in pieces {
-        let next = listing.current.last().map_or(1, |previous| previous.last + 1);
+        let next = last_push(&listing.current) + 1;
         match piece {
             _ if piece.last < next => listing.merged.push(piece),
             _ if piece.first == next => listing.current.push(piece),
-            _ => {
-                let message = format!(
-                    "the history in {} has lost the file that holds push {next}",
-                    folder.display()
-                );
-                return Err(Error::new(Kind::Io, message).hint("restore the folder from a backup"));
-            }
+            _ => return Err(lost(folder, &format!("the file that holds push {next}"))),
         }
     }
     Ok(listing)
 }
 
-impl Piece {
-    fn named(path: PathBuf) -> Option<Piece> {
-        let (stem, extension) = path.file_name()?.to_str()?.split_once('.')?;
-        let (first, last) = match extension {
-            "arrow" => (stem, stem),
-            "parquet" => stem.split_once('-')?,
-            _ => return None,
-        };
-        Some(Piece {
-            first: first.parse().ok()?,
-            last: last.parse().ok()?,
-            is_segment: extension == "arrow",
-            path,
-        })
-    }
+pub(super) fn lost(folder: &Path, what: &str) -> Error {
+    let message = format!("the history in {} has lost {what}", folder.display());
+    Error::new(Kind::Io, message).hint("restore the folder from a backup")
+}
 
-    pub fn write_segment(
-        folder: &Path,
-        number: u64,
-        fields: &[Field],
-        rows: &Batch,
-        arrival: Option<i64>,
-        marks: &Marks,
-    ) -> Result<Piece> {
+pub(super) fn last_push(pieces: &[Piece]) -> u64 {
+    pieces.last().map_or(0, |piece| piece.last)
+}
+
+pub(super) fn last_marks(pieces: &[Piece]) -> Result<Marks> {
+    pieces.last().map_or(Ok(Marks::new()), Piece::marks)
+}
+
+impl Segment<'_> {
+    pub fn write(&self, folder: &Path, tag: Option<Tag>) -> Result<Piece> {
+        let Segment { number, fields, rows, arrival, marks } = *self;
         let marks = serde_json::to_string(marks).expect("marks are plain data");
         let own = [
             arrow_field(PUSH, Type::Int).with_metadata([(MARKS.to_owned(), marks)]),
             arrow_field(ARRIVAL, Type::Timestamp),
         ];
-        let schema: Vec<_> = own
-            .into_iter()
-            .chain(fields.iter().map(|field| arrow_field(&field.name, field.ty)))
-            .collect();
+        let declared = fields.iter().map(|field| arrow_field(&field.name, field.ty));
+        let schema = Arc::new(Schema::new(own.into_iter().chain(declared).collect::<Vec<_>>()));
         let own = [
             Column::of(Type::Int, [Value::Int(number as i64)]),
             Column::of(Type::Timestamp, [arrival.map_or(Value::Null, Value::Timestamp)]),
         ];
-        let path = folder.join(format!("{number:012}.arrow"));
-        let mut output = Output::create(&path, Arc::new(Schema::new(schema)))?;
+        let mut piece = Piece::new(folder, number..=number, true, tag, &schema);
+        let mut output = Output::create(&piece.path, schema)?;
         let cells: Vec<_> = own.iter().chain(&rows.columns).map(Cells::Computed).collect();
-        output.write(output.encoder().encode(rows.rows, &cells)?)?;
-        output.commit()?;
-        Ok(Piece { path, first: number, last: number, is_segment: true })
+        let frame = output.encoder().frame(rows.rows, &cells)?;
+        // Near enough to the file's size to say when compaction is due.
+        piece.known_bytes = Some(frame.get_array_memory_size() as u64);
+        output.write(Encoded::Frame(frame))?;
+        output.commit().map(|()| piece)
+    }
+}
+
+impl Piece {
+    fn new(
+        folder: &Path,
+        pushes: RangeInclusive<u64>,
+        is_segment: bool,
+        tag: Option<Tag>,
+        schema: &Schema,
+    ) -> Piece {
+        let (first, last) = pushes.into_inner();
+        let suffix =
+            tag.map_or(String::new(), |Tag { merge, writer }| format!(".{merge}-{writer:016x}"));
+        let path = folder.join(match is_segment {
+            true => format!("{first:012}{suffix}.arrow"),
+            false => format!("{first:012}-{last:012}{suffix}.parquet"),
+        });
+        let known_columns = Some(fingerprint(schema));
+        Piece { path, first, last, is_segment, tag, known_bytes: None, known_columns }
+    }
+
+    pub fn named(path: PathBuf) -> Option<Piece> {
+        let (stem, extension) = path.file_name()?.to_str()?.rsplit_once('.')?;
+        let (stem, tag) = match stem.split_once('.') {
+            None => (stem, None),
+            Some((stem, tag)) => {
+                let (merge, writer) = tag.split_once('-')?;
+                let (merge, writer) = (merge.parse().ok()?, u64::from_str_radix(writer, 16).ok()?);
+                (stem, Some(Tag { merge, writer }))
+            }
+        };
+        let (first, last) = match extension {
+            "arrow" => (stem, stem),
+            "parquet" => stem.split_once('-')?,
+            _ => return None,
+        };
+        let (first, last, is_segment) =
+            (first.parse().ok()?, last.parse().ok()?, extension == "arrow");
+        Some(Piece { path, first, last, is_segment, tag, known_bytes: None, known_columns: None })
     }
 
     /// Writes a run of pieces, whose columns are alike, as one.
-    pub fn write_merged(run: &[Piece]) -> Result<()> {
+    pub fn write_merged(run: &[Piece], tag: Option<Tag>) -> Result<Piece> {
         let (first, last) = (&run[0], &run[run.len() - 1]);
-        let path =
-            first.path.with_file_name(format!("{:012}-{:012}.parquet", first.first, last.last));
-        let mut output = Output::create(&path, last.schema()?)?;
+        let (folder, schema) = (first.path.parent().expect("it is in a folder"), last.schema()?);
+        let merged = Piece::new(folder, first.first..=last.last, false, tag, &schema);
+        let mut output = Output::create(&merged.path, schema)?;
         for piece in run {
             for chunk in piece.rows().open(&[], Columns::All)? {
                 let given = chunk?.given;
@@ -115,44 +161,35 @@ impl Piece {
                 output.write(output.encoder().encode(given.num_rows(), &cells)?)?;
             }
         }
-        output.commit()
+        output.commit().map(|()| merged)
     }
 
-    pub fn schema(&self) -> Result<SchemaRef> {
+    pub fn bytes(&self) -> Result<u64> {
+        let absent = || Error::io("read", &self.path, "there is no such file");
+        self.known_bytes
+            .map_or_else(|| Ok(storage::entry(&self.path)?.ok_or_else(absent)?.size), Ok)
+    }
+
+    /// A number that pieces share if their columns have the same names and types.
+    pub fn columns(&self) -> Result<u64> {
+        self.known_columns.map_or_else(|| Ok(fingerprint(&*self.schema()?)), Ok)
+    }
+
+    /// For [`visit_pushes`].
+    pub fn open(&self, fields: &[Field]) -> Result<Reader> {
+        let own = [Field::new(PUSH, Type::Int), Field::new(ARRIVAL, Type::Timestamp)];
+        self.rows().open(&[fields, &own].concat(), Columns::Bound).map_err(in_history)
+    }
+
+    fn schema(&self) -> Result<SchemaRef> {
         Ok(self.rows().open(&[], Columns::All).map_err(in_history)?.binder.schema().clone())
     }
 
-    pub fn marks(&self) -> Result<Marks> {
+    fn marks(&self) -> Result<Marks> {
         let schema = self.schema()?;
         let marks = schema.field_with_name(PUSH).ok().and_then(|field| field.metadata().get(MARKS));
         serde_json::from_str(marks.map_or("", |marks| marks))
             .map_err(|error| Error::io("read the marks in", &self.path, error))
-    }
-
-    pub fn read(
-        &self,
-        after: u64,
-        fields: &[Field],
-        visit: &mut impl FnMut(&Batch, &Column) -> Result<()>,
-    ) -> Result<()> {
-        let own = [Field::new(PUSH, Type::Int), Field::new(ARRIVAL, Type::Timestamp)];
-        let reader =
-            self.rows().open(&[fields, &own].concat(), Columns::Bound).map_err(in_history)?;
-        let binder = reader.binder.clone();
-        for chunk in reader {
-            let chunk = chunk.map_err(in_history)?;
-            let mut batch = binder.convert(&chunk).map_err(in_history)?;
-            let is_old =
-                |push: &Value<'_>| matches!(push, Value::Int(push) if *push as u64 <= after);
-            let old = batch.columns[fields.len()].iter().take_while(is_old).count();
-            if old > 0 {
-                batch = batch.take(&(old as u32..batch.rows as u32).collect::<Vec<_>>());
-            }
-            let own = batch.columns.split_off(fields.len());
-            visit(&batch, &own[1])
-                .map_err(|error| binder.locate(&chunk, error.map_row(|row| row + old)))?;
-        }
-        Ok(())
     }
 
     fn rows(&self) -> Rows {
@@ -160,7 +197,43 @@ impl Piece {
     }
 }
 
+/// Visits those of an open piece's rows that belong to these pushes, each with its arrival.
+pub(super) fn visit_pushes(
+    reader: Reader,
+    wanted: RangeInclusive<u64>,
+    visit: &mut impl FnMut(&Batch, &Column) -> Result<()>,
+) -> Result<()> {
+    let binder = reader.binder.clone();
+    for chunk in reader {
+        let chunk = chunk.map_err(in_history)?;
+        let mut batch = binder.convert(&chunk).map_err(in_history)?;
+        let declared = batch.columns.len() - 2;
+        let rows_before = |number: u64| {
+            let is_before =
+                |push: &Value<'_>| matches!(push, Value::Int(push) if (*push as u64) < number);
+            batch.columns[declared].iter().take_while(is_before).count()
+        };
+        let (start, end) = (rows_before(*wanted.start()), rows_before(wanted.end() + 1));
+        if end - start < batch.rows {
+            batch = batch.take(&(start as u32..end as u32).collect::<Vec<_>>());
+        }
+        let own = batch.columns.split_off(declared);
+        visit(&batch, &own[1])
+            .map_err(|error| binder.locate(&chunk, error.map_row(|row| row + start)))?;
+    }
+    Ok(())
+}
+
+fn fingerprint(schema: &Schema) -> u64 {
+    let mut hash = Sha256::new();
+    for field in schema.fields() {
+        hash.update(format!("{:?} {}\n", field.name(), field.data_type()));
+    }
+    u64::from_le_bytes(*hash.finalize().first_chunk().expect("a hash has 32 bytes"))
+}
+
 /// The fault is in the history, not in whatever input is being worked on.
 fn in_history(error: Error) -> Error {
-    error.with_kind(Kind::Io).context("can't read the table's pushed rows")
+    let kind = if error.kind() == Kind::Unavailable { Kind::Unavailable } else { Kind::Io };
+    error.with_kind(kind).context("can't read the table's pushed rows")
 }

@@ -58,7 +58,7 @@ pub struct Commit<'a> {
     pub edit: &'a (dyn Fn(usize, &dyn View) -> Result<Changes> + Sync),
 }
 
-/// Writes. These block, and a table has one writer at a time: its caller holds the table's lock.
+/// Writes. These block. Of a table's writers that overlap, all but one may get a [`conflict`].
 pub trait Backend: Send + Sync {
     fn head(&self, table: &str) -> Result<Option<Head>>;
 
@@ -84,11 +84,18 @@ pub trait Backend: Send + Sync {
     ) -> Result<Vec<Vec<u8>>>;
 }
 
+const RACE_LOST: &str = "was changed by another writer meanwhile";
+
 /// The error of a writer that lost a race.
+pub fn conflict(table: &str) -> Error {
+    let message = format!("the online table `{table}` {RACE_LOST}");
+    Error::new(Kind::Unavailable, message).hint("try again")
+}
+
+pub fn is_conflict(error: &Error) -> bool {
+    error.kind() == Kind::Unavailable && error.message().ends_with(RACE_LOST)
+}
+
 pub(super) fn check_unchanged<T: PartialEq>(table: &str, found: T, expected: T) -> Result<()> {
-    if found == expected {
-        return Ok(());
-    }
-    let message = format!("the online table `{table}` was changed by another writer meanwhile");
-    Err(Error::new(Kind::Unavailable, message).hint("try again"))
+    if found == expected { Ok(()) } else { Err(conflict(table)) }
 }

@@ -29,6 +29,7 @@ pub(super) struct Environment {
     /// By table name.
     heads: Map,
     /// The generation being written for each table, and under "/" the last one handed out.
+    /// Under "/TABLE" is a count of the commits, such as trims, that left its head as it was.
     staging: Map,
     /// Apart from other nodes, so that the roots which a push rewrites lie on few pages.
     roots: Map,
@@ -163,6 +164,9 @@ impl Backend for Environment {
 
     fn commit(&self, Commit { table, expected, head, keys, edit }: Commit<'_>) -> Result<()> {
         let generation = head.progress.generation;
+        let quiet_name = format!("/{table}");
+        let quiet_commits = |txn: &RoTxn<'_>| self.staged(txn, &quiet_name).map_err(failed);
+        let quiet_before = quiet_commits(&self.clone().into_snapshot()?.txn)?;
         // Worked out before the write lock is taken, which every table shares.
         let edit_some = |(chunk, keys): (usize, &[&[u8]])| {
             let snapshot = self.clone().into_snapshot()?;
@@ -178,6 +182,14 @@ impl Backend for Environment {
                 self.check_staged(txn, table, generation)?;
                 self.staging.delete(txn, table.as_bytes()).map_err(failed)?;
                 current.map(|old| self.free(txn, old.generation)).transpose().map_err(failed)?;
+            } else {
+                check_unchanged(table, quiet_commits(txn)?, quiet_before)?;
+            }
+            if current == Some(head.progress) {
+                let count = quiet_before.unwrap_or(0) + 1;
+                self.staging
+                    .put(txn, quiet_name.as_bytes(), &count.to_be_bytes())
+                    .map_err(failed)?;
             }
             for (key, changes) in keys.iter().zip(changes.iter().flatten()) {
                 self.apply(txn, generation, key, changes, PutFlags::empty()).map_err(failed)?;

@@ -16,7 +16,7 @@ mod tree;
 mod writer;
 
 pub use self::redis::{Answered, Session, Shared, TIMEOUT};
-pub use backend::{Address, Backend, Changes, Commit, Fetched, View};
+pub use backend::{Address, Backend, Changes, Commit, Fetched, View, conflict, is_conflict};
 pub use embedded::Embedded;
 pub use head::{Head, Layout, Progress};
 pub use lmdb::Snapshot;

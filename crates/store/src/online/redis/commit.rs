@@ -102,7 +102,11 @@ impl Shared {
             last.expected.push((STAGING, state.staging.clone()));
             last.fields.extend([(LAYOUT, layout), (STAGING, Vec::new()), (OWNER, Vec::new())]);
         }
-        let mut writes = self.edit(commit, step, &shards)?;
+        let mut writes = self.edit(commit, step, &shards).or_else(|error| {
+            // A rival's publish frees the shards that were being read.
+            check_unchanged(table, self.state(table)?.progress()?, commit.expected)?;
+            Err(error)
+        })?;
         let is_push = matches!(step, Step::Push { .. });
         if is_push && !self.client.is_cluster() {
             writes.push(last);

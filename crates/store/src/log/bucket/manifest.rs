@@ -1,0 +1,116 @@
+//! The one object of a log that changes. It says which files the log is made of.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use skewless_core::{Error, Result};
+
+use crate::log::Marks;
+use crate::log::identity::{FORMAT, check_format};
+use crate::log::piece::{self, Piece};
+
+/// How many later pushes may pass before a writer has learnt whether its own was kept.
+const WRITERS_KEPT: usize = 128;
+
+/// No change returns it to an earlier state, since S3's revisions are hashes of the contents.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(in crate::log) struct Manifest {
+    format: u32,
+    files: Vec<File>,
+    /// As of the last push.
+    pub marks: Marks,
+    /// Who made each of the latest pushes, oldest first.
+    writers: Vec<u64>,
+    /// How many compactions there have been.
+    pub merges: u64,
+    /// When the last compaction began, or zero if it has ended.
+    pub merging_since: i64,
+    /// How many times writers have been asked to wait.
+    pub pauses: u64,
+    /// The holder of the lease that they are waiting for.
+    pub paused_by: Option<u64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct File {
+    name: String,
+    bytes: Option<u64>,
+    columns: Option<u64>,
+}
+
+impl File {
+    fn of(piece: &Piece) -> File {
+        let name = piece.path.file_name().unwrap_or_default().to_string_lossy().into();
+        File { name, bytes: piece.known_bytes, columns: piece.known_columns }
+    }
+
+    fn piece(&self, folder: &Path) -> Option<Piece> {
+        let piece = Piece::named(folder.join(&self.name))?;
+        Some(Piece { known_bytes: self.bytes, known_columns: self.columns, ..piece })
+    }
+}
+
+impl Manifest {
+    pub fn new(pieces: &[Piece], marks: Marks) -> Manifest {
+        Manifest {
+            format: FORMAT,
+            files: pieces.iter().map(File::of).collect(),
+            marks,
+            ..Manifest::default()
+        }
+    }
+
+    pub fn decode(path: &Path, text: &[u8]) -> Result<Manifest> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let damaged = |error| Error::io("read", path, error).hint("restore it from a backup");
+        let Versioned { format } = serde_json::from_slice(text).map_err(damaged)?;
+        check_format(path, format)?;
+        serde_json::from_slice(text).map_err(damaged)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("it is plain data")
+    }
+
+    pub fn pieces(&self, folder: &Path) -> Result<Vec<Piece>> {
+        let pieces = self.files.iter().filter_map(|file| file.piece(folder));
+        Ok(piece::arrange(pieces.collect(), folder)?.current)
+    }
+
+    pub fn pushes(&self) -> u64 {
+        self.files.last().and_then(|file| file.piece(Path::new(""))).map_or(0, |piece| piece.last)
+    }
+
+    /// Who made a push, unless it is yet to be made or is too old.
+    pub fn writer_of(&self, push: u64) -> Option<u64> {
+        self.writers.iter().rev().nth(self.pushes().checked_sub(push)? as usize).copied()
+    }
+
+    pub fn with_push(&self, segment: &Piece, writer: u64, marks: &Marks) -> Manifest {
+        let mut next = Manifest { marks: marks.clone(), ..self.clone() };
+        next.files.push(File::of(segment));
+        next.writers.push(writer);
+        next.writers.drain(..next.writers.len().saturating_sub(WRITERS_KEPT));
+        next
+    }
+
+    /// Puts merged files in place of those that they were made from.
+    pub fn with_merged(&self, merged: &[Piece], folder: &Path) -> Result<Manifest> {
+        let pieces = piece::arrange([&self.pieces(folder)?, merged].concat(), folder)?.current;
+        let files = pieces.iter().map(File::of).collect();
+        Ok(Manifest { files, merges: self.merges + 1, merging_since: 0, ..self.clone() })
+    }
+
+    /// Whether a file is not in the log and can never enter it, however slow its writer is.
+    pub fn has_no_use_for(&self, piece: &Piece) -> bool {
+        let is_settled = match piece.is_segment {
+            true => piece.last <= self.pushes(),
+            false => piece.tag.map_or(0, |tag| tag.merge) <= self.merges,
+        };
+        let name = File::of(piece).name;
+        is_settled && self.files.iter().all(|file| file.name != name)
+    }
+}

@@ -1,0 +1,105 @@
+//! A turn at appending to a log in an object store.
+
+use std::path::PathBuf;
+use std::sync::{MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use skewless_core::{Error, Kind, Result};
+
+use super::lease::{self, Lease};
+use super::manifest::Manifest;
+use super::{Bucket, Seen, probe};
+use crate::log::Turn;
+use crate::log::identity::unique;
+use crate::log::piece::{Segment, Tag};
+
+/// After an upload this long, so many pushes may have passed that it is best to look first.
+const SLOW: Duration = Duration::from_millis(500);
+const IN_DOUBT: &str =
+    "the push may or may not have been kept; with an `id` in the table, it is safe to send again";
+
+pub(in crate::log) struct Writing<'a> {
+    bucket: &'a Bucket,
+    /// Held by a writer that has asked the others to wait.
+    lease: Option<Lease>,
+    _turn: MutexGuard<'a, ()>,
+}
+
+impl Bucket {
+    pub fn begin_writing(&self, turn: Turn) -> Result<(Seen, Writing<'_>)> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        if turn == Turn::Racing {
+            return Ok((self.wait_out_pauses()?, Writing { bucket: self, lease: None, _turn }));
+        }
+        probe::check_conditions(&self.history)?;
+        let lease = Lease::take(self.writer_lease())?;
+        let paused_by = Some(lease.holder);
+        let writing = Writing { bucket: self, lease: Some(lease), _turn };
+        // This also refuses every append that is under way.
+        let seen = self.update(self.look()?, |now| {
+            let mut next = now.clone();
+            (next.paused_by, next.pauses) = (paused_by, now.pauses + 1);
+            Ok((now.paused_by != paused_by).then_some(next))
+        })?;
+        Ok((seen, writing))
+    }
+
+    fn writer_lease(&self) -> PathBuf {
+        self.folder.join(".writer")
+    }
+
+    fn wait_out_pauses(&self) -> Result<Seen> {
+        let mut seen = self.look()?;
+        while let Some(holder) = seen.manifest.paused_by {
+            lease::outlast(&self.writer_lease(), holder)?;
+            seen = self.end_pause(holder)?;
+        }
+        Ok(seen)
+    }
+
+    fn end_pause(&self, holder: u64) -> Result<Seen> {
+        self.update(self.look()?, |now| {
+            let mut next = now.clone();
+            Ok((next.paused_by.take() == Some(holder)).then_some(next))
+        })
+    }
+}
+
+impl Writing<'_> {
+    /// Whether the push was kept. It isn't if another push, or a pause, has come since `seen`.
+    pub fn append(&self, seen: &mut Seen, segment: &Segment<'_>) -> Result<bool> {
+        let (bucket, writer, number) = (self.bucket, unique(), segment.number);
+        probe::check_conditions(&bucket.history)?;
+        let started = Instant::now();
+        let piece = segment.write(&bucket.folder, Some(Tag { merge: 0, writer }))?;
+        let is_open =
+            |now: &Manifest| now.pushes() + 1 == number && now.pauses == seen.manifest.pauses;
+        if started.elapsed() > SLOW && !is_open(&bucket.look()?.manifest) {
+            return Ok(false);
+        }
+        let add =
+            |now: &Manifest| Ok(is_open(now).then(|| now.with_push(&piece, writer, segment.marks)));
+        let now = bucket.update(seen.clone(), add).map_err(|error| match error.kind() {
+            Kind::Unavailable => error.hint(IN_DOUBT),
+            _ => error,
+        })?;
+        match now.manifest.writer_of(number) {
+            Some(found) if found == writer => {
+                *seen = now;
+                Ok(true)
+            }
+            None if now.manifest.pushes() >= number => {
+                let message = format!("the store's answer to push {number} came too late");
+                Err(Error::new(Kind::Unavailable, message).hint(IN_DOUBT))
+            }
+            _ => Ok(false),
+        }
+    }
+}
+
+impl Drop for Writing<'_> {
+    fn drop(&mut self) {
+        // If this fails, whoever is waiting does it.
+        self.lease.iter().for_each(|lease| drop(self.bucket.end_pause(lease.holder)));
+    }
+}

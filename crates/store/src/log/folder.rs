@@ -1,0 +1,136 @@
+//! A log in a folder. Writing a segment is a push's commit point, and file locks give the turns.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use skewless_core::{Error, Kind, Result};
+use skewless_io::storage::{remove_abandoned, remove_all, sync_folder, write_atomically};
+
+use super::bucket::MANIFEST;
+use super::compact::runs_to_merge;
+use super::piece::{self, Listing, Piece, Segment};
+use super::{Contents, Listed, identity};
+
+#[derive(Clone)]
+pub(super) struct Folder {
+    history: PathBuf,
+    path: PathBuf,
+}
+
+impl Folder {
+    pub fn new(history: &Path, table: &str) -> Folder {
+        Folder { history: history.to_owned(), path: history.join(table) }
+    }
+
+    pub fn history_id(&self) -> Result<u64> {
+        let path = identity::path(&self.history);
+        match fs::read(&path) {
+            Ok(text) => identity::id_in(&self.history, &text),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(0),
+            Err(error) => Err(Error::io("read", &path, error)),
+        }
+    }
+
+    pub fn name_history(&self) -> Result<()> {
+        // Another table's first push may be doing the same.
+        let _naming = hold(&self.history.join(".naming"), File::lock)?;
+        if self.history_id()? == 0 {
+            write_atomically(&identity::path(&self.history), &identity::new())?;
+        }
+        Ok(())
+    }
+
+    pub fn contents(&self) -> Result<Contents> {
+        if !self.path.exists() {
+            return Ok(Contents(Listed::Folder { pieces: Vec::new(), _lock: None }));
+        }
+        self.history_id()?;
+        let reading = hold(&self.path.join(".readers"), File::lock_shared)?;
+        let _listing = hold(&self.path.join(".writer"), File::lock_shared)?;
+        Ok(Contents(Listed::Folder { pieces: self.list()?.current, _lock: Some(reading) }))
+    }
+
+    pub fn lock(&self) -> Result<Contents> {
+        self.create()?;
+        let lock = hold(&self.path.join(".writer"), File::lock)?;
+        Ok(Contents(Listed::Folder { pieces: self.list()?.current, _lock: Some(lock) }))
+    }
+
+    pub fn lock_publishing(&self) -> Result<File> {
+        self.create()?;
+        hold(&self.path.join(".publisher"), File::lock)
+    }
+
+    pub fn append(&self, segment: &Segment<'_>) -> Result<Piece> {
+        segment.write(&self.path, None)
+    }
+
+    pub fn compact(&self, now: bool) -> Result<()> {
+        if !self.path.exists() {
+            return Ok(());
+        }
+        let compacting = hold(&self.path.join(".compactor"), |_| Ok(()))?;
+        if compacting.try_lock().is_err() {
+            return Ok(());
+        }
+        let contents = self.contents()?;
+        for run in runs_to_merge(contents.pieces(), now)? {
+            Piece::write_merged(run, None)?;
+        }
+        drop(contents);
+        self.remove_leftovers()
+    }
+
+    /// Removes merged files, unless someone may be reading them, and what a crash left half written.
+    fn remove_leftovers(&self) -> Result<()> {
+        let (_writing, readers) = (self.lock()?, hold(&self.path.join(".readers"), |_| Ok(()))?);
+        if readers.try_lock().is_ok() {
+            remove_all(self.list()?.merged.iter().map(|piece| piece.path.as_path()))?;
+        }
+        // With both locks held, no one else is writing here.
+        remove_abandoned(&self.path)
+    }
+
+    fn list(&self) -> Result<Listing> {
+        let failed = |error| Error::io("list", &self.path, error);
+        let mut pieces = Vec::new();
+        for entry in self.path.read_dir().map_err(failed)? {
+            let path = entry.map_err(failed)?.path();
+            if path.ends_with(MANIFEST) {
+                let message = format!(
+                    "the history in {} was written in an object store",
+                    self.path.display()
+                );
+                return Err(Error::new(Kind::Io, message)
+                    .hint("copy it back to one, and set `[history] url` to that"));
+            }
+            pieces.extend(Piece::named(path).filter(|piece| piece.tag.is_none()));
+        }
+        piece::arrange(pieces, &self.path)
+    }
+
+    fn create(&self) -> Result<()> {
+        if !self.path.exists() {
+            fs::create_dir_all(&self.path)
+                .map_err(|error| Error::io("create", &self.path, error))?;
+            // Made now, so that someone who may only read the folder can lock it later.
+            [".readers", ".writer"]
+                .iter()
+                .try_for_each(|name| hold(&self.path.join(name), |_| Ok(())).map(drop))?;
+            self.history
+                .ancestors()
+                .take(2)
+                .filter(|folder| folder.is_dir())
+                .try_for_each(sync_folder)?;
+        }
+        Ok(())
+    }
+}
+
+/// Opens a lock file and locks it. The system unlocks it when it is closed, after a crash too.
+fn hold(path: &Path, lock: impl Fn(&File) -> std::io::Result<()>) -> Result<File> {
+    let writable = File::options().read(true).append(true).create(true).open(path);
+    let file = writable.or_else(|error| File::open(path).map_err(|_| error));
+    file.and_then(|file| lock(&file).map(|()| file)).map_err(|error| Error::io("lock", path, error))
+}
