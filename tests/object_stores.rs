@@ -3,10 +3,15 @@
 mod failures;
 mod files;
 mod history;
+mod replicas;
 
 use std::path::PathBuf;
 
 use skewless_testkit::objects::BUCKET;
+
+fn history(prefix: &str) -> String {
+    format!("\n[history]\nurl = '{}'\n", url(prefix).display())
+}
 
 fn url(key: &str) -> PathBuf {
     format!("{BUCKET}/{key}").into()

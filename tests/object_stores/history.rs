@@ -10,7 +10,7 @@ use skewless_testkit::objects::{self, on_s3};
 use skewless_testkit::relay::{Request, relay, response};
 use skewless_testkit::{Cluster, Redis};
 
-use super::url;
+use super::{history, url};
 use crate::support::{Sandbox, Server, assert_mentions, finish, instant, online};
 use crate::{crashes, promise};
 
@@ -28,10 +28,6 @@ time = "t"
 lookups.x = { table = "t" }
 features = ["x.pushes"]
 "#;
-
-fn history(prefix: &str) -> String {
-    format!("\n[history]\nurl = '{}'\n", url(prefix).display())
-}
 
 fn published() -> Sandbox {
     let sandbox = Sandbox::new(&(PROJECT.to_owned() + &history("h")));
@@ -236,7 +232,7 @@ fn a_store_that_ignores_conditions_is_refused() {
 }
 
 #[test]
-fn a_push_takes_three_requests_and_upkeep_one() {
+fn a_push_takes_three_requests_and_its_upkeep_one() {
     on_s3(|| {
         let (sandbox, (sender, requests)) = (published(), mpsc::channel());
         let endpoint = relay(move |request| {
