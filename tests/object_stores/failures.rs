@@ -8,7 +8,7 @@ use skewless_io::post_json;
 use skewless_testkit::objects::{self, KEY_ID, SECRET, on_s3};
 use skewless_testkit::relay::{relay, response};
 
-use crate::support::{Sandbox, assert_mentions, finish};
+use crate::support::{Sandbox, assert_mentions, csv_of, finish};
 
 const HIDDEN: &str = "hunter2hunter2";
 
@@ -102,4 +102,32 @@ fn a_webhook_is_posted_once_and_its_url_is_never_shown() {
     }
     assert_eq!(Vec::from_iter(received.try_iter()), vec![(true, br#"{"text":"hi"}"#.to_vec()); 4]);
     assert!(!post_json(HIDDEN, &json!({})).unwrap_err().to_string().contains(HIDDEN));
+}
+
+#[test]
+fn a_large_upload_that_fails_is_aborted() {
+    on_s3(|| {
+        let (sender, requests) = mpsc::channel();
+        let endpoint = relay(move |request| {
+            sender.send(request.line.clone()).unwrap();
+            match request.line.contains("partNumber=2") {
+                true => response("400 Bad Request"),
+                false => request.forward(&objects::endpoint()),
+            }
+        });
+        objects::put(
+            "wide.csv",
+            csv_of("k,text", 1_000, |k| format!("{k},{}", "x".repeat(10_000))),
+        );
+        let variables = [("AWS_ENDPOINT_URL", &*endpoint)];
+        fails(
+            "s3://tests/wide.csv -o s3://tests/out.csv",
+            &variables,
+            &["s3://tests/out.csv", "400"],
+        );
+        assert!(
+            requests.try_iter().any(|line| line.starts_with("DELETE /tests/out.csv?uploadId="))
+        );
+        assert_eq!(objects::get("out.csv"), None);
+    });
 }
