@@ -78,7 +78,12 @@ fn a_refused_sas_token_is_not_shown() {
     fails(
         "az://data/k.csv -o out.csv",
         &variables,
-        &["az://data/k.csv", "403 AuthenticationFailed"],
+        &["az://data/k.csv", "refused the credentials"],
+    );
+    fails(
+        "k.csv -o az://data/out.csv",
+        &variables,
+        &["az://data/out.csv", "403 AuthenticationFailed"],
     );
 }
 
