@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 parts=("$@")
-((${#parts[@]})) || parts=(forest transforms http files push windows redis python)
+((${#parts[@]})) || parts=(forest transforms http files scale push windows redis python)
 
 # Peers pin their own versions, so each has an environment to itself.
 environment() {

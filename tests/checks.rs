@@ -161,7 +161,7 @@ fn uniqueness_holds_beyond_memory_and_a_redelivered_event_is_no_repeat() {
     let text = csv_of("item,at,price,kind,code", 20_000, line);
     let sandbox = project("id = 'code'\nchecks.once = { unique = ['code'] }")
         .with("prices.csv", format!("{text}{}\n", line(5)));
-    sandbox.fails("publish --memory 1MB", &["1 of 20000 rows repeat", "C17"]);
+    sandbox.fails("publish --memory 1MB", &["1 of 20,000 rows repeat", "C17"]);
 }
 
 #[test]

@@ -195,6 +195,6 @@ fn an_empty_due_snapshot_needs_force() {
     sandbox.fails("publish", &["has no rows", "--force"]);
     assert_eq!(files(&sandbox, "spend").len(), 1);
     sandbox.ok("publish --force");
-    sandbox.fails("backfill spend --from 1000-01-01", &["100000 snapshots"]);
+    sandbox.fails("backfill spend --from 1000-01-01", &["100,000 snapshots"]);
     sandbox.fails("backfill spend --from 2024-02-01 --to 2024-01-01", &["no snapshot"]);
 }

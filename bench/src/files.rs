@@ -51,7 +51,7 @@ fn project(rows: usize) -> Result<Scratch> {
     Ok(scratch)
 }
 
-fn measure(scratch: &Scratch, line: &str) -> Result<String> {
+pub fn measure(scratch: &Scratch, line: &str) -> Result<String> {
     let (started, mut peak) = (Instant::now(), 0.0);
     let mut process =
         scratch.command(&[], line)?.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;

@@ -3,6 +3,7 @@
 mod files;
 mod forest;
 mod http;
+mod scale;
 mod scratch;
 mod streams;
 mod transforms;
@@ -20,11 +21,13 @@ fn main() -> Result {
         ["http"] => http::run(),
         ["empty-server"] => http::empty_server(),
         ["files"] => files::run(),
+        ["scale"] => scale::run(),
         ["push"] => streams::push(),
         ["windows"] => streams::windows(),
         ["redis", python] => streams::publish_to_redis(python),
         _ => {
-            Err("name one of: forest, transforms, http, files, push, windows, redis PYTHON".into())
+            Err("name one of: forest, transforms, http, files, scale, push, windows, redis PYTHON"
+                .into())
         }
     }
 }

@@ -39,10 +39,17 @@ impl Scratch {
         Ok(file.flush()?)
     }
 
-    /// The binary, after the words of a wrapper such as `taskset`.
+    /// The binary, after the words of a wrapper such as `taskset`. Single quotes make one word.
     pub fn command(&self, wrapper: &[&str], line: &str) -> Result<Command> {
         let mut command = Command::new("env");
-        command.args(wrapper).arg(binary()?).args(line.split(' ')).current_dir(self.path(""));
+        command.args(wrapper).arg(binary()?).current_dir(self.path(""));
+        for (index, part) in line.split('\'').enumerate() {
+            if index % 2 == 0 {
+                command.args(part.split_whitespace())
+            } else {
+                command.arg(part)
+            };
+        }
         command.env("SKEWLESS_CACHE", self.path("compiled"));
         Ok(command)
     }

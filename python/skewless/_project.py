@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import datetime
+import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,19 +19,30 @@ if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
 
+Time = str | datetime.date
 FrameT = TypeVar("FrameT", bound="_frames.ArrowStream | pl.LazyFrame")
 
 
 class Project:
     """Reads its definitions once, when it is opened. Threads and forked workers may share it.
 
-    `tables` gives rows to read in place of some tables' sources.
+    `tables` gives rows to read in place of some tables' sources. What doesn't fit in `memory`
+    bytes is spilled to disk; the default is half of the machine's.
     """
 
-    def __init__(self, path: PathLike = ".", *, tables: Mapping[str, Rows] | None = None) -> None:
+    def __init__(
+        self,
+        path: PathLike = ".",
+        *,
+        tables: Mapping[str, Rows] | None = None,
+        memory: int | None = None,
+    ) -> None:
         self._path = Path(path).absolute()
         self._tables = dict(tables or {})
+        self._memory = memory
         self._native = _native.Project(self._path)
+        if memory is not None:
+            self._native = self._native.with_memory(memory)
         for table, rows in self._tables.items():
             source = _frames.to_native(rows, self._native.table_inputs(table))
             self._native = self._native.with_table(table, source)
@@ -47,29 +60,37 @@ class Project:
         return [name for name, is_categorical in self._native.features(model) if is_categorical]
 
     @overload
-    def dataset(self, model: str, rows: PathLike, *, out: PathLike) -> Path: ...
+    def dataset(
+        self, model: str, rows: PathLike, *, out: PathLike, mask: Sequence[str] = ()
+    ) -> Path: ...
     @overload
-    def dataset(self, model: str, rows: PathLike) -> pa.Table: ...
+    def dataset(self, model: str, rows: PathLike, *, mask: Sequence[str] = ()) -> pa.Table: ...
     @overload
     def dataset(self, model: str, rows: FrameT) -> FrameT: ...
     @overload
     def dataset(self, model: str, rows: Record) -> dict[str, Any]: ...
     @overload
     def dataset(self, model: str, rows: Sequence[Record]) -> list[dict[str, Any]]: ...
-    def dataset(self, model: str, rows: Any, *, out: PathLike | None = None) -> Any:
+    def dataset(
+        self, model: str, rows: Any, *, out: PathLike | None = None, mask: Sequence[str] = ()
+    ) -> Any:
         """The rows with their features added, each as of its own time, in the kind they came in.
 
-        A file gives a `pyarrow.Table`, or with `out`, is streamed into that file.
+        A file gives a `pyarrow.Table`, or with `out`, is streamed into that file. Its `mask`
+        columns hold a keyed hash in place of each value.
         """
         given = _frames.given(rows)
         if out is not None and not isinstance(given, _frames.File):
             raise InputError("`out` is for rows in a file\nhint: a frame gives a frame back")
+        if mask and not isinstance(given, _frames.File):
+            raise InputError("`mask` is for rows in a file\nhint: a frame keeps its own columns")
+        project = self._native.with_mask([mask] if isinstance(mask, str) else mask)
         native = given.to_native(self._native.model_inputs(model, False))
         if out is not None:
-            self._native.write_dataset(model, native, os.path.abspath(out))
+            project.write_dataset(model, native, os.path.abspath(out))
             return Path(out)
         if isinstance(given, _frames.File):
-            return _frames.to_arrow(self._native.dataset(model, native))
+            return _frames.to_arrow(project.dataset(model, native))
         return given.with_columns(self._native.new_features(model, native))
 
     def fit(
@@ -108,12 +129,31 @@ class Project:
         native = _frames.to_native(rows, self._native.table_inputs(table))
         return self._native.push(table, native, backfill)
 
+    def sql(
+        self, query: str, params: Mapping[str, Any] | None = None, *, as_of: Time | None = None
+    ) -> pa.Table:
+        """Runs a query over the project's tables and files. `params` are its `$names`.
+
+        With `as_of`, it sees only the rows that a snapshot of that time would.
+        """
+        spelt = {name: _as_toml(value) for name, value in (params or {}).items()}
+        return _frames.to_arrow(self._native.sql(query, spelt, _as_text(as_of)))
+
+    def backfill(
+        self, table: str, start: Time | None = None, end: Time | None = None, *, force: bool = False
+    ) -> dict[str, Any]:
+        """Computes a table's missing snapshots from `start` to `end`, and counts them.
+
+        By default that is from its first snapshot to now. `force` computes them all again.
+        """
+        return self._native.backfill(table, (_as_text(start), _as_text(end)), force)
+
     def check(self) -> dict[str, Any]:
-        """Validates every definition and reads every table, as `skewless check` does."""
+        """Validates the definitions and runs the data checks. A blocking failure is raised."""
         return self._native.check()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._path, self._tables)
+        return _reopen, (self._path, self._tables, self._memory)
 
     def __repr__(self) -> str:
         return f"skewless.Project({str(self._path)!r})"
@@ -125,8 +165,20 @@ def load(path: PathLike, project: Project | PathLike = ".") -> Model:
     return Model(project._native.load(path), project)
 
 
-def _reopen(path: Path, tables: Mapping[str, Rows]) -> Project:
-    return Project(path, tables=tables)
+def _reopen(path: Path, tables: Mapping[str, Rows], memory: int | None = None) -> Project:
+    return Project(path, tables=tables, memory=memory)
+
+
+def _as_text(time: Time | None) -> str | None:
+    return time.isoformat() if isinstance(time, datetime.date) else time
+
+
+def _as_toml(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_toml, value))}]"
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else str(value)
 
 
 def _text_and_classes(booster: Any) -> tuple[str, list[str]]:

@@ -1,9 +1,10 @@
 //! A project's commands.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use skewless::{Arrival, Booster, Bundle, FitOptions};
+use skewless::{Arrival, Backfill, Booster, Bundle, Error, FitOptions, Sql, time};
 
 use crate::calls::{long, plain, quick};
 use crate::errors::OrRaise;
@@ -23,6 +24,46 @@ impl Project {
 
     fn with_table(&self, table: &str, rows: &Rows) -> PyResult<Project> {
         self.0.clone().with_table(table, rows.0.clone()).map(Project).or_raise()
+    }
+
+    fn with_memory(&self, bytes: usize) -> Project {
+        Project(self.0.clone().with_memory(bytes))
+    }
+
+    fn with_mask(&self, columns: Vec<String>) -> Project {
+        Project(self.0.clone().with_mask(&columns))
+    }
+
+    /// Each parameter is spelt as in TOML.
+    fn sql(
+        &self,
+        py: Python<'_>,
+        text: String,
+        params: BTreeMap<String, String>,
+        as_of: Option<&str>,
+    ) -> PyResult<Frame> {
+        let param = |(name, value): (String, String)| match value.parse() {
+            Ok(value) => Ok((name, value)),
+            Err(_) => Err(Error::input(format!("the parameter `{name}` can't be `{value}`"))),
+        };
+        let params = params.into_iter().map(param).collect::<Result<_, _>>().or_raise()?;
+        let sql = Sql { text, params, as_of: instant(as_of)? };
+        long(py, &self.0, move |project| project.sql_frames(&sql, None)).map(Frame::new)
+    }
+
+    fn backfill<'py>(
+        &self,
+        py: Python<'py>,
+        table: String,
+        times: (Option<String>, Option<String>),
+        force: bool,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let range = Backfill {
+            from: instant(times.0.as_deref())?,
+            to: instant(times.1.as_deref())?,
+            force,
+        };
+        plain(py, &long(py, &self.0, move |project| project.backfill(&table, range))?)
     }
 
     /// Each feature's name, and whether it is categorical.
@@ -133,4 +174,11 @@ impl Project {
     fn check<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         plain(py, &long(py, &self.0, skewless::Project::check)?)
     }
+}
+
+fn instant(text: Option<&str>) -> PyResult<Option<i64>> {
+    let parse = |text| {
+        time::parse(text).map_err(|why| Error::input(format!("`{text}` is not a time: {why}")))
+    };
+    text.map(parse).transpose().or_raise()
 }

@@ -9,18 +9,21 @@ use arrow_schema::{DataType, SchemaRef};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, TableReference};
 use datafusion::error::Result as Outcome;
+use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::{SQLOptions, SessionContext};
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, ScalarUDF, Volatility};
 use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
 use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::{DataFrame, SessionConfig};
 use futures_util::TryStreamExt;
 use skewless_core::{Batch, Error, Field, Kind, Result};
 use skewless_model::Transforms;
 
 use crate::errors::{ours, theirs};
+use crate::joins::JoinBySorting;
 use crate::relation::{Scan, frame, schema_of};
 use crate::result::ResultFile;
 use crate::{Query, Relation, Values, Watcher, function, query};
@@ -47,6 +50,14 @@ pub struct Job<'a> {
     pub most_rows: Option<usize>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Joins {
+    /// Faster, but one side must fit in memory.
+    Hashed,
+    /// With small batches, which sort in less room.
+    Sorted,
+}
+
 impl Engine {
     pub fn new(transforms: &Transforms, memory: usize, watcher: Watcher) -> Engine {
         Engine { functions: function::functions(transforms), memory, watcher }
@@ -54,7 +65,7 @@ impl Engine {
 
     /// The result's columns. No row is read.
     pub fn columns(&self, job: &Job<'_>) -> Result<SchemaRef> {
-        let session = self.session(SessionConfig::new(), RuntimeEnvBuilder::new())?;
+        let session = self.session(Joins::Hashed, RuntimeEnvBuilder::new())?;
         blocking(async { Ok(self.plan(&session, job).await?.schema().inner().clone()) })
     }
 
@@ -62,32 +73,29 @@ impl Engine {
     pub fn run(&self, job: &Job<'_>, scratch: PathBuf, out: &Path) -> Result<usize> {
         let usual = (self.memory / 4).clamp(LEAST_MEMORY, USUAL_MEMORY);
         let most = (self.memory / 2).max(usual);
-        // Hash joins are faster than joins by sorting, but can't spill.
-        let attempt = |memory, uses_hash_joins| {
-            let mut config = SessionConfig::new();
-            config.options_mut().optimizer.prefer_hash_join = uses_hash_joins;
+        let attempt = |memory, joins| {
             let runtime = RuntimeEnvBuilder::new()
                 .with_memory_pool(Arc::new(FairSpillPool::new(memory)))
                 .with_temp_file_path(&scratch)
                 .with_max_temp_directory_size(u64::MAX);
-            blocking(self.write(&self.session(config, runtime)?, job, out))
+            blocking(self.write(&self.session(joins, runtime)?, job, out))
         };
         let is_short = |result: &Result<usize>| {
             result.as_ref().is_err_and(|error| error.kind() == Kind::TooLarge)
         };
-        let mut result = attempt(usual, true);
+        let mut result = attempt(usual, Joins::Hashed);
         if is_short(&result) {
-            result = attempt(usual, false);
+            result = attempt(usual, Joins::Sorted);
         }
         if is_short(&result) && most > usual {
-            result = attempt(most, false);
+            result = attempt(most, Joins::Sorted);
         }
         result
     }
 
     /// Compiles a condition on rows of these fields.
     pub fn predicate(&self, text: &str, fields: &[Field]) -> Result<Predicate> {
-        let state = self.session(SessionConfig::new(), RuntimeEnvBuilder::new())?.state();
+        let state = self.session(Joins::Hashed, RuntimeEnvBuilder::new())?.state();
         let schema = schema_of(fields);
         let compile = || {
             let columns = DFSchema::try_from(schema.clone())?;
@@ -116,14 +124,22 @@ impl Engine {
         Ok(Predicate { condition: compile().map_err(ours)?, schema })
     }
 
-    fn session(&self, config: SessionConfig, runtime: RuntimeEnvBuilder) -> Result<SessionContext> {
+    fn session(&self, joins: Joins, runtime: RuntimeEnvBuilder) -> Result<SessionContext> {
         // With more partitions, rows would meet in an order that varies from run to run.
-        let config = config
+        let config = SessionConfig::new()
             .with_target_partitions(1)
+            .with_batch_size(if joins == Joins::Hashed { 8192 } else { 1024 })
             .set_bool("datafusion.sql_parser.enable_ident_normalization", false)
             .set_str("datafusion.execution.time_zone", "UTC");
-        let session =
-            SessionContext::new_with_config_rt(config, runtime.build_arc().map_err(ours)?);
+        let mut rules = PhysicalOptimizer::new().rules;
+        if joins == Joins::Sorted {
+            rules.insert(0, Arc::new(JoinBySorting));
+        }
+        let state = SessionStateBuilder::new_with_default_features()
+            .with_config(config)
+            .with_runtime_env(runtime.build_arc().map_err(ours)?)
+            .with_physical_optimizer_rules(rules);
+        let session = SessionContext::from(state.build());
         self.functions.iter().for_each(|function| session.register_udf(function.clone()));
         Ok(session)
     }

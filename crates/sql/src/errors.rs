@@ -11,10 +11,11 @@ pub(crate) fn ours(error: DataFusionError) -> Error {
         DataFusionError::SQL(cause, _) => {
             Error::definition(format!("the SQL can't be read: {cause}"))
         }
-        DataFusionError::ResourcesExhausted(_) => {
-            Error::new(Kind::TooLarge, "the query needs more memory than it may take")
-                .hint("raise --memory")
-        }
+        DataFusionError::ResourcesExhausted(cause) => Error::new(
+            Kind::TooLarge,
+            format!("the query needs more memory than it may take: {cause}"),
+        )
+        .hint("raise --memory"),
         root @ (DataFusionError::Plan(_)
         | DataFusionError::SchemaError(..)
         | DataFusionError::NotImplemented(_)) => Error::definition(root.message()),

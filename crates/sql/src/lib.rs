@@ -3,6 +3,7 @@
 mod engine;
 mod errors;
 mod function;
+mod joins;
 mod query;
 mod relation;
 mod result;

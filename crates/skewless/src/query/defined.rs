@@ -185,8 +185,8 @@ pub(super) fn check_relations(project: &Project, names: &BTreeSet<String>) -> Re
             Err(Error::definition(format!("`{name}` has two meanings, a table and a file"))
                 .hint("rename one of them"))
         }
-        (false, false) if name.contains(['/', '\'']) => Err(Error::definition(format!(
-            "a query reads files by name, not by a path like {name}"
+        (false, false) if name.contains(['/', '.']) => Err(Error::definition(format!(
+            "a query reads files by name, not by a path like `{name}`"
         ))
         .hint("add [files.NAME], with source = \"PATH\"")),
         (false, false) => Err(not_found("table or file", name, tables.keys().chain(files.keys()))),

@@ -23,7 +23,12 @@ impl Secrets {
         // Split by hand, since a malformed URI is just the one that a driver quotes from.
         let login = value.split_once("://").map_or(&*value, |(_, rest)| rest).rsplit_once('@');
         let in_login = login.and_then(|(login, _)| Some(login.split_once(':')?.1));
-        let pairs = value.split(['?', '&', ';', ' ']).filter_map(|pair| pair.split_once('='));
+        // A password runs to the next `&` or `;`, since a space may be part of it.
+        let pairs = value.split(['?', '&', ';']).flat_map(|part| {
+            part.match_indices('=').map(move |(at, _)| {
+                (part[..at].trim_end().rsplit(' ').next().unwrap_or_default(), &part[at + 1..])
+            })
+        });
         let named = pairs.chain([(setting, &*value)]).filter(|(name, _)| is_telling(name));
         for password in in_login.into_iter().chain(named.map(|(_, value)| value)) {
             for spelling in [password.into(), percent_decode_str(password).decode_utf8_lossy()] {
