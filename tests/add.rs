@@ -56,6 +56,31 @@ fn a_spreadsheets_export_gets_its_settings_and_a_delay() {
 }
 
 #[test]
+fn the_header_is_found_with_no_names_to_go_by() {
+    let forms = [
+        "id,size\n1,2.5,\n2,3,\n",
+        "Sizes, March\n\nid;size\n1;2,5\n2;3\n3;4\n",
+        "sep=^\nid^size\n1^2.5\n",
+        "Sizes\nid\tsize\n1\t2.5\n2\t3\n",
+    ];
+    for text in forms {
+        let table = added(&Sandbox::empty().with("a.csv", text), "a.csv");
+        assert_eq!(table["columns"].as_table(), Some(&toml! { size = "float" }), "{text}");
+    }
+}
+
+#[test]
+fn a_column_of_mostly_numbers_says_why_it_is_a_string() {
+    let sandbox = Sandbox::empty().with("a.csv", "id,a,b\n1,n/a,1\n2,2.5,?\n");
+    added(&sandbox, "a.csv");
+    assert_mentions(&sandbox.read("skewless.toml"), &["because of `n/a`", "because of `?`"]);
+    assert_eq!(
+        added(&sandbox, "a.csv --name b --null n/a")["columns"]["a"].as_str(),
+        Some("float")
+    );
+}
+
+#[test]
 fn day_and_month_are_not_guessed() {
     let sandbox = Sandbox::empty().with("a.csv", "id,at\n1,01/02/2024 10:00\n");
     sandbox.fails("add a.csv", &["`at`", "never guessed", "--dates"]);

@@ -167,7 +167,7 @@ const BLANK_ROWS: &str =
 fn is_placeholder(cell: &str) -> bool {
     let is_answer =
         ["yes", "no", "y", "n", "t", "f"].iter().any(|word| cell.eq_ignore_ascii_case(word));
-    !is_answer && !cell.contains(|c: char| c.is_ascii_digit())
+    cell.starts_with('#') || (!is_answer && !cell.contains(char::is_numeric))
 }
 
 /// Whether a heading spells a name, but for letter case and spaces.

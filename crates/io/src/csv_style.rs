@@ -1,6 +1,7 @@
 //! How a CSV was saved, from its settings or else its first lines: separator, titles, padding and marks.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use csv::{ReaderBuilder, StringRecord};
 use skewless_core::convert::{is_csv_null, is_grouped, plain_number, plain_time, shown_decimal};
@@ -38,7 +39,7 @@ impl Style {
         if delimiter == b',' && !head.windows(2).any(|pair| pair == b", ") {
             return Ok(style);
         }
-        let mut lines = lines(head, delimiter).skip(titles);
+        let mut lines = lines(head, delimiter, &style.settings).skip(titles);
         let header = lines.next().unwrap_or_default();
         style.is_padded =
             header.len() > 1 && header.iter().skip(1).all(|cell| cell.starts_with(' '));
@@ -58,9 +59,7 @@ impl Style {
     }
 
     pub fn parser(&self) -> ReaderBuilder {
-        let mut parser = parser(self.delimiter);
-        parser.escape(self.settings.escape.map(|Mark(mark)| mark).filter(|mark| *mark != b'"'));
-        parser
+        parser(self.delimiter, &self.settings)
     }
 
     #[inline]
@@ -149,15 +148,20 @@ pub(crate) fn advice(setting: &str, example: &str) -> String {
     )
 }
 
-fn parser(delimiter: u8) -> ReaderBuilder {
+fn parser(delimiter: u8, settings: &Csv) -> ReaderBuilder {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder.escape(settings.escape.map(|Mark(mark)| mark).filter(|mark| *mark != b'"'));
     builder
 }
 
 /// Text in the wrong encoding is refused later, at its own row.
-fn lines(head: &[u8], delimiter: u8) -> impl Iterator<Item = StringRecord> {
-    let records = parser(delimiter).from_reader(head).into_byte_records();
+fn lines<'a>(
+    head: &'a [u8],
+    delimiter: u8,
+    settings: &Csv,
+) -> impl Iterator<Item = StringRecord> + use<'a> {
+    let records = parser(delimiter, settings).from_reader(head).into_byte_records();
     records.map_while(Result::ok).map(StringRecord::from_byte_record_lossy)
 }
 
@@ -172,7 +176,7 @@ fn find_header(head: &[u8], settings: &Csv, fields: &[Field]) -> (u8, usize) {
     let most_titles = if settings.header.is_some() { 1 } else { MOST_TITLES };
     let mut best = (0, delimiters[0], usize::from(announced.is_some()));
     for &delimiter in delimiters {
-        for (titles, line) in lines(head, delimiter).take(most_titles).enumerate() {
+        for (titles, line) in lines(head, delimiter, settings).take(most_titles).enumerate() {
             let is_named = |field: &&Field| {
                 line.iter().any(|cell| cell == field.name)
                     || line.iter().any(|cell| spells(cell, &field.name))
@@ -189,30 +193,32 @@ fn find_header(head: &[u8], settings: &Csv, fields: &[Field]) -> (u8, usize) {
         }
     }
     let only_optional = !fields.is_empty() && fields.iter().all(|field| field.optional);
-    let by_shape = (best.0 == 0 && !only_optional).then(|| by_shape(head, delimiters, most_titles));
+    let by_shape =
+        (best.0 == 0 && !only_optional).then(|| by_shape(head, delimiters, settings, most_titles));
     by_shape.flatten().unwrap_or((best.1, best.2))
 }
 
-/// With no names to go by, the header is the first full line of the width that most lines have.
-fn by_shape(head: &[u8], delimiters: &[u8], most_titles: usize) -> Option<(u8, usize)> {
+/// With no names to go by, the header is the first line that fills most of the usual width. The
+/// separator is the one under which it has the most words.
+fn by_shape(
+    head: &[u8],
+    delimiters: &[u8],
+    settings: &Csv,
+    most_titles: usize,
+) -> Option<(u8, usize)> {
     let judge = |&delimiter: &u8| {
-        let lines: Vec<_> = lines(head, delimiter).take(5 * MOST_TITLES).collect();
-        let as_wide = |width| lines.iter().filter(|line| line.len() == width).count();
-        let filled = |line: &StringRecord, from| {
-            line.iter().skip(from).filter(|cell| !cell.trim().is_empty()).count()
+        let lines: Vec<_> = lines(head, delimiter, settings).take(5 * MOST_TITLES).collect();
+        let as_wide = |width: &usize| lines.iter().filter(|line| line.len() == *width).count();
+        let usual = lines.iter().map(StringRecord::len).max_by_key(as_wide)?;
+        let is_header = |line: &StringRecord| {
+            let filled =
+                |from| line.iter().skip(from).filter(|cell| !cell.trim().is_empty()).count();
+            filled(1) > 0 && 2 * line.len() > usual && 2 * filled(0) >= usual
         };
-        let mut candidates = lines.iter().take(most_titles).enumerate();
-        let (titles, header) = candidates.find(|(titles, line)| {
-            filled(line, 1) > 0
-                && 2 * filled(line, 0) >= line.len()
-                && 2 * as_wide(line.len()) > lines.len() - titles
-        })?;
-        Some(((std::cmp::Reverse(titles), header.len()), (delimiter, titles)))
+        let titles = lines.iter().take(most_titles).position(is_header).filter(|_| usual > 1)?;
+        let words = lines[titles].iter().filter(|cell| cell.contains(char::is_alphabetic)).count();
+        Some(((words, Reverse(titles)), (delimiter, titles)))
     };
-    delimiters
-        .iter()
-        .rev()
-        .filter_map(judge)
-        .max_by_key(|(merit, _)| *merit)
-        .map(|(_, found)| found)
+    let best = delimiters.iter().rev().filter_map(judge).max_by_key(|(merit, _)| *merit);
+    best.map(|(_, found)| found)
 }

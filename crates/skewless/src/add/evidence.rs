@@ -2,9 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
-use skewless_core::convert::{
-    is_csv_null, is_grouped, plain_number, plain_time, push_text, shown_decimal,
-};
+use skewless_core::convert::{is_csv_null, plain_number, plain_time, push_text, shown_decimal};
 use skewless_core::defs::{Csv, Dates, Decimal};
 use skewless_core::{Column, Result, Type, format, time};
 use skewless_io::{ArrayRef, Columns, NESTED, Part, Rows, natural_type, spells};
@@ -30,7 +28,7 @@ pub(super) struct Evidence {
     /// A value that shows a decimal comma.
     pub comma: Option<String>,
     pub first: String,
-    /// The value that left only `string`, after others had fitted something narrower.
+    /// The value that left only `string`, although others fit something narrower.
     misfit: Option<String>,
 }
 
@@ -115,7 +113,16 @@ impl Evidence {
     }
 
     fn note(&mut self, cell: &str, csv: &Csv) {
-        if (self.has_text && self.readings.is_empty()) || is_csv_null(cell) {
+        if is_csv_null(cell) {
+            return;
+        }
+        if self.has_text && self.readings.is_empty() {
+            if self.misfit.is_none()
+                && self.first.parse::<f64>().is_err()
+                && is_number(cell, Type::Float)
+            {
+                self.misfit = Some(self.first.clone());
+            }
             return;
         }
         let had_readings = self.has_text;
@@ -149,10 +156,13 @@ impl Evidence {
 
     pub fn why_a_string(&self) -> Option<String> {
         let first = &self.first;
-        let whole = first.split('.').next().unwrap_or_default();
+        let is_marked = |c: char| c.is_ascii_digit() || ",. '\u{a0}\u{202f}".contains(c);
+        let has_marks = first.parse::<f64>().is_err()
+            && first.contains(char::is_numeric)
+            && first.chars().all(is_marked);
         match &self.misfit {
             Some(misfit) => Some(format!("a string because of `{misfit}`")),
-            None if is_grouped(whole, ',') || self.comma.is_some() => {
+            None if has_marks || self.comma.is_some() => {
                 Some(format!("if `{first}` is a number, state `decimal` or `thousands`"))
             }
             None => first.parse::<f64>().is_ok().then(|| format!("kept as text, like `{first}`")),
