@@ -19,6 +19,7 @@ import pyarrow.dataset as ds
 import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
+import skewless
 
 MOMENT = datetime(2024, 3, 1, 9, 30, 15, 123456)
 SECONDS, MILLIS, MICROS = (f"2024-03-01T09:30:15{part}Z" for part in ["", ".123", ".123456"])
@@ -41,7 +42,7 @@ EVENT_COLUMNS = {
 }
 
 
-def skewless(folder, *arguments):
+def command(folder, *arguments):
     done = subprocess.run(["skewless", *arguments], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -74,13 +75,13 @@ def check(path, columns, escape=None):
     """)
     flags = ["--escape", escape] if escape else []
     for model, rows, prefix in [("looked_up", "ids.csv", "t."), ("given", path.name, "")]:
-        skewless(folder, "dataset", model, rows, "-o", "out.jsonl", *flags)
+        command(folder, "dataset", model, rows, "-o", "out.jsonl", *flags)
         lines = (folder / "out.jsonl").read_text().splitlines()
         got = sorted(map(json.loads, lines), key=lambda row: row["id"])
         for name, (_, expected) in columns.items():
             assert [row[prefix + name] for row in got] == expected, (model, name)
-    skewless(folder, "add", path.name, "--name", "drafted", *flags)
-    skewless(folder, "check")
+    command(folder, "add", path.name, "--name", "drafted", *flags)
+    command(folder, "check")
 
 
 def test_pyarrow_types(tmp_path):
@@ -250,10 +251,25 @@ def test_other_tools_read_what_is_written(tmp_path):
     pl.DataFrame(EVENTS).write_parquet(tmp_path / "t.parquet")
     check(tmp_path / "t.parquet", EVENT_COLUMNS)
     for name in ["o.csv.gz", "o.csv.zst", "o.jsonl.zst", "o.jsonl.gz"]:
-        skewless(tmp_path, "dataset", "given", "t.parquet", "-o", name)
+        command(tmp_path, "dataset", "given", "t.parquet", "-o", name)
         read = duckdb.sql(f"select price, note from '{tmp_path / name}'").fetchall()
         assert read == list(zip(EVENTS["price"], EVENTS["note"], strict=True))
     assert gzip.decompress((tmp_path / "o.csv.gz").read_bytes()).startswith(b"id,city,day,")
+
+
+def test_python_passes_folders_and_csv_settings(tmp_path):
+    (tmp_path / "skewless.toml").write_text("""
+        [models.m]
+        request = { id = "int", day = "timestamp", price = "float" }
+        features = ["day", "price"]
+    """)
+    (tmp_path / "rows/id=7").mkdir(parents=True)
+    (tmp_path / "rows/id=7/a.csv").write_text("day;price\n01.03.2024;1.200\n")
+    rows = skewless.CsvFile(tmp_path / "rows", dates="dmy", decimal=",")
+    expected = {"day": datetime(2024, 3, 1, tzinfo=timezone.utc), "price": 1200.0, "id": 7}
+    assert skewless.Project(tmp_path).dataset("m", rows).to_pylist() == [expected]
+    with pytest.raises(skewless.InputError, match="unknown field `date`"):
+        skewless.CsvFile("rows.csv", date="dmy")
 
 
 SPARK_WRITES = """

@@ -67,6 +67,8 @@ fn a_value_that_contradicts_a_setting_is_refused() {
         (times("03/01/2024 09:00", "03/13/2024 21:05"), "dates = 'dmy'", "row 2"),
         (times("01/03/24 09:00", ""), "dates = 'dmy'", "`01/03/24 09:00`"),
         (times("01/03/2024 13:00 PM", ""), "dates = 'dmy'", "row 1"),
+        (times("01/03/24 09:00", ""), "dates = '%d/%m/%Y %H:%M'", "`01/03/24 09:00`"),
+        (times("2024-Mar-01", ""), "", "not a timestamp"),
         (times("01/03/2024", ""), "dates = 'dmy'", "bare dates"),
         (times("01.03.24", ""), "dates = '%d.%m.%y'", "bare dates"),
         (edited(&[]), "decimal = ',', thousands = ','", "the same mark"),

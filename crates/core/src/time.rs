@@ -59,7 +59,9 @@ fn parse_iso(text: &str) -> Option<i64> {
 
 /// Spreadsheets also drop leading zeros, and count hours to twelve.
 fn parse_relative(text: &str) -> Option<i64> {
-    parse_iso(&as_iso(text)).or_else(|| parse_iso(&as_iso(&by_order(text, [0, 1, 2])?)))
+    // Callers tell a bare date by its length.
+    let padded = || by_order(text, [0, 1, 2]).filter(|iso| is_bare_date(iso) == is_bare_date(text));
+    parse_iso(&as_iso(text)).or_else(|| parse_iso(&as_iso(&padded()?)))
 }
 
 /// Respells what databases export: slashes, `UTC` as a suffix, a space before the offset.

@@ -81,7 +81,15 @@ impl Style {
     }
 
     /// A cell as a plain file would have it. `ty` is that of the field that reads it.
+    #[inline]
     pub fn respell<'a>(&self, cell: &'a str, ty: Option<Type>) -> Result<Cow<'a, str>> {
+        if ty == Some(Type::String) && self.settings.nulls.is_empty() && !cell.ends_with('"') {
+            return Ok(cell.into());
+        }
+        self.respell_unusual(cell, ty)
+    }
+
+    fn respell_unusual<'a>(&self, cell: &'a str, ty: Option<Type>) -> Result<Cow<'a, str>> {
         if self.settings.nulls.iter().any(|null| null == cell.trim()) {
             return Ok("".into());
         }

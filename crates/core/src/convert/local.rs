@@ -100,6 +100,10 @@ fn by_format(text: &str, format: &str) -> Option<String> {
         return Some(instant.to_string());
     }
     let date = parts.to_date().ok()?;
+    // `%Y` would take `24` for the year 24.
+    if date.year() < 1000 && !text.contains(&format!("{:04}", date.year())) {
+        return None;
+    }
     match (parts.hour(), parts.offset()) {
         (_, Some(_)) => Some(parts.to_timestamp().ok()?.to_string()),
         _ if parts.iana_time_zone().is_some() => None,
