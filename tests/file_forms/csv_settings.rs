@@ -47,7 +47,7 @@ fn each_setting_resolves_the_error_that_names_it() {
         ),
         (times("1709283600", "1710363900"), "dates = '%s'", "--dates %s"),
         (latin1, "encoding = 'latin1'", "--encoding latin1"),
-        (utf16(&TABLE.replace('é', "\u{e9}")), "encoding = 'utf-16le'", "--encoding utf-16le"),
+        (utf16(TABLE), "encoding = 'utf-16le'", "--encoding utf-16le"),
         (titled, "header = 31", "--header 31"),
         (edited(&[(",,", ",-,")]), "nulls = ['-']", "--null -"),
     ];
