@@ -181,6 +181,9 @@ fn find_header(head: &[u8], settings: &Csv, fields: &[Field]) -> (u8, usize) {
     };
     let stated = settings.separator.map(|Mark(mark)| mark).or(announced);
     let delimiters = if stated.is_some() { stated.as_slice() } else { b",;\t|" };
+    if starts_with_names(head, delimiters[0], fields) {
+        return (delimiters[0], 0);
+    }
     let most_titles = if settings.header.is_some() { 1 } else { MOST_TITLES };
     let mut best = (0, delimiters[0], usize::from(announced.is_some()));
     for &delimiter in delimiters {
@@ -204,6 +207,17 @@ fn find_header(head: &[u8], settings: &Csv, fields: &[Field]) -> (u8, usize) {
     let by_shape =
         (best.0 == 0 && !only_optional).then(|| by_shape(head, delimiters, settings, most_titles));
     by_shape.flatten().unwrap_or((best.1, best.2))
+}
+
+/// Tells the usual header without a parser, which costs more to build than a request of one row does.
+fn starts_with_names(head: &[u8], delimiter: u8, fields: &[Field]) -> bool {
+    let line = head.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    let is_named = |field: &Field| {
+        line.split(|byte| *byte == delimiter).any(|cell| cell == field.name.as_bytes())
+    };
+    !line.contains(&b'"')
+        && fields.iter().any(is_named)
+        && fields.iter().all(|field| field.optional || is_named(field))
 }
 
 /// With no names to go by, the header is the first line that fills most of the usual width. The
