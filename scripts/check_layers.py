@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-LIBRARY = {"core", "forest", "io", "kafka", "model", "store", "train", "wasm"}
+LIBRARY = {"core", "forest", "io", "kafka", "model", "sql", "store", "train", "wasm"}
 # The crates that each may use, without their `skewless-` prefix.
 EDGES: dict[str, set[str]] = {
     "udf-macros": set(),
@@ -17,17 +17,21 @@ EDGES: dict[str, set[str]] = {
     "io": {"core"},
     "store": {"core", "io"},
     "kafka": {"core", "io"},
+    "sql": {"core", "io", "model"},
     "skewless": LIBRARY,
     "server": {"skewless"},
     "cli": {"skewless", "server"},
     "python": {"core", "skewless", "cli"},
 }
 HOMES = {
+    "adbc_driver_manager": "sql",
     "axum": "server",
     "clap": "cli",
+    "datafusion": "sql",
     "fearless_simd": "forest",
     "heed": "store",
     "lightgbm3-sys": "train",
+    "object_store": "io",
     "parquet": "io",
     "pyo3": "python",
     "rdkafka": "kafka",

@@ -184,3 +184,15 @@ fn each_lookup_is_reported_with_its_shares() {
     assert_eq!(fitted["lookups"]["c"], json!({ "found": 125, "missing": 250, "expired": 125 }));
     assert_eq!(fitted["static_tables"], json!(["sizes"]));
 }
+
+#[test]
+fn a_label_with_decimal_commas_gives_the_clean_files_model() {
+    let definitions = "[models.m]\nrequest = { x = 'float' }\nlabel = 'y'\nfeatures = ['x']";
+    let rows = |header, line: fn(usize) -> String| crate::support::csv_of(header, 200, line);
+    let sandbox = Sandbox::new(definitions)
+        .with("clean.csv", rows("x,y", |n| format!("{n}.5,{}", 1000 + n % 7)))
+        .with("grouped.csv", rows("x;y", |n| format!("{n},5;1.00{}", n % 7)))
+        .with("commas.csv", rows("x;y", |n| format!("{n},5;100{},0", n % 7)));
+    let hash = |file: &str| sandbox.json(&format!("fit m {file}"))["hash"].take();
+    assert_eq!([hash("grouped.csv"), hash("commas.csv")], [hash("clean.csv"), hash("clean.csv")]);
+}

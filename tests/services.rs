@@ -8,3 +8,4 @@ mod object_stores;
 mod promise;
 mod shared_store;
 mod support;
+mod warehouse;

@@ -24,18 +24,28 @@ impl Postgres {
         // PostgreSQL doesn't run as root, so root runs it as an ordinary user of a namespace of its own.
         let is_root = folder.path("password").metadata().unwrap().uid() == 0;
         let command = |line: &str| {
-            let line = format!("{}{line}", if is_root { "unshare --map-user=1000 --map-group=1000 " } else { "" });
+            let line = format!(
+                "{}{line}",
+                if is_root { "unshare --map-user=1000 --map-group=1000 " } else { "" }
+            );
             let mut command = Command::new("env");
             command.args(line.split(' ')).current_dir(folder.path("")).env("LC_ALL", "C");
             command
         };
-        let made = finish(&mut command("initdb data --username=analyst --pwfile=password --auth=scram-sha-256 --encoding=UTF8 --no-sync"));
+        let made = finish(&mut command(
+            "initdb data --username=analyst --pwfile=password --auth=scram-sha-256 --encoding=UTF8 --no-sync",
+        ));
         assert_eq!(made.code, Some(0), "{}", made.stderr);
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let line = format!("postgres -D data -h 127.0.0.1 -p {port} -F --unix_socket_directories= --timezone=Asia/Tokyo");
+        let line = format!(
+            "postgres -D data -h 127.0.0.1 -p {port} -F --unix_socket_directories= --timezone=Asia/Tokyo"
+        );
         let mut process = command(&line).stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
-        assert!(log.any(|line| line.contains("ready to accept connections")), "PostgreSQL didn't start");
+        assert!(
+            log.any(|line| line.contains("ready to accept connections")),
+            "PostgreSQL didn't start"
+        );
         std::thread::spawn(move || log.count());
         Postgres { process, port, _folder: folder }
     }
@@ -113,7 +123,10 @@ lookups = {{ orders.table = "orders", spend.table = "spend", loud.table = "loud"
 
     let selected = postgres.ok(&sandbox, "sql --json 'SELECT * FROM orders'").stdout;
     let selected: serde_json::Value = serde_json::from_str(&selected).unwrap();
-    assert_eq!(selected["rows"][0], json!([1, "2024-01-01T10:00:00Z", 10.1, true, "it's $note", ["a", "b"], 0.5]));
+    assert_eq!(
+        selected["rows"][0],
+        json!([1, "2024-01-01T10:00:00Z", 10.1, true, "it's $note", ["a", "b"], 0.5])
+    );
     assert_eq!(selected["rows"][1], json!([1, "2024-01-02T10:00:00Z", 20.25, null, "é", [], null]));
 
     postgres.ok(&sandbox, "backfill spend --from 2024-01-01 --to 2024-01-03");
@@ -124,39 +137,64 @@ lookups = {{ orders.table = "orders", spend.table = "spend", loud.table = "loud"
 
     postgres.ok(&sandbox, "fit m rows.csv");
     let definitions = bundle_file(&sandbox.path(".skewless/models/m.skw"), "definitions.json");
-    assert!(["WAREHOUSE", "postgres", "hunter2", "SELECT"].iter().all(|word| !definitions.contains(word)));
+    assert!(
+        ["WAREHOUSE", "postgres", "hunter2", "SELECT"]
+            .iter()
+            .all(|word| !definitions.contains(word))
+    );
     postgres.ok(&sandbox, "publish --force");
     // The server needs neither the warehouse nor its secret.
     drop(postgres);
-    let served = sandbox.serve("").features("m", r#"{"instances": [{"buyer": 1, "at": "2024-01-03"}]}"#);
+    let served =
+        sandbox.serve("").features("m", r#"{"instances": [{"buyer": 1, "at": "2024-01-03"}]}"#);
     assert_eq!((&*served[0]["orders.amount"], &*served[0]["spend.total"]), ("20.25", "30.35"));
 }
 
 #[test]
 fn a_failure_names_its_cause_and_no_secret() {
     let postgres = Postgres::start();
-    let project = |sql: &str, connection: &str| Sandbox::new(&format!("[tables.t]\nsql = \"{sql}\"\n{connection}\nkeys = {{ k = 'int' }}\n"));
+    let project = |sql: &str, connection: &str| {
+        Sandbox::new(&format!(
+            "[tables.t]\nsql = \"{sql}\"\n{connection}\nkeys = {{ k = 'int' }}\n"
+        ))
+    };
     let many = project("SELECT generate_series(1, 300000) AS k", CONNECTION);
     assert_mentions(&postgres.ok(&many, "publish").stdout, &["300000"]);
 
     // This one fails after it has sent many rows.
-    let late = project("SELECT n + 0 / (n - 299999) AS k FROM generate_series(1, 300000) n", CONNECTION);
+    let late =
+        project("SELECT n + 0 / (n - 299999) AS k FROM generate_series(1, 300000) n", CONNECTION);
     assert_mentions(&postgres.run(&late, "publish").stderr, &["table `t`", "division by zero"]);
-    assert_mentions(&postgres.run(&project("SELECT k FROM absent", CONNECTION), "check").stderr, &["failed in the warehouse", "absent"]);
+    assert_mentions(
+        &postgres.run(&project("SELECT k FROM absent", CONNECTION), "check").stderr,
+        &["failed in the warehouse", "absent"],
+    );
     many.fails("check", &["`WAREHOUSE` is not set"]);
-    project("SELECT 1", "connection = { driver = 'nowhere' }").fails("check", &["driver `nowhere`", "pip install"]);
+    project("SELECT 1", "connection = { driver = 'nowhere' }")
+        .fails("check", &["driver `nowhere`", "pip install"]);
 
     let wrong = [
         (postgres.uri("hunter2wrong"), "password authentication failed"),
         (postgres.uri("hunter2%zzswordfish"), "invalid percent-encoded"),
-        (format!("host=127.0.0.1 port={} password=hunter2 swordfish", postgres.port), "can't connect"),
-        (postgres.uri(ENCODED_PASSWORD).replace("postgresql:", "postgres+psycopg:"), "can't connect"),
+        (
+            format!("host=127.0.0.1 port={} password=hunter2 swordfish", postgres.port),
+            "can't connect",
+        ),
+        (
+            postgres.uri(ENCODED_PASSWORD).replace("postgresql:", "postgres+psycopg:"),
+            "can't connect",
+        ),
     ];
     for (uri, cause) in wrong {
         let written = project("SELECT 1 AS k", &CONNECTION.replace("${WAREHOUSE}", &uri));
-        for finished in [finish(many.command("check").env("WAREHOUSE", &uri)), written.run("check")] {
+        for finished in [finish(many.command("check").env("WAREHOUSE", &uri)), written.run("check")]
+        {
             assert_mentions(&finished.stderr, &[cause]);
-            assert!(!finished.stderr.contains("hunter2") && !finished.stderr.contains("swordfish"), "{}", finished.stderr);
+            assert!(
+                !finished.stderr.contains("hunter2") && !finished.stderr.contains("swordfish"),
+                "{}",
+                finished.stderr
+            );
         }
     }
 }

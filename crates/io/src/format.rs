@@ -7,8 +7,8 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use skewless_core::{Error, Kind, Result};
 
-use crate::AtomicFile;
 use crate::damage::damaged;
+use crate::{AtomicFile, storage};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {
@@ -37,6 +37,8 @@ impl Format {
             _ => (&*name, Codec::Plain),
         };
         let refuse = |hint: &str| {
+            // A URL that holds a secret is refused without being shown.
+            storage::resolve(Path::new(""), &path.to_string_lossy())?;
             let message = format!("can't tell the format of {}", path.display());
             Err(Error::new(Kind::Unsupported, message).hint(hint))
         };

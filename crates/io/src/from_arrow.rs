@@ -33,6 +33,12 @@ pub fn natural_type(given: &DataType) -> Option<Type> {
     }
 }
 
+/// An array of typed values, converted to one of our types.
+pub fn to_column(array: &dyn Array, ty: Type) -> Result<Column> {
+    let mut column = Column::new(ty);
+    append(&mut column, array, Dialect { is_csv: false, takes_bare_dates: true }).map(|()| column)
+}
+
 /// Converts an array onto the end of a column. Errors name the array's row.
 pub(crate) fn append(column: &mut Column, array: &dyn Array, dialect: Dialect) -> Result<()> {
     use DataType::*;

@@ -23,7 +23,7 @@ pub use arrow_array::{ArrayRef, RecordBatch};
 pub use arrow_schema::{Schema, SchemaRef};
 pub use bind::{Binder, spells};
 pub use files::{Part, source_columns, source_rows};
-pub use from_arrow::natural_type;
+pub use from_arrow::{natural_type, to_column};
 pub use gauge::Gauge;
 pub use json::{JsonReader, NESTED, Params};
 pub use output::{Cells, Encoded, Encoder, Output};

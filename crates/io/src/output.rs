@@ -147,6 +147,8 @@ fn properties(schema: &SchemaRef) -> WriterProperties {
     // Computed floats seldom repeat, and finding that out is most of the cost of writing them.
     let floats = schema.fields().iter().filter(|field| field.data_type().is_floating());
     let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY);
+    // A row group is held in memory until it is full.
+    let snappy = snappy.set_max_row_group_bytes(Some(64 << 20));
     floats
         .fold(snappy, |builder, field| {
             builder.set_column_dictionary_enabled(vec![field.name().clone()].into(), false)

@@ -1,9 +1,9 @@
 //! Where a project keeps its pushed rows, and how writers take turns at a log and its online table.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use skewless_core::Result;
 use skewless_core::defs::expand_variables;
-use skewless_core::{Error, Result};
 use skewless_io::storage;
 use skewless_store::log::{Locked, Log, Turn};
 use skewless_store::online::{Head, Writer, is_conflict};
@@ -21,24 +21,32 @@ const ATTEMPTS: usize = 12;
 impl Project {
     /// The log of a table's pushed rows. Asking for it creates nothing.
     pub(crate) fn log(&self, table: &str) -> Result<Log> {
-        let definitions = self.definitions();
-        let Some((url, folder)) = definitions
-            .history
-            .as_ref()
-            .and_then(|history| Some((history.url.as_ref()?, &history.folder)))
-        else {
-            return Ok(Log::new(&self.root().join(STATE).join("history"), table));
-        };
-        let place = || definitions.places.find(&["history", "url"]);
-        let url = expand_variables(url).map_err(|error| error.at(place()))?;
-        // The line isn't shown, since it may be refused for holding a secret.
-        let refused = |error: Error| error.context("`[history] url`");
-        let history = match storage::is_url(Path::new(&url)) {
-            true => storage::resolve(folder, &url).map_err(refused)?,
-            false => folder.join(url),
-        };
-        Ok(Log::new(&history, table))
+        Ok(Log::new(&self.history_place()?, table))
     }
+
+    /// The history's folder or URL, for writing in.
+    pub(crate) fn history_folder(&self) -> Result<PathBuf> {
+        let place = self.history_place()?;
+        if place.starts_with(self.root().join(STATE)) {
+            self.state("history")?;
+        }
+        Ok(place)
+    }
+
+    pub(crate) fn history_place(&self) -> Result<PathBuf> {
+        let named = self.definitions().history.as_ref();
+        match named.and_then(|history| Some((&history.folder, history.url.as_ref()?))) {
+            Some((folder, url)) => place_of("history", folder, url),
+            None => Ok(self.root().join(STATE).join("history")),
+        }
+    }
+}
+
+/// The folder or URL that a section's `url` names.
+pub(crate) fn place_of(section: &str, folder: &Path, url: &str) -> Result<PathBuf> {
+    // The line isn't shown, since it may be refused for holding a secret.
+    let place = expand_variables(url).and_then(|url| storage::resolve(folder, &url));
+    place.map_err(|error| error.context(format!("`[{section}] url`")))
 }
 
 /// Makes an attempt again for as long as other writers get in first, within reason.

@@ -7,8 +7,8 @@ use std::path::Path;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 use skewless_core::plan::{Plan, Slot};
-use skewless_core::{Column, Error, Field, Kind, Result, Type, Value, format};
-use skewless_io::{Binder, Cells, arrow_field, natural_type};
+use skewless_core::{Column, Error, Kind, Result, Type, Value, format};
+use skewless_io::{Binder, Cells, arrow_field, natural_type, to_column};
 
 use crate::Project;
 use crate::addition::Addition;
@@ -158,7 +158,7 @@ impl Mask {
             };
             match cells[at] {
                 Cells::Computed(column) => add(column),
-                Cells::Given(array) => add(&to_column(array, &Field::new("masked", ty))?),
+                Cells::Given(array) => add(&to_column(array, ty)?),
             }
             Ok((at, masked))
         };
@@ -204,16 +204,4 @@ fn push_masked(keyed: &Hmac<Sha256>, value: Value<'_>, to: &mut Column) {
             }
         }
     }
-}
-
-fn to_column(
-    array: &skewless_io::ArrayRef,
-    field: &skewless_core::Field,
-) -> Result<skewless_core::Column> {
-    let frame = skewless_io::RecordBatch::try_from_iter([(&field.name, array.clone())])
-        .expect("one column is a frame");
-    Ok(skewless_io::Rows::from(frame)
-        .read(std::slice::from_ref(field), usize::MAX)?
-        .columns
-        .remove(0))
 }

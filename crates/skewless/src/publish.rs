@@ -5,11 +5,11 @@ use skewless_core::defs::Keep;
 use skewless_core::plan::{Plan, Source, TablePlan};
 use skewless_core::{Error, Result, time};
 use skewless_model::Bundle;
+use skewless_store::log::Turn;
 use skewless_store::online::{Retention, Staged, Writer};
-use skewless_store::{History, TableRows};
 
 use crate::history::{Checks, Loaded, TableProgram};
-use crate::push::check_owner;
+use crate::log::{lock_table, switch_to};
 use crate::{Progress, Project};
 
 #[derive(Clone, Debug, Serialize)]
@@ -80,13 +80,8 @@ impl Project {
         let (table, store, log) =
             (program.plan.name.as_str(), self.store()?, self.log(&program.plan.name)?);
         let writer = Writer { backend: store.backend(), table };
-        let current = || {
-            let locked = log.lock()?;
-            let current = writer.backend.head(table)?.map(|head| head.progress);
-            current.iter().try_for_each(|current| check_owner(table, current, &log, &locked))?;
-            Result::Ok((locked, current))
-        };
-        let was_empty = current()?.1.is_none_or(|current| current.is_empty);
+        let (_, current) = lock_table(&log, &writer, Turn::Racing)?;
+        let was_empty = current.is_none_or(|current| current.progress.is_empty);
 
         let Loaded { rows: history, pushes, last_arrival } = load()?;
         if history.is_empty() && !was_empty && !force {
@@ -96,20 +91,10 @@ impl Project {
             .hint("check its source, or publish with --force"));
         }
         let progress = |share| self.report(Progress::Publishing { table, share });
-        let Staged { mut head, keys, rows } = writer.stage(&history, retention, progress)?;
+        let Staged { head, keys, rows } = writer.stage(&history, retention, progress)?;
         self.check_not_cancelled()?;
 
-        // Pushes went on meanwhile. They now wait while the new generation takes them in.
-        let (locked, expected) = current()?;
-        let mut raced = TableRows::new(program.plan.shape.clone());
-        head.progress.arrival = last_arrival;
-        if program.plan.shape.time.is_some() {
-            head.progress.arrival =
-                last_arrival.max(program.read_pushed(&locked.contents, pushes, &mut raced)?);
-            head.progress.pushes = locked.contents.pushes();
-            head.progress.history = if head.progress.pushes > 0 { log.history_id()? } else { 0 };
-        }
-        writer.commit(expected, head, &History::new(table, raced, &[])?)?;
+        switch_to(head, (pushes, last_arrival), program, &log, &writer)?;
         Ok(Published { table: table.to_owned(), keys, rows, skipped: history.skipped() })
     }
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::result::to_column;
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 use datafusion::error::Result as Outcome;
@@ -14,7 +13,7 @@ use datafusion::logical_expr::{
 };
 use skewless_core::plan::{Op, Plan};
 use skewless_core::{Batch, Error, Field, Result, Type};
-use skewless_io::{arrow_field, natural_type, to_arrow};
+use skewless_io::{arrow_field, natural_type, to_arrow, to_column};
 use skewless_model::{Executor, Transforms};
 
 use crate::errors::theirs;
@@ -105,7 +104,7 @@ impl Transform {
             let columns = arguments
                 .iter()
                 .zip(&executor.plan().fields)
-                .map(|(array, field)| to_column(array, field));
+                .map(|(array, field)| to_column(array, field.ty));
             let (batch, mut run) =
                 (Batch { rows, columns: columns.collect::<Result<_>>()? }, executor.new_run());
             executor.start(&mut run, &batch, 0..rows, None)?;

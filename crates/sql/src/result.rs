@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use skewless_core::{Column, Error, Result, Type, Value};
-use skewless_io::{Cells, Output, natural_type};
+use skewless_io::{Cells, Output, natural_type, to_column};
 
 pub(crate) struct ResultFile {
     schema: SchemaRef,
@@ -49,22 +49,10 @@ impl ResultFile {
 /// A result's column in our own types, or else as Arrow prints it.
 pub fn shown(array: &ArrayRef) -> Result<Column> {
     if let Some(ty) = natural_type(array.data_type()) {
-        return to_column(array, &skewless_core::Field::new("result", ty));
+        return to_column(array, ty);
     }
     let printer = ArrayFormatter::try_new(array, &FormatOptions::new())
         .map_err(|error| Error::compute(error.to_string()))?;
     let printed: Vec<_> = (0..array.len()).map(|row| printer.value(row).to_string()).collect();
     Ok(Column::of(Type::String, printed.iter().map(|text| Value::String(text))))
-}
-
-pub(crate) fn to_column(
-    array: &skewless_io::ArrayRef,
-    field: &skewless_core::Field,
-) -> Result<skewless_core::Column> {
-    let frame = skewless_io::RecordBatch::try_from_iter([(&field.name, array.clone())])
-        .expect("one column is a frame");
-    Ok(skewless_io::Rows::from(frame)
-        .read(std::slice::from_ref(field), usize::MAX)?
-        .columns
-        .remove(0))
 }

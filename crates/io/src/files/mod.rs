@@ -83,9 +83,13 @@ pub fn source_columns(parts: &[Rows]) -> Result<Vec<(String, Option<Type>)>> {
 impl Rows {
     /// The same rows, refusing a file that lacks the table's keys or times, though other files have them.
     pub fn of_table(self, table: &Table) -> Rows {
+        self.requiring(table.keys.keys().chain(&table.time).chain(&table.known))
+    }
+
+    /// The same rows, refusing a file that lacks one of these columns.
+    pub fn requiring<'a>(self, columns: impl Iterator<Item = &'a String>) -> Rows {
         let Rows::Part(part) = self else { return self };
-        let required = table.keys.keys().chain(&table.time).chain(&table.known).cloned().collect();
-        Rows::Part(Part { required, ..part })
+        Rows::Part(Part { required: columns.cloned().collect(), ..part })
     }
 }
 

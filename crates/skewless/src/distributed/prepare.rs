@@ -15,6 +15,7 @@ use skewless_store::log::Contents;
 
 use super::job::{LocalFile, Packed, PackedModel, PackedTable, RELEASE};
 use super::wire::{self, Blob};
+use crate::history::Checks;
 use crate::{Project, Scale};
 
 /// The default for how many rows of a table, and questions about them, are handled together.
@@ -89,19 +90,23 @@ impl Project {
     ) -> Result<PackedTable> {
         let table = self.definitions().table(name)?;
         let pruned = self.pruned_table(plan, name)?;
-        let place = || self.definitions().places.find(&["tables", name, "source"]);
-        let parts = match (origin, self.given_source(name), &table.source) {
-            (None, Some(given), _) => Ok(vec![given.clone()]),
-            (Some(Origin::Local(path)), ..) => source_rows(Path::new(""), path, &table.csv),
-            (None, None, Some(source)) => {
-                source_rows(&table.folder, source, &table.csv).map_err(|error| error.at(place()))
-            }
-            _ => Ok(Vec::new()),
-        };
         let in_table = |error: Error| error.context(format!("table `{name}`"));
+        let parts = match origin {
+            Some(Origin::Local(path)) => {
+                source_rows(Path::new(""), path, &table.csv).map_err(in_table)?
+            }
+            Some(_) => Vec::new(),
+            None => {
+                let loader = self.loader(Checks::Skip);
+                let source = loader.source(name)?;
+                // Spark reads a query's result after this call has returned.
+                loader.scratch.keep();
+                [source.parts, source.departures].concat()
+            }
+        };
         let (read, _) = self.table_plan(&pruned, name)?;
         let mut files = Vec::new();
-        for rows in parts.map_err(in_table)? {
+        for rows in parts {
             files.extend(packed(&rows.of_table(table), read.fields()).map_err(in_table)?);
         }
         for path in log.files().filter(|_| table.time.is_some()) {

@@ -64,10 +64,15 @@ impl Given {
             model.group.as_ref().map(field),
         );
         let extra = [Some(field(label)?), weight, group.transpose()?];
-        let all: Vec<_> = plan.fields.iter().chain(extra.iter().flatten()).cloned().collect();
+        let mut all: Vec<_> = plan.fields.iter().chain(extra.iter().flatten()).cloned().collect();
         let mut batch = read(rows, &all)?;
         if !model.request.contains_key(label) {
-            retype_label(&mut batch.columns[plan.fields.len()]);
+            let at = plan.fields.len();
+            if needs_decimal_mark(&batch.columns[at]) {
+                all[at].ty = Type::Float;
+                batch = read(rows, &all)?;
+            }
+            retype_label(&mut batch.columns[at]);
         }
 
         let has_label = batch.columns[plan.fields.len()].valid();
@@ -147,6 +152,22 @@ fn as_it_comes(rows: &Rows, name: &str) -> Result<Field> {
         .position(0)
         .and_then(|position| natural_type(binder.schema().field(position).data_type()));
     Ok(Field::new(name, given.unwrap_or(Type::String)))
+}
+
+/// Whether it is text that spells numbers, some of which read differently where a comma marks decimals.
+fn needs_decimal_mark(label: &Column) -> bool {
+    let texts = || {
+        label
+            .iter()
+            .filter_map(|value| if let Value::String(text) = value { Some(text) } else { None })
+    };
+    let is_numeric = |text: &str| {
+        convert::is_csv_null(text) || text.replace(['.', ','], "").trim().parse::<f64>().is_ok()
+    };
+    let is_doubtful = |text: &str| {
+        text.contains(',') || text.split('.').nth(1).is_some_and(|group| group.len() == 3)
+    };
+    texts().any(is_doubtful) && texts().all(is_numeric)
 }
 
 /// A label has no declared type, and in CSV none of its own. Text that is all numbers, or all bools, is those.

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use skewless_core::defs::Definitions;
 use skewless_core::plan::{Lookup, Plan};
-use skewless_core::{Error, Result, format};
-use skewless_io::{Chunk, Columns, Rows, source_rows};
+use skewless_core::{Error, Location, Result, format};
+use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
 use skewless_store::{Gathered, Gatherer, Room};
 
 pub(crate) use driver::Pass;
@@ -185,14 +185,17 @@ impl Loader<'_> {
             (Some(given), _) => vec![given.clone()],
             (None, Some(source)) => {
                 source_rows(&table.folder, source, &table.csv).map_err(|error| {
-                    error
-                        .context(format!("table `{name}`"))
-                        .at(definitions.places.find(&["tables", name, "source"]))
+                    error.context(format!("table `{name}`")).at(line_of(
+                        definitions,
+                        source,
+                        &["tables", name, "source"],
+                    ))
                 })?
             }
             (None, None) if table.has_query() => return self.query_source(name),
             (None, None) => Vec::new(),
         };
+        let parts = parts.into_iter().map(|part| part.of_table(table)).collect();
         Ok(Source { parts, ..Source::default() })
     }
 
@@ -245,4 +248,9 @@ impl Loader<'_> {
         }
         Ok(())
     }
+}
+
+/// Where a source is defined, unless it is a URL, which may have been refused for holding a secret.
+pub(crate) fn line_of(definitions: &Definitions, source: &str, path: &[&str]) -> Option<Location> {
+    definitions.places.find(path).filter(|_| !storage::is_url(source.as_ref()))
 }

@@ -6,12 +6,15 @@ use std::sync::Arc;
 
 use skewless_core::plan::Shape;
 use skewless_core::{Batch, Error, Field, Result, Type, format};
-use skewless_io::{Cells, Output, Rows, Schema, arrow_field, source_columns, source_rows};
+use skewless_io::{
+    Cells, Columns, Output, Rows, Schema, arrow_field, source_columns, source_rows, storage,
+};
 use skewless_sql::{Clock, Relation};
 use skewless_store::{Gathered, KNOWN};
 
 use super::defined::Defined;
-use crate::history::{Loader, Source};
+use crate::history::{Loader, Source, line_of};
+use crate::pipeline;
 
 type Relations = BTreeMap<String, Relation>;
 
@@ -53,12 +56,15 @@ impl Loader<'_> {
                     .spooled(&self.gather(&self.project.program(name)?, &source, &[])?.rows);
             }
         }
-        if let Some(relation) = self.results.relations.borrow().get(name) {
-            return Ok(relation.clone());
-        }
-        let relation = match table {
-            None => self.file(name)?,
-            Some(_) => {
+        let earlier = self.results.relations.borrow().get(name).cloned();
+        let relation = match (earlier, table) {
+            // A backfill reads its files once for each snapshot.
+            (Some(file), None) if as_of.is_some() && file.parts.iter().any(is_slow) => {
+                self.copied(file)?
+            }
+            (Some(relation), _) => relation,
+            (None, None) => self.file(name)?,
+            (None, Some(_)) => {
                 let source = Source { departures: Vec::new(), ..self.source(name)? };
                 self.spooled(&self.load_checked(&self.project.program(name)?, &source, &[])?.rows)?
             }
@@ -75,18 +81,29 @@ impl Loader<'_> {
         Ok(Relation { parts: vec![Rows::File(path)], ..outline(table.shape()) })
     }
 
+    fn copied(&self, file: Relation) -> Result<Relation> {
+        let path = self.scratch.file("arrow")?;
+        let mut copy = BatchFile::create(&path, &file.fields)?;
+        for part in &file.parts {
+            let reader = part.open(&file.fields, Columns::Bound)?;
+            let binder = reader.binder.clone();
+            pipeline::in_order(reader, |chunk| binder.convert(&chunk), |batch| copy.write(&batch))?;
+        }
+        copy.commit().map(|()| Relation { parts: vec![Rows::File(path)], ..file })
+    }
+
     fn file(&self, name: &str) -> Result<Relation> {
         let definitions = self.project.definitions();
         let (file, clock) = (&definitions.files[name], self.file_clock(name)?);
         let open = || {
-            let parts = source_rows(&file.folder, &file.source, &file.csv)?;
+            let parts = source_rows(&file.folder, &file.source, &file.csv)?.into_iter();
+            let parts: Vec<_> =
+                parts.map(|part| part.requiring(file.time.iter().chain(&file.known))).collect();
             let declared = file.columns.iter().map(|(name, column)| column.field(name));
             let stamps = clock.iter().flat_map(|clock| [&clock.time, &clock.known]);
             let stamps = stamps.map(|stamp| Field { takes_bare_dates: true, ..stamp.clone() });
             let columns = source_columns(&parts)?;
-            let typed = columns
-                .iter()
-                .filter_map(|(name, ty)| Some(Field::new(name, (*ty)?).optional(true)));
+            let typed = columns.iter().filter_map(|(name, ty)| Some(Field::new(name, (*ty)?)));
             let mut fields: Vec<Field> = Vec::new();
             for field in declared.chain(stamps).chain(typed) {
                 if fields.iter().all(|earlier| earlier.name != field.name) {
@@ -106,7 +123,11 @@ impl Loader<'_> {
             Ok(Relation { parts, fields, clock: clock.clone() })
         };
         open().map_err(|error: Error| {
-            error.context(format!("file `{name}`")).at(definitions.places.find(&["files", name]))
+            error.context(format!("file `{name}`")).at(line_of(
+                definitions,
+                &file.source,
+                &["files", name],
+            ))
         })
     }
 
@@ -160,6 +181,14 @@ impl Loader<'_> {
             None => error,
         }
     }
+}
+
+/// Whether it must be parsed, or downloaded, each time that it is read.
+fn is_slow(part: &Rows) -> bool {
+    let is_columnar = |path: &Path| {
+        path.extension().is_some_and(|format| format == "parquet" || format == "arrow")
+    };
+    part.path().is_some_and(|path| storage::is_url(path) || !is_columnar(path))
 }
 
 fn outline(shape: &Shape) -> Relation {

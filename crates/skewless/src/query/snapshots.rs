@@ -193,19 +193,3 @@ fn stamp(
     }
     file.commit().map(|()| rows)
 }
-
-impl crate::Project {
-    fn history_folder(&self) -> Result<PathBuf> {
-        match self
-            .definitions()
-            .history
-            .as_ref()
-            .and_then(|history| Some((history.url.as_ref()?, &history.folder)))
-        {
-            Some((url, folder)) => {
-                storage::resolve(folder, &skewless_core::defs::expand_variables(url)?)
-            }
-            None => self.state("history"),
-        }
-    }
-}

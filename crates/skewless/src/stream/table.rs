@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use skewless_core::defs::{Start, Table, Topic};
 use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
-use skewless_io::{Columns, source_rows};
+use skewless_io::Columns;
 use skewless_kafka::{Client, Consumer, Decoder};
 
 use super::Streamed;
@@ -12,6 +12,7 @@ use super::dead_letters::DeadLetters;
 use super::position::{Positions, next_offsets, read_marks, write_marks};
 use super::sift::{Sifted, sift};
 use super::sink::{Delivered, Delivery, Route, Sink};
+use crate::history::Checks;
 use crate::{Arrival, Project, Pusher};
 
 pub(super) struct TableSink {
@@ -29,8 +30,9 @@ impl Project {
         let definitions = self.definitions();
         let Some(topic) = definitions.topic(name)? else { return Ok(None) };
         let (table, (plan, _)) = (definitions.table(name)?, self.table_plan(definitions, name)?);
-        let decoder = Decoder::new(topic, &table.folder, plan.fields())
-            .and_then(|decoder| check_files_end(table, topic, plan.fields()).map(|()| decoder));
+        let decoder = Decoder::new(topic, &table.folder, plan.fields()).and_then(|decoder| {
+            check_files_end(self, name, topic, plan.fields()).map(|()| decoder)
+        });
         Ok(Some((topic, decoder.map_err(|error| definitions.in_topic(name, error))?)))
     }
 }
@@ -40,14 +42,16 @@ fn time_field(table: &Table, fields: &[Field]) -> Option<usize> {
 }
 
 /// With no `id`, only the topic's `start` keeps it and the files apart.
-fn check_files_end(table: &Table, topic: &Topic, fields: &[Field]) -> Result<()> {
-    let (Some(source), Some(Start::Time(start)), Some(field), true) =
-        (&table.source, topic.start, time_field(table, fields), table.counts_repeats())
+fn check_files_end(project: &Project, name: &str, topic: &Topic, fields: &[Field]) -> Result<()> {
+    let table = project.definitions().table(name)?;
+    let (true, Some(Start::Time(start)), Some(field), true) =
+        (table.has_source(), topic.start, time_field(table, fields), table.counts_repeats())
     else {
         return Ok(());
     };
     let mut newest = i64::MIN;
-    for rows in source_rows(&table.folder, source, &table.csv)? {
+    let loader = project.loader(Checks::Skip);
+    for rows in loader.source(name)?.parts {
         let reader = rows.open(&fields[field..=field], Columns::Bound)?;
         let binder = reader.binder.clone();
         for chunk in reader {
@@ -84,7 +88,7 @@ impl TableSink {
         };
         // An event with an `id` replaces its twin in the files. Known only from today, it would
         // vanish from every training row before today.
-        let backlog = match topic.backfill.unwrap_or(table.source.is_some()) {
+        let backlog = match topic.backfill.unwrap_or(table.has_source()) {
             true => Arrival::Backfill,
             false => Arrival::Live,
         };
