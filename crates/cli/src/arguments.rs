@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use skewless_server::Limits;
 
 use crate::input::Input;
 
@@ -41,8 +40,15 @@ pub enum Command {
     Add(crate::add::Add),
     /// Check every definition, read every table, and run the data checks
     Check,
-    /// List the project's tables, models and functions
-    List,
+    /// List or search the project's tables, models and functions
+    #[command(after_help = "Example: skewless list price")]
+    List {
+        /// Show only what has all of these in its name, description, tags or owner
+        words: Vec<String>,
+    },
+    /// Show what feeds, and what reads, a table, column, transform, feature or model
+    #[command(after_help = "Example: skewless lineage availability.price")]
+    Lineage { name: String },
     /// Write the rows with a model's features, each as of the row's time
     #[command(after_help = "Example: skewless dataset travel data/bookings.csv -o train.parquet")]
     Dataset {
@@ -74,6 +80,9 @@ pub enum Command {
         /// Adopt this LightGBM text model instead of training
         #[arg(long, value_name = "MODEL.txt")]
         booster: Option<PathBuf>,
+        /// Write a bundle only if this holds, such as 'auc >= 0.7' or 'rmse <= current + 0.01'
+        #[arg(long = "gate", value_name = "CONDITION")]
+        gates: Vec<String>,
     },
     /// Write the rows with their predictions, each as of the row's time
     #[command(after_help = "Example: skewless score travel data/bookings.csv -o scored.csv")]
@@ -101,6 +110,9 @@ pub enum Command {
         /// Go ahead although this empties a table or breaks a fitted bundle
         #[arg(long)]
         force: bool,
+        /// Also remove the online tables that are no longer defined
+        #[arg(long)]
+        prune: bool,
     },
     /// Append rows to a table, online and in history
     #[command(after_help = "Example: skewless push clicks new-clicks.csv")]
@@ -118,20 +130,21 @@ pub enum Command {
     Stream(crate::stream::Stream),
     /// Serve predictions and features over HTTP
     #[command(after_help = "Example: skewless serve --listen 127.0.0.1:9000")]
-    Serve {
-        /// [default: all the project's models]
-        #[arg(value_name = "BUNDLE")]
-        bundles: Vec<String>,
-        /// Port 0 picks a free one
-        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
-        listen: String,
-        /// Refuse a larger body
-        #[arg(long, value_name = "BYTES", default_value_t = Limits::default().body_bytes)]
-        max_body: usize,
-        /// Refuse a request with more rows
-        #[arg(long, value_name = "ROWS", default_value_t = Limits::default().rows)]
-        max_rows: usize,
+    Serve(crate::serve::Serve),
+    /// Make a model's previous bundle the current one
+    #[command(after_help = "Example: skewless rollback travel")]
+    Rollback {
+        model: String,
+        /// Go to the kept bundle whose hash starts with this
+        #[arg(long, value_name = "HASH")]
+        to: Option<String>,
+        /// Only show the bundles that are kept
+        #[arg(long, conflicts_with = "to")]
+        list: bool,
     },
+    /// Replay logged predictions against history, and report skew and drift
+    #[command(after_help = "Example: skewless audit travel --since 1d")]
+    Audit(crate::audit::Audit),
     /// Write, build and try your own transforms
     #[command(subcommand)]
     Transform(Transform),

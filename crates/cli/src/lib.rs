@@ -2,8 +2,11 @@
 
 mod add;
 mod arguments;
+mod audit;
+mod catalogue;
 mod input;
 mod report;
+mod serve;
 #[cfg(feature = "sql")]
 mod sql;
 #[cfg(feature = "kafka")]
@@ -11,12 +14,12 @@ mod stream;
 mod terminal;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use serde_json::json;
-use skewless::{Arrival, Bundle, Error, Project, Result, Scale, Summary};
-use skewless_server::{Limits, Server};
+use skewless::defs::Definitions;
+use skewless::{Arrival, Bundle, Error, Project, Result, Scale, Summary, load_bundle};
 
 use arguments::{Arguments, Command, Files, Transform};
 use terminal::Terminal;
@@ -40,10 +43,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 }
 
 fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<()> {
-    let open = || {
-        let project = Project::open("")?.with_progress(terminal.observer());
-        Result::Ok(memory.into_iter().fold(project, Project::with_memory))
+    let equip = |project: Project| {
+        memory.into_iter().fold(project.with_progress(terminal.observer()), Project::with_memory)
     };
+    let open = || Project::open("").map(equip);
     let workshop = || Project::open_or_empty("");
     match command {
         Command::Init { dir } => {
@@ -56,7 +59,11 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             checked.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
             terminal.print(&checked, report::checked).and_then(|()| checked.verdict())
         }
-        Command::List => terminal.print(&workshop()?.catalogue()?, report::catalogue),
+        Command::List { words } => {
+            let found = workshop()?.catalogue()?.search(&words);
+            terminal.print(&found, |found| catalogue::catalogue(found, !words.is_empty()))
+        }
+        Command::Lineage { name } => terminal.print(&open()?.lineage(&name)?, catalogue::lineage),
         #[cfg(feature = "sql")]
         Command::Sql(sql) => sql.run(&open()?, terminal),
         #[cfg(feature = "sql")]
@@ -64,8 +71,8 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         Command::Dataset { model, files: Files { rows, out }, mask } => terminal
             .print(&open()?.with_mask(&mask).dataset(&model, rows.rows()?, &out)?, report::written),
         #[cfg(feature = "train")]
-        Command::Fit { model, rows, out, booster } => {
-            let project = open()?;
+        Command::Fit { model, rows, out, booster, gates } => {
+            let project = open()?.with_gates(&gates);
             let path = out.clone().unwrap_or_else(|| project.bundle_path(&model));
             let summary = Summary::from(&project.fit(
                 &model,
@@ -86,9 +93,15 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         Command::Inspect { model } => {
             terminal.print(&Summary::from(&bundle(&model)?), report::inspected)
         }
-        Command::Publish { tables, force } => {
-            let published = open()?.publish(&tables, force)?;
-            terminal.print(&json!({ "tables": published }), |_| report::published(&published))
+        Command::Publish { tables, force, prune } => {
+            let project = open()?;
+            // A prune that will be refused stops the publish too.
+            prune.then(|| project.prunable(force)).transpose()?;
+            let published = project.publish(&tables, force)?;
+            let pruned = if prune { project.prune(force)? } else { Vec::new() };
+            terminal.print(&json!({ "tables": published, "pruned": pruned }), |_| {
+                report::published(&published, &pruned)
+            })
         }
         Command::Push { table, rows, backfill } => {
             let arrival = if backfill { Arrival::Backfill } else { Arrival::Live };
@@ -98,14 +111,23 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         }
         #[cfg(feature = "kafka")]
         Command::Stream(stream) => stream.run(&open()?, terminal),
-        Command::Serve { bundles, listen, max_body, max_rows } => {
-            let service =
-                open()?.service(bundles.iter().map(|name| bundle(name)).collect::<Result<_>>()?)?;
-            let serving = report::serving(&service);
-            let server =
-                Server::bind(&listen, service, Limits { body_bytes: max_body, rows: max_rows })?;
-            terminal.say(&format!("{serving}listening on http://{}", server.address()?));
-            server.run()
+        Command::Serve(serve) => serve.run(terminal),
+        Command::Rollback { model, list: true, .. } => {
+            let versions = open()?.versions(&model)?;
+            terminal.print(&json!({ "bundles": versions }), |_| report::versions(&versions))
+        }
+        Command::Rollback { model, to, .. } => {
+            terminal.print(&open()?.rollback(&model, to.as_deref())?, |version| {
+                format!(
+                    "Model `{model}` is now bundle {:.12}, fitted at {}",
+                    version.hash, version.fitted_at
+                )
+            })
+        }
+        Command::Audit(audit) => {
+            let mut definitions = Definitions::load(Path::new(""))?;
+            audit.log.apply(&mut definitions);
+            audit.run(&equip(Project::with_definitions(Path::new(""), definitions)?), terminal)
         }
         Command::Transform(Transform::New { name }) => {
             let path = workshop()?.new_transform(&name)?;
@@ -122,16 +144,21 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
     }
 }
 
-/// The bundle of the project's model of this name, or else the one at this path.
 fn bundle(name: &str) -> Result<Bundle> {
+    load_bundle(&bundle_path(name, Project::open("").as_ref())?)
+}
+
+/// The bundle of the project's model of this name, or else the one at this path or URL.
+fn bundle_path(name: &str, project: Result<&Project, &Error>) -> Result<PathBuf> {
     let path = Path::new(name);
     let is_path = path.components().count() > 1
         || path.extension().is_some_and(|extension| extension == "skw");
-    match (!is_path).then(|| Project::open("")) {
-        Some(Ok(project)) if project.definitions().models.contains_key(name) || !path.is_file() => {
-            project.bundle(name)
+    match project {
+        _ if is_path => Ok(path.into()),
+        Ok(project) if project.definitions().models.contains_key(name) || !path.is_file() => {
+            project.fitted_path(name)
         }
-        Some(Err(error)) if !path.is_file() => Err(error),
-        _ => Bundle::load(path),
+        Err(error) if !path.is_file() => Err(error.clone()),
+        _ => Ok(path.into()),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use skewless::format::{count, excerpt, names, text};
-use skewless::{Built, Catalogue, Checked, Published, Pushed, Service, Summary, Trial, Written};
+use skewless::{Built, Checked, Published, Pushed, Summary, Trial, Version, Written};
 
 /// Lines up cells in columns, under a blank line.
 pub fn table<R: IntoIterator<Item = String>>(
@@ -33,7 +33,7 @@ pub fn cell(value: skewless::Value<'_>) -> String {
     if value.is_null() { "null".to_owned() } else { excerpt(&text(value)).into_owned() }
 }
 
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     format!("{:5.1}%", 100.0 * share)
 }
 
@@ -53,6 +53,10 @@ pub fn checked(checked: &Checked) -> String {
     });
     let (tables, models) =
         (count(checked.tables.len(), "table"), count(checked.models.len(), "model"));
+    let notes = [("No owner", &checked.unowned), ("No model uses", &checked.unused)];
+    let notes = notes.iter().filter(|(_, things)| !things.is_empty());
+    let notes: String =
+        notes.map(|(heading, things)| format!("\n{heading}: {}\n", things.join(", "))).collect();
     let findings = checked.checks.iter().map(|finding| {
         let result = match (finding.passed, finding.blocks) {
             (true, _) => "passed",
@@ -62,57 +66,10 @@ pub fn checked(checked: &Checked) -> String {
         [&finding.table, &finding.check, result, &finding.found].map(str::to_owned)
     });
     format!(
-        "Checked {tables} and {models}.\n{}{}",
+        "Checked {tables} and {models}.\n{}{}{notes}",
         table(&["table", "rows", "keys", "skipped"], rows),
         table(&["table", "check", "result", "found"], findings)
     )
-}
-
-pub fn catalogue(Catalogue { tables, models, functions }: &Catalogue) -> String {
-    let about = |description: &Option<String>| {
-        excerpt(description.as_deref().unwrap_or_default()).into_owned()
-    };
-    let tables = tables.iter().map(|table| {
-        let keys: Vec<_> = table.keys.keys().map(String::as_str).collect();
-        [
-            table.name.clone(),
-            keys.join(", "),
-            table.time.clone().unwrap_or_default(),
-            about(&table.about.description),
-        ]
-    });
-    let models = models.iter().map(|model| {
-        let fitted = if model.fitted { "yes" } else { "no" };
-        [
-            model.name.clone(),
-            model.features.len().to_string(),
-            fitted.to_owned(),
-            about(&model.about.description),
-        ]
-    });
-    let mut out = table(&["table", "keys", "time", "description"], tables)
-        + &table(&["model", "features", "fitted", "description"], models);
-    for module in functions.chunk_by(|a, b| (&a.module, a.standard) == (&b.module, b.standard)) {
-        out += &format!(
-            "\nmodule {}{}\n",
-            module[0].module,
-            if module[0].standard { " (standard)" } else { "" }
-        );
-        for alike in module.chunk_by(|a, b| {
-            a.signature.name == b.signature.name
-                && (b.signature.doc.is_empty() || a.signature.doc == b.signature.doc)
-        }) {
-            out.extend(alike.iter().map(|function| format!("  {}\n", function.signature)));
-            out.extend(
-                alike[0]
-                    .signature
-                    .doc
-                    .lines()
-                    .map(|line| format!("      {}\n", line.replace(char::is_control, " "))),
-            );
-        }
-    }
-    out.trim_start().to_owned()
 }
 
 pub fn written(written: &Written) -> String {
@@ -206,7 +163,7 @@ pub fn inspected(summary: &Summary) -> String {
     .concat()
 }
 
-pub fn published(tables: &[Published]) -> String {
+pub fn published(tables: &[Published], pruned: &[String]) -> String {
     let rows = tables.iter().map(|table| {
         [
             table.table.clone(),
@@ -216,8 +173,9 @@ pub fn published(tables: &[Published]) -> String {
         ]
     });
     format!(
-        "Published {}.\n{}",
+        "Published {}{}.\n{}",
         count(tables.len(), "table"),
+        if pruned.is_empty() { String::new() } else { format!(", and removed {}", names(pruned)) },
         table(&["table", "rows", "keys", "skipped"], rows)
     )
 }
@@ -231,17 +189,22 @@ pub fn pushed(table: &str, &Pushed { rows, filtered, skipped }: &Pushed) -> Stri
     format!("Pushed {} to table `{table}`{left_out}", count(rows, "row"))
 }
 
-pub fn serving(service: &Service) -> String {
-    let lines = service.endpoints().map(|endpoint| match endpoint.bundle() {
-        Ok(bundle) => format!(
-            "model `{}`: bundle {:.12}, scored with {}\n",
-            bundle.name(),
-            bundle.hash(),
-            bundle.scorer().forest().kernel()
-        ),
-        Err(_) => format!("model `{}`: not fitted, so it serves only features\n", endpoint.name()),
-    });
-    lines.collect()
+pub fn versions(versions: &[Version]) -> String {
+    let row = |version: &Version| {
+        let state = if version.is_current {
+            "current"
+        } else if version.is_withdrawn {
+            "rolled back"
+        } else {
+            ""
+        };
+        [format!("{:.12}", version.hash), version.fitted_at.clone(), state.to_owned()]
+    };
+    format!(
+        "{} kept.\n{}",
+        count(versions.len(), "bundle"),
+        table(&["bundle", "fitted", ""], versions.iter().rev().map(row))
+    )
 }
 
 pub fn scaffolded(folder: &Path) -> String {

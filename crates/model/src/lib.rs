@@ -2,6 +2,7 @@
 
 mod adopt;
 pub mod bundle;
+pub mod drift;
 mod encoding;
 mod executor;
 mod profile;

@@ -9,7 +9,7 @@ use crate::{Encoder, Encoding, Run};
 pub struct Scorer {
     forest: Forest,
     encoder: Encoder,
-    slots: Vec<Slot>,
+    pub(crate) slots: Vec<Slot>,
     /// How many the plan has.
     features: usize,
 }
@@ -19,7 +19,8 @@ pub struct Scorer {
 pub struct Scores {
     pub values: Vec<f64>,
     pub contributions: Vec<f64>,
-    matrix: Vec<f64>,
+    /// The last run's numbers, an input after another.
+    pub(crate) matrix: Vec<f64>,
     scratch: Scratch,
 }
 
@@ -37,6 +38,19 @@ impl Scorer {
 
     pub fn forest(&self) -> &Forest {
         &self.forest
+    }
+
+    pub fn encoder(&self) -> &Encoder {
+        &self.encoder
+    }
+
+    /// The predictions for rows that are encoded already, an input after another.
+    pub fn predict(&self, matrix: &[f64]) -> Vec<f64> {
+        let rows = matrix.len() / self.slots.len().max(1);
+        let mut predictions = vec![0.0; rows * self.forest.outputs()];
+        self.forest.predict_raw(matrix, rows, &mut predictions, &mut Scratch::default());
+        self.forest.link(&mut predictions);
+        predictions
     }
 
     /// Adds the run's predictions to `scores`, or its raw scores from before the objective's link.

@@ -143,7 +143,7 @@ impl Project {
     }
 
     fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<Model> {
-        Ok(Model::new(py, &self.0, quick(py, || Bundle::load(&path))?))
+        Ok(Model::new(py, &self.0, quick(py, || skewless::load_bundle(&path))?))
     }
 
     fn load_bytes(&self, py: Python<'_>, bytes: &[u8]) -> PyResult<Model> {

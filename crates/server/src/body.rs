@@ -15,6 +15,7 @@ use skewless::{Batch, Bounds, Columnar, Error, Field, JsonReader, Kind, Result, 
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use crate::access::Caller;
 use crate::connections::transfer_time;
 use crate::{App, Failure};
 
@@ -36,6 +37,7 @@ pub(crate) enum Format {
 pub(crate) struct Body {
     pub format: Format,
     pub bytes: Bytes,
+    pub caller: Option<Caller>,
     /// A large body's part of the memory that all of them share.
     _held: Option<OwnedSemaphorePermit>,
 }
@@ -64,16 +66,26 @@ impl FromRequest<Arc<App>> for Body {
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Body, Failure> {
         let ((head, mut body), mut held) = (request.into_parts(), None);
         match receive(&mut body, app, &mut held).await {
-            Ok(bytes) => Ok(Body { format: format_of(&head.headers)?, bytes, _held: held }),
+            Ok(bytes) => Ok(Body {
+                format: format_of(&head.headers)?,
+                bytes,
+                caller: head.extensions.get().cloned(),
+                _held: held,
+            }),
             Err(refusal) => {
-                // Most clients read no reply until they have sent everything, and would see only a reset.
-                if !head.headers.contains_key(EXPECT) {
-                    let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
-                    tokio::spawn(timeout(app.patience.min(Duration::from_secs(5)), discard));
-                }
+                discard(&head.headers, body, app);
                 Err(refusal)
             }
         }
+    }
+}
+
+/// Reads on in a refused request. Most clients read no reply until they have sent everything, and
+/// would see only a reset.
+pub(crate) fn discard(headers: &HeaderMap, mut body: axum::body::Body, app: &App) {
+    if !headers.contains_key(EXPECT) {
+        let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
+        tokio::spawn(timeout(app.patience.min(Duration::from_secs(5)), discard));
     }
 }
 

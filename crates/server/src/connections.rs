@@ -1,11 +1,17 @@
-//! Accepts connections, closes those that stall, and drains the rest at the end.
+//! Accepts connections up to a limit, closes those that stall, and drains the rest at the end.
 
-use std::sync::atomic::AtomicU64;
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::HttpBody;
+use axum::response::IntoResponse;
+use http_body_util::BodyExt;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
@@ -14,12 +20,49 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
+use crate::body::discard;
+use crate::{App, Failure};
+
 /// A client must send a body, and take a reply, at this many bytes a second or more.
 const SLOWEST_RATE: u64 = 128 << 10;
 /// Patience is counted in ticks of a shared clock, so that a request sets no timer of its own.
 const PATIENT_TICKS: u32 = 16;
 const DRAIN: Duration = Duration::from_secs(10);
 const HEAD_BYTES: usize = 64 << 10;
+
+/// This many connections beyond the limit are told so. Any more are just closed.
+const TURNED_AWAY: usize = 128;
+
+pub(crate) struct Traffic {
+    pub connections: AtomicUsize,
+    /// By status.
+    responses: [AtomicU64; 600],
+}
+
+impl Traffic {
+    pub fn new() -> Traffic {
+        Traffic { connections: AtomicUsize::new(0), responses: [const { AtomicU64::new(0) }; 600] }
+    }
+
+    /// The statuses that alerts watch are there from the start, so that their first shows as a rise.
+    pub fn responses(&self) -> impl Iterator<Item = (usize, u64)> {
+        let all = self.responses.iter().map(|count| count.load(Relaxed)).enumerate();
+        all.filter(|(status, count)| *count > 0 || matches!(status, 200 | 429 | 500 | 503))
+    }
+
+    fn count(&self, status: u16) {
+        self.responses.get(usize::from(status)).map(|count| count.fetch_add(1, Relaxed));
+    }
+}
+
+/// Counts a connection for as long as it is open.
+struct Open(Arc<App>);
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        self.0.traffic.connections.fetch_sub(1, Relaxed);
+    }
+}
 
 /// How long the slowest client takes over so many bytes.
 pub(crate) fn transfer_time(bytes: u64) -> Duration {
@@ -28,11 +71,11 @@ pub(crate) fn transfer_time(bytes: u64) -> Duration {
 
 pub(crate) async fn serve(
     listener: TcpListener,
+    app: &Arc<App>,
     routes: Router,
-    patience: Duration,
     stop: impl Future<Output = ()>,
 ) {
-    let tick = (patience / PATIENT_TICKS).max(Duration::from_millis(1));
+    let tick = (app.patience / PATIENT_TICKS).max(Duration::from_millis(1));
     let (mut ticks, mut stop) = (interval(tick), std::pin::pin!(stop));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // Every tick is a message, which says whether the server is stopping.
@@ -41,7 +84,12 @@ pub(crate) async fn serve(
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => {
-                    tokio::spawn(converse(stream, routes.clone(), clock.subscribe(), tick));
+                    let (others, open) = (app.traffic.connections.fetch_add(1, Relaxed), Open(app.clone()));
+                    match others.checked_sub(app.limits.connections) {
+                        None => drop(tokio::spawn(converse(stream, open, routes.clone(), clock.subscribe(), tick))),
+                        Some(..TURNED_AWAY) => drop(tokio::spawn(turn_away(stream, open))),
+                        Some(_) => {}
+                    }
                 }
                 Err(error) if error.kind() == std::io::ErrorKind::ConnectionAborted => {}
                 // Most likely no file descriptor is left, until some connection closes.
@@ -59,8 +107,25 @@ pub(crate) async fn serve(
     timeout(DRAIN, clock.closed()).await.ok();
 }
 
+async fn turn_away(stream: TcpStream, open: Open) {
+    let app = &open.0;
+    let refuse = |request: Request<Incoming>| async move {
+        // Unread bytes would turn the close into a reset, which hides the reply.
+        let mut body = request.into_body();
+        while let Some(Ok(_)) = body.frame().await {}
+        app.traffic.count(429);
+        Ok::<_, Infallible>(Failure::crowded(app.limits.connections).into_response())
+    };
+    let connection = http1::Builder::new()
+        .keep_alive(false)
+        .max_header_size(HEAD_BYTES)
+        .serve_connection(TokioIo::new(stream), service_fn(refuse));
+    timeout(Duration::from_secs(1), connection).await.ok();
+}
+
 async fn converse(
     stream: TcpStream,
+    open: Open,
     routes: Router,
     mut clock: watch::Receiver<bool>,
     tick: Duration,
@@ -70,14 +135,26 @@ async fn converse(
     let tick_bytes = SLOWEST_RATE * tick_ms / 1000;
     // How long the client has left to take its reply and send the head of its next request.
     let ticks_left = &AtomicU64::new(PATIENT_TICKS.into());
-    let service = service_fn(|request| {
+    let app = &*open.0;
+    let service = service_fn(|mut request: Request<Incoming>| {
         ticks_left.store(u64::MAX, Relaxed);
-        let reply = routes.call(request);
+        let routed = match app.access.admit(&mut request) {
+            Ok(()) => Ok(routes.call(request)),
+            Err(refusal) => {
+                let (head, body) = request.into_parts();
+                discard(&head.headers, axum::body::Body::new(body), app);
+                Err(refusal)
+            }
+        };
         async move {
-            reply.await.inspect(|reply| {
-                let to_take = reply.body().size_hint().lower() / tick_bytes;
-                ticks_left.store(u64::from(PATIENT_TICKS) + to_take, Relaxed);
-            })
+            let Ok(reply) = match routed {
+                Ok(reply) => reply.await,
+                Err(refusal) => Ok(refusal.into_response()),
+            };
+            let to_take = reply.body().size_hint().lower() / tick_bytes;
+            ticks_left.store(u64::from(PATIENT_TICKS) + to_take, Relaxed);
+            app.traffic.count(reply.status().as_u16());
+            Ok::<_, Infallible>(reply)
         }
     });
     let connection = http1::Builder::new()

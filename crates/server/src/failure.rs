@@ -1,6 +1,9 @@
 //! The one place where errors become statuses.
 
+use std::time::Duration;
+
 use axum::extract::rejection::PathRejection;
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use skewless::{Error, Kind, format};
@@ -17,6 +20,33 @@ impl Failure {
         let message =
             "too many large or slow requests are in progress; try again shortly".to_owned();
         Failure { status: StatusCode::TOO_MANY_REQUESTS, message }
+    }
+
+    pub fn crowded(most: usize) -> Failure {
+        let message = format!(
+            "the server has all the {} that it takes; try again shortly",
+            format::count(most, "connection")
+        );
+        Failure { status: StatusCode::TOO_MANY_REQUESTS, message }
+    }
+
+    pub fn overdue(limit: Duration) -> Failure {
+        let message =
+            format!("the request took longer than {limit:?}\nhint: send fewer rows at a time");
+        Failure { status: StatusCode::SERVICE_UNAVAILABLE, message }
+    }
+
+    pub fn unknown_caller(has_token: bool) -> Failure {
+        let message = if has_token {
+            "the token is not known"
+        } else {
+            "this server needs the header `Authorization: Bearer TOKEN`"
+        };
+        Failure { status: StatusCode::UNAUTHORIZED, message: message.into() }
+    }
+
+    pub fn forbidden(message: String) -> Failure {
+        Failure { status: StatusCode::FORBIDDEN, message }
     }
 
     pub fn stalled() -> Failure {
@@ -67,6 +97,8 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         // MLflow's own codes, which its clients turn into exceptions.
         let code = match self.status.as_u16() {
+            401 => "UNAUTHENTICATED",
+            403 => "PERMISSION_DENIED",
             404 => "RESOURCE_DOES_NOT_EXIST",
             408 => "DEADLINE_EXCEEDED",
             413 => "RESOURCE_EXHAUSTED",
@@ -77,6 +109,11 @@ impl IntoResponse for Failure {
             _ => "BAD_REQUEST",
         };
         let body = serde_json::json!({ "error_code": code, "message": self.message });
-        (self.status, reply::json(body.to_string().into_bytes())).into_response()
+        let advice = match self.status {
+            StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::TOO_MANY_REQUESTS => Some([(RETRY_AFTER, "1")]),
+            _ => None,
+        };
+        (self.status, advice, reply::json(body.to_string().into_bytes())).into_response()
     }
 }

@@ -1,26 +1,35 @@
-//! The HTTP server: MLflow's scoring protocol, features, pushes and health.
+//! The HTTP server: MLflow's scoring protocol, features, pushes, metrics and the console.
 
+// A handler's future nests those of the Redis client, and the compiler walks them all to prove it `Send`.
+#![recursion_limit = "256"]
+
+mod access;
 mod body;
+mod chores;
 mod connections;
+mod console;
 mod failure;
 mod lanes;
+mod metrics;
 mod openapi;
 mod predict;
 mod push;
 mod reply;
 mod status;
 
-use std::net::{SocketAddr, TcpListener};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use axum::Router;
-use axum::body::Bytes;
 use axum::routing::{get, post};
 use skewless::{Bounds, Error, Kind, Result, Service};
 use tokio::sync::Semaphore;
 
+pub use access::Access;
+use chores::Chores;
+use connections::Traffic;
 use failure::Failure;
 use lanes::Lanes;
 
@@ -28,11 +37,19 @@ use lanes::Lanes;
 pub struct Limits {
     pub body_bytes: usize,
     pub rows: usize,
+    pub connections: usize,
+    /// For computing one request, with its wait for a turn.
+    pub time: Duration,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        Limits { body_bytes: 64 << 20, rows: 100_000 }
+        Limits {
+            body_bytes: 64 << 20,
+            rows: 100_000,
+            connections: 10_000,
+            time: Duration::from_secs(300),
+        }
     }
 }
 
@@ -52,12 +69,20 @@ impl Limits {
 const PATIENCE: Duration = Duration::from_secs(75);
 
 struct App {
-    service: Service,
+    current: ArcSwap<Service>,
+    access: Access,
+    traffic: Traffic,
     limits: Limits,
     patience: Duration,
     lanes: Lanes,
     body_memory: Arc<Semaphore>,
-    openapi: OnceLock<Bytes>,
+}
+
+impl App {
+    /// A request keeps to the service that it starts with.
+    fn service(&self) -> Arc<Service> {
+        self.current.load_full()
+    }
 }
 
 /// A server that has its address, and is ready to run.
@@ -67,18 +92,45 @@ pub struct Server {
 }
 
 impl Server {
+    /// For programs on this machine. It refuses an address other than loopback.
     pub fn bind(address: &str, service: Service, limits: Limits) -> Result<Server> {
-        let listener = TcpListener::bind(address)
-            .map_err(|error| Error::new(Kind::Io, format!("can't listen on {address}: {error}")))?;
+        Server::bind_for(Access::Local, address, service, limits)
+    }
+
+    pub fn bind_for(
+        access: Access,
+        address: &str,
+        service: Service,
+        mut limits: Limits,
+    ) -> Result<Server> {
+        // Bundles, logs and the store need descriptors too.
+        const SPARE_FILES: usize = 256;
+        let refused = |error| Error::new(Kind::Io, format!("can't listen on {address}: {error}"));
+        let addresses: Vec<_> = address.to_socket_addrs().map_err(refused)?.collect();
+        if matches!(access, Access::Local)
+            && !addresses.iter().all(|address| address.ip().to_canonical().is_loopback())
+        {
+            return Err(Error::definition(format!(
+                "without tokens, whoever can reach {address} could read features and push rows"
+            ))
+            .hint("set SKEWLESS_TOKENS=NAME:SCOPE:SECRET, or pass --allow-anyone"));
+        }
+        let files = rlimit::increase_nofile_limit(
+            limits.connections.saturating_add(2 * SPARE_FILES) as u64,
+        )
+        .map_err(failed)? as usize;
+        limits.connections =
+            limits.connections.min(files.saturating_sub(2 * SPARE_FILES).max(files / 2));
         let app = App {
             lanes: Lanes::new(),
-            service,
+            current: ArcSwap::from_pointee(service),
+            access,
+            traffic: Traffic::new(),
             limits,
             patience: PATIENCE,
             body_memory: Arc::new(Semaphore::new(limits.body_memory())),
-            openapi: OnceLock::new(),
         };
-        Ok(Server { listener, app })
+        Ok(Server { listener: TcpListener::bind(&addresses[..]).map_err(refused)?, app })
     }
 
     /// Sets how long a client may be idle, or stall, before its connection is closed.
@@ -105,14 +157,8 @@ impl Server {
         self,
         stop: impl FnOnce() -> std::io::Result<F>,
     ) -> Result<()> {
-        let mut upkeep = self.app.service.upkeep();
-        upkeep.recover();
-        let (_running, stopped) = mpsc::channel::<()>();
-        std::thread::spawn(move || {
-            while stopped.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
-                upkeep.run();
-            }
-        });
+        let app = Arc::new(self.app);
+        let chores = Chores::start(&app);
         // On one core, a scheduler that can steal work only costs.
         let mut runtime = match std::thread::available_parallelism().map_or(1, usize::from) {
             1 => tokio::runtime::Builder::new_current_thread(),
@@ -121,12 +167,12 @@ impl Server {
         let runtime = runtime.enable_all().build().map_err(failed)?;
         let served = runtime.block_on(async {
             self.listener.set_nonblocking(true)?;
-            let (listener, patience) = (self.listener.try_into()?, self.app.patience);
-            connections::serve(listener, routes(Arc::new(self.app)), patience, stop()?).await;
+            connections::serve(self.listener.try_into()?, &app, routes(app.clone()), stop()?).await;
             Ok(())
         });
         // Work whose client has gone, or has been given up on, is not waited for long.
         runtime.shutdown_timeout(Duration::from_secs(2));
+        chores.finish();
         served.map_err(failed)
     }
 }
@@ -136,12 +182,18 @@ fn routes(app: Arc<App>) -> Router {
         .route("/invocations", post(predict::only_model))
         .route("/models/{name}/invocations", post(predict::named_model))
         .route("/features/{name}", post(predict::features))
+        .route("/trace/{name}", post(predict::trace))
         .route("/tables/{name}/rows", post(push::rows))
         .route("/ping", get(status::ping))
         .route("/health", get(status::health))
         .route("/version", get(status::version))
         .route("/models", get(status::models))
         .route("/openapi.json", get(status::openapi))
+        .route("/metrics", get(status::metrics))
+        .route("/status", get(status::status))
+        .route("/catalogue", get(status::catalogue))
+        .route("/", get(console::file))
+        .route("/console/{*file}", get(console::file))
         .fallback(Failure::no_route)
         .method_not_allowed_fallback(Failure::wrong_method)
         .with_state(app)

@@ -1,12 +1,15 @@
 //! Predictions and features.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
-use axum::response::Response;
+use axum::http::{HeaderName, HeaderValue};
+use axum::response::{IntoResponse, Response};
 use skewless::{Batch, Bounds, Call, Endpoint, Error, Kind, Result, Wants, written_bytes};
 
+use crate::access::Caller;
 use crate::body::{Body, Format};
 use crate::lanes::{Lane, QUICK};
 use crate::{App, Failure, reply};
@@ -14,13 +17,16 @@ use crate::{App, Failure, reply};
 /// One row in a body up to this size is quick, without any need to estimate it.
 const TINY_BODY: usize = 2 << 10;
 
+const BUNDLE: HeaderName = HeaderName::from_static("skewless-bundle");
+const DEPRECATED: HeaderName = HeaderName::from_static("skewless-deprecated");
+
 type Name = Result<Path<String>, PathRejection>;
 
 pub(crate) async fn only_model(
     State(app): State<Arc<App>>,
     body: Body,
 ) -> Result<Response, Failure> {
-    respond(&app, app.service.only_model()?, body, Wants::PREDICTIONS).await
+    respond(&app, app.service().only_model()?, body, Wants::PREDICTIONS).await
 }
 
 pub(crate) async fn named_model(
@@ -28,7 +34,8 @@ pub(crate) async fn named_model(
     name: Name,
     body: Body,
 ) -> Result<Response, Failure> {
-    let endpoint = app.service.endpoint(&name?.0)?;
+    let service = app.service();
+    let endpoint = service.endpoint(&name?.0)?;
     endpoint.bundle()?;
     respond(&app, endpoint, body, Wants::PREDICTIONS).await
 }
@@ -38,12 +45,47 @@ pub(crate) async fn features(
     name: Name,
     body: Body,
 ) -> Result<Response, Failure> {
-    respond(&app, app.service.endpoint(&name?.0)?, body, Wants::FEATURES).await
+    respond(&app, app.service().endpoint(&name?.0)?, body, Wants::FEATURES).await
+}
+
+pub(crate) async fn trace(
+    State(app): State<Arc<App>>,
+    name: Name,
+    body: Body,
+) -> Result<Response, Failure> {
+    let endpoint = app.service().endpoint(&name?.0)?.clone();
+    if body.format != Format::Json {
+        return Err(Error::new(Kind::Unsupported, "a trace takes a JSON body").into());
+    }
+    let trace = app.lanes.run(Lane::Bulky, move || endpoint.trace(&body.bytes)).await?;
+    Ok(reply::json(trace.to_string()))
+}
+
+/// Counts the request, and names on its reply the bundle that answered it.
+async fn respond(
+    app: &App,
+    endpoint: &Arc<Endpoint>,
+    body: Body,
+    wants: Wants,
+) -> Result<Response, Failure> {
+    let (started, caller) = (Instant::now(), body.caller.clone());
+    let answered = compute(app, endpoint, body, wants).await;
+    if let Some(counters) = endpoint.counters() {
+        counters.count(Caller::name(&caller), started.elapsed(), answered.is_ok());
+    }
+    let mut response = answered.into_response();
+    let deprecated = endpoint.deprecated().iter().map(|name| (DEPRECATED, name.as_str()));
+    for (header, text) in endpoint.hash().map(|hash| (BUNDLE, hash)).into_iter().chain(deprecated) {
+        if let Ok(value) = HeaderValue::from_str(text) {
+            response.headers_mut().append(header, value);
+        }
+    }
+    Ok(response)
 }
 
 /// Answers on the I/O thread if that is quick. Otherwise it starts again in a lane, which is safe
 /// because transforms are pure.
-async fn respond(
+async fn compute(
     app: &App,
     endpoint: &Arc<Endpoint>,
     body: Body,
@@ -74,7 +116,7 @@ async fn respond(
         }
     };
     let (endpoint, runtime) = (endpoint.clone(), tokio::runtime::Handle::current());
-    // This future is dropped if the client hangs up.
+    // This future is dropped if the client hangs up, and ends if its time runs out.
     let waiting = Arc::new(());
     let client = Arc::downgrade(&waiting);
     let work = move || {
@@ -88,17 +130,19 @@ async fn respond(
         bounds.check_bytes(call.effort(wants).bytes).map_err(|error| error.within("request"))?;
         runtime.block_on(answer(&mut call, &endpoint, wants))
     };
-    app.lanes.run(lane, work).await.map(reply::json)
+    let answered = tokio::time::timeout(app.limits.time, app.lanes.run(lane, work)).await;
+    answered.map_err(|_| Failure::overdue(app.limits.time))?.map(reply::json)
 }
 
 /// Returns what the route wants, with what the body's `params` add.
-fn read(
-    call: &mut Call<'_>,
+fn read<'a>(
+    call: &mut Call<'a>,
     endpoint: &Endpoint,
-    body: &Body,
+    body: &'a Body,
     bounds: Bounds,
     wants: Wants,
 ) -> Result<Wants> {
+    call.caller = Caller::name(&body.caller);
     if body.format != Format::Json {
         call.set_rows(body.rows(endpoint.fields(), bounds)?);
         return Ok(wants);

@@ -7,6 +7,7 @@ use axum::extract::{Path, RawQuery, State};
 use axum::response::Response;
 use skewless::{Arrival, Error, Result, format, written_bytes};
 
+use crate::access::Caller;
 use crate::body::Body;
 use crate::lanes::Lane;
 use crate::{App, Failure, reply};
@@ -17,8 +18,8 @@ pub(crate) async fn rows(
     RawQuery(query): RawQuery,
     body: Body,
 ) -> Result<Response, Failure> {
-    let (pusher, arrival) =
-        (app.service.pusher(&name?.0)?.clone(), arrival(&query.unwrap_or_default())?);
+    let (service, table, caller) = (app.service(), name?.0, body.caller.clone());
+    let (pusher, arrival) = (service.pusher(&table)?.clone(), arrival(&query.unwrap_or_default())?);
     let (bounds, lane) =
         (app.limits.bounds(), if body.is_bulky() { Lane::Bulky } else { Lane::Slow });
     let push = move || {
@@ -27,6 +28,10 @@ pub(crate) async fn rows(
         pusher.push(&rows, arrival)
     };
     let pushed = app.lanes.run(lane, push).await?;
+    service
+        .pushed(&table)
+        .iter()
+        .for_each(|rows| rows.add(Caller::name(&caller), pushed.rows as u64));
     Ok(reply::json(serde_json::json!(pushed).to_string().into_bytes()))
 }
 

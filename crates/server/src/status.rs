@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::response::Response;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
 
-use crate::{App, Failure, openapi, reply};
+use crate::lanes::Lane;
+use crate::{App, Failure, metrics, openapi, reply};
 
 /// Liveness. MLflow's server also answers with a newline.
 pub(crate) async fn ping() -> &'static str {
@@ -15,7 +17,7 @@ pub(crate) async fn ping() -> &'static str {
 
 /// Readiness: the online store answers.
 pub(crate) async fn health(State(app): State<Arc<App>>) -> Result<&'static str, Failure> {
-    app.service.ping().await?;
+    app.service().ping().await?;
     Ok("\n")
 }
 
@@ -24,11 +26,12 @@ pub(crate) async fn version() -> &'static str {
 }
 
 pub(crate) async fn openapi(State(app): State<Arc<App>>) -> Response {
-    reply::json(app.openapi.get_or_init(|| openapi::document(&app).to_string().into()).clone())
+    reply::json(openapi::document(&app.service(), &app.access).to_string())
 }
 
 pub(crate) async fn models(State(app): State<Arc<App>>) -> Response {
-    let models = app.service.endpoints().map(|endpoint| {
+    let service = app.service();
+    let models = service.endpoints().map(|endpoint| {
         let request: Map<_, _> = endpoint.fields().iter().map(|field| (field.name.clone(), field.spelling().into())).collect();
         let features: Map<_, _> = endpoint.plan().features.iter().map(|feature| (feature.name.clone(), json!(feature.ty))).collect();
         let bundle = endpoint.bundle().ok();
@@ -36,10 +39,34 @@ pub(crate) async fn models(State(app): State<Arc<App>>) -> Response {
             "name": endpoint.name(),
             "fitted": bundle.is_some(),
             "hash": bundle.map(|bundle| bundle.hash()),
+            "deprecated": endpoint.deprecated(),
             "request": request,
             "features": features,
             "classes": bundle.map(|bundle| &bundle.encoding.classes).filter(|classes| !classes.is_empty()),
         })
     });
     reply::json(json!({ "models": models.collect::<Value>() }).to_string().into_bytes())
+}
+
+/// It is never refused for load, since that is when it is most wanted.
+pub(crate) async fn metrics(State(app): State<Arc<App>>) -> Result<Response, Failure> {
+    let of = app.clone();
+    let text = app.lanes.run(Lane::Doubtful, move || Ok(metrics::text(&of))).await?;
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
+}
+
+pub(crate) async fn status(State(app): State<Arc<App>>) -> Result<Response, Failure> {
+    let service = app.service();
+    app.lanes
+        .run(Lane::Slow, move || Ok(json!(service.status()).to_string()))
+        .await
+        .map(reply::json)
+}
+
+pub(crate) async fn catalogue(State(app): State<Arc<App>>) -> Result<Response, Failure> {
+    let service = app.service();
+    let (catalogue, lineage) = app.lanes.run(Lane::Bulky, move || service.catalogue()).await?;
+    let mut reply = json!(catalogue);
+    reply["lineage"] = json!(lineage);
+    Ok(reply::json(reply.to_string()))
 }

@@ -7,6 +7,7 @@ use skewless_core::defs::Start;
 use crate::Project;
 use crate::checks::{self, Finding};
 use crate::history::{Checks, Loaded};
+use crate::monitor::prediction_log::PredictionLog;
 
 #[derive(Debug, Serialize)]
 pub struct Checked {
@@ -15,6 +16,10 @@ pub struct Checked {
     /// Every data check, passed or not.
     pub checks: Vec<Finding>,
     pub warnings: Vec<String>,
+    /// The tables, files and models that have no `owner`.
+    pub unowned: Vec<String>,
+    /// The tables, columns, files and transforms that reach no model.
+    pub unused: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -24,6 +29,8 @@ pub struct CheckedTable {
     pub keys: usize,
     /// The rows left out for a null key or time.
     pub skipped: usize,
+    /// Whether its source or its definition has changed since its last `publish`, if it has had one.
+    pub has_changed: Option<bool>,
 }
 
 impl Checked {
@@ -46,30 +53,34 @@ impl Project {
         self.warn_of_stale_builds();
         self.transforms()?;
         self.shared_store()?;
+        PredictionLog::of(self)?;
         let program = |table: &String| self.program(table);
         let programs = definitions.tables.keys().map(program).collect::<Result<Vec<_>>>()?;
         for model in definitions.models.keys() {
             self.plan(model)?;
             #[cfg(feature = "train")]
-            crate::fit::parameters(&definitions.resolve(model)?)?;
+            crate::fit::parameters(&definitions.resolve(model)?).and_then(|_| self.gates(model))?;
         }
         definitions.tables.keys().try_for_each(|table| definitions.topic(table).map(drop))?;
         #[cfg(feature = "kafka")]
         self.check_streams()?;
-        let loader = self.loader(Checks::Note);
+        let loader = self.loader(Checks::Note).with_digests();
         #[cfg(feature = "sql")]
         loader.check_queries()?;
         programs.iter().try_for_each(|program| {
             loader.rules(&program.plan.name, &program.plan.shape).map(drop)
         })?;
+        let graph = self.graph()?;
         let mut checked = Checked {
             models: definitions.models.keys().cloned().collect(),
             tables: Vec::new(),
             checks: Vec::new(),
-            warnings: Vec::new(),
+            warnings: self.deprecated_uses(&graph),
+            unowned: self.unowned(),
+            unused: graph.unused(),
         };
         for (program, (name, table)) in programs.iter().zip(&definitions.tables) {
-            let Loaded { rows: history, pushes, .. } = loader.load(program, &[])?;
+            let Loaded { rows: history, pushes, digest, .. } = loader.load(program, &[])?;
             let (mut rows, mut keys) = (0, 0);
             history.visit(|_, part| {
                 (rows, keys) = (rows + part.rows(), keys + part.keys());
@@ -83,7 +94,14 @@ impl Project {
                     "table `{name}` has windows, a source and pushed rows, but no `id`: if an export repeats pushed events, they count twice"
                 ));
             }
+            let published = self.publishes(name)?.pop().map(|record| record.read()).transpose()?;
+            let has_changed = published
+                .map(|record| record.digest != digest || record.shape != *program.plan.shape);
+            if has_changed == Some(true) {
+                checked.warnings.push(format!("table `{name}` has changed since its last `publish`, so training sees rows that servers don't"));
+            }
             checked.tables.push(CheckedTable {
+                has_changed,
                 table: name.clone(),
                 rows,
                 keys,

@@ -7,7 +7,9 @@
 
 pub mod add;
 mod addition;
+mod audit;
 mod authoring;
+mod bundles;
 mod catalogue;
 mod check;
 mod checks;
@@ -18,11 +20,14 @@ mod history;
 mod init;
 mod log;
 mod mask;
+pub mod monitor;
 mod offline;
 mod pipeline;
 mod progress;
 mod project;
+mod prune;
 mod publish;
+mod publishes;
 mod push;
 #[cfg(feature = "sql")]
 mod query;
@@ -33,8 +38,10 @@ mod summary;
 mod turns;
 mod upkeep;
 
+pub use audit::{Audit, Audited, Cause};
 pub use authoring::{Built, Trial};
-pub use catalogue::Catalogue;
+pub use bundles::{Version, load_bundle};
+pub use catalogue::{About, Catalogue, Graph, Lineage, Node, NodeKind};
 pub use check::Checked;
 pub use checks::Finding;
 #[cfg(feature = "train")]
@@ -48,13 +55,16 @@ pub use publish::Published;
 pub use push::{Arrival, Pushed, Pusher};
 #[cfg(feature = "sql")]
 pub use query::{Backfill, Backfilled, Explored, Sql};
-pub use serving::{Answer, Call, Effort, Endpoint, Service, Wants};
+pub use serving::{
+    Answer, Call, Effort, Endpoint, ModelStatus, Rollouts, Service, Status, TableStatus, Wants,
+};
 pub use skewless_core::{Batch, Column, Error, Field, Kind, Outcome, Result, Type, Value, format};
 pub use skewless_core::{defs, fork, time};
 pub use skewless_io::{Bounds, Columnar, written_bytes};
 pub use skewless_io::{Columns, arrow_field, to_arrow, write_atomically};
 pub use skewless_io::{JsonReader, Params, RecordBatch, Rows};
 pub use skewless_model::Bundle;
+pub use skewless_model::drift::Drift;
 pub use skewless_wasm::TIME_LIMIT;
 #[cfg(feature = "kafka")]
 pub use stream::{Scoring, StreamOptions, Streamed};

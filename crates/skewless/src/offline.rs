@@ -186,6 +186,7 @@ impl Project {
             let ran = started.and_then(|()| pass(chunk.first_row, &mut run));
             ran.map(|()| (batch, run)).map_err(|error| binder.locate(chunk, error))
         };
+        self.warn_of_deprecations(executor.plan());
         let loader = self.loader(Checks::Skip);
         let histories = loader.histories(executor, |pass| {
             let reader = reopen()?;

@@ -8,13 +8,14 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use skewless_core::defs::{Definitions, FILE_NAME, expand_variables};
 use skewless_core::plan::{Plan, TablePlan};
-use skewless_core::{Error, Field, Kind, Result};
+use skewless_core::{Error, Field, Result};
 use skewless_io::Rows;
-use skewless_model::{Bundle, Transforms};
+use skewless_model::Transforms;
 use skewless_store::Store;
 use skewless_wasm::Module;
 
 use crate::Progress;
+use crate::log::place_of;
 
 pub(crate) const STATE: &str = ".skewless";
 
@@ -29,10 +30,14 @@ pub struct Project {
     memory: Option<usize>,
     /// The columns that `dataset` masks.
     pub(crate) masked: Arc<[String]>,
+    /// Gates for `fit`, beside the model's own.
+    pub(crate) gates: Arc<[String]>,
 }
 
 struct Inner {
     root: PathBuf,
+    /// The folder or URL of the fitted bundles.
+    bundles: PathBuf,
     definitions: Definitions,
     /// An error here stops only what needs them: a fitted bundle brings its own.
     transforms: Result<Transforms>,
@@ -53,10 +58,17 @@ impl Project {
         }
     }
 
-    fn with_definitions(root: &Path, definitions: Definitions) -> Result<Project> {
+    /// A project of definitions that were read, or made, elsewhere.
+    pub fn with_definitions(root: &Path, definitions: Definitions) -> Result<Project> {
         let root = root.to_owned();
         let transforms = load_transforms(&root, &definitions);
-        let inner = Inner { root, definitions, transforms, store: Mutex::default() };
+        let named = definitions
+            .bundles
+            .as_ref()
+            .and_then(|bundles| Some((&bundles.folder, bundles.url.as_ref()?)));
+        let bundles = named.map(|(folder, url)| place_of("bundles", folder, url)).transpose()?;
+        let bundles = bundles.unwrap_or_else(|| root.join(STATE).join("models"));
+        let inner = Inner { root, bundles, definitions, transforms, store: Mutex::default() };
         Ok(Project {
             inner: Arc::new(inner),
             on_progress: Arc::new(|_| {}),
@@ -64,6 +76,7 @@ impl Project {
             sources: Arc::default(),
             memory: None,
             masked: Arc::default(),
+            gates: Arc::default(),
         })
     }
 
@@ -120,24 +133,8 @@ impl Project {
         &self.inner.definitions
     }
 
-    /// Where `fit` puts a model's bundle, and `serve` looks for it.
-    pub fn bundle_path(&self, model: &str) -> PathBuf {
-        self.root().join(STATE).join("models").join(format!("{model}.skw"))
-    }
-
-    /// A model's fitted bundle.
-    pub fn bundle(&self, model: &str) -> Result<Bundle> {
-        self.definitions().model(model)?;
-        let path = self.bundle_path(model);
-        if !path.exists() {
-            return Err(not_fitted(model));
-        }
-        Bundle::load(&path)
-    }
-
-    /// The models that have a fitted bundle.
-    pub(crate) fn fitted(&self) -> impl Iterator<Item = &String> {
-        self.definitions().models.keys().filter(|model| self.bundle_path(model).exists())
+    pub(crate) fn bundles_place(&self) -> &Path {
+        &self.inner.bundles
     }
 
     pub(crate) fn transforms(&self) -> Result<&Transforms> {
@@ -200,24 +197,40 @@ impl Project {
         Ok(Some((expand(url).map_err(in_online)?, namespace.and_then(expand).map_err(in_online)?)))
     }
 
+    /// The same project, with the embedded store in this folder.
+    pub fn with_embedded_store(self, folder: &Path) -> Result<Project> {
+        if !folder.is_dir() {
+            return Err(Error::io("open the online store in", folder, "there is no such folder"));
+        }
+        *self.inner.store.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some(Store::embedded(folder)?);
+        Ok(self)
+    }
+
+    /// Whether it was read from a `skewless.toml`. One that wasn't writes nothing in its folder.
+    pub(crate) fn is_defined(&self) -> bool {
+        self.root().join(FILE_NAME).exists()
+    }
+
     /// The online store, which is opened when it is first needed.
     pub(crate) fn store(&self) -> Result<Store> {
         let mut store = self.inner.store.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(store) = &*store {
             return Ok(store.clone());
         }
-        let embedded = self.state("online")?;
-        let opened = match self.shared_store()? {
-            Some((url, namespace)) => Store::shared(&url, &namespace)?,
-            None => Store::embedded(&embedded)?,
+        let embedded = self.is_defined().then(|| self.state("online")).transpose()?;
+        let opened = match (self.shared_store()?, embedded) {
+            (Some((url, namespace)), _) => Store::shared(&url, &namespace)?,
+            (None, Some(folder)) => Store::embedded(&folder)?,
+            (None, None) => {
+                let error = Error::definition(format!(
+                    "there is no {FILE_NAME} here, so the online store must be named"
+                ));
+                return Err(error.hint("add --store URL --namespace NAME, or set SKEWLESS_STORE and SKEWLESS_NAMESPACE"));
+            }
         };
         Ok(store.insert(opened).clone())
     }
-}
-
-pub(crate) fn not_fitted(model: &str) -> Error {
-    Error::new(Kind::NotFound, format!("model `{model}` has not been fitted"))
-        .hint(format!("run `skewless fit {model} ROWS`"))
 }
 
 /// Where `transform build` leaves its modules.

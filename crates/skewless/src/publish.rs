@@ -4,12 +4,12 @@ use serde::Serialize;
 use skewless_core::defs::Keep;
 use skewless_core::plan::{Plan, Source, TablePlan};
 use skewless_core::{Error, Result, time};
-use skewless_model::Bundle;
 use skewless_store::log::Turn;
 use skewless_store::online::{Retention, Staged, Writer};
 
 use crate::history::{Checks, Loaded, TableProgram};
 use crate::log::{lock_table, switch_to};
+use crate::publishes::Record;
 use crate::{Progress, Project};
 
 #[derive(Clone, Debug, Serialize)]
@@ -32,7 +32,7 @@ impl Project {
         names.dedup();
         let programs = names.iter().map(|name| self.program(name)).collect::<Result<Vec<_>>>()?;
         let mut fitted = Vec::new();
-        for plan in self.fitted_plans() {
+        for plan in self.fitted_plans()? {
             match plan {
                 Ok(plan) => fitted.push(plan),
                 Err(error) if !force => {
@@ -48,7 +48,7 @@ impl Project {
         let _publishing = names.iter().map(lock).collect::<Result<Vec<_>>>()?;
 
         // Every check runs before any table is changed.
-        let loader = self.loader(Checks::Enforce);
+        let loader = self.loader(Checks::Enforce).with_digests();
         let mut prepared = loader.with_due_snapshots(&names, force, || {
             let prepare = |program: &TableProgram| {
                 if !loader.will_check(&program.plan.name) {
@@ -83,7 +83,7 @@ impl Project {
         let (_, current) = lock_table(&log, &writer, Turn::Racing)?;
         let was_empty = current.is_none_or(|current| current.progress.is_empty);
 
-        let Loaded { rows: history, pushes, last_arrival } = load()?;
+        let Loaded { rows: history, pushes, last_arrival, digest } = load()?;
         if history.is_empty() && !was_empty && !force {
             return Err(Error::input(format!(
                 "table `{table}` has no rows, so publishing it would empty the online table"
@@ -94,12 +94,15 @@ impl Project {
         let Staged { head, keys, rows } = writer.stage(&history, retention, progress)?;
         self.check_not_cancelled()?;
 
+        let generation = head.progress.generation;
         switch_to(head, (pushes, last_arrival), program, &log, &writer)?;
+        let record = Record { shape: (*program.plan.shape).clone(), digest };
+        if let Err(error) = self.record_publish(table, generation, &record) {
+            tracing::warn!(
+                "table `{table}` is published, but `audit` won't know from what: {error}"
+            );
+        }
         Ok(Published { table: table.to_owned(), keys, rows, skipped: history.skipped() })
-    }
-
-    pub(crate) fn fitted_plans(&self) -> impl Iterator<Item = Result<Plan>> {
-        self.fitted().map(|model| Bundle::load_plan(&self.bundle_path(model)))
     }
 
     /// What the online table must hold, for its definition and for these bundles' own windows.

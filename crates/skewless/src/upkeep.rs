@@ -8,7 +8,7 @@ use skewless_core::plan::Plan;
 use skewless_store::log::Contents;
 
 use crate::log::until_won;
-use crate::{Project, Pusher};
+use crate::{Project, Pusher, Service};
 
 /// For a process that keeps running. Call [`Upkeep::run`] about once a second.
 pub struct Upkeep {
@@ -23,6 +23,11 @@ pub struct Upkeep {
 impl Upkeep {
     pub fn new(project: &Project, pushers: Vec<Arc<Pusher>>, served: Vec<Plan>) -> Upkeep {
         Upkeep { project: project.clone(), pushers, served, errors: BTreeMap::new() }
+    }
+
+    /// Takes note of the models that are now served.
+    pub fn serve(&mut self, service: &Service) {
+        self.served = service.endpoints().map(|endpoint| endpoint.plan().clone()).collect();
     }
 
     /// Finishes any push that a crash cut short, and nothing slower.
@@ -69,7 +74,7 @@ impl Project {
             return Ok(());
         }
         let plans: Vec<_> =
-            self.fitted_plans().chain(served.iter().cloned().map(Ok)).collect::<Result<_>>()?;
+            self.fitted_plans()?.chain(served.iter().cloned().map(Ok)).collect::<Result<_>>()?;
         let retention = self.retention(table, &plans)?;
         let Some(keys) = writer.keys_to_trim(&head, &retention)? else { return Ok(()) };
         // In steps, so that pushes get their turns. The last is empty, and records the trim if no key needed it.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_schema::{DataType, SchemaRef};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{DFSchema, TableReference};
+use datafusion::common::{Column, DFSchema, TableReference};
 use datafusion::error::Result as Outcome;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::{SQLOptions, SessionContext};
@@ -26,7 +26,7 @@ use crate::errors::{ours, theirs};
 use crate::joins::JoinBySorting;
 use crate::relation::{Scan, frame, schema_of};
 use crate::result::ResultFile;
-use crate::{Query, Relation, Values, Watcher, function, query};
+use crate::{Inputs, Query, Relation, Values, Watcher, function, query};
 
 /// Where a query spills decides the order in which it adds floats, so this is the same everywhere.
 const USUAL_MEMORY: usize = 512 << 20;
@@ -67,6 +67,21 @@ impl Engine {
     pub fn columns(&self, job: &Job<'_>) -> Result<SchemaRef> {
         let session = self.session(Joins::Hashed, RuntimeEnvBuilder::new())?;
         blocking(async { Ok(self.plan(&session, job).await?.schema().inner().clone()) })
+    }
+
+    /// What each of the result's columns is computed from, by its name. No row is read.
+    pub fn inputs(&self, job: &Job<'_>) -> Result<BTreeMap<String, Inputs>> {
+        let session = self.session(Joins::Hashed, RuntimeEnvBuilder::new())?;
+        blocking(async {
+            let frame = self.plan(&session, job).await?;
+            // Asked for one column alone, the optimiser prunes all that the column doesn't need.
+            let inputs = |column: Column| {
+                let plan =
+                    frame.clone().select([Expr::Column(column.clone())])?.into_optimized_plan()?;
+                Ok((column.name, Inputs::of(&plan, &self.functions)?))
+            };
+            frame.schema().columns().into_iter().map(inputs).collect()
+        })
     }
 
     /// Writes the result to `out`, in the format of its extension, and counts its rows.

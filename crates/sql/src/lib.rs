@@ -3,6 +3,7 @@
 mod engine;
 mod errors;
 mod function;
+mod inputs;
 mod joins;
 mod query;
 mod relation;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use skewless_core::Column;
 
 pub use engine::{Engine, Job, Predicate};
+pub use inputs::Inputs;
 pub use query::Query;
 pub use relation::{Clock, Relation, Watcher};
 pub use result::shown;

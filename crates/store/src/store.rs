@@ -8,7 +8,9 @@ use std::task::{Context, Poll, Waker};
 use skewless_core::plan::Plan;
 use skewless_core::{Read, Result};
 
-use crate::online::{Answered, Backend, Embedded, Reader, Session, Shared, Snapshot};
+use crate::online::{
+    Answered, Backend, Embedded, Progress, Reader, Session, Shared, Snapshot, View,
+};
 
 #[derive(Clone)]
 pub enum Store {
@@ -82,9 +84,14 @@ impl Store {
 
     /// Runs a future that waits for nothing but this store, from a thread that may block.
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        match self {
-            Store::Shared(store) => store.block_on(future),
-            Store::Embedded(_) => {
+        Store::block_on_any(Some(self), future)
+    }
+
+    /// The same, where there may be no store, and so nothing to wait for.
+    pub fn block_on_any<F: Future>(store: Option<&Store>, future: F) -> F::Output {
+        match store {
+            Some(Store::Shared(store)) => store.block_on(future),
+            Some(Store::Embedded(_)) | None => {
                 match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
                     Poll::Ready(output) => output,
                     Poll::Pending => unreachable!("the embedded store never waits"),
@@ -111,6 +118,14 @@ impl Reading<'_> {
     /// The clock, unless a push that this request can see arrived later.
     pub fn now(&self) -> i64 {
         self.now
+    }
+
+    /// The generation of a table that this request has read, and the last push that it holds.
+    pub fn seen(&self, table: &str) -> Option<Progress> {
+        match &self.source {
+            Source::Embedded(snapshot, _) => Progress::decode(snapshot.head(table).ok()??).ok(),
+            Source::Shared(_, session) => session.seen(table),
+        }
     }
 
     /// Answers one wave. After [`Answered::Restart`], begin the request again.

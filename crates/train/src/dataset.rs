@@ -98,6 +98,11 @@ impl Dataset {
         self.0
     }
 
+    /// Makes these, an output after another, the scores of a booster that has no trees.
+    pub fn set_scores(&self, library: &Library, scores: &[f64]) -> Result<()> {
+        self.set_field(library, c"init_score", scores)
+    }
+
     fn set_names(&self, library: &Library, names: &[String]) -> Result<()> {
         let names: Vec<_> =
             names.iter().map(|name| c_string(&booster_name(name))).collect::<Result<_>>()?;
@@ -136,4 +141,8 @@ impl Element for f32 {
 
 impl Element for i32 {
     const CODE: c_int = sys::C_API_DTYPE_INT32 as c_int;
+}
+
+impl Element for f64 {
+    const CODE: c_int = FLOAT64;
 }

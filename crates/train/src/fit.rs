@@ -93,6 +93,28 @@ pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Res
     })
 }
 
+/// A job's metrics for predictions of its holdout that any model made, given a row after another.
+pub fn measure(job: &Job, predictions: &[f64]) -> Result<Vec<(String, f64)>> {
+    let Some(holdout) = &job.holdout else { return Ok(Vec::new()) };
+    let mut params = with_defaults(job)?;
+    // Without an objective, metrics take scores as they are.
+    [("objective", "custom"), ("boosting", "gbdt")]
+        .iter()
+        .for_each(|(name, value)| params.set(name, value));
+    let (settings, outputs) = (params.to_c_string()?, predictions.len() / holdout.rows);
+    let by_output: Vec<_> = (0..outputs)
+        .flat_map(|output| predictions.iter().copied().skip(output).step_by(outputs))
+        .collect();
+
+    let library = Library::lock();
+    let bins = Dataset::new(&library, holdout, job.names, &settings, None)?;
+    let scored = Dataset::new(&library, holdout, job.names, &settings, Some(&bins))?;
+    scored.set_scores(&library, &by_output)?;
+    let trainer = Trainer::new(&library, &bins, Some(&scored), &settings)?;
+    Ok(named(&trainer, &Checkpoint { metrics: trainer.measure()?, ..Checkpoint::default() })
+        .collect())
+}
+
 fn with_defaults(job: &Job) -> Result<Params> {
     let mut params = job.params.clone();
     params.set_default("objective", "regression");

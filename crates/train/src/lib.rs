@@ -15,6 +15,6 @@ mod stopping;
 pub use booster::Booster;
 pub use dataset::Examples;
 pub use ffi::keep_c_streams;
-pub use fit::{Fitted, Job, Round, fit};
+pub use fit::{Fitted, Job, Round, fit, measure};
 pub use names::booster_name;
 pub use params::{Params, canonical_name};

@@ -17,6 +17,9 @@ pub struct Declared {
     pub description: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    /// What to use instead.
+    #[serde(default, skip_serializing)]
+    pub deprecated: Option<String>,
 }
 
 impl Declared {
@@ -86,7 +89,13 @@ impl<'de> Visitor<'de> for EitherForm {
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Declared, E> {
         let spelling = text.to_owned().try_into().map_err(E::custom)?;
-        Ok(Declared { spelling, owner: None, description: None, tags: Vec::new() })
+        Ok(Declared {
+            spelling,
+            owner: None,
+            description: None,
+            tags: Vec::new(),
+            deprecated: None,
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Declared, A::Error> {

@@ -63,7 +63,11 @@ impl Definitions {
             table.time = table.time.take().or(table.every.map(|_| AS_OF.to_owned()));
         }
         new.files.values_mut().for_each(|file| file.folder = folder.to_owned());
-        new.history.iter_mut().for_each(|history| history.folder = folder.to_owned());
+        new.history
+            .iter_mut()
+            .chain(&mut new.bundles)
+            .for_each(|place| place.folder = folder.to_owned());
+        new.log.iter_mut().for_each(|log| log.folder = folder.to_owned());
         let dead_letters = new.kafka.iter_mut().flat_map(|kafka| &mut kafka.dead_letters);
         dead_letters.for_each(|path| *path = folder.join(&path));
 
@@ -86,17 +90,16 @@ impl Definitions {
         merge(&mut self.transforms, new.transforms, |name, taken| {
             check("transforms", name, taken)
         })?;
-        if new.online.is_some_and(|online| self.online.replace(online).is_some()) {
-            return Err(twice("[online]".into(), &["online"]));
-        }
-        if new.history.is_some_and(|history| self.history.replace(history).is_some()) {
-            return Err(twice("[history]".into(), &["history"]));
-        }
-        if new.alerts.is_some_and(|alerts| self.alerts.replace(alerts).is_some()) {
-            return Err(twice("[alerts]".into(), &["alerts"]));
-        }
-        if new.kafka.is_some_and(|kafka| self.kafka.replace(kafka).is_some()) {
-            return Err(twice("[kafka]".into(), &["kafka"]));
+        let repeated = [
+            ("online", set(&mut self.online, new.online)),
+            ("history", set(&mut self.history, new.history)),
+            ("bundles", set(&mut self.bundles, new.bundles)),
+            ("log", set(&mut self.log, new.log)),
+            ("alerts", set(&mut self.alerts, new.alerts)),
+            ("kafka", set(&mut self.kafka, new.kafka)),
+        ];
+        if let Some((section, _)) = repeated.iter().find(|(_, was_set)| *was_set) {
+            return Err(twice(format!("[{section}]"), &[section]));
         }
         self.places.record(&file, &[], tree.get_ref());
 
@@ -107,6 +110,11 @@ impl Definitions {
         }
         Ok(included)
     }
+}
+
+/// Takes in a section, and says whether there was one already.
+fn set<T>(section: &mut Option<T>, new: Option<T>) -> bool {
+    new.is_some_and(|new| section.replace(new).is_some())
 }
 
 fn merge<T>(

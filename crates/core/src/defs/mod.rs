@@ -34,7 +34,11 @@ pub struct Definitions {
     #[serde(skip_serializing)]
     pub online: Option<Online>,
     #[serde(skip_serializing)]
-    pub history: Option<History>,
+    pub history: Option<Place>,
+    #[serde(skip_serializing)]
+    pub bundles: Option<Place>,
+    #[serde(skip_serializing)]
+    pub log: Option<Log>,
     #[serde(skip_serializing)]
     pub kafka: Option<Kafka>,
     #[serde(skip_serializing)]
@@ -57,9 +61,24 @@ pub struct Online {
     pub namespace: Option<String>,
 }
 
+/// The prediction log.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct History {
+pub struct Log {
+    pub url: Option<String>,
+    /// The share of the requests that are logged.
+    pub sample: Option<f64>,
+    /// The longest that a row waits to be written.
+    pub every: Option<Duration>,
+    /// The folder of the file that holds this section.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+/// A folder or a URL, for what is otherwise kept in `.skewless/`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Place {
     pub url: Option<String>,
     /// The folder of the file that holds this section.
     #[serde(skip)]
@@ -107,6 +126,9 @@ pub struct Table {
     pub owner: Option<String>,
     pub description: Option<String>,
     pub tags: Vec<String>,
+    /// What to use instead.
+    #[serde(skip_serializing)]
+    pub deprecated: Option<String>,
 }
 
 impl Table {
@@ -161,6 +183,8 @@ pub struct Window {
     pub limit: Option<usize>,
     pub q: Option<f64>,
     pub description: Option<String>,
+    #[serde(default, skip_serializing)]
+    pub deprecated: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -181,6 +205,9 @@ pub struct Model {
     pub lookups: BTreeMap<String, Lookup>,
     pub derive: BTreeMap<String, String>,
     pub lightgbm: BTreeMap<String, toml::Value>,
+    /// What a fit's metrics must satisfy, such as `auc >= current - 0.01`.
+    #[serde(skip_serializing)]
+    pub gates: Vec<String>,
     pub owner: Option<String>,
     pub description: Option<String>,
     pub tags: Vec<String>,

@@ -117,7 +117,11 @@ impl<'a> Builder<'a> {
         let wave = args.iter().map(|&arg| self.ready[arg]).max().unwrap_or(0);
         let out = self.slot(ty, wave);
         let owner = self.chain.last().cloned().unwrap_or_default();
-        self.wave(wave).steps.push(Step { op, args, out, owner });
+        let label = match op {
+            Op::Call { module, function } => self.exports[module].functions[function].name.clone(),
+            _ => super::operators::symbol(op).to_owned(),
+        };
+        self.wave(wave).steps.push(Step { op, args, out, owner, label });
         out
     }
 

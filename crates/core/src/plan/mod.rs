@@ -55,6 +55,8 @@ pub struct Step {
     pub out: Slot,
     /// The derived value that this is part of, for errors.
     pub owner: String,
+    /// The function's name, or the operator's symbol.
+    pub label: String,
 }
 
 /// The arguments of each operator are of one type.
@@ -109,6 +111,25 @@ pub struct Exports {
 impl Plan {
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.waves.iter().flat_map(|wave| &wave.steps)
+    }
+
+    /// The lookups that a slot's value rests on, through steps and through other lookups' keys.
+    pub fn lookups_behind(&self, slot: Slot) -> BTreeSet<usize> {
+        let (mut seen, mut lookups, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![slot]);
+        while let Some(slot) = pending.pop() {
+            if seen.insert(slot) {
+                pending.extend(
+                    self.steps().filter(|step| step.out == slot).flat_map(|step| &step.args),
+                );
+                let gives =
+                    |lookup: &Lookup| lookup.outputs.iter().any(|output| output.slot == slot);
+                if let Some(index) = self.lookups.iter().position(gives) {
+                    lookups.insert(index);
+                    pending.extend(&self.lookups[index].keys);
+                }
+            }
+        }
+        lookups
     }
 
     /// The modules that the plan calls.

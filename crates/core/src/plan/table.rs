@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::builder::{Builder, Meaning};
-use super::operators::symbol;
 use super::table_settings::{check_source, check_time_rules};
 use super::{Exports, Feature, Op, Plan, Shape, Slot, Source, StoredColumn, Window};
 use crate::defs::{Definitions, Table};
@@ -230,15 +229,12 @@ fn recipe(plan: &Plan, slot: Slot, exports: &[Exports]) -> String {
                 .expect("a table's slot is a field, a literal or a step");
             let args: Vec<_> =
                 step.args.iter().map(|&arg| spell(plan, arg, exports, steps)).collect();
-            let function = match step.op {
-                Op::Call { module, function } => {
-                    let Exports { hash, functions, .. } = &exports[module];
-                    let version = hash.as_ref().map(|hash| format!("@{hash:.16}"));
-                    functions[function].name.clone() + &version.unwrap_or_default()
-                }
-                op => symbol(op).to_owned(),
+            let hash = match step.op {
+                Op::Call { module, .. } => exports[module].hash.as_ref(),
+                _ => None,
             };
-            steps.push((slot, format!("{function}({})", args.join(", "))));
+            let version = hash.map(|hash| format!("@{hash:.16}")).unwrap_or_default();
+            steps.push((slot, format!("{}{version}({})", step.label, args.join(", "))));
             steps.len() - 1
         });
         format!("#{}", number + 1)

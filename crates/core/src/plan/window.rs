@@ -114,3 +114,13 @@ fn function_of(window: &defs::Window) -> Result<(&'static str, Aggregate, &str)>
         ))),
     }
 }
+
+/// "avg(price) over 1h"
+impl std::fmt::Display for defs::Window {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (function, column) =
+            function_of(self).map_or(("window", ""), |(function, _, column)| (function, column));
+        write!(f, "{function}({column}) over {}", self.over)?;
+        if self.offset.0 > 0 { write!(f, ", {} earlier", self.offset) } else { Ok(()) }
+    }
+}

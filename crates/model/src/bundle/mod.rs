@@ -17,7 +17,7 @@ use skewless_wasm::Module;
 pub use archive::FORMAT;
 pub use training::{Shares, Training};
 
-use crate::{Encoding, Executor, Profile, Scorer, Transforms};
+use crate::{Distribution, Encoding, Executor, Profile, Scorer, Transforms};
 use archive::{Archive, Manifest, ModuleEntry};
 
 const DEFINITIONS: &str = "definitions.json";
@@ -25,6 +25,8 @@ const BOOSTER: &str = "model.txt";
 const ENCODING: &str = "vocabularies.json";
 const TRAINING: &str = "metrics.json";
 const PROFILE: &str = "profile.json";
+/// Bundles from the first release lack it.
+const SCORE_PROFILE: &str = "scores.json";
 const CANARIES: &str = "canaries.json";
 
 /// What a fit puts into a bundle.
@@ -37,6 +39,8 @@ pub struct Parts<'a> {
     pub encoding: Encoding,
     pub training: Training,
     pub profile: Profile,
+    /// Encoded rows, an input after another, whose scores are typical.
+    pub sample: &'a [f64],
 }
 
 /// A bundle that has been verified and compiled, and whose canaries gave their recorded results.
@@ -46,6 +50,8 @@ pub struct Bundle {
     pub encoding: Encoding,
     pub training: Training,
     pub profile: Profile,
+    /// By prediction name.
+    pub score_profile: Profile,
     /// Its files' names and sizes.
     pub files: Vec<(String, usize)>,
     manifest: Manifest,
@@ -88,18 +94,26 @@ impl Bundle {
         archive.add_json(ENCODING, encoding);
         archive.add_json(TRAINING, &parts.training);
         archive.add_json(PROFILE, &parts.profile);
+        archive.add_json(SCORE_PROFILE, &score_profile(encoding, &scorer.predict(parts.sample)));
         // What was fitted is used only as it reads back, like any other bundle.
         Bundle::from_bytes(archive.write()?)
     }
 
+    /// Loads a file on disk.
     pub fn load(path: &Path) -> Result<Bundle> {
-        Bundle::from_bytes(read(path)?).map_err(|error| in_bundle(path, error))
+        Bundle::read(path, std::fs::read(path).map_err(|error| Error::io("read", path, error))?)
     }
 
-    /// Only the plan of a bundle, which is quicker than loading it.
-    pub fn load_plan(path: &Path) -> Result<Plan> {
-        let compiled = Archive::read(&read(path)?).and_then(|(archive, _)| compile(&archive));
-        compiled.map(|(.., plan)| plan).map_err(|error| in_bundle(path, error))
+    /// Loads what was read from `path`.
+    pub fn read(path: &Path, bytes: Vec<u8>) -> Result<Bundle> {
+        Bundle::from_bytes(bytes).map_err(|error| in_bundle(path, error))
+    }
+
+    /// Only the plan and the hash of a bundle, which is quicker than loading it.
+    pub fn read_plan(path: &Path, bytes: &[u8]) -> Result<(Plan, String)> {
+        let read =
+            || Archive::read(bytes).and_then(|(archive, hash)| Ok((compile(&archive)?.2, hash)));
+        read().map_err(|error| in_bundle(path, error))
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Bundle> {
@@ -113,7 +127,10 @@ impl Bundle {
         canary::replay(&executor, &scorer, &archive.json::<Vec<_>>(CANARIES)?)?;
         let (training, profile, files) =
             (archive.json(TRAINING)?, archive.json(PROFILE)?, archive.sizes());
+        let score_profile =
+            archive.file(SCORE_PROFILE).is_ok().then(|| archive.json(SCORE_PROFILE));
         Ok(Bundle {
+            score_profile: score_profile.transpose()?.unwrap_or_default(),
             definitions,
             transforms,
             encoding,
@@ -175,8 +192,14 @@ fn compile(archive: &Archive) -> Result<(Definitions, Transforms, Plan)> {
     Ok((definitions, transforms, plan))
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|error| Error::io("read", path, error))
+fn score_profile(encoding: &Encoding, predictions: &[f64]) -> Profile {
+    let names = encoding.prediction_names();
+    let of = |(output, name): (usize, &String)| {
+        let scores: Vec<_> =
+            predictions.iter().copied().skip(output).step_by(names.len()).collect();
+        (name.clone(), Distribution::of(&scores, false))
+    };
+    names.iter().enumerate().map(of).collect()
 }
 
 fn in_bundle(path: &Path, error: Error) -> Error {

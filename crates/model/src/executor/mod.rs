@@ -230,6 +230,11 @@ impl Run {
         &self.slots[slot]
     }
 
+    /// The keys and times that one lookup of the plan asked for.
+    pub fn read(&self, lookup: usize) -> &Read {
+        &self.reads[lookup]
+    }
+
     /// Each row's outcome for one lookup of the plan.
     pub fn outcomes(&self, lookup: usize) -> impl Iterator<Item = Outcome> {
         self.reads[lookup].outcomes.iter().copied().cycle().take(self.rows)

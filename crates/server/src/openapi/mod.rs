@@ -3,30 +3,32 @@
 mod schemas;
 
 use serde_json::{Map, Value, json};
-use skewless::{Endpoint, Field, Wants};
+use skewless::{Endpoint, Field, Service, Wants};
 
-use crate::App;
+use crate::Access;
 use crate::body::{ARROW_STREAM, CSV, JSON, PARQUET};
 
-const ERRORS: [(u16, &str); 8] = [
+const ERRORS: [(u16, &str); 10] = [
     (400, "The request is wrong. The message names the row, the column and the value."),
+    (401, "The server has tokens, and the request bears none of them."),
+    (403, "The token lacks the scope, or the request is from another site's page."),
     (404, "The model has not been fitted."),
     (408, "The body stopped arriving."),
     (413, "There are too many bytes or rows."),
     (415, "The body's type or encoding is not supported."),
     (422, "The rows can't be computed: a transform failed, or a time is out of range."),
     (429, "Too many large or slow requests are in progress."),
-    (503, "The online store is down, or a table has not been published."),
+    (503, "The online store is down, a table has not been published, or time ran out."),
 ];
 
-pub(crate) fn document(app: &App) -> Value {
+pub(crate) fn document(service: &Service, access: &Access) -> Value {
     let mut document = Document::default();
     document.schemas.insert("Error".into(), schemas::error());
-    let only = app.service.only_model().ok().map(|endpoint| endpoint.name());
-    for endpoint in app.service.endpoints() {
+    let only = service.only_model().ok().map(|endpoint| endpoint.name());
+    for endpoint in service.endpoints() {
         document.add_model(endpoint, only == Some(endpoint.name()));
     }
-    for pusher in app.service.pushers() {
+    for pusher in service.pushers() {
         document.add_table(pusher.table(), pusher.fields());
     }
     document.add_status();
@@ -37,7 +39,12 @@ pub(crate) fn document(app: &App) -> Value {
         "openapi": "3.1.0",
         "info": { "title": "Skewless", "version": env!("CARGO_PKG_VERSION") },
         "paths": document.paths,
-        "components": { "schemas": document.schemas, "responses": Map::from_iter(errors) },
+        "security": if let Access::Tokens(_) = access { json!([{ "token": [] }]) } else { json!([]) },
+        "components": {
+            "schemas": document.schemas,
+            "responses": Map::from_iter(errors),
+            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
+        },
     })
 }
 
@@ -88,18 +95,24 @@ impl Document {
 
     fn add_status(&mut self) {
         let text = || ("text/plain", json!({ "type": "string" }));
+        let object = || (JSON, json!({ "type": "object" }));
         for (path, id, summary, (media, schema)) in [
             ("/ping", "ping", "Liveness", text()),
             ("/health", "health", "Readiness: the online store answers", text()),
             ("/version", "version", "The release of Skewless", text()),
             ("/models", "models", "The models that are served", (JSON, schemas::models())),
-            ("/openapi.json", "openapi", "This document", (JSON, json!({ "type": "object" }))),
+            ("/metrics", "metrics", "Metrics, for Prometheus", text()),
+            ("/status", "status", "Drift, lookups, freshness and checks", object()),
+            ("/catalogue", "catalogue", "Tables, models, functions and their lineage", object()),
+            ("/openapi.json", "openapi", "This document", object()),
         ] {
-            let responses = json!({ "200": reply(summary, media, schema) });
+            let responses = json!({ "200": reply(summary, media, schema), "401": error(401), "403": error(403), "429": error(429), "503": error(503) });
             let get = json!({ "operationId": id, "summary": summary, "responses": responses });
             self.paths.insert(path.into(), json!({ "get": get }));
         }
-        self.paths["/health"]["get"]["responses"]["503"] = error(503);
+        ["/ping", "/health"]
+            .iter()
+            .for_each(|path| self.paths[*path]["get"]["security"] = json!([]));
     }
 
     fn body(&mut self, id: &str, fields: &[Field], params: Option<Value>) -> Value {

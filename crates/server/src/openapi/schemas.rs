@@ -145,6 +145,7 @@ pub fn models() -> Value {
         ("name", text.clone()),
         ("fitted", json!({ "type": "boolean" })),
         ("hash", json!({ "type": ["string", "null"] })),
+        ("deprecated", list(text.clone())),
         ("request", types.clone()),
         ("features", types),
         ("classes", json!({ "type": ["array", "null"], "items": text })),

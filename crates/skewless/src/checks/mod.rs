@@ -1,6 +1,7 @@
 //! Data checks: what a table's rows must satisfy before they are published or trained on.
 
 mod alert;
+mod last;
 mod rule;
 mod tally;
 
@@ -13,6 +14,7 @@ use skewless_store::Gathered;
 
 use crate::Progress;
 use crate::history::{Checks, Loader};
+pub use last::CheckRun;
 use rule::Rule;
 use tally::Tally;
 
@@ -119,6 +121,7 @@ impl Loader<'_> {
             }
             findings.push(finding);
         }
+        self.project.keep_checks(table, &findings);
         self.findings.borrow_mut().extend(findings.iter().cloned());
         if self.checks != Checks::Enforce {
             return Ok(());

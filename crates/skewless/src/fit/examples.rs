@@ -122,6 +122,11 @@ impl Given {
         column.iter().enumerate().map(weight).collect::<Result<_>>().map(Some)
     }
 
+    /// A row's number in the input.
+    pub fn number(&self, row: u32) -> usize {
+        self.numbers[row as usize] as usize
+    }
+
     /// Places an error about one of these rows in the input.
     pub fn locate(&self, error: Error) -> Error {
         match error.row() {

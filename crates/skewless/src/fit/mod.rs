@@ -1,6 +1,7 @@
 //! `fit`: trains a booster on features joined from history, or adopts one, and bundles it.
 
 mod examples;
+mod gate;
 mod holdout;
 mod label;
 
@@ -37,6 +38,8 @@ struct Fitted {
     booster: String,
     encoding: Encoding,
     profile: Profile,
+    /// Encoded rows whose scores are typical.
+    sample: Vec<f64>,
     training: Training,
 }
 
@@ -59,7 +62,12 @@ impl Project {
                 let booster = Booster { text, classes: Vec::new() };
                 self.bind_booster(executor, &rows, booster, &path.display().to_string())
             }
-            None => self.train(executor, &rows, &self.definitions().resolve(model)?),
+            None => self.train(
+                executor,
+                &rows,
+                &self.definitions().resolve(model)?,
+                options.out.as_deref(),
+            ),
         })
     }
 
@@ -85,7 +93,8 @@ impl Project {
     ) -> Result<Bundle> {
         self.warn_of_stale_builds();
         let (plan, transforms) = (self.plan(model)?, self.transforms()?);
-        let Fitted { booster, encoding, profile, mut training } =
+        self.warn_of_deprecations(&plan);
+        let Fitted { booster, encoding, profile, sample, mut training } =
             fit(&Executor::new(plan.clone(), transforms)?)?;
         if plan.time.is_some() {
             let is_static = |table: &&str| self.definitions().tables[*table].time.is_none();
@@ -101,13 +110,13 @@ impl Project {
             encoding,
             training,
             profile,
+            sample: &sample,
         })?;
         self.check_not_cancelled()?;
-        let path = match out {
-            Some(path) => path.to_owned(),
-            None => self.state("models").map(|_| self.bundle_path(model))?,
-        };
-        write_atomically(&path, bundle.bytes())?;
+        match out.filter(|out| *out != self.bundle_path(model)) {
+            Some(out) => write_atomically(out, bundle.bytes())?,
+            None => self.install(&bundle)?,
+        }
         Ok(bundle)
     }
 
@@ -119,6 +128,11 @@ impl Project {
         origin: &str,
     ) -> Result<Fitted> {
         let plan = executor.plan();
+        if let Some(gate) = self.gates(&plan.name)?.first() {
+            return Err(Error::definition(format!(
+                "an adopted booster has no held-out metrics, so it can't pass the gate `{gate}`"
+            )));
+        }
         let Booster { text: booster, classes } = booster;
         let in_booster = |error: Error| error.within(origin);
         let forest = Forest::parse(&booster).map_err(in_booster)?;
@@ -130,16 +144,23 @@ impl Project {
         let (features, lookups) = self.features(executor, &given)?;
         let all: Vec<_> = (0..features.rows as u32).collect();
         let encoder = Encoder::new(&encoding, plan)?;
-        let profile = profile(&encoding, &encode(&encoder, &features, &all));
+        let matrix = encode(&encoder, &features, &all);
+        let (profile, sample) = (profile(&encoding, &matrix), sample(&matrix, all.len()));
         let rounds = forest.tree_count() / forest.outputs();
         let training =
             Training { adopted: true, rows: features.rows, rounds, lookups, ..Training::default() };
-        Ok(Fitted { booster, encoding, profile, training })
+        Ok(Fitted { booster, encoding, profile, sample, training })
     }
 
-    fn train(&self, executor: &Executor, rows: &Rows, resolved: &Resolved<'_>) -> Result<Fitted> {
+    fn train(
+        &self,
+        executor: &Executor,
+        rows: &Rows,
+        resolved: &Resolved<'_>,
+        out: Option<&Path>,
+    ) -> Result<Fitted> {
         let (plan, model) = (executor.plan(), &resolved.model);
-        let mut params = parameters(resolved)?;
+        let (mut params, gates) = (parameters(resolved)?, self.gates(&plan.name)?);
         let given = Given::labelled(rows, plan, resolved)?;
         let label = Label::new(&given, &mut params).map_err(|error| given.locate(error))?;
         let split = || holdout::split(&given, plan, model.holdout.unwrap_or(0.2));
@@ -182,6 +203,20 @@ impl Project {
                 error
             }
         })?;
+        if !gates.is_empty() {
+            let numbers: Vec<_> = held_out.part.rows.iter().map(|&row| given.number(row)).collect();
+            let candidate = gate::Candidate {
+                plan,
+                job: &job,
+                fitted: &fitted,
+                encoding: &encoding,
+                rows,
+                held_out: &numbers,
+            };
+            self.judge(&gates, &candidate, out)?;
+        }
+        // The trees know the rows that they were trained on too well.
+        let unseen = if held_out.part.rows.is_empty() { &train } else { &held_out };
         let training = Training {
             rows: given.fields.rows,
             held_out: held_out.part.rows.len(),
@@ -199,6 +234,7 @@ impl Project {
         Ok(Fitted {
             booster: fitted.model,
             profile: profile(&encoding, &train.features),
+            sample: sample(&unseen.features, unseen.part.rows.len()),
             encoding,
             training,
         })
@@ -267,4 +303,11 @@ fn profile(encoding: &Encoding, matrix: &[f64]) -> Profile {
             (input.feature.clone(), Distribution::of(numbers, input.vocabulary.is_some()))
         })
         .collect()
+}
+
+/// Some rows of a matrix, evenly spread.
+fn sample(matrix: &[f64], rows: usize) -> Vec<f64> {
+    const MOST_ROWS: usize = 10_000;
+    let inputs = matrix.chunks(rows.max(1));
+    inputs.flat_map(|numbers| numbers.iter().copied().step_by(rows.div_ceil(MOST_ROWS))).collect()
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use skewless_core::defs::Definitions;
 use skewless_core::plan::{Lookup, Plan};
-use skewless_core::{Error, Location, Result, format};
+use skewless_core::{Batch, Error, Location, Result, format};
 use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
 use skewless_store::{Gathered, Gatherer, Room};
 
@@ -18,6 +18,7 @@ pub(crate) use program::{Computed, TableProgram};
 pub(crate) use scratch::Scratch;
 
 use crate::checks::Finding;
+use crate::publishes::{Digest, hashed_rows};
 use crate::{Progress, Project, pipeline};
 
 /// What loading a table does about its data checks.
@@ -35,6 +36,7 @@ pub(crate) struct Loader<'p> {
     pub project: &'p Project,
     pub scratch: Arc<Scratch>,
     pub checks: Checks,
+    pub takes_digests: bool,
     pub findings: RefCell<Vec<Finding>>,
     /// The memory of the tables that stay loaded.
     held: Cell<usize>,
@@ -57,6 +59,8 @@ pub(crate) struct Loaded {
     pub rows: Gathered,
     pub pushes: u64,
     pub last_arrival: i64,
+    /// Of its source, if the loader takes digests.
+    pub digest: Digest,
 }
 
 impl Project {
@@ -65,6 +69,7 @@ impl Project {
             project: self,
             scratch: Arc::new(Scratch::new(self)),
             checks,
+            takes_digests: false,
             findings: RefCell::default(),
             held: Cell::new(0),
             #[cfg(feature = "sql")]
@@ -89,6 +94,10 @@ impl Project {
 }
 
 impl Loader<'_> {
+    pub fn with_digests(self) -> Self {
+        Loader { takes_digests: true, ..self }
+    }
+
     /// Half of the budget is for tables. The rest is for queries, chunks under way, and output.
     pub fn room(&self) -> Room {
         let (part, scratch) = (self.project.memory() / 8, self.scratch.clone());
@@ -163,19 +172,23 @@ impl Loader<'_> {
     ) -> Result<Loaded> {
         let (name, shape) = (&program.plan.name, &program.plan.shape);
         let mut rows = Gatherer::new(name, shape.clone(), windowed, self.room());
-        self.read_source(program, source, &mut rows).map_err(|error| {
-            let error = error.context(format!("table `{name}`"));
-            if let Some(alias) = source.alias { error.renamed(alias) } else { error }
+        let mut digest = Digest::default();
+        let takes_digests = self.takes_digests;
+        let hash =
+            |stored: &Batch| if takes_digests { hashed_rows(shape, stored) } else { Vec::new() };
+        self.read_source(program, source, hash, |stored, hashed| {
+            digest.extend(hashed);
+            rows.add(|rows| rows.add_source(stored))
         })?;
         let (mut pushes, mut last_arrival) = (0, 0);
         if shape.time.is_some() {
             let log = self.project.log(name)?.contents()?;
             pushes = log.pushes();
-            last_arrival = program.visit_pushed(&log, 0, |computed, arrivals| {
-                rows.add(|rows| computed.add_pushed(arrivals, rows))
+            last_arrival = program.visit_pushed(&log, 0, |computed, pushes| {
+                rows.add(|rows| computed.add_pushed(pushes.arrivals, rows))
             })?;
         }
-        Ok(Loaded { rows: rows.finish()?, pushes, last_arrival })
+        Ok(Loaded { rows: rows.finish()?, pushes, last_arrival, digest })
     }
 
     pub fn source(&self, name: &str) -> Result<Source> {
@@ -222,31 +235,38 @@ impl Loader<'_> {
         Err(crate::checks::without_sql().context(format!("table `{name}`")))
     }
 
-    fn read_source(
+    /// Passes a source's stored rows through `work`, on all cores, and then to `sink` in order.
+    pub fn read_source<T: Send>(
         &self,
         program: &TableProgram,
         source: &Source,
-        rows: &mut Gatherer,
+        work: impl Fn(&Batch) -> T + Sync,
+        mut sink: impl FnMut(&Batch, T) -> Result<()> + Send,
     ) -> Result<()> {
         let (project, table, mut count) = (self.project, &program.plan.name, 0);
         let parts = source.parts.len() + source.departures.len();
-        for (index, part) in source.parts.iter().chain(&source.departures).enumerate() {
+        let read = |(index, part): (usize, &Rows)| {
             let reader = part.open(program.plan.fields(), Columns::Bound)?;
             let (binder, gauge, is_first) = (reader.binder.clone(), reader.gauge(), count == 0);
             let compute = |chunk: Chunk| {
                 let computed =
                     program.compute(&binder.convert(&chunk)?, is_first && chunk.first_row == 0);
-                computed.map_err(|error: Error| binder.locate(&chunk, error))
+                let stored = computed.map_err(|error| binder.locate(&chunk, error))?.stored;
+                Ok((work(&stored), stored))
             };
-            let add = |computed: Computed| {
-                rows.add(|rows| rows.add_source(&computed.stored))?;
-                count += computed.stored.rows;
+            pipeline::in_order(reader, compute, |(worked, stored)| {
+                sink(&stored, worked)?;
+                count += stored.rows;
                 let share = (index as f64 + gauge.share()) / parts as f64;
                 project.report(Progress::Reading { table, rows: count, share })
-            };
-            pipeline::in_order(reader, compute, add)?;
-        }
-        Ok(())
+            })
+        };
+        source.parts.iter().chain(&source.departures).enumerate().try_for_each(read).map_err(
+            |error: Error| {
+                let error = error.context(format!("table `{table}`"));
+                if let Some(alias) = source.alias { error.renamed(alias) } else { error }
+            },
+        )
     }
 }
 

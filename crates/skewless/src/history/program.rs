@@ -4,7 +4,7 @@ use skewless_core::plan::{Plan, Source, TablePlan};
 use skewless_core::{Batch, Column, Error, Field, Result, Value};
 use skewless_model::{Executor, Transforms};
 use skewless_store::TableRows;
-use skewless_store::log::Contents;
+use skewless_store::log::{Contents, Pushes};
 
 /// Turns a table's rows, as files and pushes bring them, into what is stored.
 pub(crate) struct TableProgram {
@@ -83,25 +83,25 @@ impl TableProgram {
 
     /// Adds the rows of the pushes after number `after`, and returns the last arrival among them.
     pub fn read_pushed(&self, log: &Contents, after: u64, rows: &mut TableRows) -> Result<i64> {
-        self.visit_pushed(log, after, |computed, arrivals| {
-            computed.add_pushed(arrivals, rows);
+        self.visit_pushed(log, after, |computed, pushes| {
+            computed.add_pushed(pushes.arrivals, rows);
             Ok(())
         })
     }
 
-    pub(super) fn visit_pushed(
+    pub fn visit_pushed(
         &self,
         log: &Contents,
         after: u64,
-        mut visit: impl FnMut(Computed, &Column) -> Result<()>,
+        mut visit: impl FnMut(Computed, Pushes<'_>) -> Result<()>,
     ) -> Result<i64> {
         let mut last = 0;
-        log.read(after, &self.pushed_fields(), |given, arrivals| {
-            let instants = arrivals.iter().filter_map(|arrival| {
+        log.read(after, &self.pushed_fields(), |given, pushes| {
+            let instants = pushes.arrivals.iter().filter_map(|arrival| {
                 if let Value::Timestamp(at) = arrival { Some(at) } else { None }
             });
             last = instants.fold(last, i64::max);
-            visit(self.compute(given, false)?, arrivals)
+            visit(self.compute(given, false)?, pushes)
         })?;
         Ok(last)
     }

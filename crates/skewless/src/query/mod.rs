@@ -11,16 +11,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use skewless_core::{Error, Result};
-use skewless_io::{Columns, Rows};
+use skewless_core::{Error, Field, Result};
+use skewless_io::{Columns, Rows, spells};
 use skewless_sql::warehouse::Warehouse;
-use skewless_sql::{Engine, Job, Relation};
+use skewless_sql::{Engine, Inputs, Job, Relation};
 
 pub use backfill::{Backfill, Backfilled};
 pub use explore::{Explored, Sql};
 
-use crate::Progress;
-use crate::history::{Loader, Source};
+use crate::history::{Checks, Loader, Source};
+use crate::{Progress, Project};
 use defined::Defined;
 
 const RESULT: &str = "the query's result";
@@ -37,6 +37,40 @@ impl Results {
     fn forget(&self, table: &str) {
         self.sources.borrow_mut().remove(table);
         self.relations.borrow_mut().remove(table);
+    }
+}
+
+impl Project {
+    /// What each of a table's columns is computed from, by its query.
+    pub(crate) fn query_inputs(&self, table: &str) -> Result<Vec<(String, Inputs)>> {
+        let (defined, loader) = (Defined::new(self, table)?, self.loader(Checks::Skip));
+        let Some(query) = &defined.query else { return Ok(Vec::new()) };
+        let planned = loader.outlines(&defined).and_then(|relations| {
+            let (values, relations) = (&defined.values(0), &relations);
+            loader.engine()?.inputs(&Job {
+                query,
+                values,
+                relations,
+                as_of: None,
+                must_repeat: false,
+                most_rows: None,
+            })
+        });
+        // Where the files can't be reached, as on a server, their columns aren't known.
+        let wholes = defined.reads.iter().map(|name| (name.clone(), Default::default()));
+        let (planned, wholes) = (
+            planned.unwrap_or_default(),
+            Inputs { columns: wholes.collect(), ..Inputs::default() },
+        );
+        let inputs = |field: Field| {
+            let found = planned
+                .get(&field.name)
+                .or_else(|| Some(planned.iter().find(|(name, _)| spells(name, &field.name))?.1));
+            let mut inputs = found.unwrap_or(&wholes).clone();
+            inputs.columns.retain(|name, _| defined.reads.contains(name));
+            (field.name, inputs)
+        };
+        Ok(defined.result_fields()?.into_iter().map(inputs).collect())
     }
 }
 

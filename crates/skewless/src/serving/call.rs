@@ -8,11 +8,12 @@ use std::time::Duration;
 use skewless_core::{Batch, Error, Outcome, Result, time};
 use skewless_io::{Params, Rows, written_bytes};
 use skewless_model::{Run, Scores};
-use skewless_store::Connection;
 use skewless_store::online::Answered;
+use skewless_store::{Connection, Store};
 use skewless_wasm::TIME_LIMIT;
 
 use super::{Effort, Endpoint};
+use crate::monitor::{Monitor, Observed, Stage, Stopwatch};
 
 /// A large request goes through in runs of this many rows, whose columns stay in cache.
 const RUN_ROWS: usize = 2048;
@@ -52,7 +53,8 @@ pub(super) type Buffers = Box<Workspace>;
 
 pub(super) struct Workspace {
     given: Batch,
-    run: Run,
+    pub(super) run: Run,
+    stopwatch: Stopwatch,
     connection: Connection,
     scores: Scores,
     features: Batch,
@@ -69,6 +71,10 @@ pub struct Call<'e> {
     pub time_limit: Duration,
     /// Asked between the runs of a large request, with its features so far. An error ends the request.
     pub may_go_on: Option<&'e Checkpoint<'e>>,
+    /// Who is asking, for the prediction log.
+    pub caller: &'e str,
+    /// `None` for a request that is not to be counted.
+    pub(super) monitor: Option<&'e Monitor>,
 }
 
 type Checkpoint<'e> = dyn Fn(&Batch) -> Result<()> + Sync + 'e;
@@ -76,19 +82,25 @@ type Checkpoint<'e> = dyn Fn(&Batch) -> Result<()> + Sync + 'e;
 impl Endpoint {
     pub fn call(&self) -> Call<'_> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let buffers = idle.unwrap_or_else(|| {
+        let mut buffers = idle.unwrap_or_else(|| {
             let plan = self.plan();
             Box::new(Workspace {
                 given: Batch::for_fields(&plan.fields),
                 run: self.executor.new_run(),
+                stopwatch: Stopwatch::default(),
                 connection: Connection::default(),
                 scores: Scores::default(),
                 features: Batch::new(plan.features.iter().map(|feature| feature.ty)),
                 outcomes: vec![Vec::new(); plan.lookups.len()],
             })
         });
+        if self.monitor.is_some() {
+            buffers.stopwatch = Stopwatch::sampled();
+        }
         Call {
             endpoint: self,
+            caller: "",
+            monitor: self.monitor.as_deref(),
             buffers: Some(buffers),
             is_large: false,
             time_limit: TIME_LIMIT,
@@ -131,7 +143,13 @@ impl Call<'_> {
     pub async fn answer(&mut self, wants: Wants) -> Result<Answer<'_>> {
         const ATTEMPTS: usize = 8;
         let (endpoint, time_limit, may_go_on) = (self.endpoint, self.time_limit, self.may_go_on);
+        let watch = self.monitor.map(|monitor| Watch {
+            monitor,
+            caller: self.caller,
+            is_logged: monitor.picks(),
+        });
         let workspace = self.workspace();
+        workspace.stopwatch.lap(Stage::Parse);
         workspace.run.time_limit = time_limit;
         let reads_now = endpoint
             .plan()
@@ -139,7 +157,10 @@ impl Call<'_> {
             .is_some_and(|time| workspace.given.columns[time].valid().contains(&false));
         workspace.connection.reset(reads_now, time_limit < TIME_LIMIT);
         for _ in 0..ATTEMPTS {
-            if let Answered::Done = workspace.compute(endpoint, wants, may_go_on).await? {
+            if let Answered::Done = workspace.compute(endpoint, wants, may_go_on, watch).await? {
+                watch
+                    .iter()
+                    .for_each(|watch| workspace.stopwatch.stop(&watch.monitor.counters.stages));
                 let Workspace { given, scores, features, outcomes, .. } = workspace;
                 return Ok(Answer {
                     rows: given.rows,
@@ -159,12 +180,19 @@ impl Call<'_> {
 
     /// The same, for a caller that isn't async.
     pub fn answer_blocking(&mut self, wants: Wants) -> Result<Answer<'_>> {
-        self.endpoint.store.block_on(self.answer(wants))
+        Store::block_on_any(self.endpoint.store.as_ref(), self.answer(wants))
     }
 
-    fn workspace(&mut self) -> &mut Workspace {
+    pub(super) fn workspace(&mut self) -> &mut Workspace {
         self.buffers.as_mut().expect("only `drop` takes the buffers")
     }
+}
+
+#[derive(Clone, Copy)]
+struct Watch<'e> {
+    monitor: &'e Monitor,
+    caller: &'e str,
+    is_logged: bool,
 }
 
 impl Workspace {
@@ -173,6 +201,7 @@ impl Workspace {
         endpoint: &Endpoint,
         wants: Wants,
         may_go_on: Option<&Checkpoint<'_>>,
+        watch: Option<Watch<'_>>,
     ) -> Result<Answered> {
         let (executor, plan) = (&endpoint.executor, endpoint.plan());
         let scorer = (wants.predictions || wants.explain).then(|| endpoint.bundle());
@@ -181,7 +210,11 @@ impl Workspace {
         self.scores.contributions.clear();
         self.features.clear();
         self.outcomes.iter_mut().for_each(Vec::clear);
-        let mut reading = endpoint.store.begin(&mut self.connection, plan, time::now()).await?;
+        let (mut reading, mut now) = (None, time::now());
+        if let Some(store) = &endpoint.store {
+            now = reading.insert(store.begin(&mut self.connection, plan, now).await?).now();
+        }
+        self.stopwatch.lap(Stage::Lookups);
         for rows in self.given.chunks(RUN_ROWS) {
             let first = rows.start;
             if let Some(may_go_on) = may_go_on.filter(|_| first > 0) {
@@ -194,17 +227,33 @@ impl Workspace {
                     error
                 }
             };
-            executor.start(&mut self.run, &self.given, rows, Some(reading.now()))?;
+            executor.start(&mut self.run, &self.given, rows, Some(now))?;
             while let Some(reads) = executor.advance(&mut self.run).map_err(locate)? {
+                self.stopwatch.lap(Stage::Transforms);
+                let reading = reading.as_mut().expect("a plan with lookups has a store");
                 if let Answered::Restart = reading.answer(plan, reads).await.map_err(locate)? {
                     return Ok(Answered::Restart);
                 }
+                self.stopwatch.lap(Stage::Lookups);
             }
+            self.stopwatch.lap(Stage::Transforms);
             if let Some(scorer) = scorer.filter(|_| wants.predictions) {
                 scorer.score(&self.run, false, &mut self.scores);
             }
             if let Some(scorer) = scorer.filter(|_| wants.explain) {
                 scorer.explain(&self.run, &mut self.scores)?;
+            }
+            self.stopwatch.lap(Stage::Score);
+            if let Some(Watch { monitor, caller, is_logged }) = watch {
+                let scores = wants.predictions.then_some(&self.scores);
+                monitor.observe(&Observed {
+                    run: &self.run,
+                    scores,
+                    reading: reading.as_ref(),
+                    now,
+                    caller,
+                    is_logged,
+                });
             }
             if wants.features {
                 self.features.append(self.run.rows(), executor.features(&self.run));

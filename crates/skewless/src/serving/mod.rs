@@ -2,79 +2,135 @@
 
 mod call;
 mod effort;
+mod endpoint;
+mod rollout;
+mod status;
+mod trace;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use skewless_core::defs::not_found;
-use skewless_core::plan::Plan;
-use skewless_core::{Error, Field, Kind, Result, format};
-use skewless_io::{JsonReader, Rows};
+use skewless_core::{Error, Kind, Result, format};
+use skewless_io::storage;
 use skewless_model::{Bundle, Executor};
 use skewless_store::Store;
 
 pub use call::{Answer, Call, Wants};
 pub use effort::Effort;
+pub use endpoint::Endpoint;
+pub use rollout::Rollouts;
+pub use status::{ModelStatus, Status, TableStatus};
 
-use crate::project::not_fitted;
-use crate::{Project, Pusher, Upkeep};
+use crate::monitor::{Callers, Monitoring};
+use crate::{Project, Pusher, Upkeep, load_bundle};
+use rollout::Watched;
 
-/// Everything that a server serves.
+/// Everything that a server serves. It never changes: a rollout makes another.
+#[derive(Clone)]
 pub struct Service {
-    project: Project,
-    store: Store,
+    shared: Arc<Shared>,
     endpoints: BTreeMap<String, Arc<Endpoint>>,
-    /// A table that can't take pushes has the reason why.
-    pushers: BTreeMap<String, Result<Arc<Pusher>>>,
 }
 
-/// One model, ready for requests: its bundle if it has been fitted, or else its definition.
-pub struct Endpoint {
-    executor: Arc<Executor>,
-    bundle: Option<Bundle>,
-    store: Store,
-    json: JsonReader,
-    idle: Mutex<Vec<call::Buffers>>,
+struct Shared {
+    project: Project,
+    /// There is none for bundles that look nothing up, served with no project.
+    store: Option<Store>,
+    /// A table that can't take pushes has the reason why.
+    pushers: BTreeMap<String, Result<Arc<Pusher>>>,
+    /// Rows, by table.
+    pushed: BTreeMap<String, Callers>,
+    monitoring: Monitoring,
+    watched: Watched,
+    /// When each table's generation was published.
+    published: Mutex<BTreeMap<String, (u64, i64)>>,
 }
 
 impl Project {
     /// Serves these bundles, or if there are none, all the project's models.
     pub fn service(&self, bundles: Vec<Bundle>) -> Result<Service> {
-        let mut endpoints = BTreeMap::new();
-        for model in self.definitions().models.keys().filter(|_| bundles.is_empty()) {
-            let endpoint = match self.bundle_path(model).exists() {
-                true => self.online(self.bundle(model)?)?,
-                false => Endpoint::new(
-                    Arc::new(Executor::new(self.plan(model)?, self.transforms()?)?),
-                    None,
-                    self.store()?,
-                ),
-            };
-            endpoints.insert(model.clone(), endpoint);
+        if !bundles.is_empty() {
+            return self.serve(bundles, Watched::Files(Vec::new()));
         }
+        let entries = self.bundle_entries()?;
+        let defined =
+            entries.iter().filter(|(model, _)| self.definitions().models.contains_key(*model));
+        let bundles = defined.map(|(_, entry)| load_bundle(&entry.path)).collect::<Result<_>>()?;
+        let mut service = self.serve(bundles, Watched::Models(entries.into_values().collect()))?;
+        for model in self.definitions().models.keys() {
+            if !service.endpoints.contains_key(model) {
+                let executor = Arc::new(Executor::new(self.plan(model)?, self.transforms()?)?);
+                service.endpoints.insert(model.clone(), service.shared.endpoint(executor, None)?);
+            }
+        }
+        Ok(service)
+    }
+
+    /// Serves the bundles at these paths or URLs, and whichever later replace them there.
+    pub fn service_of(&self, paths: &[PathBuf]) -> Result<Service> {
+        let (mut bundles, mut files) = (Vec::new(), Vec::new());
+        for path in paths {
+            let (entry, bundle) = (storage::entry(path)?, load_bundle(path)?);
+            files.extend(entry.map(|entry| (bundle.name().to_owned(), entry)));
+            bundles.push(bundle);
+        }
+        self.serve(bundles, Watched::Files(files))
+    }
+
+    fn serve(&self, bundles: Vec<Bundle>, watched: Watched) -> Result<Service> {
+        let store = match self.store() {
+            Err(error) if self.is_defined() || self.definitions().online.is_some() => {
+                return Err(error);
+            }
+            store => store.ok(),
+        };
+        let tables = || self.definitions().tables.keys();
+        let shared = Arc::new(Shared {
+            project: self.clone(),
+            store,
+            pushers: tables()
+                .map(|table| (table.clone(), self.pusher(table).map(Arc::new)))
+                .collect(),
+            pushed: tables().map(|table| (table.clone(), Callers::default())).collect(),
+            monitoring: Monitoring::new(self)?,
+            watched,
+            published: Mutex::default(),
+        });
+        let mut endpoints = BTreeMap::new();
         for bundle in bundles {
             let name = bundle.name().to_owned();
-            if endpoints.insert(name.clone(), self.online(bundle)?).is_some() {
+            if endpoints
+                .insert(name.clone(), shared.endpoint(bundle.executor().clone(), Some(bundle))?)
+                .is_some()
+            {
                 return Err(Error::input(format!("two of the bundles are of the model `{name}`")));
             }
         }
-        let pushers = self
-            .definitions()
-            .tables
-            .keys()
-            .map(|table| (table.clone(), self.pusher(table).map(Arc::new)))
-            .collect();
-        Ok(Service { project: self.clone(), store: self.store()?, endpoints, pushers })
+        Ok(Service { shared, endpoints })
     }
 
     /// One bundle, predicting from the project's online store.
     pub fn online(&self, bundle: Bundle) -> Result<Arc<Endpoint>> {
-        Ok(Endpoint::new(bundle.executor().clone(), Some(bundle), self.store()?))
+        Ok(Arc::new(Endpoint::new(bundle.executor().clone(), Some(bundle), Some(self.store()?))))
+    }
+}
+
+impl Shared {
+    fn endpoint(&self, executor: Arc<Executor>, bundle: Option<Bundle>) -> Result<Arc<Endpoint>> {
+        let store = match &self.store {
+            None if !executor.plan().lookups.is_empty() => Some(self.project.store()?),
+            store => store.clone(),
+        };
+        self.project.warn_of_deprecations(executor.plan());
+        let deprecated = self.project.deprecations(executor.plan()).into_keys().collect();
+        Ok(Arc::new(Endpoint::new(executor, bundle, store).monitored(&self.monitoring, deprecated)))
     }
 }
 
 impl Service {
-    pub fn endpoints(&self) -> impl Iterator<Item = &Arc<Endpoint>> {
+    pub fn endpoints(&self) -> impl Iterator<Item = &Arc<Endpoint>> + Clone {
         self.endpoints.values()
     }
 
@@ -88,7 +144,7 @@ impl Service {
         match (fitted().next(), fitted().nth(1)) {
             (Some(only), None) => Ok(only),
             (None, _) => Err(Error::new(Kind::NotFound, "no fitted model is served")
-                .hint("run `skewless fit MODEL ROWS`, and start the server again")),
+                .hint("run `skewless fit MODEL ROWS`")),
             _ => Err(Error::input(format!(
                 "several models are served: {}",
                 format::names(fitted().map(|endpoint| endpoint.name()))
@@ -98,55 +154,39 @@ impl Service {
     }
 
     pub fn pusher(&self, table: &str) -> Result<&Arc<Pusher>> {
-        let pusher = self
-            .pushers
-            .get(table)
-            .ok_or_else(|| not_found("table", table, self.pushers.keys()))?;
+        let pushers = &self.shared.pushers;
+        let pusher = pushers.get(table).ok_or_else(|| not_found("table", table, pushers.keys()))?;
         pusher.as_ref().map_err(Error::clone)
     }
 
     /// Those of the tables that take pushes.
     pub fn pushers(&self) -> impl Iterator<Item = &Arc<Pusher>> {
-        self.pushers.values().flatten()
+        self.shared.pushers.values().flatten()
+    }
+
+    /// The rows that each caller has pushed to a table.
+    pub fn pushed(&self, table: &str) -> Option<&Callers> {
+        self.shared.pushed.get(table)
     }
 
     /// Fails while the online store can't be read.
     pub async fn ping(&self) -> Result<()> {
-        self.store.ping().await
+        match &self.shared.store {
+            Some(store) => store.ping().await,
+            None => Ok(()),
+        }
     }
 
     pub fn upkeep(&self) -> Upkeep {
-        let served = self.endpoints().map(|endpoint| endpoint.plan().clone()).collect();
-        Upkeep::new(&self.project, self.pushers().cloned().collect(), served)
-    }
-}
-
-impl Endpoint {
-    fn new(executor: Arc<Executor>, bundle: Option<Bundle>, store: Store) -> Arc<Endpoint> {
-        let json = JsonReader::new(&executor.plan().fields);
-        Arc::new(Endpoint { executor, bundle, store, json, idle: Mutex::default() })
+        let mut upkeep =
+            Upkeep::new(&self.shared.project, self.pushers().cloned().collect(), Vec::new());
+        upkeep.serve(self);
+        upkeep
     }
 
-    pub fn name(&self) -> &str {
-        &self.plan().name
-    }
-
-    pub fn plan(&self) -> &Plan {
-        self.executor.plan()
-    }
-
-    pub fn fields(&self) -> &[Field] {
-        &self.plan().fields
-    }
-
-    pub fn bundle(&self) -> Result<&Bundle> {
-        self.bundle.as_ref().ok_or_else(|| not_fitted(self.name()))
-    }
-
-    /// Predictions for some rows, a row after another, with one number for each class if there are several.
-    pub fn predict(&self, rows: impl Into<Rows>) -> Result<Vec<f64>> {
-        let mut call = self.call();
-        call.read_rows(&rows.into(), usize::MAX)?;
-        Ok(call.answer_blocking(Wants::PREDICTIONS)?.predictions.to_vec())
+    /// Writes the prediction log and the usage counts as far as they are due, or with `is_last`, in
+    /// full. Call it a few times a second.
+    pub fn keep_house(&self, is_last: bool) {
+        self.shared.monitoring.keep_house(is_last);
     }
 }

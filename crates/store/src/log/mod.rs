@@ -16,12 +16,12 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use skewless_core::{Batch, Column, Field, Result};
+use skewless_core::{Batch, Field, Result};
 use skewless_io::storage::is_url;
 
 use bucket::{Bucket, Lease, Seen, Writing};
 use folder::Folder;
-pub use piece::ARRIVAL;
+pub use piece::{ARRIVAL, Pushes};
 use piece::{Piece, Segment};
 
 /// Named positions, such as Kafka offsets, that are written in one step with a push's rows.
@@ -177,7 +177,7 @@ impl Contents {
         &self,
         mut after: u64,
         fields: &[Field],
-        mut visit: impl FnMut(&Batch, &Column) -> Result<()>,
+        mut visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<()> {
         let (mut pieces, last) = (Cow::Borrowed(self.pieces()), self.pushes());
         while after < last {

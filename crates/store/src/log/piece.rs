@@ -201,7 +201,7 @@ impl Piece {
 pub(super) fn visit_pushes(
     reader: Reader,
     wanted: RangeInclusive<u64>,
-    visit: &mut impl FnMut(&Batch, &Column) -> Result<()>,
+    visit: &mut impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
 ) -> Result<()> {
     let binder = reader.binder.clone();
     for chunk in reader {
@@ -218,7 +218,7 @@ pub(super) fn visit_pushes(
             batch = batch.take(&(start as u32..end as u32).collect::<Vec<_>>());
         }
         let own = batch.columns.split_off(declared);
-        visit(&batch, &own[1])
+        visit(&batch, Pushes { numbers: &own[0], arrivals: &own[1] })
             .map_err(|error| binder.locate(&chunk, error.map_row(|row| row + start)))?;
     }
     Ok(())
@@ -236,4 +236,12 @@ fn fingerprint(schema: &Schema) -> u64 {
 fn in_history(error: Error) -> Error {
     let kind = if error.kind() == Kind::Unavailable { Kind::Unavailable } else { Kind::Io };
     error.with_kind(kind).context("can't read the table's pushed rows")
+}
+
+/// Each row's push, and when that arrived.
+#[derive(Clone, Copy)]
+pub struct Pushes<'a> {
+    pub numbers: &'a Column,
+    /// Null for a backfill.
+    pub arrivals: &'a Column,
 }

@@ -75,6 +75,12 @@ pub trait Backend: Send + Sync {
     /// the next commit must be of those same pushes, and then adds no row twice.
     fn commit(&self, commit: Commit<'_>) -> Result<()>;
 
+    /// The tables that it may hold. A shared store lists only those published since it kept a list.
+    fn tables(&self) -> Result<Vec<String>>;
+
+    /// Removes a table, with all of its generations.
+    fn remove(&self, table: &str) -> Result<()>;
+
     /// The keys of a generation that `wanted` picks by their root node.
     fn keys(
         &self,

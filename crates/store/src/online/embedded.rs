@@ -91,6 +91,14 @@ impl Backend for Embedded {
         self.environment()?.commit(commit)
     }
 
+    fn tables(&self) -> Result<Vec<String>> {
+        self.environment()?.tables()
+    }
+
+    fn remove(&self, table: &str) -> Result<()> {
+        self.environment()?.remove(table)
+    }
+
     fn keys(
         &self,
         table: &str,

@@ -198,6 +198,28 @@ impl Backend for Environment {
         })
     }
 
+    fn tables(&self) -> Result<Vec<String>> {
+        let txn = self.env.read_txn().map_err(failed)?;
+        let names = self.heads.iter(&txn).map_err(failed)?;
+        names
+            .map(|entry| Ok(String::from_utf8_lossy(entry.map_err(failed)?.0).into_owned()))
+            .collect()
+    }
+
+    fn remove(&self, table: &str) -> Result<()> {
+        self.write(|txn| {
+            let current = self.progress(txn, table)?.map(|progress| progress.generation);
+            let mut remove = || {
+                for generation in current.into_iter().chain(self.staged(txn, table)?) {
+                    self.free(txn, generation)?;
+                }
+                self.staging.delete(txn, table.as_bytes())?;
+                self.heads.delete(txn, table.as_bytes())
+            };
+            remove().map(drop).map_err(failed)
+        })
+    }
+
     fn keys(
         &self,
         _: &str,

@@ -55,6 +55,14 @@ impl Backend for Memory {
         Ok(())
     }
 
+    fn tables(&self) -> Result<Vec<String>> {
+        unreachable!("these tests have one table")
+    }
+
+    fn remove(&self, _: &str) -> Result<()> {
+        unreachable!("these tests have one table")
+    }
+
     fn keys(&self, _: &str, _: u64, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
         let is_wanted = wanted(&self.0.lock().unwrap().nodes[&0]);
         Ok(is_wanted.then(|| 1i64.to_be_bytes().to_vec()).into_iter().collect())

@@ -38,6 +38,11 @@ impl Names<'_> {
         self.key(self.table, "head")
     }
 
+    /// The set of the namespace's tables. No table's name starts with a dot.
+    pub fn tables(self) -> Key {
+        self.key(".tables", "all")
+    }
+
     pub fn shards(self, generation: u64) -> Vec<Key> {
         (0..SHARDS).map(|shard| self.shard(shard, generation)).collect()
     }

@@ -60,6 +60,11 @@ impl Session {
         self.reads_now = reads_now;
     }
 
+    /// A table's progress, as of just after its rows were last read.
+    pub fn seen(&self, table: &str) -> Option<Progress> {
+        Progress::decode(&self.heads.get(table)?.head).ok()
+    }
+
     /// Answers the reads that have all their nodes, up to the first that doesn't, and returns how
     /// many. It goes on past that one, to want what the others miss.
     fn answer_fetched(&mut self, plan: &Plan, reads: &mut [Read]) -> Result<usize> {

@@ -92,6 +92,7 @@ impl Backend for Shared {
 
     fn begin(&self, table: &str) -> Result<u64> {
         let (names, generation, mut batch) = (self.names(table), unique(), Batch::default());
+        batch.add("SADD", &names.tables()).arg(table);
         batch.add("HSET", &names.head()).arg(STAGING).arg(&generation.to_le_bytes()[..]);
         self.send(&batch)?;
         self.sweep(table)?;
@@ -102,6 +103,24 @@ impl Backend for Shared {
         }
         self.send(&batch)?;
         self.check_staging(table, generation).map(|()| generation)
+    }
+
+    fn tables(&self) -> Result<Vec<String>> {
+        let mut batch = Batch::default();
+        batch.add("SMEMBERS", &self.names("").tables());
+        redis::from_redis_value(self.send(&batch)?.pop().unwrap_or(Value::Nil))
+            .map_err(|_| damaged())
+    }
+
+    fn remove(&self, table: &str) -> Result<()> {
+        let (names, mut batch) = (self.names(table), Batch::default());
+        batch.add("UNLINK", &names.head());
+        self.send(&batch)?;
+        self.sweep(table)?;
+        // Last, so that a removal that was cut short is found again.
+        batch.clear();
+        batch.add("SREM", &names.tables()).arg(table);
+        self.send(&batch).map(drop)
     }
 
     fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()> {

@@ -1,0 +1,222 @@
+//! Counts live rows into the bins of a bundle's training profile, and compares the two.
+
+use serde::Serialize;
+use skewless_core::{Column, format};
+
+use crate::{Bundle, Distribution, Run, Scorer, Scores};
+
+/// With fewer rows, an index is mostly noise.
+pub const FEWEST_ROWS: u64 = 100;
+
+/// The bins of each feature, and then of each score. Their counts are kept apart, in one flat list.
+pub struct Bins {
+    series: Vec<Series>,
+    inputs: usize,
+    size: usize,
+}
+
+/// Its counts are those of its bins, then of nulls, then of unseen categories.
+struct Series {
+    name: String,
+    start: usize,
+    training: Distribution,
+    labels: Vec<String>,
+    /// For a categorical feature, each code's bin.
+    codes: Option<Vec<u32>>,
+}
+
+/// One feature or score, live against training.
+#[derive(Clone, Debug, Serialize)]
+pub struct Drift {
+    pub name: String,
+    pub is_score: bool,
+    pub is_categorical: bool,
+    pub rows: u64,
+    /// The population stability index, once there are enough rows.
+    pub psi: Option<f64>,
+    pub null_share: f64,
+    pub training_null_share: f64,
+    /// Of the rows whose category training never saw.
+    pub unseen_share: f64,
+    /// Shares of all rows. The last bin is for nulls.
+    pub bins: Vec<Bin>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Bin {
+    pub label: String,
+    pub training: f64,
+    pub live: f64,
+}
+
+impl Bins {
+    pub fn new(bundle: &Bundle) -> Bins {
+        let inputs = bundle.encoding.inputs.iter().map(|input| {
+            (input.feature.clone(), bundle.profile.get(&input.feature), input.vocabulary.as_deref())
+        });
+        let scores = bundle.encoding.prediction_names().into_iter().map(|name| {
+            let training = bundle.score_profile.get(&name);
+            (name, training, None)
+        });
+        let (mut series, mut size) = (Vec::new(), 0);
+        for (name, training, vocabulary) in inputs.chain(scores) {
+            let is_whole =
+                |training: &&Distribution| training.counts.len() == training.marks.len() + 1;
+            let unknown = Distribution { counts: vec![0], ..Distribution::default() };
+            let training = training.filter(is_whole).cloned().unwrap_or(unknown);
+            let (labels, codes) = match vocabulary {
+                Some(vocabulary) => categories(&training.marks, vocabulary),
+                None => (ranges(&training.marks), None),
+            };
+            let start = size;
+            size += labels.len() + 2;
+            series.push(Series { name, start, training, labels, codes });
+        }
+        Bins { series, inputs: bundle.encoding.inputs.len(), size }
+    }
+
+    pub fn no_counts(&self) -> Vec<u64> {
+        vec![0; self.size]
+    }
+
+    pub fn rows(&self, counts: &[u64]) -> u64 {
+        self.series.first().map_or(0, |series| series.of(counts).iter().sum())
+    }
+
+    /// Counts the run that was last scored into `scores`.
+    #[inline]
+    pub fn count_run(&self, counts: &mut [u64], scorer: &Scorer, run: &Run, scores: &Scores) {
+        let predictions =
+            &scores.values[scores.values.len() - run.rows() * (self.series.len() - self.inputs)..];
+        self.count(
+            counts,
+            run.rows(),
+            &scores.matrix,
+            |input| run.column(scorer.slots[input]),
+            predictions,
+        );
+    }
+
+    /// Counts features, in their plan's order, with their predictions.
+    pub fn count_features(
+        &self,
+        counts: &mut [u64],
+        scorer: &Scorer,
+        features: &[Column],
+        predictions: &[f64],
+    ) {
+        let rows = predictions.len() / (self.series.len() - self.inputs);
+        let (places, mut matrix) =
+            (scorer.encoder().features().collect::<Vec<_>>(), vec![0.0; rows * self.inputs]);
+        for (input, numbers) in matrix.chunks_exact_mut(rows).enumerate() {
+            scorer.encoder().encode(input, &features[places[input]], numbers);
+        }
+        self.count(counts, rows, &matrix, |input| &features[places[input]], predictions);
+    }
+
+    #[inline]
+    fn count<'c>(
+        &self,
+        counts: &mut [u64],
+        rows: usize,
+        matrix: &[f64],
+        column: impl Fn(usize) -> &'c Column,
+        predictions: &[f64],
+    ) {
+        let (features, scores) = self.series.split_at(self.inputs);
+        for (input, series) in features.iter().enumerate() {
+            for (row, &x) in matrix[input * rows..][..rows].iter().enumerate() {
+                // An unseen category is encoded as a null is.
+                let is_unseen = x.is_nan() && !column(input).at(row).is_null();
+                counts[series.place(x) + usize::from(is_unseen)] += 1;
+            }
+        }
+        predictions
+            .iter()
+            .zip(scores.iter().cycle())
+            .for_each(|(&x, series)| counts[series.place(x)] += 1);
+    }
+
+    pub fn compare(&self, counts: &[u64]) -> Vec<Drift> {
+        let compare =
+            |(index, series): (usize, &Series)| series.compare(counts, index >= self.inputs);
+        self.series.iter().enumerate().map(compare).collect()
+    }
+}
+
+impl Series {
+    #[inline]
+    fn place(&self, x: f64) -> usize {
+        self.start
+            + match &self.codes {
+                _ if x.is_nan() => self.labels.len(),
+                Some(codes) => codes[x as usize] as usize,
+                None => self.training.marks.iter().filter(|edge| **edge < x).count(),
+            }
+    }
+
+    fn of<'c>(&self, counts: &'c [u64]) -> &'c [u64] {
+        &counts[self.start..][..self.labels.len() + 2]
+    }
+
+    fn compare(&self, counts: &[u64], is_score: bool) -> Drift {
+        // As is usual, an empty bin counts as this share, which keeps the index finite.
+        const FLOOR: f64 = 1e-4;
+        let [binned @ .., nulls, unseen] = self.of(counts) else {
+            unreachable!("there are those two")
+        };
+        let rows: u64 = self.of(counts).iter().sum();
+        let live = |count: u64| count as f64 / rows.max(1) as f64;
+        let trained = |count: usize| count as f64 / self.training.rows.max(1) as f64;
+        let bin = |at: usize| Bin {
+            label: self.labels[at].clone(),
+            training: trained(self.training.counts[at]),
+            live: live(binned[at] + if at + 1 == binned.len() { *unseen } else { 0 }),
+        };
+        let null = Bin {
+            label: "null".into(),
+            training: trained(self.training.nulls),
+            live: live(*nulls),
+        };
+        let bins: Vec<_> = (0..binned.len()).map(bin).chain([null]).collect();
+        let term = |bin: &Bin| {
+            let (live, training) = (bin.live.max(FLOOR), bin.training.max(FLOOR));
+            (live - training) * (live / training).ln()
+        };
+        Drift {
+            name: self.name.clone(),
+            is_score,
+            is_categorical: self.codes.is_some(),
+            rows,
+            psi: (rows >= FEWEST_ROWS && self.training.rows > 0)
+                .then(|| bins.iter().map(term).sum()),
+            null_share: live(*nulls),
+            training_null_share: trained(self.training.nulls),
+            unseen_share: live(*unseen),
+            bins,
+        }
+    }
+}
+
+fn categories(
+    commonest: &[f64],
+    vocabulary: &[serde_json::Value],
+) -> (Vec<String>, Option<Vec<u32>>) {
+    let mut codes = vec![commonest.len() as u32; vocabulary.len()];
+    let label = |(bin, code): (usize, &f64)| {
+        let code = *code as usize;
+        codes.get_mut(code).into_iter().for_each(|to| *to = bin as u32);
+        vocabulary.get(code).map_or_else(String::new, |value| {
+            format::excerpt(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+                .into_owned()
+        })
+    };
+    let labels = commonest.iter().enumerate().map(label).chain(["other".to_owned()]).collect();
+    (labels, Some(codes))
+}
+
+fn ranges(edges: &[f64]) -> Vec<String> {
+    let short = |edge: &f64| format!("{edge:.3e}").parse::<f64>().unwrap_or(*edge);
+    let last = edges.last().map_or("any".into(), |edge| format!("> {}", short(edge)));
+    edges.iter().map(|edge| format!("≤ {}", short(edge))).chain([last]).collect()
+}

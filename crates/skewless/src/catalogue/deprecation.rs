@@ -1,0 +1,46 @@
+//! Tells a model's users of the deprecated tables and columns that it reads.
+
+use std::collections::BTreeMap;
+
+use skewless_core::defs::Table;
+use skewless_core::plan::Plan;
+
+use crate::Project;
+
+/// The deprecated parts of a table, as `TABLE` or `TABLE.COLUMN`, each with what to use instead.
+pub(super) fn deprecated_in<'t>(
+    name: &'t str,
+    table: &'t Table,
+) -> impl Iterator<Item = (String, &'t String)> {
+    let columns =
+        table.columns.iter().chain(&table.keys).map(|(name, column)| (name, &column.deprecated));
+    let windows = table.windows.iter().map(|(name, window)| (name, &window.deprecated));
+    let parts = columns
+        .chain(windows)
+        .filter_map(move |(part, advice)| Some((format!("{name}.{part}"), advice.as_ref()?)));
+    table.deprecated.iter().map(|advice| (name.to_owned(), advice)).chain(parts)
+}
+
+impl Project {
+    /// As today's definitions mark them, although the plan may be a bundle's.
+    pub(crate) fn deprecations(&self, plan: &Plan) -> BTreeMap<String, String> {
+        let of_table = |name: &str| {
+            let table = self.definitions().tables.get(name)?;
+            deprecated_in(name, table).next()?;
+            let read =
+                self.table_plan(self.definitions(), name).ok()?.0.prune(table, &plan.reads(name));
+            Some(
+                deprecated_in(name, &read)
+                    .map(|(part, advice)| (part, advice.clone()))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        plan.tables().into_iter().filter_map(of_table).flatten().collect()
+    }
+
+    pub(crate) fn warn_of_deprecations(&self, plan: &Plan) {
+        for (part, advice) in self.deprecations(plan) {
+            tracing::warn!("model `{}` reads `{part}`, which is deprecated: {advice}", plan.name);
+        }
+    }
+}
