@@ -1,9 +1,12 @@
 //! End-to-end tests of the real binary that need no service and no other toolchain.
 
+mod access;
 mod add;
 mod adopt;
+mod audit;
 mod bundles;
 mod cases;
+mod catalogue;
 mod checks;
 mod crashes;
 mod definitions;
@@ -17,10 +20,13 @@ mod http_columnar;
 mod http_explain;
 mod http_stalls;
 mod mask;
+mod metrics;
+mod operations;
 mod promise;
 mod publish;
 mod push;
 mod ranking;
+mod rollouts;
 mod snapshots;
 mod spill;
 mod sql;
@@ -63,4 +69,19 @@ fn a_killed_publish_leaves_no_mixed_table() {
 #[test]
 fn replicas_push_into_one_history_while_it_is_published() {
     crashes::race_pushes_and_publishes(EMBEDDED);
+}
+
+#[test]
+fn an_audit_tells_each_change_to_the_data_from_skew() {
+    operations::audit_each_cause(EMBEDDED);
+}
+
+#[test]
+fn a_hundred_swaps_and_publishes_fail_no_request() {
+    operations::swap_and_publish_under_load(EMBEDDED);
+}
+
+#[test]
+fn pruning_removes_only_what_nothing_needs() {
+    operations::prune(EMBEDDED);
 }

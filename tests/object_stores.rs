@@ -1,5 +1,6 @@
 //! Files and history on a real S3 server.
 
+mod deployment;
 mod failures;
 mod files;
 mod history;

@@ -5,6 +5,7 @@ mod cases;
 mod crashes;
 mod flights;
 mod object_stores;
+mod operations;
 mod promise;
 mod shared_store;
 mod support;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use skewless_testkit::{Cluster, Redis};
 
 use crate::support::{Sandbox, eventually, finish, instant, online};
-use crate::{cases, crashes, promise};
+use crate::{cases, crashes, operations, promise};
 
 fn run_cases(url: &str) {
     ["lookups", "derive", "streams"].iter().for_each(|file| cases::run(file, Some(url)));
@@ -41,6 +41,19 @@ fn crashes_lose_and_mix_nothing_on_redis() {
 #[test]
 fn crashes_lose_and_mix_nothing_on_a_cluster() {
     run_crashes(&Cluster::start().url());
+}
+
+#[test]
+fn audits_rollouts_and_pruning_work_on_redis() {
+    let redis = Redis::start();
+    operations::audit_each_cause(&online(&redis.url(), "audit"));
+    operations::swap_and_publish_under_load(&online(&redis.url(), "swaps"));
+    operations::prune(&online(&redis.url(), "prune"));
+}
+
+#[test]
+fn pruning_works_on_a_cluster() {
+    operations::prune(&online(&Cluster::start().url(), "prune"));
 }
 
 const PROJECT: &str = r#"

@@ -5,6 +5,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 use ureq::Agent;
+use ureq::http::{Request, Response};
 
 use super::{Record, assert_mentions, cell};
 
@@ -16,7 +17,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub(super) fn start(mut command: Command) -> Server {
+    pub fn start(mut command: Command) -> Server {
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let mut said = String::new();
@@ -36,6 +37,34 @@ impl Server {
     pub fn get(&self, path: &str) -> (u16, String) {
         let mut reply = self.agent.get(format!("{}{path}", self.url)).call().unwrap();
         (reply.status().as_u16(), reply.body_mut().read_to_string().unwrap())
+    }
+
+    /// A GET, or with a body, a POST of JSON.
+    pub fn ask(
+        &self,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Option<&str>,
+    ) -> Response<String> {
+        let request = Request::builder()
+            .method(if body.is_some() { "POST" } else { "GET" })
+            .uri(format!("{}{path}", self.url));
+        let all = headers.iter().chain(&[("content-type", "application/json")]);
+        let request = all.fold(request, |request, (name, value)| request.header(*name, *value));
+        let reply = self.agent.run(request.body(body.unwrap_or_default()).unwrap()).unwrap();
+        reply.map(|mut body| body.read_to_string().unwrap())
+    }
+
+    /// The value of the sample with this name and these labels, in this order.
+    pub fn metric(&self, sample: &str) -> Option<f64> {
+        let start = format!("skewless_{sample} ");
+        self.get("/metrics").1.lines().find_map(|line| line.strip_prefix(&start)?.parse().ok())
+    }
+
+    /// Stops it as an orchestrator would, and waits for it to end well.
+    pub fn stop(mut self) {
+        Command::new("kill").arg(self.child.id().to_string()).status().unwrap();
+        assert_eq!(self.child.wait().unwrap().code(), Some(0));
     }
 
     /// `None` if the connection fails.
