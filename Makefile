@@ -23,7 +23,7 @@ test-all: test setup-all
 lint: setup-all
 	$(ENV) scripts/lint.sh
 
-# `make bench ONLY="http push"` runs some parts.
+# `make bench ONLY="serving datasets"` runs some parts.
 bench: setup-all
 	scripts/install-services.sh wrk
 	$(ENV) bench/run.sh $(ONLY)

@@ -37,6 +37,27 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
+/// Prints the ns a row of a model on a file of column-major matrices, each of `rows` rows, and writes
+/// the predictions to `out`. Both files hold little-endian floats.
+pub fn time_file(model: &str, matrices: &str, rows: usize, out: &str) -> crate::Result {
+    let forest = Forest::parse(&std::fs::read_to_string(model)?)?;
+    let bytes = std::fs::read(matrices)?;
+    let calls: Vec<f64> =
+        bytes.as_chunks::<8>().0.iter().copied().map(f64::from_le_bytes).collect();
+    let (inputs, outputs) = (forest.feature_names().len(), forest.outputs());
+    let all_rows = calls.len() / inputs;
+    let (mut scores, mut scratch) = (vec![f64::NAN; all_rows * outputs], Scratch::default());
+    let ns = ns_a_row(all_rows, || {
+        for (features, out) in calls.chunks(rows * inputs).zip(scores.chunks_mut(rows * outputs)) {
+            forest.predict_raw(black_box(features), rows, out, &mut scratch);
+            forest.link(out);
+        }
+    });
+    println!("{ns}");
+    let written: Vec<u8> = scores.iter().flat_map(|score| score.to_le_bytes()).collect();
+    Ok(std::fs::write(out, written)?)
+}
+
 fn compare(booster: &Booster, forest: &Forest, batch: &[f64]) -> Result<()> {
     let expected = booster.predict(batch, SCORED_ROWS, true, 1)?;
     let lightgbm =

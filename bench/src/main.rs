@@ -1,8 +1,8 @@
 //! The benchmarks. `make bench` builds them, and the `skewless` binary that they expect beside them.
 
+mod empty_server;
 mod files;
 mod forest;
-mod http;
 mod scale;
 mod scratch;
 mod streams;
@@ -18,16 +18,18 @@ fn main() -> Result {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["forest"] => Ok(forest::run()?),
         ["transforms"] => Ok(transforms::run()?),
-        ["http"] => http::run(),
-        ["empty-server"] => http::empty_server(),
         ["files"] => files::run(),
         ["scale"] => scale::run(),
         ["push"] => streams::push(),
         ["windows"] => streams::windows(),
         ["redis", python] => streams::publish_to_redis(python),
+        // These two are for compare.py.
+        ["empty-server", port] => empty_server::run(port.parse()?),
+        ["time-forest", model, matrices, rows, out] => {
+            forest::time_file(model, matrices, rows.parse()?, out)
+        }
         _ => {
-            Err("name one of: forest, transforms, http, files, scale, push, windows, redis PYTHON"
-                .into())
+            Err("name one of: forest, transforms, files, scale, push, windows, redis PYTHON".into())
         }
     }
 }

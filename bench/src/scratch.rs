@@ -98,7 +98,7 @@ pub fn verdict(is_met: bool) -> &'static str {
 
 /// Killed when it is dropped.
 pub struct Server {
-    pub process: Child,
+    process: Child,
     pub url: String,
     agent: ureq::Agent,
 }

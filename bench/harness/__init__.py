@@ -1,0 +1,1 @@
+"""What the comparisons share: processes, load, prepared projects and results."""
