@@ -7,7 +7,7 @@ from math import ceil, floor, log10
 from pathlib import Path
 from typing import Any
 
-WIDTH, LEFT, RIGHT, TOP, STEP = 760, 250, 60, 44, 36
+WIDTH, LEFT, RIGHT, TOP, STEP = 780, 270, 60, 44, 36
 # Mid tones and no background, to read on light and dark pages alike.
 TEXT, AHEAD, BEHIND = "#768390", "#2f81f7", "#d1752b"
 TITLE = "Times as fast as the peer, on the same work (log scale)"

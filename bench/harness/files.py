@@ -22,7 +22,8 @@ def race(
 ) -> Row:
     """The best time of each side. Each command takes its output's path as a last argument.
 
-    Every peer runs once and is checked, row for row. The fastest then takes turns with us.
+    Every peer runs once and is checked, row for row. Where there is a target, the fastest then
+    takes turns with us.
     """
     theirs = out.with_stem(f"{out.stem}-peer")
     best, times = seconds([*ours, out]), {}
@@ -33,7 +34,7 @@ def race(
             expected, read(theirs), check_dtypes=False, rel_tol=TOLERANCE, abs_tol=TOLERANCE
         )
     fastest = min(times, key=lambda name: times[name])
-    for _ in range(ROUNDS - 1):
+    for _ in range(0 if target is None else ROUNDS - 1):
         best = min(best, seconds([*ours, out]))
         times[fastest] = min(times[fastest], seconds([*peers[fastest], theirs]))
     out.unlink()

@@ -26,13 +26,13 @@ def static(rows: pl.LazyFrame, lookup: Lookup) -> pl.LazyFrame:
 def as_of(rows: pl.LazyFrame, lookup: Lookup) -> pl.LazyFrame:
     """Sorts and joins only keys, times and row numbers, and moves the wide columns once."""
     history = scan(lookup.source, "at").collect()
-    events = history.lazy().select(lookup.key, "at").with_row_index("match").sort("at")
-    asked = rows.select(lookup.key, "t").with_row_index("row").sort("t")
+    events = history.lazy().select(lookup.key, "at").with_row_index("match").sort(lookup.key, "at")
+    asked = rows.select(lookup.key, "t").with_row_index("row").sort(lookup.key, "t")
     joined = asked.join_asof(
         events, left_on="t", right_on="at", by=lookup.key, check_sortedness=False
     )
     matches = joined.select(pl.col("match").sort_by("row")).collect().to_series()
-    return history.select(pl.col(lookup.columns).gather(matches)).lazy()
+    return history.select(lookup.columns).rechunk()[matches].lazy()
 
 
 def rolling_windows(rows: pl.LazyFrame, lookup: Lookup) -> pl.LazyFrame:
@@ -90,10 +90,10 @@ def joined_windows(rows: pl.LazyFrame, lookup: Lookup) -> pl.LazyFrame:
 
 def main(folder: Path, model: str, source: str, formulation: str, out: Path) -> None:
     rows = scan(folder / source, "t").collect().lazy()
-    windows = {"rolling": rolling_windows, "join": joined_windows}[formulation]
+    windows = {"rolling": rolling_windows, "join": joined_windows}
     parts = [rows]
     for lookup in lookups(folder, model):
-        read = windows if lookup.windows else as_of if lookup.is_timed else static
+        read = windows[formulation] if lookup.windows else as_of if lookup.is_timed else static
         parts.append(read(rows, lookup).select(pl.all().name.prefix(f"{lookup.name}.")))
     dataset = pl.concat(parts, how="horizontal")
     if out.suffix == ".csv":
