@@ -14,7 +14,9 @@ mod expressions;
 mod file_forms;
 mod files;
 mod fit;
+mod formats;
 mod guards;
+mod help;
 mod http;
 mod http_columnar;
 mod http_explain;
@@ -27,6 +29,7 @@ mod publish;
 mod push;
 mod ranking;
 mod rollouts;
+mod simulation;
 mod snapshots;
 mod spill;
 mod sql;
@@ -84,4 +87,15 @@ fn a_hundred_swaps_and_publishes_fail_no_request() {
 #[test]
 fn pruning_removes_only_what_nothing_needs() {
     operations::prune(EMBEDDED);
+}
+
+#[test]
+fn what_earlier_releases_stored_still_opens() {
+    formats::assert_first_goes_on(&formats::unpack("first"));
+    formats::assert_second_opens();
+}
+
+#[test]
+fn a_simulation_loses_nothing_and_answers_rightly() {
+    simulation::run(None);
 }

@@ -3,10 +3,14 @@
 mod authoring;
 mod cases;
 mod crashes;
+mod docs;
+mod faults;
 mod flights;
+mod formats;
 mod object_stores;
 mod operations;
 mod promise;
 mod shared_store;
+mod simulation;
 mod support;
 mod warehouse;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use skewless_testkit::{Cluster, Redis};
 
 use crate::support::{Sandbox, eventually, finish, instant, online};
-use crate::{cases, crashes, operations, promise};
+use crate::{cases, crashes, formats, operations, promise, simulation};
 
 fn run_cases(url: &str) {
     ["lookups", "derive", "streams"].iter().for_each(|file| cases::run(file, Some(url)));
@@ -54,6 +54,21 @@ fn audits_rollouts_and_pruning_work_on_redis() {
 #[test]
 fn pruning_works_on_a_cluster() {
     operations::prune(&online(&Cluster::start().url(), "prune"));
+}
+
+#[test]
+fn a_simulation_with_restarts_loses_nothing_and_answers_rightly() {
+    simulation::run(Some(&mut Redis::start()));
+}
+
+#[test]
+fn what_the_first_release_stored_in_redis_still_opens() {
+    let (mut redis, sandbox) = (Redis::start(), formats::unpack("first"));
+    redis.stop();
+    std::fs::copy(sandbox.path("dump.rdb"), redis.file("dump.rdb")).unwrap();
+    redis.restart();
+    sandbox.write("skewless.toml", sandbox.read("skewless.toml") + &online(&redis.url(), "first"));
+    formats::assert_first_goes_on(&sandbox);
 }
 
 const PROJECT: &str = r#"

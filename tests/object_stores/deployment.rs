@@ -2,8 +2,9 @@
 
 use serde_json::json;
 use skewless_testkit::Redis;
-use skewless_testkit::objects::{BUCKET, on_s3};
+use skewless_testkit::objects::{self, BUCKET, on_s3};
 
+use crate::formats;
 use crate::operations::{audit, request, shop};
 use crate::support::{Sandbox, eventually, online};
 
@@ -58,5 +59,16 @@ fn snapshots_are_shared_through_the_history() {
         one.ok("backfill t --from 2024-01-01 --to 2024-01-02");
         assert_eq!(another.json("backfill t --to 2024-01-04")["computed"], 2);
         assert_eq!(one.json("sql 'SELECT sum(day) FROM t'")["rows"], json!([[10]]));
+    });
+}
+
+#[test]
+fn a_log_that_an_earlier_release_stored_in_a_bucket_still_opens() {
+    on_s3(|| {
+        let sandbox = formats::unpack("first");
+        sandbox.write("skewless.toml", sandbox.read("skewless.toml") + &super::history("kept"));
+        formats::files("bucket")
+            .for_each(|(path, bytes)| objects::put(&format!("kept/{}", path.display()), bytes));
+        formats::assert_first_goes_on(&sandbox);
     });
 }

@@ -8,7 +8,7 @@ use crate::input::Input;
 
 /// Fit a LightGBM model with WebAssembly transforms, and serve it with no skew.
 #[derive(Parser)]
-#[command(name = "skewless", version)]
+#[command(name = "skewless", version, after_help = "Example: skewless init travel")]
 pub struct Arguments {
     /// The project's folder. Other paths are relative to it
     #[arg(short = 'C', value_name = "DIR", global = true)]
@@ -39,6 +39,7 @@ pub enum Command {
     #[command(after_help = "Example: skewless add data/reviews.parquet")]
     Add(crate::add::Add),
     /// Check every definition, read every table, and run the data checks
+    #[command(after_help = "Example: skewless check --json")]
     Check,
     /// List or search the project's tables, models and functions
     #[command(after_help = "Example: skewless list price")]
@@ -146,8 +147,11 @@ pub enum Command {
     #[command(after_help = "Example: skewless audit travel --since 1d")]
     Audit(crate::audit::Audit),
     /// Write, build and try your own transforms
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: skewless transform new pricing")]
     Transform(Transform),
+    /// Print a shell's completions
+    #[command(after_help = "Example: skewless completions bash")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
@@ -165,6 +169,7 @@ pub enum Transform {
     #[command(after_help = "Example: skewless transform new pricing")]
     New { name: String },
     /// Compile the crates in transforms/, and make their functions available
+    #[command(after_help = "Example: skewless transform build")]
     Build {
         /// [default: all]
         #[arg(value_name = "NAME")]

@@ -5,6 +5,7 @@ mod arguments;
 mod audit;
 mod catalogue;
 mod input;
+mod interrupt;
 mod report;
 mod serve;
 #[cfg(feature = "sql")]
@@ -16,7 +17,7 @@ mod terminal;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use serde_json::json;
 use skewless::defs::Definitions;
 use skewless::{Arrival, Bundle, Error, Project, Result, Scale, Summary, load_bundle};
@@ -33,7 +34,10 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let enter = |folder: &Path| {
         std::env::set_current_dir(folder).map_err(|error| Error::io("open", folder, error))
     };
-    match folder.as_deref().map_or(Ok(()), enter).and_then(|()| run(command, memory, &terminal)) {
+    let outcome =
+        folder.as_deref().map_or(Ok(()), enter).and_then(|()| run(command, memory, &terminal));
+    interrupt::die_if_interrupted();
+    match outcome {
         Ok(()) => 0,
         Err(error) => {
             terminal.fail(&error);
@@ -42,9 +46,15 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
+/// The grammar of the command line.
+pub fn command_line() -> clap::Command {
+    Arguments::command()
+}
+
 fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<()> {
     let equip = |project: Project| {
-        memory.into_iter().fold(project.with_progress(terminal.observer()), Project::with_memory)
+        let project = project.with_progress(terminal.observer()).with_cancel(interrupt::watch());
+        memory.into_iter().fold(project, Project::with_memory)
     };
     let open = || Project::open("").map(equip);
     let workshop = || Project::open_or_empty("");
@@ -110,7 +120,7 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             })
         }
         #[cfg(feature = "kafka")]
-        Command::Stream(stream) => stream.run(&open()?, terminal),
+        Command::Stream(stream) => stream.run(&Project::open("")?, terminal),
         Command::Serve(serve) => serve.run(terminal),
         Command::Rollback { model, list: true, .. } => {
             let versions = open()?.versions(&model)?;
@@ -128,6 +138,11 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             let mut definitions = Definitions::load(Path::new(""))?;
             audit.log.apply(&mut definitions);
             audit.run(&equip(Project::with_definitions(Path::new(""), definitions)?), terminal)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command_line(), "skewless", &mut script);
+            terminal.print(&String::from_utf8_lossy(&script), |script| script.to_string())
         }
         Command::Transform(Transform::New { name }) => {
             let path = workshop()?.new_transform(&name)?;

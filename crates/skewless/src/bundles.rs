@@ -210,10 +210,10 @@ impl Project {
         if self.bundles_place().starts_with(self.root().join(STATE)) {
             self.state("models")?;
         }
-        write_atomically(
-            &self.versions_place(model).join(format!("{:018}-{hash}.skw", time::now())),
-            bytes,
-        )
+        // Names give the order, even if the clock steps back.
+        let last = self.versions(model)?.pop().and_then(|last| time::parse(&last.fitted_at).ok());
+        let at = time::now().max(last.map_or(0, |last| last + 1));
+        write_atomically(&self.versions_place(model).join(format!("{at:018}-{hash}.skw")), bytes)
     }
 
     fn versions_place(&self, model: &str) -> PathBuf {

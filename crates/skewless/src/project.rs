@@ -218,10 +218,11 @@ impl Project {
         if let Some(store) = &*store {
             return Ok(store.clone());
         }
-        let embedded = self.is_defined().then(|| self.state("online")).transpose()?;
+        // A shared store can do without the folder, which a read-only deployment can't make.
+        let embedded = self.is_defined().then(|| self.state("online"));
         let opened = match (self.shared_store()?, embedded) {
             (Some((url, namespace)), _) => Store::shared(&url, &namespace)?,
-            (None, Some(folder)) => Store::embedded(&folder)?,
+            (None, Some(folder)) => Store::embedded(&folder?)?,
             (None, None) => {
                 let error = Error::definition(format!(
                     "there is no {FILE_NAME} here, so the online store must be named"

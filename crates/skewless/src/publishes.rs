@@ -143,11 +143,12 @@ impl Project {
         generation: u64,
         record: &Record,
     ) -> Result<()> {
-        let now = time::now();
+        let listed = self.publishes(table)?;
+        // Names give the order, even if the clock steps back.
+        let now = time::now().max(listed.last().map_or(0, |last| last.at + 1));
         let path =
             folder(&self.history_folder()?, table).join(format!("{now}-{generation}{SUFFIX}"));
         write_atomically(&path, &serde_json::to_vec(record).expect("a record is plain data"))?;
-        let listed = self.publishes(table)?;
         let aged = listed.windows(2).filter(|pair| now - pair[1].at > KEPT_AFTER_REPLACED);
         storage::remove_all(aged.map(|pair| &*pair[0].path))
     }

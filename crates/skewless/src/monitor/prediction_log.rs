@@ -283,10 +283,12 @@ impl Buffer {
             )?;
             self.has_bundle.store(true, Relaxed);
         }
-        let (now, columns) = (
-            time::now(),
-            self.layout.fields.iter().map(|field| arrow_field(&field.name, field.ty)),
-        );
+        // A request's "now" runs ahead of a clock that has stepped back.
+        let served = chunks.iter().flat_map(|chunk| chunk.columns[self.layout.served_at].iter());
+        let now = served
+            .filter_map(|at| if let Value::Timestamp(at) = at { Some(at) } else { None })
+            .fold(time::now(), i64::max);
+        let columns = self.layout.fields.iter().map(|field| arrow_field(&field.name, field.ty));
         let name = format!("{now}-{}-{:08x}{SUFFIX}", bundle.hash(), fastrand::u32(..));
         let path =
             log.place.join(bundle.name()).join(&time::display(now).to_string()[..10]).join(name);

@@ -123,4 +123,5 @@ fn data_file(_: &Path) -> Option<u64> {
 
 fn unopened(folder: &Path, cause: impl std::fmt::Display) -> Error {
     Error::io("open the online store in", folder, cause)
+        .hint("even its readers write to its lock file, so the folder must be writable")
 }

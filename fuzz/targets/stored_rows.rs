@@ -1,0 +1,133 @@
+#![no_main]
+
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex};
+
+use skewless_core::defs::Definitions;
+use skewless_core::plan::Plan;
+use skewless_core::{Batch, Read, Result, Value, convert, time};
+use skewless_store::online::{Address, Backend, Changes, Commit, Fetched, Head, Reader, Retention, View, Writer};
+use skewless_store::{History, TableRows};
+
+const DEFINITIONS: &str = r#"
+[tables.t]
+keys = { k = "int" }
+time = "at"
+id = "s"
+columns = { f = "float", i = "int", l = "string[]", s = "string" }
+windows.a = { stddev = "f", over = "90s" }
+windows.b = { sum = "i", over = "90s" }
+windows.c = { list = "s", over = "90s" }
+windows.d = { quantile = "f", q = 0.5, over = "9s" }
+[models.m]
+request = { k = "int", at = "timestamp" }
+time = "at"
+lookups.t.table = "t"
+features = ["t.a", "t.b", "t.c", "t.d", "t.l"]
+"#;
+
+/// One key's nodes by number, and under `HEAD` the table's head.
+#[derive(Clone, Default)]
+struct Nodes(BTreeMap<u64, Vec<u8>>);
+
+const HEAD: u64 = u64::MAX;
+
+impl View for Nodes {
+    fn head(&self, _: &str) -> Result<Option<&[u8]>> {
+        Ok(self.0.get(&HEAD).map(Vec::as_slice))
+    }
+
+    fn node(&self, address: Address<'_>) -> Result<Fetched<'_>> {
+        Ok(self.0.get(&address.node).map_or(Fetched::Absent, |node| Fetched::Node(node)))
+    }
+}
+
+struct Memory(Mutex<Nodes>);
+
+impl Backend for Memory {
+    fn head(&self, table: &str) -> Result<Option<Head>> {
+        self.0.lock().unwrap().head(table)?.map(Head::decode).transpose()
+    }
+
+    fn begin(&self, _: &str) -> Result<u64> {
+        Ok(1)
+    }
+
+    fn stage(&self, _: &str, _: u64, keys: &[(&[u8], Changes)]) -> Result<()> {
+        self.0.lock().unwrap().0.extend(keys[0].1.written.clone());
+        Ok(())
+    }
+
+    fn commit(&self, commit: Commit<'_>) -> Result<()> {
+        let mut nodes = self.0.lock().unwrap();
+        let written = (commit.edit)(0, &*nodes)?.written;
+        nodes.0.extend(written.into_iter().chain([(HEAD, commit.head.encode())]));
+        Ok(())
+    }
+
+    fn tables(&self) -> Result<Vec<String>> {
+        unreachable!("nothing is pruned")
+    }
+
+    fn remove(&self, _: &str) -> Result<()> {
+        unreachable!("nothing is pruned")
+    }
+
+    fn keys(&self, _: &str, _: u64, _: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
+        unreachable!("the one key is known")
+    }
+}
+
+static PLAN: LazyLock<Plan> = LazyLock::new(|| Plan::compile(&Definitions::parse(DEFINITIONS).unwrap(), "m", &[]).unwrap());
+
+fn retention(keep: Option<i64>) -> Retention {
+    Retention { keep, reach: 0, windowed: vec![0, 1] }
+}
+
+/// A row for each of these seconds.
+fn history(seconds: impl Iterator<Item = i64>) -> History {
+    use skewless_core::Type::{Float, Int, String, StringList, Timestamp};
+    let mut stored = Batch::new([Int, Timestamp, Float, Int, StringList, String]);
+    for n in seconds {
+        let cells = ["1".into(), time::display(n * time::SECOND).to_string(), format!("{n}.1"), n.to_string(), r#"["é", null]"#.into(), format!("id{n}")];
+        stored.columns.iter_mut().zip(cells).for_each(|(column, cell)| convert::push_csv(column, &cell).unwrap());
+        stored.rows += 1;
+    }
+    let mut rows = TableRows::new(PLAN.lookups[0].shape.clone());
+    rows.add_source(&stored);
+    History::new("t", rows, &[]).unwrap()
+}
+
+static PUBLISHED: LazyLock<Nodes> = LazyLock::new(|| {
+    let memory = Memory(Mutex::default());
+    let writer = Writer { backend: &memory, table: "t" };
+    let staged = writer.stage(&history(0..80).into(), &retention(None), |_| Ok(())).unwrap();
+    writer.commit(None, staged.head, &history(80..81)).unwrap();
+    memory.0.into_inner().unwrap()
+});
+
+// Each four bytes of an input name a node, a place in it, and a new byte.
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let mut nodes = PUBLISHED.clone();
+    for &[node, high, low, byte] in input.as_chunks().0 {
+        let count = nodes.0.len();
+        let bytes = nodes.0.values_mut().nth(usize::from(node) % count).unwrap();
+        let at = usize::from(u16::from_be_bytes([high, low])) % bytes.len();
+        bytes[at] = byte;
+    }
+    let (mut reader, mut read) = (Reader::default(), Read::new(0, &PLAN.lookups[0]));
+    for second in [90, 40] {
+        read.keys.push([Value::Int(1)]);
+        read.times.push(second * time::SECOND);
+    }
+    reader.begin(&PLAN, &nodes, time::now()).and_then(|_| reader.answer(&PLAN, &nodes, &mut read)).ok();
+
+    let memory = Memory(Mutex::new(nodes));
+    let writer = Writer { backend: &memory, table: "t" };
+    let Ok(Some(head)) = memory.head("t") else { return };
+    // A push is refused before this if the head's shape isn't its table's.
+    if head.layout.shape == *PLAN.lookups[0].shape {
+        let pushed = writer.commit(None, head, &history([3, 58, 99].into_iter()));
+        pushed.and_then(|head| writer.trim(head, &retention(Some(50 * time::SECOND)), &[1i64.to_be_bytes().into()])).ok();
+    }
+});

@@ -1,0 +1,84 @@
+//! Data that earlier releases stored opens whole.
+
+// The service tests use only some of this.
+#![allow(dead_code)]
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use skewless_io::storage;
+
+use crate::support::{Sandbox, Server, repository};
+
+const ROWS: &str = "item,shop,at\na,1,2024-01-03T00:00:00Z\nbucket,1,2024-01-03T00:00:00Z\n";
+
+/// Each file of a fixture, by its path within it.
+pub fn files(name: &str) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    let folder = repository().join("tests/formats").join(name);
+    let entries = storage::list(&folder).unwrap().into_iter();
+    entries.map(move |entry| {
+        (entry.path.strip_prefix(&folder).unwrap().into(), std::fs::read(&entry.path).unwrap())
+    })
+}
+
+pub fn unpack(name: &str) -> Sandbox {
+    let sandbox = Sandbox::empty();
+    for (path, mut bytes) in files(name) {
+        let mut path = path
+            .strip_prefix("state")
+            .map_or(path.clone(), |rest| Path::new(".skewless").join(rest));
+        if path.extension().is_some_and(|extension| extension == "gz") {
+            flate2::read::GzDecoder::new(&*std::mem::take(&mut bytes))
+                .read_to_end(&mut bytes)
+                .unwrap();
+            path.set_extension("");
+        }
+        sandbox.write(path.to_str().unwrap(), bytes);
+    }
+    sandbox
+}
+
+/// Sale N costs N.5. Those to 99 are the source's, and those to 132 were backfilled. Sale 133 was pushed live, years later.
+pub fn assert_first_is_served(sandbox: &Sandbox) -> Server {
+    let server = sandbox.serve("");
+    let expected = json!([
+        { "longest": "anvil", "breadth": 1.5, "items.is_new": true, "sales.price": 132.5, "sales.count": 133, "sales.total": 133.0 * 133.0 / 2.0 },
+        { "longest": null, "breadth": null, "items.is_new": false, "sales.price": null, "sales.count": 0, "sales.total": null },
+    ]);
+    assert_eq!(server.post("/features/m", ROWS)["features"], expected);
+    // As the release that fitted it scored them.
+    assert_eq!(server.predictions("m", ROWS), [0.5036258157724016, 0.23016069746296197]);
+    server
+}
+
+pub fn assert_first_goes_on(sandbox: &Sandbox) {
+    let server = assert_first_is_served(sandbox);
+    server.post(
+        "/tables/sales/rows?backfill=true",
+        "item,shop,at,sale,price\na,1,2024-01-02T12:00:00Z,134,1\n",
+    );
+    assert_eq!(server.features("m", ROWS)[0]["sales.count"], "134");
+    sandbox.write("asked.csv", ROWS);
+    sandbox.ok("dataset m asked.csv -o out.csv");
+    assert_eq!(sandbox.column("out.csv", "sales.total")[0], "8845.5");
+    assert_eq!(sandbox.json("publish sales")["tables"][0]["rows"], 135);
+}
+
+pub fn assert_second_opens() {
+    let sandbox = unpack("second");
+    assert_eq!(sandbox.json("sql 'SELECT total FROM spend'")["rows"], json!([[20.0], [0.5]]));
+    let checked = sandbox.json("check");
+    assert_eq!(
+        [&checked["tables"][0]["has_changed"], &checked["tables"][1]["has_changed"]],
+        [false; 2]
+    );
+    assert_eq!(sandbox.json("rollback m --list")["bundles"][0]["is_current"], true);
+    assert!(sandbox.ok("lineage m").contains("1 request"));
+    sandbox.edit("buyers.csv", "Lyon", "Nice");
+    let audited = sandbox.json("audit m");
+    assert_eq!(
+        (&audited["rows"], &audited["values"][1]["causes"]),
+        (&json!(9), &json!({ "corrected_source": 4 }))
+    );
+}
