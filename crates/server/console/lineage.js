@@ -1,0 +1,158 @@
+// The lineage graph: the whole project, or what feeds and reads one thing.
+
+import { html, svg } from "./dom.js";
+import { clipped, count } from "./format.js";
+import { Graph } from "./graph.js";
+import { HEADING, LETTER, PADDING, ROW, layOut, rowLabel } from "./layout.js";
+import { button, card, empty, facts, heading, notFound } from "./parts.js";
+import { to } from "./routes.js";
+
+// Below this, text is too small to read, and the graph scrolls instead.
+const SMALLEST_SCALE = 0.72;
+
+export function lineage({ catalogue }, id) {
+  const graph = new Graph(catalogue.lineage);
+  const focus = graph.nodes.get(id);
+  if (id && !focus) return notFound("lineage for", id);
+  if (!graph.nodes.size) return html("div.view", heading(null, "Lineage"), empty("Nothing is defined yet."));
+
+  const [canvas, unfolded] = [html("div.card.canvas"), new Set()];
+  const draw = () => {
+    const picture = focus ? graph.around(focus, unfolded) : graph.overview(unfolded);
+    canvas.replaceChildren(drawing(picture, focus, unfold));
+  };
+  const unfold = (key) => {
+    const place = [...canvas.querySelectorAll("a")].indexOf(document.activeElement);
+    unfolded.add(key);
+    draw();
+    canvas.querySelectorAll("a")[place]?.focus({ preventScroll: true });
+  };
+  draw();
+  requestAnimationFrame(() => reveal(canvas));
+  return html(
+    "div.view.wide",
+    focus
+      ? focusHeading(graph, focus)
+      : heading(null, "Lineage", "Values flow from left to right. Choose anything to see what feeds and reads it.", finder(graph)),
+    canvas,
+    focus && neighbours(focus, catalogue),
+  );
+}
+
+function reveal(canvas) {
+  const [frame, chosen] = [canvas, canvas.querySelector(".chosen")].map((each) => each?.getBoundingClientRect());
+  if (chosen && chosen.right > frame.right) canvas.scrollLeft = chosen.right - frame.right + 40;
+}
+
+function focusHeading(graph, focus) {
+  const { kind, name } = focus.whole;
+  const others = (direction) =>
+    [...graph.reach(focus, direction)].filter((node) => node !== focus && node.whole !== focus).length;
+  return heading(
+    `Lineage of a ${focus.kind.replace("_", " ")}`,
+    focus.name,
+    `Fed by ${count(others("inputs"), "thing")}, and read by ${others("outputs")}.`,
+    finder(graph),
+    (kind === "table" || kind === "model") && button(to(`${kind}s`, name), `Open ${kind}`),
+    button(to("lineage"), "Show all"),
+  );
+}
+
+function finder(graph) {
+  const entry = (node) => [`${node.name} (${node.kind.replace("_", " ")})`, node];
+  const nodes = new Map([...graph.nodes.values()].map(entry));
+  const onchange = ({ target: { value } }) => {
+    const matches = [...nodes.values()].filter((node) => node.name.includes(value));
+    const found = nodes.get(value) ?? matches.find((node) => node.name === value) ?? matches[0];
+    if (value && found) location.assign(to("lineage", found.id));
+  };
+  const placeholder = "Find a column, feature or table";
+  return [
+    html("input", { type: "search", list: "nodes", "aria-label": "Find", placeholder, onchange }),
+    html("datalist", { id: "nodes" }, [...nodes.keys()].map((value) => html("option", { value }))),
+  ];
+}
+
+function drawing(picture, focus, unfold) {
+  const { width, height, paths } = layOut(picture);
+  const lines = paths.map((d) => svg("path.link", { d }));
+  const light = (key) =>
+    picture.links.forEach((link, at) => {
+      const isLit = link.some((port) => port.key === key || port.card.key === key);
+      lines[at].classList.toggle("lit", isLit);
+    });
+  const lighting = (key) => {
+    const [on, off] = [() => light(key), () => light(null)];
+    return { onpointerenter: on, onfocusin: on, onpointerleave: off, onfocusout: off };
+  };
+  const cards = picture.cards
+    .toSorted((a, b) => a.x - b.x || a.y - b.y)
+    .map((each) => drawCard(each, { focus, unfold, lighting }));
+  const image = svg("svg.graph", { viewBox: `0 0 ${width} ${height}`, "aria-label": "Lineage graph" }, lines, cards);
+  // The policy forbids a style attribute, but not this.
+  image.style.width = `clamp(${width * SMALLEST_SCALE}px, 100%, ${width * 1.1}px)`;
+  return image;
+}
+
+function drawCard(card, { focus, unfold, lighting }) {
+  const { x, y, width, height } = card;
+  const letters = Math.floor((width - 2 * PADDING) / LETTER);
+  const target = (id, name, key, ...body) =>
+    svg(
+      `${id ? "a" : "g"}${id && id === focus?.id ? ".chosen" : ""}`,
+      id && { href: to("lineage", id), "aria-label": name },
+      lighting(key),
+      svg("title", name),
+      body,
+    );
+  const row = (each, at) => {
+    const top = HEADING + 3 + at * ROW;
+    const body = [
+      svg("rect.spot", { x: 3, y: top, width: width - 6, height: ROW, rx: 4 }),
+      svg("text", { x: PADDING, y: top + 14 }, clipped(rowLabel(card, each), letters)),
+    ];
+    if (!each.hidden) return target(each.id, each.name, each.id, body);
+    const onclick = (event) => {
+      event.preventDefault();
+      unfold(card.key);
+    };
+    return svg("a.more", { href: location.hash, onclick }, lighting(each.id), body);
+  };
+  return svg(
+    `g.node.${card.kind}`,
+    { transform: `translate(${x} ${y})` },
+    svg("rect.frame", { width, height, rx: 8 }),
+    card.rows.length > 0 && svg("line", { x2: width, y1: HEADING, y2: HEADING }),
+    target(
+      card.id,
+      `${card.note} ${card.title}`,
+      card.key,
+      svg("rect.spot.head", { x: 3, y: 3, width: width - 6, height: HEADING - 6, rx: 5 }),
+      svg("text.note", { x: PADDING, y: 16 }, clipped(card.note, Math.floor(letters / 0.8))),
+      svg("text.title", { x: PADDING, y: 31 }, clipped(card.title, letters)),
+    ),
+    card.rows.map(row),
+  );
+}
+
+/** The next step each way, in words. */
+function neighbours(focus, { models, tables, lineage: { usage } }) {
+  const chip = (node) => html("a.chip", { href: to("lineage", node.id) }, node.name);
+  const list = (nodes) => nodes.length > 0 && html("div.chips", nodes.map(chip));
+  const owner = (entries) => entries.find((entry) => entry.name === focus.whole.name);
+  const column = focus.kind === "column" ? owner(tables)?.details[focus.label] : null;
+  const derived = focus.kind === "value" ? Object.entries(owner(models)?.derive ?? {}) : [];
+  const formula = column?.formula ?? new Map(derived).get(focus.label);
+  const calls = Object.entries(usage[focus.id] ?? {}).map(([model, seen]) =>
+    html("p", `${model.replace("model:", "")}: ${seen}`),
+  );
+  const rows = [
+    ["About", column?.description],
+    ["Deprecated", column?.deprecated],
+    ["Computed as", formula && html("code", formula)],
+    ["Fed directly by", list(focus.inputs)],
+    ["Read directly by", list(focus.outputs)],
+    ["Seen", calls.length > 0 && calls],
+  ];
+  return rows.some(([, value]) => value) && card("Details", null, facts(...rows));
+}

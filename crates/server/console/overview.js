@@ -1,0 +1,107 @@
+// The first page: what needs attention, then every model and table.
+
+import { html, svg } from "./dom.js";
+import { NONE, count, duration, latency, rounded, sum, whole } from "./format.js";
+import { allProblems, driftVerdict, failedChecks, freshness, requests } from "./health.js";
+import { badge, card, code, empty, figures, grid, heading, muted, nameLink, notice, prose, when } from "./parts.js";
+
+export function overview({ status, catalogue }) {
+  const { models, tables } = status;
+  const served = count(sum(models.map(requests)), "request");
+  const summary = `${count(models.length, "model")} and ${count(tables.length, "table")}. ${served} answered since this server started.`;
+  const described = (model) => catalogue.models.find((entry) => entry.name === model.name);
+  const fittedFirst = models.toSorted((a, b) => !a.bundle - !b.bundle);
+  return html(
+    "div.view",
+    heading(null, "Overview", summary),
+    attention(allProblems(status)),
+    models.length
+      ? html("div.tiles", fittedFirst.map((model) => modelTile(model, described(model))))
+      : empty("No model is served. Define one in ", code("skewless.toml"), "."),
+    card("Tables", "freshness and data checks", tableGrid(status)),
+  );
+}
+
+function attention(problems) {
+  if (!problems.length) return notice("good", "Nothing needs attention");
+  const line = ({ tone, title, detail, href }) =>
+    html(
+      "li",
+      badge(tone, tone === "bad" ? "problem" : "warning"),
+      html(href ? "a" : "strong", { href }, prose(title)),
+      detail && muted(prose(detail)),
+    );
+  return card("Needs attention", whole(problems.length), html("ul.problems", problems.map(line)));
+}
+
+function modelTile(model, entry) {
+  const { bundle } = model;
+  const [metric] = Object.entries(bundle?.metrics ?? {});
+  return html(
+    "section.card.tile",
+    { "aria-label": model.name },
+    html(
+      "header",
+      html("h2", nameLink("models", model.name)),
+      bundle ? badge("good", "serving") : badge("", "not fitted"),
+    ),
+    entry?.description && html("p.muted", entry.description),
+    figures(
+      ["Requests", whole(requests(model))],
+      ["Errors", whole(model.errors)],
+      ["p99", latency(model.seconds.request[1])],
+      metric && [metric[0], rounded(metric[1], 3)],
+    ),
+    bundle
+      ? driftStrip(model.drift)
+      : html("p.muted", "It serves only features until ", code(`skewless fit ${model.name} ROWS`), "."),
+  );
+}
+
+/** A cell for each feature and score. */
+function driftStrip(drift) {
+  const verdicts = drift.map(driftVerdict);
+  const step = 100 / drift.length;
+  const cell = ({ tone, word }, at) =>
+    svg(
+      `rect.${tone}`,
+      { x: `${at * step}%`, width: `${step * 0.88}%`, height: "100%", rx: 2 },
+      svg("title", `${drift[at].name}: ${word}`),
+    );
+  const tally = ["drifted", "shifted", "stable"]
+    .map((word) => [verdicts.filter((verdict) => verdict.word === word).length, word])
+    .filter(([number]) => number)
+    .map((pair) => pair.join(" "));
+  const waiting = drift[0]?.rows ? "Too few rows to measure drift" : "No traffic yet";
+  return html(
+    "div",
+    svg("svg.strip", { "aria-hidden": "true" }, verdicts.map(cell)),
+    html("p.muted.small", tally.join(" · ") || waiting),
+  );
+}
+
+function tableGrid({ tables, now }) {
+  if (!tables.length) return empty("There are no tables.");
+  const row = (table) => {
+    const { tone, word } = freshness(table, now);
+    return [
+      nameLink("tables", table.name),
+      badge(tone, word),
+      when(table.published_at, now),
+      when(table.newest, now),
+      when(table.last_push_at, now),
+      table.ttl ? duration(table.ttl) : muted(NONE),
+      checkTally(table),
+    ];
+  };
+  const titles = ["Table", "State", "Published", "Newest row", "Last push", "TTL", "Checks"];
+  return grid(titles, tables.map(row));
+}
+
+function checkTally(table) {
+  const [total, failed] = [table.checks?.findings.length, failedChecks(table)];
+  if (!total) return muted(NONE);
+  if (!failed.length) return badge("good", `${total} passed`);
+  const tone = failed.some((finding) => finding.blocks) ? "bad" : "warn";
+  return badge(tone, `${failed.length} of ${total} failed`);
+}

@@ -1,0 +1,103 @@
+// The pieces that views share. A tone is "good", "warn", "bad", "accent" or "".
+
+import { html, svg } from "./dom.js";
+import { NONE, ago, instant } from "./format.js";
+import { to } from "./routes.js";
+
+export const badge = (tone, text) => html(`span.badge.${tone}`, text);
+
+export const code = (text) => html("code", text);
+
+export const muted = (...text) => html("span.muted", text);
+
+export const empty = (...text) => html("p.empty", text);
+
+export const button = (href, text) => html("a.button", { href }, text);
+
+export const nameLink = (view, name, text = name) => html("a.name", { href: to(view, name) }, text);
+
+/** The server's messages put names between backticks. */
+export const prose = (text) => text.split("`").map((part, at) => (at % 2 ? code(part) : part));
+
+export const notice = (tone, title, detail) =>
+  html(
+    `div.notice.${tone}`,
+    { role: tone === "bad" && "alert" },
+    html("strong", prose(title)),
+    detail && html("span", prose(detail)),
+  );
+
+export const heading = (kind, title, description, ...actions) =>
+  html(
+    "header.heading",
+    html(
+      "div",
+      kind && html("p.eyebrow", kind),
+      html("h1", title),
+      description && html("p.muted", description),
+    ),
+    html("div.actions", actions),
+  );
+
+export const card = (title, aside, ...body) =>
+  html(
+    "section.card",
+    { "aria-label": title },
+    html("header", html("h2", title), aside && muted(aside)),
+    body,
+  );
+
+/** Each is `[label, value, note]`. */
+export const figures = (...all) =>
+  html(
+    "dl.figures",
+    all
+      .filter(Boolean)
+      .map(([label, value, note]) =>
+        html("div", html("dt", label), html("dd", value), note && html("dd.note", note)),
+      ),
+  );
+
+/** Each is `[label, value]`, and is left out if it has no value. */
+export const facts = (...all) =>
+  html(
+    "dl.facts",
+    all
+      .filter(([, value]) => value)
+      .map(([label, value]) => [html("dt", label), html("dd", value)]),
+  );
+
+/** A title that starts with `#` heads a column of numbers. */
+export function grid(titles, rows) {
+  const cell = (tag, at) => (titles[at].startsWith("#") ? `${tag}.number` : tag);
+  const head = titles.map((title, at) => html(cell("th", at), title.replace(/^#/, "")));
+  const body = rows.map((row) => html("tr", row.map((value, at) => html(cell("td", at), value))));
+  return html("div.scroll", html("table", html("thead", html("tr", head)), html("tbody", body)));
+}
+
+/** Each segment is `[tone, share]`. */
+export function meter(...segments) {
+  let start = 0;
+  const draw = ([tone, share]) => {
+    const x = `${start * 100}%`;
+    start += share;
+    return svg(`rect.${tone}`, { x, width: `${share * 100}%`, height: "100%" });
+  };
+  return svg("svg.meter", { "aria-hidden": "true" }, segments.map(draw));
+}
+
+export const when = (time, now) =>
+  time === null ? muted(NONE) : html("time", { title: instant(time) }, ago(time, now));
+
+export const labels = (about) => [
+  about.deprecated !== null && badge("warn", "deprecated"),
+  about.owner && html("span.tag", `owner: ${about.owner}`),
+  about.tags.map((tag) => html("span.tag", tag)),
+];
+
+export const notFound = (kind, name) =>
+  html(
+    "div.view",
+    heading(null, "Not found", null, button(to("catalogue"), "Open the catalogue")),
+    empty(`There is no ${kind} `, code(name), "."),
+  );
