@@ -24,7 +24,13 @@ export function catalogue({ catalogue: all }, query) {
     draw(target.value);
   };
   const placeholder = "Search names, descriptions, tags and owners";
-  const input = html("input", { type: "search", "aria-label": "Search", placeholder, value: query, oninput });
+  const input = html("input", {
+    type: "search",
+    "aria-label": "Search",
+    placeholder,
+    value: query,
+    oninput,
+  });
   draw(query);
   return html(
     "div.view",
@@ -62,7 +68,12 @@ function search({ models, tables, files, functions }, words) {
     return [entry(title, labels(each), each.description, chips(`table:${each.name}`, parts))];
   };
   const file = (each) =>
-    entry(nameLink("lineage", `file:${each.name}`, each.name), labels(each), each.description, code(each.source));
+    entry(
+      nameLink("lineage", `file:${each.name}`, each.name),
+      labels(each),
+      each.description,
+      code(each.source),
+    );
   const functionText = (each) => `${each.module} ${each.name} ${each.doc}`;
   return [
     ["Models", models.flatMap(model)],
@@ -82,7 +93,12 @@ const entry = (title, marks, description, detail) =>
 function functionEntry({ name, module, standard, parameters, returns, doc }) {
   const list = parameters.map((each) => `${each.name}: ${each.type}`).join(", ");
   const marks = [html("span.tag", module), !standard && badge("accent", "this project's")];
-  return entry(html("span.name", name), marks, prose(doc), html("code.muted", `(${list}) → ${returns}`));
+  return entry(
+    html("span.name", name),
+    marks,
+    prose(doc),
+    html("code.muted", `(${list}) → ${returns}`),
+  );
 }
 
 /** A table's columns or a model's features, with those that the search hit first. */

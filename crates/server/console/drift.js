@@ -7,7 +7,7 @@ import { badge, grid, muted, notice } from "./parts.js";
 
 const [WIDTH, HEIGHT] = [340, 168];
 const AREA = { left: 34, right: WIDTH - 2, top: 8, bottom: 120 };
-const CEILINGS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1];
+const CEILINGS = [0.1, 0.12, 0.16, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1];
 const MOST_LABELS = 24;
 const MOST_PLOTS = 24;
 
@@ -30,12 +30,22 @@ export function driftSection({ drift, bundle }) {
     html(
       "header.subheading",
       html("h2", "Training against live"),
-      muted(html("span.key", "training"), html("span.key.accent", `live, ${count(rows, "recent row")}`)),
+      muted(
+        html("span.key", "training"),
+        html("span.key.accent", `live, ${count(rows, "recent row")}`),
+      ),
     ),
     rows === 0 && notice("", "No traffic yet", "Live shares appear with the first prediction."),
-    rows > 0 && rows < FEWEST_ROWS && notice("", "Too few rows to measure drift", `PSI needs ${FEWEST_ROWS}, and there are ${rows}.`),
+    rows > 0 &&
+      rows < FEWEST_ROWS &&
+      notice(
+        "",
+        "Too few rows to measure drift",
+        `PSI needs ${FEWEST_ROWS}, and there are ${rows}.`,
+      ),
     html("div.plots", plots.slice(0, MOST_PLOTS)),
-    rest.length > 0 && html("details", html("summary", `${rest.length} more`), html("div.plots", rest)),
+    rest.length > 0 &&
+      html("details", html("summary", `${rest.length} more`), html("div.plots", rest)),
     html(
       "p.muted.small",
       "Bars are shares of all rows. A number's bins are cut at training's quantiles, so their widths differ and training looks flat. ",
@@ -49,15 +59,24 @@ function panel(series) {
   const { tone, word } = driftVerdict(series);
   const notes = [
     series.is_score && "the model's output",
-    rows > 0 && series.null_share + series.training_null_share > 0 &&
+    rows > 0 &&
+      series.null_share + series.training_null_share > 0 &&
       `null ${percent(series.training_null_share)} → ${percent(series.null_share)}`,
     series.unseen_share > 0 && `unseen ${percent(series.unseen_share)}`,
   ].filter(Boolean);
-  const shares = bins.map((bin) => [bin.label, percent(bin.training), rows ? percent(bin.live) : null]);
+  const shares = bins.map((bin) => [
+    bin.label,
+    percent(bin.training),
+    rows ? percent(bin.live) : null,
+  ]);
   return html(
     "figure.card.plot",
     { "aria-label": name },
-    html("figcaption", html("span.name", name), psi !== null && badge(tone, `${word} · PSI ${psi.toFixed(2)}`)),
+    html(
+      "figcaption",
+      html("span.name", name),
+      psi !== null && badge(tone, `${word} · PSI ${psi.toFixed(2)}`),
+    ),
     bars(series),
     html(
       "details",
@@ -87,8 +106,17 @@ function bars({ name, bins, rows }) {
     const transform = `translate(${middle + 3} ${AREA.bottom + 10}) rotate(-42)`;
     return svg(
       "g.bin",
-      svg("title", `${label}: ${percent(training)} in training`, rows > 0 && `, ${percent(live)} live`),
-      svg("rect.hover", { x: middle - step / 2, width: step, y: AREA.top, height: AREA.bottom - AREA.top }),
+      svg(
+        "title",
+        `${label}: ${percent(training)} in training`,
+        rows > 0 && `, ${percent(live)} live`,
+      ),
+      svg("rect.hover", {
+        x: middle - step / 2,
+        width: step,
+        y: AREA.top,
+        height: AREA.bottom - AREA.top,
+      }),
       bar("training", middle - width - 0.4, training),
       bar("live", middle + 0.4, live),
       (bins.length - 1 - at) % stride === 0 && svg("text", { transform }, clipped(label, 10)),

@@ -66,14 +66,27 @@ export class Graph {
   }
 }
 
-const wholeCard = ({ id, kind, name }) => ({ key: id, id, kind, title: name, note: kind, rows: [] });
+const wholeCard = ({ id, kind, name }) => ({
+  key: id,
+  id,
+  kind,
+  title: name,
+  note: kind,
+  rows: [],
+});
 
 /** A model's values are drawn as its request, its lookups, and its derived values by depth. */
 function valueCard(node, depths) {
   const model = node.whole;
   const card = (kind, title, part) => {
     const key = `${model.id} ${kind} ${part}`;
-    return { key, kind, title, note: kind === "lookup" ? `lookup of ${model.name}` : model.name, rows: [] };
+    return {
+      key,
+      kind,
+      title,
+      note: kind === "lookup" ? `${model.name} · lookup` : model.name,
+      rows: [],
+    };
   };
   if (node.inputs.some((input) => input.kind === "table")) {
     const [alias] = node.label.split(".");

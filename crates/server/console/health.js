@@ -1,4 +1,4 @@
-// Judges a status. The limits are those of deploy/alerts.yml.
+// Judges a status. The limits on PSI and on a ttl are also those of deploy/alerts.yml.
 
 import { ago, count, duration, percent, sum } from "./format.js";
 import { to } from "./routes.js";
@@ -34,7 +34,12 @@ export const failedChecks = (table) => table.checks?.findings.filter((each) => !
 export function modelProblems(model) {
   const found = [];
   const add = (tone, title, detail) =>
-    found.push({ tone, title: `\`${model.name}\` ${title}`, detail, href: to("models", model.name) });
+    found.push({
+      tone,
+      title: `\`${model.name}\` ${title}`,
+      detail,
+      href: to("models", model.name),
+    });
   if (model.refusal) add("bad", "has a new bundle that is not served", model.refusal);
   const drifted = model.drift.filter((each) => each.psi > PSI.drifted);
   if (drifted.length) {
@@ -59,7 +64,12 @@ export function modelProblems(model) {
 export function tableProblems(table, now) {
   const found = [];
   const add = (tone, title, detail) =>
-    found.push({ tone, title: `\`${table.name}\` ${title}`, detail, href: to("tables", table.name) });
+    found.push({
+      tone,
+      title: `\`${table.name}\` ${title}`,
+      detail,
+      href: to("tables", table.name),
+    });
   const { tone, word } = freshness(table, now);
   if (table.is_published === false) {
     add(tone, "is not published", "Run `skewless publish`.");

@@ -5,9 +5,11 @@ import { sum } from "./format.js";
 export const HEADING = 40;
 export const ROW = 20;
 export const LETTER = 7.25;
+export const NOTE_LETTER = 5.5;
 export const PADDING = 11;
-const [LAYER_GAP, CARD_GAP, LANE_GAP, MARGIN] = [52, 14, 6, 22];
+const [LAYER_GAP, CARD_GAP, LANE_GAP, MARGIN] = [42, 14, 6, 22];
 const [NARROWEST, WIDEST] = [96, 220];
+const [USUAL_WIDTH, MOST_EXTRA_GAP, LEAST_GRANTED] = [1240, 280, 0.2];
 const SWEEPS = 6;
 
 /** A lookup's card is headed by its alias, so its rows leave that out. */
@@ -26,17 +28,12 @@ export function layOut({ cards, links }) {
   const layers = [];
   for (const box of boxes) (layers[box.layer] ??= []).push(box);
 
-  let x = MARGIN;
-  for (const layer of layers.filter(Boolean)) {
-    const width = Math.max(...layer.map((box) => box.width));
-    layer.forEach((box) => Object.assign(box, { x, width, y: 0, before: [], after: [] }));
-    x += width + LAYER_GAP;
-  }
+  boxes.forEach((box) => Object.assign(box, { y: 0, before: [], after: [] }));
   arrange(layers.filter(Boolean), [...chains.values()]);
   const top = Math.min(...boxes.map((box) => box.y));
   boxes.forEach((box) => (box.y += MARGIN - top));
   return {
-    width: x - LAYER_GAP + MARGIN,
+    width: spread(layers.filter(Boolean)),
     height: Math.max(...boxes.map((box) => box.y + box.height)) + MARGIN,
     paths: links.map((link) => (chains.has(link) ? curve(chains.get(link)) : loop(link))),
   };
@@ -44,8 +41,11 @@ export function layOut({ cards, links }) {
 
 function measure(card) {
   const labels = [card.title, ...card.rows.map((row) => rowLabel(card, row))];
-  const letters = Math.max(card.note.length * 0.8, ...labels.map((label) => label.length));
-  card.width = Math.min(WIDEST, Math.max(NARROWEST, Math.ceil(letters * LETTER) + 2 * PADDING));
+  const text = Math.max(
+    card.note.length * NOTE_LETTER,
+    ...labels.map((label) => label.length * LETTER),
+  );
+  card.width = Math.min(WIDEST, Math.max(NARROWEST, Math.ceil(text) + 2 * PADDING));
   card.height = HEADING + (card.rows.length && card.rows.length * ROW + 6);
 }
 
@@ -122,6 +122,23 @@ function arrange(layers, chains) {
   for (const layer of layers.toReversed()) {
     settle(layer, (box) => (box.before.length ? [] : box.after));
   }
+}
+
+/** Sets each layer's `x`, and returns the width. Steep links get the room that is spare. */
+function spread(layers) {
+  const widths = layers.map((layer) => Math.max(...layer.map((box) => box.width)));
+  const wishes = layers.map((layer) => {
+    const rises = layer.flatMap((box) => box.after.map(([a, b]) => Math.abs(level(a) - level(b))));
+    return Math.min(MOST_EXTRA_GAP, Math.max(0, ...rises) / 2);
+  });
+  const spare = USUAL_WIDTH - sum(widths) - layers.length * LAYER_GAP;
+  const granted = Math.min(1, Math.max(LEAST_GRANTED, spare / (sum(wishes) || 1)));
+  let x = MARGIN;
+  layers.forEach((layer, at) => {
+    layer.forEach((box) => Object.assign(box, { x, width: widths[at] }));
+    x += widths[at] + LAYER_GAP + Math.round(wishes[at] * granted);
+  });
+  return x - LAYER_GAP + MARGIN;
 }
 
 /** Ends overlaps with the least movement: boxes that collide move as one run, about their mean. */

@@ -3,7 +3,7 @@
 import { html, svg } from "./dom.js";
 import { clipped, count } from "./format.js";
 import { Graph } from "./graph.js";
-import { HEADING, LETTER, PADDING, ROW, layOut, rowLabel } from "./layout.js";
+import { HEADING, LETTER, NOTE_LETTER, PADDING, ROW, layOut, rowLabel } from "./layout.js";
 import { button, card, empty, facts, heading, notFound } from "./parts.js";
 import { to } from "./routes.js";
 
@@ -14,7 +14,8 @@ export function lineage({ catalogue }, id) {
   const graph = new Graph(catalogue.lineage);
   const focus = graph.nodes.get(id);
   if (id && !focus) return notFound("lineage for", id);
-  if (!graph.nodes.size) return html("div.view", heading(null, "Lineage"), empty("Nothing is defined yet."));
+  if (!graph.nodes.size)
+    return html("div.view", heading(null, "Lineage"), empty("Nothing is defined yet."));
 
   const [canvas, unfolded] = [html("div.card.canvas"), new Set()];
   const draw = () => {
@@ -33,25 +34,37 @@ export function lineage({ catalogue }, id) {
     "div.view.wide",
     focus
       ? focusHeading(graph, focus)
-      : heading(null, "Lineage", "Values flow from left to right. Choose anything to see what feeds and reads it.", finder(graph)),
+      : heading(
+          null,
+          "Lineage",
+          "Values flow from left to right. Choose anything to see what feeds and reads it.",
+          finder(graph),
+        ),
     canvas,
     focus && neighbours(focus, catalogue),
   );
 }
 
 function reveal(canvas) {
-  const [frame, chosen] = [canvas, canvas.querySelector(".chosen")].map((each) => each?.getBoundingClientRect());
+  const [frame, chosen] = [canvas, canvas.querySelector(".chosen")].map((each) =>
+    each?.getBoundingClientRect(),
+  );
   if (chosen && chosen.right > frame.right) canvas.scrollLeft = chosen.right - frame.right + 40;
 }
 
 function focusHeading(graph, focus) {
   const { kind, name } = focus.whole;
-  const others = (direction) =>
-    [...graph.reach(focus, direction)].filter((node) => node !== focus && node.whole !== focus).length;
+  const others = (direction, wanted) => {
+    const wholes = new Set([...graph.reach(focus, direction)].map((node) => node.whole));
+    return count(
+      [...wholes].filter((node) => node.kind === wanted && node !== focus).length,
+      wanted,
+    );
+  };
   return heading(
     `Lineage of a ${focus.kind.replace("_", " ")}`,
     focus.name,
-    `Fed by ${count(others("inputs"), "thing")}, and read by ${others("outputs")}.`,
+    `It draws on ${others("inputs", "table")}, and reaches ${others("outputs", "model")} and ${others("outputs", "caller")}.`,
     finder(graph),
     (kind === "table" || kind === "model") && button(to(`${kind}s`, name), `Open ${kind}`),
     button(to("lineage"), "Show all"),
@@ -69,7 +82,11 @@ function finder(graph) {
   const placeholder = "Find a column, feature or table";
   return [
     html("input", { type: "search", list: "nodes", "aria-label": "Find", placeholder, onchange }),
-    html("datalist", { id: "nodes" }, [...nodes.keys()].map((value) => html("option", { value }))),
+    html(
+      "datalist",
+      { id: "nodes" },
+      [...nodes.keys()].map((value) => html("option", { value })),
+    ),
   ];
 }
 
@@ -88,7 +105,12 @@ function drawing(picture, focus, unfold) {
   const cards = picture.cards
     .toSorted((a, b) => a.x - b.x || a.y - b.y)
     .map((each) => drawCard(each, { focus, unfold, lighting }));
-  const image = svg("svg.graph", { viewBox: `0 0 ${width} ${height}`, "aria-label": "Lineage graph" }, lines, cards);
+  const image = svg(
+    "svg.graph",
+    { viewBox: `0 0 ${width} ${height}`, "aria-label": "Lineage graph" },
+    lines,
+    cards,
+  );
   // The policy forbids a style attribute, but not this.
   image.style.width = `clamp(${width * SMALLEST_SCALE}px, 100%, ${width * 1.1}px)`;
   return image;
@@ -96,7 +118,7 @@ function drawing(picture, focus, unfold) {
 
 function drawCard(card, { focus, unfold, lighting }) {
   const { x, y, width, height } = card;
-  const letters = Math.floor((width - 2 * PADDING) / LETTER);
+  const letters = (size) => Math.floor((width - 2 * PADDING) / size);
   const target = (id, name, key, ...body) =>
     svg(
       `${id ? "a" : "g"}${id && id === focus?.id ? ".chosen" : ""}`,
@@ -109,7 +131,7 @@ function drawCard(card, { focus, unfold, lighting }) {
     const top = HEADING + 3 + at * ROW;
     const body = [
       svg("rect.spot", { x: 3, y: top, width: width - 6, height: ROW, rx: 4 }),
-      svg("text", { x: PADDING, y: top + 14 }, clipped(rowLabel(card, each), letters)),
+      svg("text", { x: PADDING, y: top + 14 }, clipped(rowLabel(card, each), letters(LETTER))),
     ];
     if (!each.hidden) return target(each.id, each.name, each.id, body);
     const onclick = (event) => {
@@ -128,8 +150,8 @@ function drawCard(card, { focus, unfold, lighting }) {
       `${card.note} ${card.title}`,
       card.key,
       svg("rect.spot.head", { x: 3, y: 3, width: width - 6, height: HEADING - 6, rx: 5 }),
-      svg("text.note", { x: PADDING, y: 16 }, clipped(card.note, Math.floor(letters / 0.8))),
-      svg("text.title", { x: PADDING, y: 31 }, clipped(card.title, letters)),
+      svg("text.note", { x: PADDING, y: 16 }, clipped(card.note, letters(NOTE_LETTER))),
+      svg("text.title", { x: PADDING, y: 31 }, clipped(card.title, letters(LETTER))),
     ),
     card.rows.map(row),
   );

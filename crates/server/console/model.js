@@ -4,7 +4,22 @@ import { html } from "./dom.js";
 import { driftSection } from "./drift.js";
 import { NONE, count, latency, percent, rounded, whole } from "./format.js";
 import { lookedUp, modelProblems, requests, storeProblems } from "./health.js";
-import { button, card, code, empty, facts, figures, grid, heading, labels, meter, muted, nameLink, notFound, notice } from "./parts.js";
+import {
+  button,
+  card,
+  code,
+  empty,
+  facts,
+  figures,
+  grid,
+  heading,
+  labels,
+  meter,
+  muted,
+  nameLink,
+  notFound,
+  notice,
+} from "./parts.js";
 import { to } from "./routes.js";
 
 const STAGES = ["request", "parse", "lookups", "transforms", "score"];
@@ -25,7 +40,9 @@ export function model({ status, catalogue }, name) {
     heading("Model", name, entry.description, labels(entry), actions),
     problems.map(({ tone, title, detail }) => notice(tone, title, detail)),
     !live && notice("", "This server doesn't serve it", "It was started with other models."),
-    live && !bundle && notice("", "Not fitted yet", `It serves only features until \`skewless fit ${name} ROWS\`.`),
+    live &&
+      !bundle &&
+      notice("", "Not fitted yet", `It serves only features until \`skewless fit ${name} ROWS\`.`),
     live && html("div.card", headline(live)),
     html("div.pair", bundle ? importances(name, bundle) : features(entry), live && lookups(live)),
     bundle && driftSection(live),
@@ -64,38 +81,67 @@ function importances(model, bundle) {
     meter(["accent", importance / (ranked[0].importance || 1)]),
     percent(importance),
   ];
-  return card("Importance", "share of the trees' gain", folded(["Feature", "Type", "", "#Gain"], ranked.map(row)));
+  return card(
+    "Importance",
+    "share of the trees' gain",
+    folded(["Feature", "Type", "", "#Gain"], ranked.map(row)),
+  );
 }
 
 function features({ name: model, features: names, derive }) {
-  const row = (name) => [featureLink(model, name), Object.hasOwn(derive, name) && code(derive[name])];
+  const row = (name) => [
+    featureLink(model, name),
+    Object.hasOwn(derive, name) && code(derive[name]),
+  ];
   return card("Features", whole(names.length), folded(["Feature", "Computed as"], names.map(row)));
 }
 
 function outcomes(shares) {
   const total = shares ? lookedUp(shares) : 0;
   if (!total) return muted(NONE);
-  const [found, missing, expired] = [shares.found, shares.missing, shares.expired].map((rows) => rows / total);
+  const [found, missing, expired] = [shares.found, shares.missing, shares.expired].map(
+    (rows) => rows / total,
+  );
   const title = `${whole(shares.found)} found, ${whole(shares.missing)} missing, ${whole(shares.expired)} expired`;
-  return html("div.share", { title }, meter(["good", found], ["warn", missing], ["bad", expired]), percent(found));
+  return html(
+    "div.share",
+    { title },
+    meter(["good", found], ["warn", missing], ["bad", expired]),
+    percent(found),
+  );
 }
 
 function lookups({ lookups: live, bundle }) {
   const row = ([alias, shares]) => [
-    [html("div.name", alias), bundle && html("a.muted.small", { href: to("tables", bundle.tables[alias]) }, bundle.tables[alias])],
+    [
+      html("div.name", alias),
+      bundle &&
+        html("a.muted.small", { href: to("tables", bundle.tables[alias]) }, bundle.tables[alias]),
+    ],
     outcomes(bundle?.lookups[alias]),
     outcomes(shares),
   ];
   const rows = Object.entries(live).map(row);
   if (!rows.length) return card("Lookups", null, empty("It looks nothing up."));
-  const key = [html("span.key.good", "found"), html("span.key.warn", "missing"), html("span.key.bad", "expired")];
+  const key = [
+    html("span.key.good", "found"),
+    html("span.key.warn", "missing"),
+    html("span.key.bad", "expired"),
+  ];
   return card("Lookups", key, folded(["Lookup", "Found in training", "Found live"], rows));
 }
 
 function latencies({ seconds }) {
   if (seconds.request[0] === null) return card("Latency", null, empty("No request yet."));
-  const rows = STAGES.map((stage) => [stage === "request" ? "whole request" : stage, ...seconds[stage].map(latency)]);
-  return card("Latency", "stages are timed for one request in 16", grid(["Stage", "#Median", "#p99"], rows));
+  const rows = STAGES.map((stage) => [
+    stage === "request" ? "whole request" : stage,
+    ...seconds[stage].map(latency),
+  ]);
+  return card(
+    "Latency",
+    "stages are timed for one request in 16",
+    grid(["Stage", "#Median", "#p99"], rows),
+  );
 }
 
 function provenance({ bundle, callers, logged }, isLogging) {
@@ -109,7 +155,10 @@ function provenance({ bundle, callers, logged }, isLogging) {
       ["Objective", bundle.objective],
       ["Classes", bundle.classes.join(", ")],
       ["Forest", `${trees}; ${bundle.kernel}`],
-      [bundle.adopted ? "Adopted" : "Fitted", `with ${count(bundle.rows, "row")}, by Skewless ${bundle.fitted_by}`],
+      [
+        bundle.adopted ? "Adopted" : "Fitted",
+        `with ${count(bundle.rows, "row")}, by Skewless ${bundle.fitted_by}`,
+      ],
       ["Callers", calls.join(", ")],
       ["Prediction log", isLogging ? count(logged, "row") : "off"],
     ),

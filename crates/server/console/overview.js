@@ -3,7 +3,20 @@
 import { html, svg } from "./dom.js";
 import { NONE, count, duration, latency, rounded, sum, whole } from "./format.js";
 import { allProblems, driftVerdict, failedChecks, freshness, requests } from "./health.js";
-import { badge, card, code, empty, figures, grid, heading, muted, nameLink, notice, prose, when } from "./parts.js";
+import {
+  badge,
+  card,
+  code,
+  empty,
+  figures,
+  grid,
+  heading,
+  muted,
+  nameLink,
+  notice,
+  prose,
+  when,
+} from "./parts.js";
 
 export function overview({ status, catalogue }) {
   const { models, tables } = status;
@@ -16,7 +29,10 @@ export function overview({ status, catalogue }) {
     heading(null, "Overview", summary),
     attention(allProblems(status)),
     models.length
-      ? html("div.tiles", fittedFirst.map((model) => modelTile(model, described(model))))
+      ? html(
+          "div.tiles",
+          fittedFirst.map((model) => modelTile(model, described(model))),
+        )
       : empty("No model is served. Define one in ", code("skewless.toml"), "."),
     card("Tables", "freshness and data checks", tableGrid(status)),
   );
@@ -54,7 +70,12 @@ function modelTile(model, entry) {
     ),
     bundle
       ? driftStrip(model.drift)
-      : html("p.muted", "It serves only features until ", code(`skewless fit ${model.name} ROWS`), "."),
+      : html(
+          "p.muted",
+          "It serves only features until ",
+          code(`skewless fit ${model.name} ROWS`),
+          ".",
+        ),
   );
 }
 

@@ -71,7 +71,12 @@ export const facts = (...all) =>
 export function grid(titles, rows) {
   const cell = (tag, at) => (titles[at].startsWith("#") ? `${tag}.number` : tag);
   const head = titles.map((title, at) => html(cell("th", at), title.replace(/^#/, "")));
-  const body = rows.map((row) => html("tr", row.map((value, at) => html(cell("td", at), value))));
+  const body = rows.map((row) =>
+    html(
+      "tr",
+      row.map((value, at) => html(cell("td", at), value)),
+    ),
+  );
   return html("div.scroll", html("table", html("thead", html("tr", head)), html("tbody", body)));
 }
 

@@ -12,10 +12,17 @@ export function traced({ bundle, request, steps, features, predictions }) {
   const first = item("request", html("span.name", "request"), assignments(request));
   return [
     outputs.length
-      ? html("div.card.answer", { role: "status" }, figures(...outputs.map(([name, x]) => [name, spell(x), note])))
+      ? html(
+          "div.card.answer",
+          { role: "status" },
+          figures(...outputs.map(([name, x]) => [name, spell(x), note])),
+        )
       : notice("", "No prediction", "The model is not fitted, so the trace ends at its features."),
     card("Steps", "in the order that they ran", html("ol.steps", first, steps.map(step))),
-    featureCard(features, outputs.map(([name]) => name)),
+    featureCard(
+      features,
+      outputs.map(([name]) => name),
+    ),
   ];
 }
 
@@ -24,9 +31,13 @@ const value = (x) => html(x === null ? "code.value.null" : "code.value", spell(x
 const listed = (parts) => parts.map((part, at) => [at > 0 && ", ", part]);
 
 const assignments = (values) =>
-  html("dl.values", Object.entries(values).map(([name, x]) => [html("dt", name), html("dd", value(x))]));
+  html(
+    "dl.values",
+    Object.entries(values).map(([name, x]) => [html("dt", name), html("dd", value(x))]),
+  );
 
-const item = (kind, title, ...body) => html(`li.${kind}`, html("div.chips", title), html("div", body));
+const item = (kind, title, ...body) =>
+  html(`li.${kind}`, html("div.chips", title), html("div", body));
 
 const step = (each) => ("lookup" in each ? lookup(each) : derivation(each));
 
@@ -56,7 +67,9 @@ function featureCard(features, outputs) {
   const row = ({ name, value: x, contributions }) => [
     html("span.name", name),
     value(x),
-    ...contributions.map((amount) => html("div.share", push(amount / (largest || 1)), value(amount))),
+    ...contributions.map((amount) =>
+      html("div.share", push(amount / (largest || 1)), value(amount)),
+    ),
   ];
   const titles = explained.map((name) => (outputs.length > 1 ? `Towards ${name}` : "Contribution"));
   const aside = explained.length > 0 && "contributions are to the raw score (TreeSHAP)";

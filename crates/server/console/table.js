@@ -3,7 +3,24 @@
 import { html } from "./dom.js";
 import { NONE, ago, duration } from "./format.js";
 import { freshness, storeProblems, tableProblems } from "./health.js";
-import { badge, button, card, code, empty, facts, figures, grid, heading, labels, muted, nameLink, notFound, notice, prose, when } from "./parts.js";
+import {
+  badge,
+  button,
+  card,
+  code,
+  empty,
+  facts,
+  figures,
+  grid,
+  heading,
+  labels,
+  muted,
+  nameLink,
+  notFound,
+  notice,
+  prose,
+  when,
+} from "./parts.js";
 import { to } from "./routes.js";
 
 export function table({ status, catalogue }, name) {
@@ -13,7 +30,13 @@ export function table({ status, catalogue }, name) {
   const problems = [...storeProblems(status), ...(live ? tableProblems(live, status.now) : [])];
   return html(
     "div.view",
-    heading("Table", name, entry.description, labels(entry), button(to("lineage", `table:${name}`), "Lineage")),
+    heading(
+      "Table",
+      name,
+      entry.description,
+      labels(entry),
+      button(to("lineage", `table:${name}`), "Lineage"),
+    ),
     entry.deprecated !== null && notice("warn", "This table is deprecated", entry.deprecated),
     problems.map(({ tone, title, detail }) => notice(tone, title, detail)),
     live && html("div.card", timeline(live, status.now)),
@@ -44,7 +67,12 @@ function columns(entry) {
     ),
     code(column.type),
     column.formula && code(column.formula),
-    html("div.chips", column.description, labels(column), column.deprecated && muted(column.deprecated)),
+    html(
+      "div.chips",
+      column.description,
+      labels(column),
+      column.deprecated && muted(column.deprecated),
+    ),
   ];
   const keysFirst = Object.entries(entry.details).sort(([a], [b]) => isKey(b) - isKey(a));
   return grid(["Column", "Type", "Computed as", "About"], keysFirst.map(row));
@@ -52,7 +80,11 @@ function columns(entry) {
 
 function checks(run, now) {
   if (!run?.findings.length) {
-    return card("Checks", null, empty("None has run. ", code("skewless check"), " runs those that the table defines."));
+    return card(
+      "Checks",
+      null,
+      empty("None has run. ", code("skewless check"), " runs those that the table defines."),
+    );
   }
   const result = ({ passed, blocks }) => {
     if (passed) return badge("good", "passed");

@@ -11,7 +11,11 @@ import { traced } from "./steps.js";
 const drafts = new Map();
 
 export function trace({ status: { models } }, name) {
-  const title = heading(null, "Trace a request", "One row's way through a model. It counts towards no metric, and is not logged.");
+  const title = heading(
+    null,
+    "Trace a request",
+    "One row's way through a model. It is not logged, and the model's metrics leave it out.",
+  );
   if (!models.length) return html("div.view", title, empty("No model is served."));
   const model = name
     ? models.find((each) => each.name === name)
@@ -29,8 +33,16 @@ function form(model, models, result) {
     .sort(([, a], [, b]) => isOptional(a) - isOptional(b))
     .map(([name, type]) => {
       const oninput = ({ target }) => draft.set(name, target.value);
-      const attributes = { value: draft.get(name), placeholder: example(type), spellcheck: "false" };
-      return { name, type, input: html("input", { ...attributes, autocapitalize: "off", oninput }) };
+      const attributes = {
+        value: draft.get(name),
+        placeholder: example(type),
+        spellcheck: "false",
+      };
+      return {
+        name,
+        type,
+        input: html("input", { ...attributes, autocapitalize: "off", oninput }),
+      };
     });
 
   let latest = 0;
@@ -60,7 +72,9 @@ function form(model, models, result) {
     "form.card.request",
     { onsubmit },
     html("label.field", html("span", "Model"), html("select", { onchange }, options)),
-    fields.map(({ name, type, input }) => html("label.field", html("span", code(name), " ", muted(type)), input)),
+    fields.map(({ name, type, input }) =>
+      html("label.field", html("span", code(name), " ", muted(type)), input),
+    ),
     html("button.primary", "Send"),
     pasteBox(fill),
   );
