@@ -6,7 +6,7 @@ set -euo pipefail
 has() { command -v "$1" >/dev/null; }
 
 missing=()
-for pair in redis-server openssl curl clang wasm-ld:lld java:default-jre-headless "$@"; do
+for pair in redis-server openssl curl chromium clang wasm-ld:lld java:default-jre-headless "$@"; do
     has "${pair%:*}" || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then
@@ -26,11 +26,23 @@ from_conda_forge() {
     for program; do ln -sf "../$folder/bin/$program" "$SKEWLESS_TOOLS/bin/"; done
 }
 
+# Unpacks a Debian package's programs into the tools, so that its service is not started.
+unpacked_from_debian() {
+    local package=$1 folder=$SKEWLESS_TOOLS/$1 && shift
+    has "$1" && return
+    has apt-get || { echo "error: install $*, then run this again" >&2 && exit 1; }
+    mkdir -p "$folder"
+    (cd "$folder" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+    for program; do ln -sf "../$package/usr/bin/$program" "$SKEWLESS_TOOLS/bin/"; done
+}
+
 # Debian 12 has no Valkey or SeaweedFS, and its PostgreSQL starts a server of its own.
 if (($# == 0)); then
     from_conda_forge valkey valkey-server valkey-server
     from_conda_forge seaweedfs seaweedfs weed
     from_conda_forge postgresql postgresql initdb postgres psql
+    # conda-forge's Prometheus comes without promtool.
+    unpacked_from_debian prometheus promtool prometheus
 fi
 
 [[ -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]] || rustup target add wasm32-unknown-unknown
