@@ -196,7 +196,9 @@ def test_lineage_of_200_features_is_legible(console, tmp_path):
         page.get_by_text("196 more").click()
         expect(page.locator(".node.model a")).to_have_count(1 + 200)
         page.get_by_role("link", name="model wide").click()
-        expect(page.locator(".node.lookup a")).to_have_count(200)
+        expect(page.locator(".node.lookup .more")).to_have_text(["8 more…"] * 20)
+        page.locator(".node.lookup .more").first.press("Enter")
+        expect(page.locator(".node.lookup").first.locator("a")).to_have_count(10)
         boxes = "all => all.map(each => each.getBoundingClientRect().toJSON())"
         for a, b in itertools.combinations(page.locator(".frame").evaluate_all(boxes), 2):
             is_beside = a["right"] < b["left"] or b["right"] < a["left"]
@@ -287,7 +289,7 @@ def test_an_open_page_follows_a_project_through_its_troubles(console, tmp_path):
         expect(problems).to_contain_text("items is not published")
         skewless(folder, "publish")
         skewless(folder, "fit", "shop", "sales.csv")
-        expect(console.card("shop")).to_contain_text("serving")
+        expect(console.card("shop").locator(".badge")).to_have_text("fitted")
         (folder / ".skewless" / "models" / "shop.skw").write_text("damaged")
         expect(problems).to_contain_text("shop has a new bundle that is not served")
         store.kill()

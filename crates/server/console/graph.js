@@ -3,7 +3,8 @@
 // A card is `{ key, id, kind, title, note, rows }`, where `id` is the node that its heading stands
 // for. A link runs between two ports, each `{ card, row }`, with no row for the card's heading.
 
-const MOST_ROWS = { overview: 4, focused: 12 };
+const MOST_ROWS = { overview: 4, focused: 12, crowded: 2 };
+const CROWD = 120;
 
 export class Graph {
   constructor({ nodes, edges }) {
@@ -62,7 +63,8 @@ export class Graph {
     const pair = ([start, end]) => `${start.card.key}\n${end.card.key}`;
     const byRow = new Set(links.filter(([start]) => start.row).map(pair));
     const needed = links.filter((link) => link[0].row || !byRow.has(pair(link)));
-    return fold([...cards.values()], needed, MOST_ROWS.focused, unfolded);
+    const most = ports.size > CROWD ? MOST_ROWS.crowded : MOST_ROWS.focused;
+    return fold([...cards.values()], needed, most, unfolded);
   }
 }
 

@@ -30,6 +30,8 @@ export function freshness(table, now) {
 
 export const failedChecks = (table) => table.checks?.findings.filter((each) => !each.passed) ?? [];
 
+const listed = (names) => names.map((name) => `\`${name}\``).join(", ");
+
 /** Each problem is `{ tone, title, detail, href }`. */
 export function modelProblems(model) {
   const found = [];
@@ -44,7 +46,7 @@ export function modelProblems(model) {
   const drifted = model.drift.filter((each) => each.psi > PSI.drifted);
   if (drifted.length) {
     const worst = drifted.toSorted((a, b) => b.psi - a.psi).slice(0, 5);
-    const names = worst.map((each) => `\`${each.name}\``).join(", ");
+    const names = listed(worst.map((each) => each.name));
     const more = drifted.length - worst.length;
     add("warn", "has drifted from training", more ? `${names} and ${more} more` : names);
   }
@@ -56,7 +58,7 @@ export function modelProblems(model) {
     return share(trained) - share(live) > LOOKUP_FALL ? [text] : [];
   });
   if (falls.length) add("warn", "finds fewer rows than in training", falls.join("; "));
-  if (model.deprecated.length) add("warn", "reads what is deprecated", model.deprecated.join("\n"));
+  if (model.deprecated.length) add("warn", "reads what is deprecated", listed(model.deprecated));
   if (model.dropped) add("warn", `lost ${count(model.dropped, "row")} of its prediction log`);
   return found;
 }

@@ -54,21 +54,28 @@ function reveal(canvas) {
 
 function focusHeading(graph, focus) {
   const { kind, name } = focus.whole;
-  const others = (direction, wanted) => {
-    const wholes = new Set([...graph.reach(focus, direction)].map((node) => node.whole));
-    return count(
-      [...wholes].filter((node) => node.kind === wanted && node !== focus).length,
-      wanted,
-    );
-  };
   return heading(
     `Lineage of a ${focus.kind.replace("_", " ")}`,
     focus.name,
-    `It draws on ${others("inputs", "table")}, and reaches ${others("outputs", "model")} and ${others("outputs", "caller")}.`,
+    extent(graph, focus),
     finder(graph),
     (kind === "table" || kind === "model") && button(to(`${kind}s`, name), `Open ${kind}`),
     button(to("lineage"), "Show all"),
   );
+}
+
+function extent(graph, focus) {
+  const tally = (direction, kinds) => {
+    const wholes = [...new Set([...graph.reach(focus, direction)].map((node) => node.whole))];
+    const counts = kinds.flatMap((kind) => {
+      const { length } = wholes.filter((node) => node.kind === kind && node !== focus);
+      return length ? [count(length, kind)] : [];
+    });
+    return new Intl.ListFormat("en-GB").format(counts);
+  };
+  const before = tally("inputs", ["source", "file", "table", "transform"]);
+  const after = tally("outputs", ["model", "caller"]);
+  return [before && `It draws on ${before}. `, after && `It reaches ${after}.`].join("");
 }
 
 function finder(graph) {

@@ -18,6 +18,8 @@ import {
   when,
 } from "./parts.js";
 
+const MOST_PROBLEMS = 6;
+
 export function overview({ status, catalogue }) {
   const { models, tables } = status;
   const served = count(sum(models.map(requests)), "request");
@@ -47,7 +49,14 @@ function attention(problems) {
       html(href ? "a" : "strong", { href }, prose(title)),
       detail && muted(prose(detail)),
     );
-  return card("Needs attention", whole(problems.length), html("ul.problems", problems.map(line)));
+  const list = (some) => html("ul.problems", some.map(line));
+  const rest = problems.slice(MOST_PROBLEMS);
+  return card(
+    "Needs attention",
+    whole(problems.length),
+    list(problems.slice(0, MOST_PROBLEMS)),
+    rest.length > 0 && html("details", html("summary", `${rest.length} more`), list(rest)),
+  );
 }
 
 function modelTile(model, entry) {
@@ -59,7 +68,7 @@ function modelTile(model, entry) {
     html(
       "header",
       html("h2", nameLink("models", model.name)),
-      bundle ? badge("good", "serving") : badge("", "not fitted"),
+      bundle ? badge("good", "fitted") : badge("", "not fitted"),
     ),
     entry?.description && html("p.muted", entry.description),
     figures(
