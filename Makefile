@@ -6,7 +6,7 @@ export CARGO_TARGET_DIR ?= $(CURDIR)/target
 ENV := . scripts/env.sh &&
 PIP := "$(SKEWLESS_TOOLS)/bin/pip" install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-all lint bench build setup setup-all
+.PHONY: demo test test-all lint bench fuzz dist build setup setup-all
 
 # Fits the travel model, serves it, and shows that the server and batch scoring agree.
 demo: build
@@ -27,6 +27,15 @@ lint: setup-all
 bench: setup-all
 	scripts/install-services.sh wrk
 	$(ENV) bench/run.sh $(ONLY)
+
+# `make fuzz ONLY=bundle SECONDS_EACH=60` runs one target, for less than five minutes.
+fuzz: setup
+	$(ENV) fuzz/run.sh $(ONLY)
+
+# The release archive and the wheel, in dist/.
+dist: setup
+	@$(PIP) "$$(grep ^maturin scripts/requirements-python.txt)"
+	$(ENV) scripts/dist.sh
 
 # With the tests' targets, so that cargo picks the same features and nothing is built twice.
 build: setup

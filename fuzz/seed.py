@@ -28,7 +28,8 @@ def boosters() -> list[bytes]:
     ]
     small = {"num_leaves": 4, "min_data_per_group": 5, "verbosity": -1}
     trained = (
-        lightgbm.train(small | kind, lightgbm.Dataset(x, y, categorical_feature=[0]), 2) for kind in kinds
+        lightgbm.train(small | kind, lightgbm.Dataset(x, y, categorical_feature=[0]), 2)
+        for kind in kinds
     )
     texts = (booster.model_to_string().split("parameters:")[0] for booster in trained)
     return [text.encode() for text in texts]
@@ -55,7 +56,8 @@ def requests() -> list[bytes]:
     bodies = [
         b'{"instances": [{"flag": true, "count": "3", "price": NaN, "names": ["a", null]}]}',
         b'{"context": {"at": "2024-01-01T10:00:00+02:00"}, "inputs": {"count": [1, 2.0]}}',
-        b'{"dataframe_split": {"columns": ["name"], "data": [["\\u00e9"]]}, "params": {"explain": true}}',
+        b'{"dataframe_split": {"columns": ["name"], "data": [["\\u00e9"]]}}',
+        b'{"inputs": {"count": [1]}, "params": {"explain": true}}',
         b'cflag,count,price,at,counts\nTRUE,3.0,1e3,2024-01-01 10:00,"[1, 2]"\n',
         b'c\xef\xbb\xbfTitle\r\nPrice;Name\r\n1.200,5;"a""b"\r\n',
     ]

@@ -6,7 +6,7 @@ set -euo pipefail
 has() { command -v "$1" >/dev/null; }
 
 missing=()
-for pair in redis-server openssl curl chromium clang wasm-ld:lld java:default-jre-headless "$@"; do
+for pair in redis-server openssl curl chromium faketime clang wasm-ld:lld java:default-jre-headless "$@"; do
     has "${pair%:*}" || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then

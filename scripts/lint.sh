@@ -10,7 +10,9 @@ mypy
 
 cargo fmt --all --check
 cargo fmt --all --check --manifest-path transforms/Cargo.toml
+cargo fmt --check --manifest-path fuzz/Cargo.toml
 cargo clippy --locked --workspace --all-targets --test services -- -D warnings
+cargo clippy --locked --manifest-path fuzz/Cargo.toml -- -D warnings
 # The lean build, for serving alone.
 cargo clippy --locked --package skewless-cli --no-default-features -- -D warnings
 cargo clippy --locked --manifest-path transforms/Cargo.toml --workspace --all-targets -- -D warnings

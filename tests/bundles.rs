@@ -45,12 +45,13 @@ fn fitted() -> Sandbox {
 fn unpack(sandbox: &Sandbox) -> Files {
     let mut zip =
         zip::ZipArchive::new(std::fs::File::open(sandbox.path("m.skw")).unwrap()).unwrap();
+    let count = zip.len();
     let file = |index| {
         let (mut entry, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
         entry.read_to_end(&mut bytes).unwrap();
         (entry.name().unwrap().to_string(), bytes)
     };
-    (0..8).map(file).collect()
+    (0..count).map(file).collect()
 }
 
 /// Writes `altered.skw` with one file changed, and with its hash in the manifest put right or not.
@@ -81,8 +82,11 @@ fn it_holds_what_the_model_needs_and_nothing_of_the_data() {
     let json = ["canaries.json", "definitions.json", "manifest.json", "metrics.json"];
     assert_eq!(
         Vec::from_iter(files.keys()),
-        [&json[..], &["model.txt", "profile.json", "standard/geo.wasm", "vocabularies.json"]]
-            .concat()
+        [
+            &json[..],
+            &["model.txt", "profile.json", "scores.json", "standard/geo.wasm", "vocabularies.json"]
+        ]
+        .concat()
     );
     for (name, bytes) in files.iter().filter(|(name, _)| !name.ends_with(".wasm")) {
         let text = String::from_utf8_lossy(bytes);
@@ -146,6 +150,20 @@ fn a_damaged_altered_or_newer_bundle_is_refused() {
     // What a release that computed differently would look like.
     alter(&sandbox, "definitions.json", |text| text.replace("0, 0)", "0, 1e-9)"), true);
     sandbox.fails("inspect altered.skw", &["`km`", "canary"]);
+}
+
+#[test]
+fn a_zip_bomb_is_refused_whatever_size_it_claims() {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    zip.start_file("manifest.json", SimpleFileOptions::default()).unwrap();
+    zip.write_all(&vec![b' '; 20 << 20]).unwrap();
+    let mut bomb = zip.finish().unwrap().into_inner();
+    // The unpacked size is at byte 24 of a file's entry in the central directory.
+    let size = bomb.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap() + 24;
+    for (claimed, cause) in [(3u32 << 30, "more than 1024 MiB"), (100, "damaged")] {
+        bomb[size..][..4].copy_from_slice(&claimed.to_le_bytes());
+        Sandbox::empty().with("bomb.skw", &bomb).fails("inspect bomb.skw", &[cause]);
+    }
 }
 
 #[test]

@@ -17,9 +17,10 @@ skewless() {
     case $1 in
     serve) command skewless "$@" & ;;
     stream) command skewless "${@/--until-caught-up/--json}" --until-caught-up ;;
-    *) command skewless "$@" ;;
+    *) run "$@" ;;
     esac
 }
+run() { command skewless "$@"; }
 curl() { command curl --noproxy '*' --fail-with-body --retry 20 --retry-delay 1 --retry-connrefused "$@"; }
 # Its targets are running this very test, so they are only resolved.
 make() { command make --dry-run -C "$REPOSITORY" "$@"; }
@@ -146,6 +147,11 @@ fn stage(page: &Path, brokers: &str) -> (Sandbox, &'static str) {
             sandbox.write("new-clicks.csv", clicks);
             SERVING
         }
+        // The reader adds the page's definitions by hand, after `add` has drafted a table.
+        "docs/guide.md" => {
+            sandbox.write("own.toml", own);
+            r#"run() { [ $1 != check ] || cat ../own.toml >>skewless.toml; command skewless "$@"; }"#
+        }
         "docs/kafka.md" => {
             sandbox.write(
                 "skewless.toml",
@@ -162,7 +168,10 @@ fn stage(page: &Path, brokers: &str) -> (Sandbox, &'static str) {
             objects::put("acme/bookings/1.csv", sandbox.read("data/bookings.csv"));
             sandbox.write(
                 "skewless.toml",
-                travel.replace("\ntime = ", "\nkeep = 'all'\ntime = ").replace("keep = 'all'\ntime = \"booking", "time = \"booking") + &within(&own).replace("sample = 0.1", "every = '1s'"),
+                travel
+                    .replace("\ntime = ", "\nkeep = 'all'\ntime = ")
+                    .replace("keep = 'all'\ntime = \"booking", "time = \"booking")
+                    + &within(&own).replace("sample = 0.1", "every = '1s'"),
             );
             "skewless fit travel data/bookings.csv; skewless publish; skewless serve
              curl -s $SKEWLESS_LISTEN/invocations -H 'Content-Type: application/json' -d @request.json; kill %1; wait"

@@ -134,7 +134,8 @@ fn a_read_only_project_is_served_and_scored_and_refuses_writes_clearly() {
         .iter()
         .for_each(|line| disk.fails(line, "read-only"));
     disk.fails("serve", "must be writable");
-    let server = Server::start(disk.command("serve --store ../.skewless/online --listen 127.0.0.1:0"));
+    let server =
+        Server::start(disk.command("serve --store ../.skewless/online --listen 127.0.0.1:0"));
     assert_eq!(server.features("m", &request(1..2))[0]["clicks.seen"], "1");
     server.refuses("/tables/clicks/rows", &clicks(1), 503, &["ead-only"]);
 }

@@ -130,6 +130,14 @@ fn each_refusal_has_its_status() {
         &["more than 3 rows"],
     );
     server.refuses("/features/m", &"x".repeat(20_000_000), 413, &["100,000 bytes"]);
+    let nested = |levels| {
+        let extra = "[".repeat(levels) + &"]".repeat(levels);
+        format!(r#"{{"instances": [{{"id": 1, "x": 2, "extra": {extra}}}]}}"#)
+    };
+    let status = |body: String| {
+        server.try_send("/features/m", "application/json", body.as_bytes()).unwrap().0
+    };
+    assert_eq!([190, 210, 40_000].map(nested).map(status), [200, 400, 400]);
     for content_type in ["text/plain", "application/json; charset=utf-16"] {
         assert_eq!(server.try_send("/features/m", content_type, b"{}").unwrap().0, 415);
     }

@@ -116,6 +116,6 @@ fn a_trace_shows_each_step() {
         trace["predictions"]["prediction"],
         server.post("/invocations", &request(4..5))["predictions"][0]
     );
-    server.refuses("/trace/m", &request(0..2), 413, &[]);
+    server.refuses("/trace/m", &request(0..2), 400, &["one row"]);
     assert_mentions(&server.get("/").1, &["<title>"]);
 }

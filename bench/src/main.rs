@@ -3,6 +3,7 @@
 mod empty_server;
 mod files;
 mod forest;
+mod monitoring;
 mod scale;
 mod scratch;
 mod streams;
@@ -23,7 +24,10 @@ fn main() -> Result {
         ["push"] => streams::push(),
         ["windows"] => streams::windows(),
         ["redis", python] => streams::publish_to_redis(python),
-        // These two are for compare.py.
+        // These are for compare.py.
+        ["time-calls", project, bundle, requests] => {
+            monitoring::time_calls(project, bundle, requests)
+        }
         ["empty-server", port] => empty_server::run(port.parse()?),
         ["time-forest", model, matrices, rows, out] => {
             forest::time_file(model, matrices, rows.parse()?, out)

@@ -13,7 +13,10 @@ use zip::write::SimpleFileOptions;
 const MANIFEST: &str = "manifest.json";
 
 static FILES: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
-    let mut zip = zip::ZipArchive::new(Cursor::new(include_bytes!("../../tests/formats/second/state/models/m.skw"))).unwrap();
+    let mut zip = zip::ZipArchive::new(Cursor::new(include_bytes!(
+        "../../tests/formats/second/state/models/m.skw"
+    )))
+    .unwrap();
     let count = zip.len();
     let unpack = |index| {
         let (mut file, mut bytes) = (zip.by_index(index).unwrap(), Vec::new());
@@ -34,14 +37,19 @@ fn with(name: &str, contents: &[u8]) -> Vec<u8> {
             files.insert("canaries.json".into(), b"[]".to_vec());
         }
         for name in [name, "canaries.json"] {
-            let hash: String = Sha256::digest(&files[name]).iter().map(|byte| format!("{byte:02x}")).collect();
+            let hash: String =
+                Sha256::digest(&files[name]).iter().map(|byte| format!("{byte:02x}")).collect();
             manifest["files"][name] = hash.into();
         }
         files.insert(MANIFEST.into(), manifest.to_string().into_bytes());
     }
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in files {
-        zip.start_file(name, SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored)).unwrap();
+        zip.start_file(
+            name,
+            SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored),
+        )
+        .unwrap();
         zip.write_all(&bytes).unwrap();
     }
     zip.finish().unwrap().into_inner()
@@ -49,7 +57,9 @@ fn with(name: &str, contents: &[u8]) -> Vec<u8> {
 
 // An input is a file's name, a newline and its contents, or else a whole zip.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let replaced = FILES.keys().find_map(|name| Some(with(name, input.strip_prefix(name.as_bytes())?.strip_prefix(b"\n")?)));
+    let replaced = FILES.keys().find_map(|name| {
+        Some(with(name, input.strip_prefix(name.as_bytes())?.strip_prefix(b"\n")?))
+    });
     let Ok(bundle) = Bundle::from_bytes(replaced.unwrap_or_else(|| input.to_vec())) else { return };
     let nulls = bundle.plan().features.iter().map(|feature| Column::of(feature.ty, [Value::Null]));
     let (bins, predictions) = (Bins::new(&bundle), vec![0.5; bundle.scorer().forest().outputs()]);

@@ -21,8 +21,14 @@ const FIELDS: [(&str, Type, [&str; 3]); 6] = [
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let exports = TRANSFORMS.exports();
     if let Ok(definitions) = Definitions::parse(text) {
-        definitions.tables.keys().for_each(|table| drop(TablePlan::compile(&definitions, table, exports)));
-        definitions.models.keys().for_each(|model| drop(Plan::compile(&definitions, model, exports)));
+        definitions
+            .tables
+            .keys()
+            .for_each(|table| drop(TablePlan::compile(&definitions, table, exports)));
+        definitions
+            .models
+            .keys()
+            .for_each(|model| drop(Plan::compile(&definitions, model, exports)));
     }
     let fields: Vec<_> = FIELDS.iter().map(|(name, ty, _)| Field::new(*name, *ty)).collect();
     let mut batch = Batch { rows: 3, ..Batch::for_fields(&fields) };

@@ -6,7 +6,9 @@ use std::sync::{LazyLock, Mutex};
 use skewless_core::defs::Definitions;
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Read, Result, Value, convert, time};
-use skewless_store::online::{Address, Backend, Changes, Commit, Fetched, Head, Reader, Retention, View, Writer};
+use skewless_store::online::{
+    Address, Backend, Changes, Commit, Fetched, Head, Reader, Retention, View, Writer,
+};
 use skewless_store::{History, TableRows};
 
 const DEFINITIONS: &str = r#"
@@ -78,7 +80,8 @@ impl Backend for Memory {
     }
 }
 
-static PLAN: LazyLock<Plan> = LazyLock::new(|| Plan::compile(&Definitions::parse(DEFINITIONS).unwrap(), "m", &[]).unwrap());
+static PLAN: LazyLock<Plan> =
+    LazyLock::new(|| Plan::compile(&Definitions::parse(DEFINITIONS).unwrap(), "m", &[]).unwrap());
 
 fn retention(keep: Option<i64>) -> Retention {
     Retention { keep, reach: 0, windowed: vec![0, 1] }
@@ -89,8 +92,19 @@ fn history(seconds: impl Iterator<Item = i64>) -> History {
     use skewless_core::Type::{Float, Int, String, StringList, Timestamp};
     let mut stored = Batch::new([Int, Timestamp, Float, Int, StringList, String]);
     for n in seconds {
-        let cells = ["1".into(), time::display(n * time::SECOND).to_string(), format!("{n}.1"), n.to_string(), r#"["é", null]"#.into(), format!("id{n}")];
-        stored.columns.iter_mut().zip(cells).for_each(|(column, cell)| convert::push_csv(column, &cell).unwrap());
+        let cells = [
+            "1".into(),
+            time::display(n * time::SECOND).to_string(),
+            format!("{n}.1"),
+            n.to_string(),
+            r#"["é", null]"#.into(),
+            format!("id{n}"),
+        ];
+        stored
+            .columns
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(column, cell)| convert::push_csv(column, &cell).unwrap());
         stored.rows += 1;
     }
     let mut rows = TableRows::new(PLAN.lookups[0].shape.clone());
@@ -120,7 +134,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         read.keys.push([Value::Int(1)]);
         read.times.push(second * time::SECOND);
     }
-    reader.begin(&PLAN, &nodes, time::now()).and_then(|_| reader.answer(&PLAN, &nodes, &mut read)).ok();
+    reader
+        .begin(&PLAN, &nodes, time::now())
+        .and_then(|_| reader.answer(&PLAN, &nodes, &mut read))
+        .ok();
 
     let memory = Memory(Mutex::new(nodes));
     let writer = Writer { backend: &memory, table: "t" };
@@ -128,6 +145,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     // A push is refused before this if the head's shape isn't its table's.
     if head.layout.shape == *PLAN.lookups[0].shape {
         let pushed = writer.commit(None, head, &history([3, 58, 99].into_iter()));
-        pushed.and_then(|head| writer.trim(head, &retention(Some(50 * time::SECOND)), &[1i64.to_be_bytes().into()])).ok();
+        pushed
+            .and_then(|head| {
+                writer.trim(head, &retention(Some(50 * time::SECOND)), &[1i64.to_be_bytes().into()])
+            })
+            .ok();
     }
 });

@@ -1,17 +1,12 @@
-"""Spark gives what one machine gives, bit for bit. All the data is synthetic.
+"""Spark, with executors in processes of their own, gives one machine's bits."""
 
-Executors are processes of their own. `Simulated` runs the same stages without Spark, which is quick
-enough for many seeds, and shows how the work was split.
-"""
-
-import json
 import os
 import random
 import runpy
 import shutil
 import sys
 from collections import Counter
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,12 +18,8 @@ from pyspark import SparkContext
 from pyspark.errors import PythonException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
-from skewless._native import SparkJob
 from skewless.spark import Ordered, dataset, score
-
-START = datetime(2024, 3, 1, tzinfo=timezone.utc)
-BUSY = 1
-RECORDS, QUESTIONS = 0, 1
+from spark_cases import BUSY, CLICKS, START, USERS, Shop, assert_same, minutes, numbered
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
 
@@ -71,280 +62,11 @@ def spark(tmp_path_factory):
     SparkContext._gateway = SparkContext._jvm = None
 
 
-def bits(value):
-    if isinstance(value, list):
-        return [bits(item) for item in value]
-    return value.hex() if isinstance(value, float) else value
-
-
-def assert_same(got, expected, by="row"):
-    assert got.column_names == expected.column_names
-    got, expected = got.sort_by(by), expected.sort_by(by)
-    for name in expected.column_names:
-        assert bits(got[name].to_pylist()) == bits(expected[name].to_pylist()), name
-
-
-def numbered(table):
-    return table.append_column("row", pa.array(range(len(table))))
-
-
 def frame(spark, table, folder, partitions=3):
     """Through a file, as real rows come, and then in another order than they were written."""
     path = folder / f"frame-{len(os.listdir(folder))}.parquet"
     pq.write_table(table, path)
     return spark.read.parquet(str(path)).repartition(partitions)
-
-
-SHOP = """
-[tables.events]
-source = "events"
-keys = { user = "int" }
-time = "at"
-id = "event"
-columns = { event = "string", item = "int", price = "float" }
-where = "price is null or price > -50"
-derive.size = "ln(abs(price) + 1)"
-windows.count = { count = "*", over = "3h" }
-windows.sum = { sum = "price", over = "5h", offset = "2h" }
-windows.spread = { stddev = "size", over = "4h" }
-windows.median = { quantile = "price", q = 0.5, over = "2h" }
-windows.kinds = { distinct = "item", over = "2h" }
-windows.last = { last = "price", over = "1h" }
-windows.items = { list = "item", over = "2h", limit = 4 }
-
-[tables.prices]
-source = "prices.parquet"
-keys = { item = "int" }
-time = "at"
-known = "loaded"
-ttl = "9h"
-columns = { price = "float" }
-
-[tables.levels]
-source = "levels.parquet"
-keys = { user = "int", region = "string" }
-time = "at"
-known = "loaded"
-columns = { level = "int" }
-
-[tables.items]
-source = "items.csv"
-keys = { item = "int" }
-columns = { maker = "string", shape = "float[]" }
-
-[tables.makers]
-source = "makers.parquet"
-keys = { maker = "string" }
-columns = { rating = "float" }
-
-[models.shop]
-request = { user = "int", region = "string", t = "timestamp" }
-time = "t"
-features = [
-    "seen.count", "seen.sum", "seen.spread", "seen.median", "seen.kinds", "seen.last", "seen.items",
-    "seen.at", "seen.size", "level.level", "offer.price", "offers.price", "basket.shape",
-    "maker.rating",
-]
-lookups.seen = { table = "events" }
-lookups.level = { table = "levels", on = { region = "area" } }
-lookups.offer = { table = "prices", on = { item = "seen.item" } }
-lookups.offers = { table = "prices", on = { item = "seen.items" }, reduce = "avg" }
-lookups.basket = { table = "items", on = { item = "seen.items" }, reduce = "avg" }
-lookups.item = { table = "items", on = { item = "seen.item" } }
-lookups.maker = { table = "makers", on = { maker = "made_by" } }
-derive.area = "lower(region)"
-derive.made_by = "trim(item.maker)"
-"""
-
-
-class Shop:
-    """Random tables in which one key has most rows, and times tie often and arrive late."""
-
-    def __init__(self, folder, seed, size=3000):
-        self.random = pick = random.Random(seed)
-        self.events = self.table(
-            size,
-            user=self.key,
-            at=self.time,
-            event=lambda: pick.choice([None, "a", "b", "c"]),
-            item=self.key,
-            price=lambda: pick.choice([None, -0.0, pick.uniform(-60, 60), pick.gauss(0, 1e9)]),
-        )
-        self.prices = self.late(self.table(size, item=self.key, at=self.time, price=pick.random))
-        regions = {"region": lambda: pick.choice(["north"] * 8 + ["south", None])}
-        levels = self.table(size // 3, user=self.key, **regions, at=self.time, level=self.key)
-        regions = {"region": lambda: pick.choice(["NORTH"] * 8 + ["South", "", None])}
-        rows = self.table(size, user=self.key, **regions, t=self.time)
-        after_pushes = self.table(20, user=self.key, **regions, t=lambda: START.replace(year=2200))
-        self.rows = numbered(pa.concat_tables([rows, after_pushes, rows[:50]]))
-
-        (folder / "events" / "a").mkdir(parents=True)
-        # In path order, a folder's files come before a name that only starts like the folder's.
-        pq.write_table(self.events[: size // 2], folder / "events" / "a" / "part 1.parquet")
-        pq.write_table(self.events[size // 2 :], folder / "events" / "a-b.parquet")
-        pq.write_table(self.prices, folder / "prices.parquet")
-        pq.write_table(self.late(levels), folder / "levels.parquet")
-        items = (f'{item}, m{item % 5},"[{pick.random()},{item}]"\n' for item in range(25))
-        (folder / "items.csv").write_text("item,maker,shape\n" + "".join(items))
-        makers = pa.table({"maker": ["m0", "m1", "m2"], "rating": [0.1, 0.2, None]})
-        pq.write_table(makers, folder / "makers.parquet")
-        (folder / "skewless.toml").write_text(SHOP)
-        self.project = skewless.Project(folder)
-
-    def push(self):
-        """Repeats of the source's events, which hide them until the push's own arrival."""
-        self.project.publish("events")
-        keyed = self.events.drop_null()
-        self.project.push("events", keyed[:300])
-        self.project.push(
-            "events", keyed[200:400].set_column(4, "price", [[7.0] * 200]), backfill=True
-        )
-
-    def key(self):
-        return self.random.choice([BUSY] * 16 + [None, *self.random.sample(range(30), 3)])
-
-    def time(self):
-        return START + timedelta(minutes=20 * self.random.randrange(1000))
-
-    def table(self, size, **columns):
-        return pa.table({name: [make() for _ in range(size)] for name, make in columns.items()})
-
-    def late(self, table):
-        hours = [0, 0, 0, -3, 1, 1, 8, 100]
-        times = table["at"].to_pylist()
-        loaded = [at + timedelta(hours=self.random.choice(hours)) for at in times]
-        return table.append_column("loaded", [loaded])
-
-
-class Simulated:
-    """The stages in one process, with a sort in place of each shuffle."""
-
-    def __init__(self, project, model, task_rows):
-        self.job = SparkJob(SparkJob.pack(project._native, model, ({}, [], []), task_rows))
-        self.routed = []
-
-    def run(self, stage, rows, tasks=1, **settings):
-        stage, results = json.dumps({"name": stage, **settings}), []
-        for task in range(tasks):
-            share = rows.take(pa.array(range(task, len(rows), tasks), pa.int64()))
-            batches = iter(share.to_batches(max_chunksize=200))
-            results += map(pa.table, self.job.run(stage, task, batches))
-        return pa.concat_tables(results) if results else rows[:0]
-
-    def dataset(self, rows):
-        order = [("to", "ascending"), ("kind", "ascending")]
-        work = self.run("start", rows, tasks=3)
-        for number, wave in enumerate(self.job.waves()):
-            parts = [self.run("resume", work) if number else work]
-            for table in wave:
-                _, files, settles = self.job.tables()[table]
-                part = self.run("local_files", pa.table({"n": range(files)}), table=table)
-                parts.append(self.run("settle", part.sort_by(order)) if settles else part)
-            messages = pa.concat_tables(parts)
-            splits = self.run("split", self.run("sample", messages))["body"].to_pylist()
-            messages = messages.append_column("splits", [splits * len(messages)])
-            self.routed.append(self.run("route", messages, tasks=3).sort_by(order))
-            work = self.run("answer", self.routed[-1]).sort_by(order)
-        return self.run("finish", work)
-
-    def largest_share(self, kind):
-        """Of the first wave's bytes of one kind, the most that one group got."""
-        sizes = Counter()
-        for message in self.routed[0].to_pylist():
-            sizes[message["to"]] += len(message["body"]) * (message["kind"] == kind)
-        return max(sizes.values()) / sizes.total()
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_any_split_gives_one_machines_features(tmp_path, seed):
-    shop = Shop(tmp_path, seed, size=1500)
-    if seed % 2:
-        shop.push()
-    simulated = Simulated(shop.project, "shop", task_rows=[3, 20, 150, 100_000][seed // 2])
-    assert_same(simulated.dataset(shop.rows), shop.project.dataset("shop", shop.rows))
-
-
-CLICKS = """
-[tables.clicks]
-keys = { user = "int" }
-time = "at"
-id = "id"
-columns = { id = "string?", price = "int" }
-windows.count = { count = "*", over = "1h" }
-windows.sum = { sum = "price", over = "1h" }
-
-[models.latest]
-request = { user = "int", t = "timestamp" }
-time = "t"
-features = ["seen.price", "seen.count"]
-lookups.seen = { table = "clicks" }
-
-[models.total]
-use = ["latest"]
-features = ["seen.sum"]
-"""
-
-
-def minutes(numbers):
-    return [START + timedelta(minutes=number) for number in numbers]
-
-
-def test_a_key_with_all_the_history_is_cut_by_time(define):
-    clicks = pa.table(
-        {"user": [BUSY] * 20_000, "at": minutes(range(20_000)), "price": range(20_000)}
-    )
-    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
-    asked = range(60, 20_000, 7)
-    got = simulated.dataset(pa.table({"user": [BUSY] * len(asked), "t": minutes(asked)})).sort_by(
-        "t"
-    )
-    assert got["seen.price"].to_pylist() == list(asked)
-    assert set(got["seen.count"].to_pylist()) == {60}
-    assert simulated.largest_share(RECORDS) < 0.15
-
-
-def test_a_key_with_all_the_input_at_one_instant_is_spread_over_copies(define):
-    clicks = pa.table({"user": [BUSY] * 3, "at": minutes([0, 1, 5]), "price": [7, 8, 9]})
-    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
-    got = simulated.dataset(pa.table({"user": [BUSY] * 20_000, "t": minutes([2]) * 20_000}))
-    assert got["seen.price"].to_pylist() == [8] * 20_000
-    assert simulated.largest_share(QUESTIONS) < 0.15
-
-
-def test_a_projects_own_transform_travels_with_the_job(define, tmp_path):
-    guests = Path(__file__).parents[2] / "crates" / "wasm" / "tests" / "guests"
-    module = Path(shutil.copy(guests / "echo.wasm", tmp_path))
-    (tmp_path / "users.csv").write_text("user,age\n1,30\n2,40\n")
-    definitions = USERS.replace('"who.age"', '"again"').replace(
-        "[models.age]",
-        'derive.echoed = "echo(age)"\n[models.age]\nderive.again = "echo(who.echoed)"',
-    )
-    project = define('transforms.echo = "echo.wasm"\n' + definitions)
-    simulated = Simulated(project, "age", task_rows=1000)
-    module.unlink()
-    got = simulated.dataset(pa.table({"user": [1, 2, 3]})).sort_by("user")
-    assert got["again"].to_pylist() == [30, 40, None]
-
-
-def test_a_file_too_large_to_travel_is_read_where_it_lies(define, tmp_path):
-    path = tmp_path / "users.csv"
-    path.write_text(f"user,age,unread\n1,30,{'x' * (33 << 20)}\n")
-    simulated, rows = Simulated(define(USERS), "age", task_rows=1000), pa.table({"user": [1]})
-    assert simulated.dataset(rows)["who.age"].to_pylist() == [30]
-    path.unlink()
-    with pytest.raises(skewless.FileError, match="this executor has no such file"):
-        simulated.dataset(rows)
-
-
-def test_answers_for_another_attempts_rows_are_refused(define):
-    clicks = pa.table({"user": [1, 2], "at": minutes([0, 0]), "price": [7, 8]})
-    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
-    rows = pa.table({"user": [1, 2], "t": minutes([1, 1])})
-    first, second = (simulated.run("start", order) for order in (rows, rows.take([1, 0])))
-    answers = simulated.run("answer", simulated.run("route", first[:1]))
-    assert simulated.run("finish", pa.concat_tables([answers, first[1:]])).num_rows == 2
-    with pytest.raises(skewless.ComputeError, match="rows changed between two attempts"):
-        simulated.run("finish", pa.concat_tables([answers, second[1:]]))
 
 
 def test_the_example_gives_one_machines_travel_features_and_scores(
@@ -516,19 +238,6 @@ def test_a_frames_tie_that_matters_is_refused(define, tied, model, ids, message)
     rows, clicks = tied
     with pytest.raises(PythonException, match=f"InputError: table `clicks`: {message}"):
         dataset(define(CLICKS), model, rows, tables={"clicks": clicks(*ids)}).collect()
-
-
-USERS = """
-[tables.users]
-source = "users.csv"
-keys = { user = "int" }
-columns = { age = "int" }
-
-[models.age]
-request = { user = "int" }
-features = ["who.age"]
-lookups.who = { table = "users" }
-"""
 
 
 @pytest.mark.parametrize(

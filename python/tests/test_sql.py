@@ -4,7 +4,6 @@ import datetime
 import pickle
 
 import pytest
-
 import skewless
 
 DEFINITIONS = """

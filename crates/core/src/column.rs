@@ -92,7 +92,7 @@ impl Column {
         &self.data
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Value<'_> {
         if !self.valid[row] {
             return Value::Null;
@@ -117,6 +117,24 @@ impl Column {
 
     pub fn iter(&self) -> impl Iterator<Item = Value<'_>> {
         (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// Makes room for `times` as much as it holds, so that growing to that copies nothing.
+    pub fn expect(&mut self, times: f64) {
+        grow(&mut self.valid, times);
+        match &mut self.data {
+            Data::Bool(values) => grow(values, times),
+            Data::Int(values) => grow(values, times),
+            Data::Float(values) => grow(values, times),
+            Data::String { offsets, text } => {
+                grow(offsets, times);
+                text.reserve((text.len() as f64 * (times - 1.0)) as usize);
+            }
+            Data::List { offsets, items } => {
+                grow(offsets, times);
+                items.expect(times);
+            }
+        }
     }
 
     /// Empties the column and keeps its memory.
@@ -265,6 +283,11 @@ impl Column {
     fn mistyped(&self) -> ! {
         panic!("a {} column was given values of another type", self.ty)
     }
+}
+
+/// Makes room for `times` as many items.
+pub fn grow<T>(items: &mut Vec<T>, times: f64) {
+    items.reserve((items.len() as f64 * (times - 1.0)) as usize);
 }
 
 /// Continues `to` with the lengths of `rows`, and returns the range of items that they cover.

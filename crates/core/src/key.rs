@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Type, Value, format};
+use crate::{Type, Value, format, grow};
 
 /// The encoded keys of a batch. A key with a null part is kept as `None`: it matches nothing.
 #[derive(Clone, Default, Hash, Serialize, Deserialize)]
@@ -26,6 +26,12 @@ impl Keys {
     /// The memory that they take.
     pub fn bytes(&self) -> usize {
         self.bytes.len() + 8 * self.len()
+    }
+
+    /// Makes room for `times` as many.
+    pub fn expect(&mut self, times: f64) {
+        grow(&mut self.bytes, times);
+        grow(&mut self.ends, times);
     }
 
     #[inline]

@@ -17,7 +17,7 @@ mod types;
 mod value;
 
 pub use batch::{Batch, Field};
-pub use column::{Column, Data};
+pub use column::{Column, Data, grow};
 pub use error::{Error, Kind, Location, Result, nearest};
 pub use read::{Outcome, Read};
 pub use signature::{Parameter, Signature};

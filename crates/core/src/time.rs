@@ -53,7 +53,9 @@ fn parse_iso(text: &str) -> Option<i64> {
         None => 0,
     };
     let local = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
-    let micros = local.duration_since(EPOCH).as_nanos().div_euclid(1000) as i64 - offset;
+    let since = local.duration_since(EPOCH);
+    let micros =
+        since.as_secs() * SECOND + i64::from(since.subsec_nanos().div_euclid(1000)) - offset;
     RANGE.contains(&micros).then_some(micros)
 }
 

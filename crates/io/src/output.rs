@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -144,8 +144,9 @@ impl Output {
 }
 
 fn properties(schema: &SchemaRef) -> WriterProperties {
-    // Computed floats seldom repeat, and finding that out is most of the cost of writing them.
-    let floats = schema.fields().iter().filter(|field| field.data_type().is_floating());
+    // Floats and times seldom repeat, and finding that out is most of the cost of writing them.
+    let seldom_repeats = |ty: &DataType| ty.is_floating() || matches!(ty, DataType::Timestamp(..));
+    let floats = schema.fields().iter().filter(|field| seldom_repeats(field.data_type()));
     let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY);
     // A row group is held in memory until it is full.
     let snappy = snappy.set_max_row_group_bytes(Some(64 << 20));

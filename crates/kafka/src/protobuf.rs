@@ -7,7 +7,7 @@ use prost_reflect::{
     DescriptorPool, DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, ReflectMessage,
     Value as Proto,
 };
-use skewless_core::convert::{bare_date_error, push_digits, push_value};
+use skewless_core::convert::{check_not_bare_date, push_digits, push_value};
 use skewless_core::defs::not_found;
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, format, time};
 
@@ -69,12 +69,10 @@ impl ProtobufReader {
                 continue;
             };
             let value = message.get_field(found);
-            let pushed = match value.as_str() {
-                Some(text) if !field.takes_bare_dates && time::is_bare_date(text.trim()) => {
-                    Err(bare_date_error())
-                }
-                _ => push(column, &value, &found.kind()),
-            };
+            let pushed = push(column, &value, &found.kind()).and_then(|()| match value.as_str() {
+                Some(text) if !field.takes_bare_dates => check_not_bare_date(column, text),
+                _ => Ok(()),
+            });
             pushed.map_err(|error| error.context(format!("column `{}`", field.name)))?;
         }
         Ok(())

@@ -36,8 +36,10 @@ impl Distribution {
             let end_of = |bin: usize| {
                 sorted.get(bin * sorted.len() / BINS).map(|x| sorted.partition_point(|y| y <= x))
             };
+            // The least value has a bin of its own only if it is common, as zero may be.
+            let inner = sorted.len() / 200 + 1..sorted.len();
             let mut ends: Vec<_> =
-                (0..BINS).filter_map(end_of).filter(|&end| end < sorted.len()).collect();
+                (0..BINS).filter_map(end_of).filter(|end| inner.contains(end)).collect();
             ends.dedup();
             let edges = ends
                 .into_iter()

@@ -55,8 +55,7 @@ function derivation({ derive, operation, arguments: inputs, value: output }) {
   const spelt = inputs.map(spell);
   const isInfix = inputs.length === 2 && /^(\W+|and|or)$/.test(operation);
   const call = isInfix ? spelt.join(` ${operation} `) : [operation, "(", listed(spelt), ")"];
-  // The step that lets a request override a looked-up column has no name.
-  const title = derive ? html("span.name", derive) : muted("override");
+  const title = html("span.name", derive);
   return item("derive", title, html("p.call", call), html("p", muted("= "), value(output)));
 }
 

@@ -8,20 +8,21 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::HttpBody;
+use axum::extract::{FromRequest, State};
 use axum::response::IntoResponse;
 use http_body_util::BodyExt;
-use hyper::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
+use hyper::{Method, Request};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
-use crate::body::discard;
-use crate::{App, Failure};
+use crate::body::{Body, discard};
+use crate::{App, Failure, predict};
 
 /// A client must send a body, and take a reply, at this many bytes a second or more.
 const SLOWEST_RATE: u64 = 128 << 10;
@@ -135,25 +136,36 @@ async fn converse(
     let tick_bytes = SLOWEST_RATE * tick_ms / 1000;
     // How long the client has left to take its reply and send the head of its next request.
     let ticks_left = &AtomicU64::new(PATIENT_TICKS.into());
-    let app = &*open.0;
+    let app = &open.0;
     let service = service_fn(|mut request: Request<Incoming>| {
         ticks_left.store(u64::MAX, Relaxed);
-        let routed = match app.access.admit(&mut request) {
-            Ok(()) => Ok(routes.call(request)),
-            Err(refusal) => {
-                let (head, body) = request.into_parts();
-                discard(&head.headers, axum::body::Body::new(body), app);
-                Err(refusal)
-            }
-        };
+        // Probes, scrapes and the console would dilute the share of errors.
+        let is_counted =
+            request.method() == Method::POST && !request.uri().path().starts_with("/trace/");
+        let admitted = app.access.admit(&mut request);
+        let (request, routes) = (request.map(axum::body::Body::new), &routes);
         async move {
-            let Ok(reply) = match routed {
-                Ok(reply) => reply.await,
-                Err(refusal) => Ok(refusal.into_response()),
+            let reply = match admitted {
+                // Routing costs a noticeable share of a one-row request.
+                Ok(()) if is_counted && request.uri().path() == "/invocations" => {
+                    let answer = async {
+                        let body = Body::from_request(request, app).await?;
+                        predict::only_model(State(app.clone()), body).await
+                    };
+                    answer.await.into_response()
+                }
+                Ok(()) => routes.call(request).await.into_response(),
+                Err(refusal) => {
+                    let (head, body) = request.into_parts();
+                    discard(&head.headers, body, app);
+                    refusal.into_response()
+                }
             };
             let to_take = reply.body().size_hint().lower() / tick_bytes;
             ticks_left.store(u64::from(PATIENT_TICKS) + to_take, Relaxed);
-            app.traffic.count(reply.status().as_u16());
+            if is_counted {
+                app.traffic.count(reply.status().as_u16());
+            }
             Ok::<_, Infallible>(reply)
         }
     });

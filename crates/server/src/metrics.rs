@@ -76,7 +76,7 @@ pub(crate) fn text(app: &App) -> String {
         app.traffic.responses().map(|(status, count)| (status.to_string(), count)).collect();
     text.family(
         "http_responses_total",
-        "Responses, by status.",
+        "Responses to predictions, features and pushes, by status.",
         responses.iter().map(|(status, count)| (vec![("status", &**status)], count)),
     );
     text.family(

@@ -152,7 +152,12 @@ impl<'a> Builder<'a> {
             }
         };
         let slot = match self.overrides.get(name) {
-            Some(&given) => self.step(Op::Coalesce, vec![given, slot], self.ty(slot)),
+            Some(&given) => {
+                self.chain.push(name.to_owned());
+                let overridden = self.step(Op::Coalesce, vec![given, slot], self.ty(slot));
+                self.chain.pop();
+                overridden
+            }
             None => slot,
         };
         self.resolved.insert(name.to_owned(), slot);

@@ -116,7 +116,7 @@ impl Evidence {
             program,
             &loader.source(&program.plan.name)?,
             hash,
-            |_, (keys, rows)| {
+            |_, (keys, rows), _| {
                 for rows in rows.chunk_by(|a, b| step_of(a) == step_of(b)) {
                     steps
                         .get_mut(step_of(&rows[0]))

@@ -176,9 +176,9 @@ impl Loader<'_> {
         let takes_digests = self.takes_digests;
         let hash =
             |stored: &Batch| if takes_digests { hashed_rows(shape, stored) } else { Vec::new() };
-        self.read_source(program, source, hash, |stored, hashed| {
+        self.read_source(program, source, hash, |stored, hashed, share| {
             digest.extend(hashed);
-            rows.add(|rows| rows.add_source(stored))
+            rows.add(|rows| rows.add_source(stored)).map(|()| rows.expect_rest(share))
         })?;
         let (mut pushes, mut last_arrival) = (0, 0);
         if shape.time.is_some() {
@@ -235,29 +235,31 @@ impl Loader<'_> {
         Err(crate::checks::without_sql().context(format!("table `{name}`")))
     }
 
-    /// Passes a source's stored rows through `work`, on all cores, and then to `sink` in order.
+    /// Passes a source's stored rows through `work`, on all cores, and then to `sink` in order,
+    /// with the share of the source that they complete.
     pub fn read_source<T: Send>(
         &self,
         program: &TableProgram,
         source: &Source,
         work: impl Fn(&Batch) -> T + Sync,
-        mut sink: impl FnMut(&Batch, T) -> Result<()> + Send,
+        mut sink: impl FnMut(&Batch, T, f64) -> Result<()> + Send,
     ) -> Result<()> {
         let (project, table, mut count) = (self.project, &program.plan.name, 0);
         let parts = source.parts.len() + source.departures.len();
         let read = |(index, part): (usize, &Rows)| {
             let reader = part.open(program.plan.fields(), Columns::Bound)?;
             let (binder, gauge, is_first) = (reader.binder.clone(), reader.gauge(), count == 0);
-            let compute = |chunk: Chunk| {
-                let computed =
-                    program.compute(&binder.convert(&chunk)?, is_first && chunk.first_row == 0);
-                let stored = computed.map_err(|error| binder.locate(&chunk, error))?.stored;
-                Ok((work(&stored), stored))
+            let chunks =
+                reader.map(|chunk| Ok((chunk?, (index as f64 + gauge.share()) / parts as f64)));
+            let compute = |(chunk, share): (Chunk, f64)| {
+                let stored =
+                    program.store(binder.convert(&chunk)?, is_first && chunk.first_row == 0);
+                let stored = stored.map_err(|error| binder.locate(&chunk, error))?;
+                Ok((work(&stored), stored, share))
             };
-            pipeline::in_order(reader, compute, |(worked, stored)| {
-                sink(&stored, worked)?;
+            pipeline::in_order(chunks, compute, |(worked, stored, share)| {
+                sink(&stored, worked, share)?;
                 count += stored.rows;
-                let share = (index as f64 + gauge.share()) / parts as f64;
                 project.report(Progress::Reading { table, rows: count, share })
             })
         };

@@ -1,6 +1,6 @@
 //! A table's `where` and `derive`, applied alike to its files and its pushed rows.
 
-use skewless_core::plan::{Plan, Source, TablePlan};
+use skewless_core::plan::{Feature, Plan, Source, TablePlan};
 use skewless_core::{Batch, Column, Error, Field, Result, Value};
 use skewless_model::{Executor, Transforms};
 use skewless_store::TableRows;
@@ -52,6 +52,25 @@ impl TableProgram {
         let stored = run(&self.stored, &given.take(&kept))
             .map_err(|error: Error| error.map_row(|row| kept[row] as usize))?;
         Ok(Computed { stored, kept: Some(kept) })
+    }
+
+    /// The stored rows alone. A table that computes nothing only puts its columns in order.
+    pub fn store(&self, mut given: Batch, check_pure: bool) -> Result<Batch> {
+        let plan = self.stored.plan();
+        if self.filter.is_some() || plan.slots.len() > plan.fields.len() {
+            return Ok(self.compute(&given, check_pure)?.stored);
+        }
+        let pick = |(at, feature): (usize, &Feature)| match plan.features[at + 1..]
+            .iter()
+            .any(|later| later.slot == feature.slot)
+        {
+            true => given.columns[feature.slot].clone(),
+            false => std::mem::replace(&mut given.columns[feature.slot], Column::new(feature.ty)),
+        };
+        Ok(Batch {
+            rows: given.rows,
+            columns: plan.features.iter().enumerate().map(pick).collect(),
+        })
     }
 
     /// The columns of the log. One that was declared after a push is null in that push's rows.

@@ -10,9 +10,9 @@ impl Endpoint {
     pub fn trace(&self, body: &[u8]) -> Result<Json> {
         let (plan, mut call) = (self.plan(), self.call());
         call.monitor = None;
-        call.read_json(body, 1)?;
-        if call.rows() == 0 {
-            return Err(Error::input("a trace needs one row"));
+        call.read_json(body, 1000)?;
+        if call.rows() != 1 {
+            return Err(Error::input("a trace takes one row"));
         }
         let predictions = self.bundle.is_some();
         let wants = Wants { predictions, features: false, explain: predictions };

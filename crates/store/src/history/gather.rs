@@ -27,6 +27,7 @@ pub struct Gatherer {
     room: Room,
     rows: TableRows,
     runs: Option<Runs>,
+    is_sized: bool,
     tally: Tally,
 }
 
@@ -70,6 +71,7 @@ impl Gatherer {
             room,
             rows: TableRows::new(shape),
             runs: None,
+            is_sized: false,
             tally: Tally::default(),
         }
     }
@@ -79,6 +81,15 @@ impl Gatherer {
         add(&mut self.rows);
         let most = if self.runs.is_some() { self.room.part } else { self.room.whole };
         if self.rows.weight(&self.summarised) > most { self.spill() } else { Ok(()) }
+    }
+
+    /// Says what share of the source has come so far. Fresh memory is slow, and this saves growing into it twice.
+    pub fn expect_rest(&mut self, share: f64) {
+        const SPARE: f64 = 1.5;
+        if !std::mem::replace(&mut self.is_sized, true) && share > 0.0 {
+            let fitting = self.room.whole as f64 / self.rows.weight(&self.summarised).max(1) as f64;
+            self.rows.expect((SPARE / share).min(fitting));
+        }
     }
 
     fn spill(&mut self) -> Result<()> {

@@ -22,10 +22,31 @@ pub(super) struct Entry {
     pub written: u32,
 }
 
+/// A key's place in the index. Most keys fit in it whole, so finding them reads nothing else.
+#[derive(Clone, Copy)]
+struct Slot {
+    start: u64,
+    number: u32,
+}
+
+/// A key's first eight bytes, and whether that is all of it. No key is the start of another.
+#[inline]
+fn start_of(key: &[u8]) -> (u64, bool) {
+    let padded = || std::array::from_fn(|at| key.get(at).copied().unwrap_or(0));
+    (u64::from_ne_bytes(key.first_chunk().copied().unwrap_or_else(padded)), key.len() <= 8)
+}
+
+impl Slot {
+    #[inline]
+    fn holds(self, key: &[u8], (start, is_whole): (u64, bool), keys: &Keys) -> bool {
+        self.start == start && (is_whole || keys.get(self.number as usize) == Some(key))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Groups {
     pub keys: Keys,
-    index: HashTable<u32>,
+    index: HashTable<Slot>,
     hasher: foldhash::fast::RandomState,
     /// Where each key's entries start, and then where the last one's end.
     starts: Vec<u32>,
@@ -66,9 +87,10 @@ impl Groups {
 
     #[inline]
     pub fn find(&self, key: &[u8]) -> Option<usize> {
-        self.index
-            .find(self.hasher.hash_one(key), |&number| self.key(number as usize) == key)
-            .map(|&number| number as usize)
+        let start = start_of(key);
+        let slot =
+            self.index.find(self.hasher.hash_one(key), |slot| slot.holds(key, start, &self.keys));
+        slot.map(|slot| slot.number as usize)
     }
 
     #[inline]
@@ -78,13 +100,12 @@ impl Groups {
 
     fn intern(&mut self, key: &[u8]) -> u32 {
         let Groups { keys, index, hasher, .. } = self;
-        let key_of = |number: &u32| keys.get(*number as usize).unwrap_or_default();
-        let entry = index.entry(
-            hasher.hash_one(key),
-            |number| key_of(number) == key,
-            |number| hasher.hash_one(key_of(number)),
-        );
-        let number = *entry.or_insert(keys.len() as u32).get();
+        let start = start_of(key);
+        let rehash =
+            |slot: &Slot| hasher.hash_one(keys.get(slot.number as usize).unwrap_or_default());
+        let entry = index.entry(hasher.hash_one(key), |slot| slot.holds(key, start, keys), rehash);
+        let number =
+            entry.or_insert(Slot { start: start.0, number: keys.len() as u32 }).get().number;
         if number as usize == keys.len() {
             keys.push_encoded(key);
         }

@@ -27,12 +27,17 @@ use crate::rules::{Horizon, Question};
 use group::Groups;
 use timeline::Spans;
 
+/// Keys whose rows are brought into cache at once, so that their misses overlap.
+const FETCHED_TOGETHER: usize = 16;
+
 pub struct History {
     table: String,
     shape: Arc<Shape>,
     groups: Groups,
     /// In the order that rows were written, as `Entry::written` counts.
     columns: Vec<Column>,
+    /// Copies, in the order of the entries, of the columns that windows run along.
+    ordered: Vec<Option<Column>>,
     first_pushed: usize,
     skipped: usize,
     summarised: Vec<usize>,
@@ -46,7 +51,16 @@ impl History {
             Groups::new(&rows).map_err(|error| error.context(format!("table `{table}`")))?;
         let TableRows { shape, columns, first_pushed, skipped, .. } = rows;
         let (table, columns, summarised) = (table.to_owned(), columns.columns, summarised.to_vec());
+        let order = || groups.entries.iter().map(|entry| entry.written).collect::<Vec<_>>();
+        let order = if summarised.is_empty() { Vec::new() } else { order() };
+        let copy =
+            |(at, column): (usize, &Column)| summarised.contains(&at).then(|| column.take(&order));
+        let ordered = match order.is_empty() {
+            true => vec![None; columns.len()],
+            false => columns.par_iter().enumerate().map(copy).collect(),
+        };
         let mut history = History {
+            ordered,
             table,
             shape,
             groups,
@@ -132,6 +146,13 @@ impl History {
         let timelines: Vec<_> = read.keys.iter().map(timeline).collect();
         let mut found = Vec::with_capacity(timelines.len());
         for (index, timeline) in timelines.iter().enumerate() {
+            if index % FETCHED_TOGETHER == 0 {
+                timelines[index..]
+                    .iter()
+                    .take(FETCHED_TOGETHER)
+                    .flatten()
+                    .for_each(KeyHistory::fetch);
+            }
             let answer = question.answer(timeline.as_ref(), read.times[index], &mut read.outputs);
             let (outcome, row) = answer.map_err(|error| error.in_row(read.row(index)))?;
             read.outcomes.push(outcome);

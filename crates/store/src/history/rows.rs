@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use skewless_core::key::Keys;
 use skewless_core::plan::Shape;
-use skewless_core::{Batch, Column, Value};
+use skewless_core::{Batch, Column, Value, grow};
 
 pub struct TableRows {
     pub(super) shape: Arc<Shape>,
@@ -61,6 +61,12 @@ impl TableRows {
         rows
     }
 
+    pub(super) fn expect(&mut self, times: f64) {
+        self.keys.expect(times);
+        [&mut self.times, &mut self.known].into_iter().for_each(|stamps| grow(stamps, times));
+        self.columns.columns.iter_mut().for_each(|column| column.expect(times));
+    }
+
     pub(super) fn len(&self) -> usize {
         self.times.len()
     }
@@ -69,7 +75,7 @@ impl TableRows {
     pub(super) fn weight(&self, summarised: &[usize]) -> usize {
         const TO_GROUP_A_ROW: usize = 64;
         let values: usize = self.columns.columns.iter().map(Column::bytes).sum();
-        2 * self.keys.bytes() + values + self.len() * (TO_GROUP_A_ROW + 8 * summarised.len())
+        2 * self.keys.bytes() + values + self.len() * (TO_GROUP_A_ROW + 20 * summarised.len())
     }
 
     fn add(&mut self, stored: &Batch, arrivals: Option<&Column>) {

@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range, RangeInclusive};
 
-use skewless_core::{Column, Result, Value};
+use skewless_core::{Column, Data, Result, Value};
 
 use super::History;
 use super::group::Entry;
@@ -49,11 +49,7 @@ impl Spans {
                 let parts = index << BITS..(index + 1) << BITS;
                 level.push(match levels.last() {
                     Some(below) => summariser.of_spans(parts.map(|part| below.get(part)))?,
-                    None => summariser.of_rows(
-                        history.groups.entries[parts]
-                            .iter()
-                            .map(|entry| HistoryRow { history, entry }),
-                    )?,
+                    None => summariser.of_rows(parts.map(|at| HistoryRow::new(history, at)))?,
                 });
             }
             levels.push(level);
@@ -76,9 +72,31 @@ impl<'a> KeyHistory<'a> {
     /// Oldest first.
     pub fn rows(&self) -> impl Iterator<Item = HistoryRow<'a>> + use<'a> {
         let history = self.history;
-        history.groups.entries[self.entries.clone()]
+        self.entries.clone().map(move |at| HistoryRow::new(history, at))
+    }
+
+    /// Reads a little of each cache line that a short timeline takes, or of some lines of a long one.
+    #[inline]
+    pub(super) fn fetch(&self) {
+        let stride =
+            |least: usize| self.entries.clone().step_by(least.max(self.entries.len() / 16));
+        let mut sum = stride(2).fold(0, |sum, at| sum ^ self.history.groups.entries[at].time);
+        for column in self
+            .history
+            .summarised
             .iter()
-            .map(move |entry| HistoryRow { history, entry })
+            .filter_map(|&column| self.history.ordered[column].as_ref())
+        {
+            sum ^= i64::from(column.valid()[self.entries.start]);
+            sum ^= match column.data() {
+                Data::Float(values) => {
+                    stride(6).fold(0, |sum, at| sum ^ values[at].to_bits() as i64)
+                }
+                Data::Int(values) => stride(6).fold(0, |sum, at| sum ^ values[at]),
+                _ => 0,
+            };
+        }
+        std::hint::black_box(sum);
     }
 }
 
@@ -109,9 +127,7 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
                 }
             }
             end -= 1;
-            if let ControlFlow::Break(()) =
-                visitor.row(HistoryRow { history, entry: &entries[end] })?
-            {
+            if let ControlFlow::Break(()) = visitor.row(HistoryRow::new(history, end))? {
                 break;
             }
         }
@@ -127,16 +143,33 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
 pub(crate) struct HistoryRow<'a> {
     history: &'a History,
     entry: &'a Entry,
+    /// The entry's place.
+    at: usize,
 }
 
 impl<'a> HistoryRow<'a> {
+    #[inline]
+    fn new(history: &'a History, at: usize) -> Self {
+        HistoryRow { history, entry: &history.groups.entries[at], at }
+    }
+
+    /// A column, and this row's place in it.
+    #[inline]
+    fn cell(self, column: usize) -> (&'a Column, usize) {
+        match &self.history.ordered[column] {
+            Some(ordered) => (ordered, self.at),
+            None => (&self.history.columns[column], self.entry.written as usize),
+        }
+    }
+
     pub(super) fn written(self) -> u32 {
         self.entry.written
     }
 
     #[inline]
     pub fn value(self, column: usize) -> Value<'a> {
-        self.history.columns[column].get(self.entry.written as usize)
+        let (column, row) = self.cell(column);
+        column.get(row)
     }
 }
 
@@ -157,7 +190,8 @@ impl<'a> Row<'a> for HistoryRow<'a> {
 
     #[inline]
     fn is_null(self, column: usize) -> bool {
-        !self.history.columns[column].valid()[self.entry.written as usize]
+        let (column, row) = self.cell(column);
+        !column.valid()[row]
     }
 
     #[inline]

@@ -10,6 +10,7 @@ mod head;
 mod lmdb;
 mod node;
 mod reader;
+mod recent;
 mod redis;
 mod row;
 mod tree;

@@ -3,6 +3,8 @@
 //! A root holds its key's newest rows and at most one child, so the usual lookup reads one node.
 //! Below it, a node holds either children or rows.
 
+use std::ops::Range;
+
 use skewless_core::{Result, Type};
 
 use super::damaged;
@@ -85,6 +87,43 @@ impl<'a> Node<'a> {
     ) -> impl DoubleEndedIterator<Item = Result<StoredRow<'a>>> + ExactSizeIterator {
         (self.children..self.ends.len())
             .map(move |index| StoredRow::new(self.entry(index)?, self.types))
+    }
+
+    /// Its rows with a time up to `time`, last first.
+    #[inline]
+    pub fn rows_back_from(self, time: i64) -> impl Iterator<Item = Result<StoredRow<'a>>> {
+        let end = self.first_after(self.children..self.ends.len(), 0, time);
+        (self.children..end).rev().map(move |index| StoredRow::new(self.entry(index)?, self.types))
+    }
+
+    /// Its children whose first row has a time up to `time`, last first.
+    #[inline]
+    pub fn children_back_from(self, time: i64) -> impl Iterator<Item = Result<Child<'a>>> {
+        let end = self.first_after(0..self.children, 8, time);
+        (0..end).rev().map(move |index| Child::new(self.entry(index)?))
+    }
+
+    /// Searches entries that hold a time at byte `at`. A damaged one is left for its reader to report.
+    #[inline]
+    fn first_after(
+        self,
+        Range { mut start, mut end }: Range<usize>,
+        at: usize,
+        time: i64,
+    ) -> usize {
+        let is_after = |index| {
+            let word = self.entry(index).ok().and_then(|entry| entry.get(at..)?.first_chunk());
+            word.is_some_and(|word| i64::from_le_bytes(*word) > time)
+        };
+        // Most requests are as of now.
+        if start == end || !is_after(end - 1) {
+            return end;
+        }
+        while start < end {
+            let middle = start.midpoint(end);
+            if is_after(middle) { end = middle } else { start = middle + 1 }
+        }
+        end
     }
 
     #[inline]

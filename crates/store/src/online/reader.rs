@@ -6,6 +6,7 @@ use skewless_core::plan::{Lookup, Plan, Source};
 use skewless_core::{Error, Kind, Read, Result, Type};
 
 use super::budget::Metered;
+use super::recent::Recent;
 use super::tree::Tree;
 use super::{Head, Progress, View, name, unpublished};
 use crate::rules::{Question, Row, check_not_ahead};
@@ -68,7 +69,7 @@ impl Reader {
         let (lookup, Binding { generation, types, question }) =
             (&plan.lookups[read.lookup], &mut self.bindings[read.lookup]);
         let left = &Cell::new(self.budget.unwrap_or(usize::MAX));
-        let view = &Metered { view, left };
+        let view = &Metered { view: &Recent::new(view, read.keys.len()), left };
         read.clear_answers();
         for index in 0..read.keys.len() {
             let mut answer = || {

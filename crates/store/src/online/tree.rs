@@ -53,19 +53,19 @@ impl<'a, V: View + ?Sized> Tree<'a, V> {
         visitor: &mut W,
         ahead: &mut usize,
     ) -> Result<ControlFlow<()>> {
-        for row in node.rows().rev() {
+        for row in node.rows_back_from(greatest) {
             let row = row?;
-            if row.time() < least || (row.time() <= greatest && visitor.row(row)?.is_break()) {
+            if row.time() < least || visitor.row(row)?.is_break() {
                 return Ok(Break(()));
             }
         }
-        for child in node.children().rev() {
+        for child in node.children_back_from(greatest) {
             let child = child?;
             if child.last_time < least {
                 return Ok(Break(()));
             }
             let is_within = least <= child.first.0 && child.last_time <= greatest;
-            if child.first.0 > greatest || (is_within && !visitor.opens(child.span)?) {
+            if is_within && !visitor.opens(child.span)? {
                 continue;
             }
             let is_done = match self.child(number, child.node)? {

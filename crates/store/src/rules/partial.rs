@@ -29,7 +29,7 @@ impl Partial {
         self.squares.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add<'a>(&mut self, row: impl Row<'a>, column: usize, ty: Type) -> Result<()> {
         if row.is_null(column) {
             return Ok(());

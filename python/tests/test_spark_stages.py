@@ -1,0 +1,123 @@
+"""A Spark job's stages, run without Spark: quick enough for many seeds, and it shows the split."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pytest
+import skewless
+from skewless._native import SparkJob
+from spark_cases import BUSY, CLICKS, USERS, Shop, assert_same, minutes
+
+RECORDS, QUESTIONS = 0, 1
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
+
+
+class Simulated:
+    """The stages in one process, with a sort in place of each shuffle."""
+
+    def __init__(self, project, model, task_rows):
+        self.job = SparkJob(SparkJob.pack(project._native, model, ({}, [], []), task_rows))
+        self.routed = []
+
+    def run(self, stage, rows, tasks=1, **settings):
+        stage, results = json.dumps({"name": stage, **settings}), []
+        for task in range(tasks):
+            share = rows.take(pa.array(range(task, len(rows), tasks), pa.int64()))
+            batches = iter(share.to_batches(max_chunksize=200))
+            results += map(pa.table, self.job.run(stage, task, batches))
+        return pa.concat_tables(results) if results else rows[:0]
+
+    def dataset(self, rows):
+        order = [("to", "ascending"), ("kind", "ascending")]
+        work = self.run("start", rows, tasks=3)
+        for number, wave in enumerate(self.job.waves()):
+            parts = [self.run("resume", work) if number else work]
+            for table in wave:
+                _, files, settles = self.job.tables()[table]
+                part = self.run("local_files", pa.table({"n": range(files)}), table=table)
+                parts.append(self.run("settle", part.sort_by(order)) if settles else part)
+            messages = pa.concat_tables(parts)
+            splits = self.run("split", self.run("sample", messages))["body"].to_pylist()
+            messages = messages.append_column("splits", [splits * len(messages)])
+            self.routed.append(self.run("route", messages, tasks=3).sort_by(order))
+            work = self.run("answer", self.routed[-1]).sort_by(order)
+        return self.run("finish", work)
+
+    def largest_share(self, kind):
+        """Of the first wave's bytes of one kind, the most that one group got."""
+        sizes = Counter()
+        for message in self.routed[0].to_pylist():
+            sizes[message["to"]] += len(message["body"]) * (message["kind"] == kind)
+        return max(sizes.values()) / sizes.total()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_split_gives_one_machines_features(tmp_path, seed):
+    shop = Shop(tmp_path, seed, size=1500)
+    if seed % 2:
+        shop.push()
+    simulated = Simulated(shop.project, "shop", task_rows=[3, 20, 150, 100_000][seed // 2])
+    assert_same(simulated.dataset(shop.rows), shop.project.dataset("shop", shop.rows))
+
+
+def test_a_key_with_all_the_history_is_cut_by_time(define):
+    clicks = pa.table(
+        {"user": [BUSY] * 20_000, "at": minutes(range(20_000)), "price": range(20_000)}
+    )
+    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
+    asked = range(60, 20_000, 7)
+    got = simulated.dataset(pa.table({"user": [BUSY] * len(asked), "t": minutes(asked)})).sort_by(
+        "t"
+    )
+    assert got["seen.price"].to_pylist() == list(asked)
+    assert set(got["seen.count"].to_pylist()) == {60}
+    assert simulated.largest_share(RECORDS) < 0.15
+
+
+def test_a_key_with_all_the_input_at_one_instant_is_spread_over_copies(define):
+    clicks = pa.table({"user": [BUSY] * 3, "at": minutes([0, 1, 5]), "price": [7, 8, 9]})
+    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
+    got = simulated.dataset(pa.table({"user": [BUSY] * 20_000, "t": minutes([2]) * 20_000}))
+    assert got["seen.price"].to_pylist() == [8] * 20_000
+    assert simulated.largest_share(QUESTIONS) < 0.15
+
+
+def test_a_projects_own_transform_travels_with_the_job(define, tmp_path):
+    guests = Path(__file__).parents[2] / "crates" / "wasm" / "tests" / "guests"
+    module = Path(shutil.copy(guests / "echo.wasm", tmp_path))
+    (tmp_path / "users.csv").write_text("user,age\n1,30\n2,40\n")
+    definitions = USERS.replace('"who.age"', '"again"').replace(
+        "[models.age]",
+        'derive.echoed = "echo(age)"\n[models.age]\nderive.again = "echo(who.echoed)"',
+    )
+    project = define('transforms.echo = "echo.wasm"\n' + definitions)
+    simulated = Simulated(project, "age", task_rows=1000)
+    module.unlink()
+    got = simulated.dataset(pa.table({"user": [1, 2, 3]})).sort_by("user")
+    assert got["again"].to_pylist() == [30, 40, None]
+
+
+def test_a_file_too_large_to_travel_is_read_where_it_lies(define, tmp_path):
+    path = tmp_path / "users.csv"
+    path.write_text(f"user,age,unread\n1,30,{'x' * (33 << 20)}\n")
+    simulated, rows = Simulated(define(USERS), "age", task_rows=1000), pa.table({"user": [1]})
+    assert simulated.dataset(rows)["who.age"].to_pylist() == [30]
+    path.unlink()
+    with pytest.raises(skewless.FileError, match="this executor has no such file"):
+        simulated.dataset(rows)
+
+
+def test_answers_for_another_attempts_rows_are_refused(define):
+    clicks = pa.table({"user": [1, 2], "at": minutes([0, 0]), "price": [7, 8]})
+    simulated = Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=1000)
+    rows = pa.table({"user": [1, 2], "t": minutes([1, 1])})
+    first, second = (simulated.run("start", order) for order in (rows, rows.take([1, 0])))
+    answers = simulated.run("answer", simulated.run("route", first[:1]))
+    assert simulated.run("finish", pa.concat_tables([answers, first[1:]])).num_rows == 2
+    with pytest.raises(skewless.ComputeError, match="rows changed between two attempts"):
+        simulated.run("finish", pa.concat_tables([answers, second[1:]]))
