@@ -29,7 +29,7 @@ bench: setup-all
 	$(ENV) bench/run.sh $(ONLY)
 
 # `make fuzz ONLY=bundle SECONDS_EACH=60` runs one target, for less than five minutes.
-fuzz: setup
+fuzz: setup-all
 	$(ENV) fuzz/run.sh $(ONLY)
 
 # The release archive and the wheel, in dist/.

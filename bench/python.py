@@ -88,7 +88,7 @@ def compare_predictions(folder: Path, rows: pd.DataFrame, fitted: Fitted) -> Non
     compiled = lleaves.Model(folder / "model.txt")
     compiled.compile()
     sample = np.random.default_rng(0).choice(len(rows), 1000, replace=False)
-    records = rows[REQUEST].iloc[sample].to_dict("records")
+    records: list[Any] = rows[REQUEST].iloc[sample].to_dict("records")
     ready = [matrix[row : row + 1] for row in sample]
     jobs = [
         lambda: [model.predict(record) for record in records],
@@ -106,7 +106,7 @@ def compare_predictions(folder: Path, rows: pd.DataFrame, fitted: Fitted) -> Non
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        fetch = [sys.executable, FLIGHTS / "fetch.py", folder / "data"]
+        fetch: list[str | Path] = [sys.executable, FLIGHTS / "fetch.py", folder / "data"]
         subprocess.run(fetch, check=True, stdout=subprocess.DEVNULL)
         rows = pd.read_csv(folder / "data" / "flights.csv").dropna(subset="late")
         compare_predictions(folder, rows, compare_fits(folder, rows, rounds=100, leaves=31))

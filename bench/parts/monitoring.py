@@ -33,8 +33,9 @@ def run(report: Report) -> None:
     report.add(Row("HTTP, 1 row, logged", "req/s", ours, "ours, no log", without, 0.8, note=note))
 
     bundles = project / ".skewless" / "models"
-    timing = [BINARIES / "skewless-bench", "time-calls", project, bundles / "small.skw", requests]
-    bare, monitored = map(float, output(timing, SERVER_CORE).split())
+    paths = [project, bundles / "small.skw", requests]
+    timed = output([BINARIES / "skewless-bench", "time-calls", *paths], SERVER_CORE)
+    bare, monitored = map(float, timed.split())
     added, whole = monitored - bare, 1e9 / without
     note = f"{added:.0f} ns of {whole:,.0f}"
     report.add(Row("metrics and drift", "% of a request", 100 * added / whole, limit=5, note=note))

@@ -16,6 +16,7 @@ import lightgbm
 import mlflow
 import numpy as np
 import orjson
+from mlflow.pyfunc.model import PythonModel
 
 from peers.flights import HOUR, NO_SKY, SKY, WEATHER_TTL, Encoder
 
@@ -28,7 +29,7 @@ VIEWS = {
 FEATURES = [f"{view}:{column}" for view, columns in VIEWS.items() for column in columns]
 
 
-class Flights(mlflow.pyfunc.PythonModel):
+class Flights(PythonModel):
     def load_context(self, context: Any) -> None:
         project = Path(os.environ["FLIGHTS_PROJECT"])
         self.encoder = Encoder(project, "small")
@@ -47,7 +48,7 @@ class Flights(mlflow.pyfunc.PythonModel):
         return {name: column["values"] for name, column in columns}
 
     # Without a hint on the input, MLflow doesn't validate it.
-    def predict(self, context: Any, model_input, params: Any = None) -> Any:
+    def predict(self, context: Any, model_input, params: Any = None) -> Any:  # type: ignore[no-untyped-def]
         names = model_input.columns.tolist()
         rows = [dict(zip(names, row, strict=True)) for row in model_input.to_numpy().tolist()]
         times = [datetime.fromisoformat(row["predicted_at"]).timestamp() for row in rows]

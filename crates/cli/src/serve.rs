@@ -51,7 +51,6 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, terminal: &Terminal) -> Result<()> {
-        forgo_huge_pages();
         let access = match std::env::var_os(TOKENS) {
             Some(tokens) => {
                 Access::tokens(&tokens.to_string_lossy()).map_err(|error| error.context(TOKENS))?
@@ -121,14 +120,4 @@ fn serving(service: &Service) -> String {
         Err(_) => format!("model `{}`: not fitted, so it serves only features\n", endpoint.name()),
     });
     lines.collect()
-}
-
-/// They speed up the commands that fill memory, but would double the little that a server needs.
-fn forgo_huge_pages() {
-    #[cfg(target_os = "linux")]
-    #[allow(unsafe_code)]
-    // SAFETY: this call only sets a flag of the process, and takes no pointer.
-    unsafe {
-        libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize);
-    }
 }

@@ -23,7 +23,7 @@ pub use instance::Instance;
 pub use module::{Module, standard_modules};
 
 /// Whether a result column can be read from the start of a guest's memory.
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub fn read_result(memory: &[u8], rows: usize, out: &mut skewless_core::Column) -> bool {
     results::read(memory, 0, rows, out).is_ok()
 }

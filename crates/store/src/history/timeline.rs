@@ -11,7 +11,10 @@ use crate::rules::{Row, Span, Summariser, Timeline, Visitor};
 /// A span of level `n` covers `2^(BITS * (n + 1))` entries, starting at a multiple of that.
 const BITS: usize = 4;
 
-/// Spans over the entries of all keys. One that straddles two keys is simply never offered.
+/// A key with fewer rows is quicker to read than to summarise.
+const BUSY: usize = 64;
+
+/// Spans over the entries of all keys. Those not within one busy key are blank, and never offered.
 #[derive(Default)]
 pub(super) struct Spans(Vec<Level>);
 
@@ -38,15 +41,18 @@ impl Level {
 
 impl Spans {
     pub fn new(history: &History) -> Result<Spans> {
-        let longest =
-            (0..history.keys()).map(|key| history.groups.range(key).len()).max().unwrap_or(0);
+        let keys = (0..history.keys()).map(|key| history.groups.range(key));
+        let busy: Vec<_> = keys.filter(|entries| entries.len() >= BUSY).collect();
+        let longest = busy.iter().map(Range::len).max().unwrap_or(0);
         let mut summariser =
             Summariser::new(&history.summarised, |column| history.columns[column].ty());
         let mut levels: Vec<Level> = Vec::new();
         while longest >> (BITS * (levels.len() + 1)) > 0 {
-            let mut level = Level::default();
-            for index in 0..history.rows() >> (BITS * (levels.len() + 1)) {
+            let (mut level, bits) = (Level::default(), BITS * (levels.len() + 1));
+            for index in busy.iter().flat_map(|key| key.start.div_ceil(1 << bits)..key.end >> bits)
+            {
                 let parts = index << BITS..(index + 1) << BITS;
+                level.spans.resize(index, (0, 0, level.summaries.len()));
                 level.push(match levels.last() {
                     Some(below) => summariser.of_spans(parts.map(|part| below.get(part)))?,
                     None => summariser.of_rows(parts.map(|at| HistoryRow::new(history, at)))?,
@@ -110,7 +116,8 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
         visitor: &mut impl Visitor<Self::Row>,
     ) -> Result<()> {
         let (history, first) = (self.history, self.entries.start);
-        let (entries, levels) = (&history.groups.entries, &history.spans.0);
+        let entries = &history.groups.entries;
+        let levels = if self.entries.len() < BUSY { &[] } else { &history.spans.0[..] };
         let mut end = first
             + entries[self.entries.clone()].partition_point(|entry| entry.time <= *times.end());
         let start = match *times.start() {
