@@ -52,7 +52,9 @@ pub fn tls_endpoint() -> String {
 
 /// Stores an object with curl, which shares no code with what is being tested.
 pub fn put(key: &str, bytes: impl AsRef<[u8]>) {
-    curl("PUT", &object_url(key), bytes.as_ref()).unwrap_or_else(|| panic!("can't put {key}"));
+    // A server that has just started can fail a write, as S3 may at any time.
+    let put = || curl("PUT", &object_url(key), bytes.as_ref()).is_some();
+    wait_until(&format!("{key} is stored"), put);
 }
 
 pub fn get(key: &str) -> Option<Vec<u8>> {
