@@ -358,9 +358,9 @@ def test_a_page_from_another_port_can_neither_read_nor_write(browser, project, o
             page.evaluate("to => Object.assign(document.forms[0], { action: to }).submit()", rows)
         assert posted.value.status == 403
 
-        # The server itself refused all five, and takes the same calls from its own page.
+        # The server itself refused the two posts that need no preflight, and takes its own page's.
         metrics = fetch(f"{url}/metrics")
-        assert int(re.search(r'responses_total{status="403"} (\d+)', metrics)[1]) >= 5
+        assert int(re.search(r'responses_total{status="403"} (\d+)', metrics)[1]) == 2
         assert "skewless_pushed_rows_total{" not in metrics
         page.goto(url)
         assert [page.evaluate(attempt, call) for call in calls[:2]] == [200, 200]
