@@ -22,8 +22,7 @@ def race(
 ) -> Row:
     """The best time of each side. Each command takes its output's path as a last argument.
 
-    Every peer runs once and is checked, row for row. Where there is a target, the fastest then
-    takes turns with us.
+    Every peer runs once and is checked, row for row. Then all take turns with us.
     """
     theirs = out.with_stem(f"{out.stem}-peer")
     best, times = seconds([*ours, out]), {}
@@ -33,10 +32,11 @@ def race(
         assert_frame_equal(
             expected, read(theirs), check_dtypes=False, rel_tol=TOLERANCE, abs_tol=TOLERANCE
         )
-    fastest = min(times, key=lambda name: times[name])
-    for _ in range(0 if target is None else ROUNDS - 1):
+    for _ in range(ROUNDS - 1):
         best = min(best, seconds([*ours, out]))
-        times[fastest] = min(times[fastest], seconds([*peers[fastest], theirs]))
+        for name, command in peers.items():
+            times[name] = min(times[name], seconds([*command, theirs]))
+    fastest = min(times, key=lambda name: times[name])
     out.unlink()
     theirs.unlink()
     note = ", ".join(f"{name} {time:.2f} s" for name, time in times.items() if name != fastest)

@@ -64,6 +64,7 @@ impl Terminal {
         self.say(&format!("error: {error}"));
     }
 
+    #[cfg(feature = "sql")]
     pub fn is_json(&self) -> bool {
         self.json
     }

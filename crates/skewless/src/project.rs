@@ -31,6 +31,7 @@ pub struct Project {
     /// The columns that `dataset` masks.
     pub(crate) masked: Arc<[String]>,
     /// Gates for `fit`, beside the model's own.
+    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     pub(crate) gates: Arc<[String]>,
 }
 
