@@ -86,7 +86,7 @@ fn a_user_needs_only_the_documented_commands_on_its_namespace() {
     let server = Redis::with_password("hunter2");
     add_user(&server, WRITER);
     assert_works(&url_of_user(&server));
-    assert_eq!(server.call::<usize>(&["DBSIZE"]), 129);
+    assert_eq!(server.call::<usize>(&["DBSIZE"]), 130);
     add_user(&server, "");
     assert_counts(&mut connect(&url_of_user(&server)), 2);
 }

@@ -28,7 +28,7 @@ fn one_flushed_or_stopped_node_is_an_error_until_it_is_mended() {
         counted().publish(store.backend(), &every_key(0, 0));
         assert_counts(&mut store, 1);
     }
-    assert_eq!(cluster.nodes.iter().map(|node| keys(node, "*").len()).sum::<usize>(), 129);
+    assert_eq!(cluster.nodes.iter().map(|node| keys(node, "*").len()).sum::<usize>(), 130);
 
     cluster.nodes[2].stop();
     assert_unavailable(&mut store);

@@ -154,8 +154,8 @@ fn relay(mut client: TcpStream, mut server: TcpStream, hangs_up: bool) {
 
 #[test]
 fn replaced_abandoned_and_orphaned_generations_are_freed() {
-    // A head, and for each of 64 shards a hash and a set.
-    const ONE_GENERATION: usize = 129;
+    // The set of tables, a head, and for each of 64 shards a hash and a set.
+    const ONE_GENERATION: usize = 130;
     let server = Redis::start();
     let (table, store) = (counted(), published(&server.url()));
     let keys = || server.call::<usize>(&["DBSIZE"]);
