@@ -66,6 +66,8 @@ def query(traffic, tmp_path_factory):
     def is_ready():
         # The rules of a group run together, so one result from each shows that they all have.
         signs = ["job_lookup_outcome:skewless_lookups:ratio_rate10m", "ALERTS{check='cheap'}"]
+        # Stages are timed in a sample of the requests, which may take a while to pick one.
+        signs.append("rate(skewless_stage_seconds_bucket[1m]) > 0")
         try:
             return all(map(query, signs))
         except urllib.error.HTTPError as error:
