@@ -139,15 +139,15 @@ async fn converse(
     let app = &open.0;
     let service = service_fn(|mut request: Request<Incoming>| {
         ticks_left.store(u64::MAX, Relaxed);
+        let is_post = request.method() == Method::POST;
         // Probes, scrapes and the console would dilute the share of errors.
-        let is_counted =
-            request.method() == Method::POST && !request.uri().path().starts_with("/trace/");
+        let is_counted = is_post && !request.uri().path().starts_with("/trace/");
         let admitted = app.access.admit(&mut request);
         let (request, routes) = (request.map(axum::body::Body::new), &routes);
         async move {
             let reply = match admitted {
-                // Routing costs a noticeable share of a one-row request.
-                Ok(()) if is_counted && request.uri().path() == "/invocations" => {
+                // The router would cost about a twentieth of a one-row request.
+                Ok(()) if is_post && request.uri().path() == "/invocations" => {
                     let answer = async {
                         let body = Body::from_request(request, app).await?;
                         predict::only_model(State(app.clone()), body).await
