@@ -5,14 +5,15 @@ set -euo pipefail
 
 has() { command -v "$1" >/dev/null; }
 
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+
 missing=()
 for pair in redis-server openssl curl chromium faketime clang wasm-ld:lld java:default-jre-headless "$@"; do
     has "${pair%:*}" || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then
     has apt-get || { echo "error: install these, then run this again: ${missing[*]}" >&2 && exit 1; }
-    as_root=(env DEBIAN_FRONTEND=noninteractive)
-    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
@@ -31,6 +32,8 @@ unpacked_from_debian() {
     local package=$1 folder=$SKEWLESS_TOOLS/$1 && shift
     has "$1" && return
     has apt-get || { echo "error: install $*, then run this again" >&2 && exit 1; }
+    # A new machine may have no package lists yet.
+    "${as_root[@]}" apt-get update -qq
     mkdir -p "$folder"
     (cd "$folder" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb . && rm ./*.deb)
     for program; do ln -sf "../$package/usr/bin/$program" "$SKEWLESS_TOOLS/bin/"; done
