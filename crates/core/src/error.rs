@@ -23,8 +23,12 @@ pub enum Kind {
     Compute,
     /// A transform ran past its time limit.
     Timeout,
+    /// A quick attempt ran out of its budget, and should be run where it may take longer.
+    OverBudget,
     /// The online store can't answer.
     Unavailable,
+    /// Another writer got in first: a compare-and-swap was lost.
+    Conflict,
     /// A bundle or a booster is damaged, or from a newer release.
     Bundle,
     /// The operating system refused.
