@@ -1,4 +1,4 @@
-"""Holds the crates to the edges in docs/architecture.md, and each heavy library to its one home."""
+"""Holds the crates and their heavy libraries to the table in docs/internals/architecture.md."""
 
 import json
 import subprocess

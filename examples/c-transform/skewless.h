@@ -1,4 +1,4 @@
-// Version 1 of the transform ABI, as docs/abi.md specifies it.
+// Version 1 of the transform ABI, as docs/internals/abi.md specifies it.
 #pragma once
 
 #include <stdbool.h>

@@ -1,7 +1,8 @@
 //! Scores LightGBM text models without LightGBM, to the same bits.
 //!
 //! Matrices are column-major (`features[feature * rows + row]`), with NaN for a missing value.
-//! Scores are row-major (`out[row * outputs + output]`). `docs/forest.md` explains the kernels.
+//! Scores are row-major (`out[row * outputs + output]`).
+//! `docs/internals/forest.md` explains the kernels.
 
 mod blocks;
 mod engine;

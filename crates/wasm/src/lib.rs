@@ -1,4 +1,5 @@
-//! Runs WebAssembly transforms. `docs/abi.md` specifies what a module is and how it is called.
+//! Runs WebAssembly transforms.
+//! `docs/internals/abi.md` specifies what a module is and how it is called.
 //!
 //! A [`Module`] is parsed, which is cheap and gives its signatures; [`Compiled`] once in a process;
 //! and run in an [`Instance`] for each thread.
