@@ -47,7 +47,7 @@ class Module:
     def __init__(self, file: Path) -> None:
         code = TESTS.sub("", COMMENT_OR_LITERAL.sub(" ", file.read_text()))
         uses = [(public, *leaf) for public, tree in USE.findall(code) for leaf in leaves(tree)]
-        body = USE.sub("", code)
+        body = re.sub(r"\bmod \w+;", "", USE.sub("", code))
         self.file = file
         self.items = set(ITEM.findall(body))
         self.bound = {name: path for _, name, path in uses if name != "*"}
