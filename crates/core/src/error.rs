@@ -1,9 +1,16 @@
 //! The one error type. A message names what failed, where, and what to do.
+//!
+//! Code tells errors apart by their [`Kind`] or the type of their source, never by their text.
 
+use std::error::Error as StdError;
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Another library's error, or plain text.
+pub type AnyError = Box<dyn StdError + Send + Sync>;
 
 /// Whose mistake an error is. The server and other fronts map this to their own statuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +63,10 @@ impl Location {
     }
 }
 
+/// What failed, where, and what to do about it.
+///
+/// Its text is complete, and already says what its [`source`](StdError::source) does. Print the
+/// error alone, and use the source to inspect the cause, such as an [`std::io::Error`]'s kind.
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 
@@ -67,6 +78,7 @@ struct Details {
     row: Option<usize>,
     location: Option<Location>,
     hint: Option<String>,
+    source: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
 impl Error {
@@ -80,7 +92,15 @@ impl Error {
             row: None,
             location: None,
             hint: None,
+            source: None,
         }))
+    }
+
+    /// An error whose message is the text of `cause`, and whose source is `cause`.
+    #[cold]
+    pub fn wrap(kind: Kind, cause: impl Into<AnyError>) -> Error {
+        let cause = cause.into();
+        Error::new(kind, cause.to_string()).caused_by(cause)
     }
 
     pub fn definition(message: impl Into<String>) -> Error {
@@ -99,9 +119,17 @@ impl Error {
         Error::new(Kind::Bundle, message)
     }
 
-    /// "can't `verb` `path`: `cause`".
-    pub fn io(verb: &str, path: &Path, cause: impl fmt::Display) -> Error {
-        Error::new(Kind::Io, format!("can't {verb} {}: {cause}", path.display()))
+    /// "can't `verb` `path`: `cause`", with `cause` as its source.
+    pub fn io(verb: &str, path: &Path, cause: impl Into<AnyError>) -> Error {
+        Error::wrap(Kind::Io, cause).context(format_args!("can't {verb} {}", path.display()))
+    }
+
+    /// Sets the source, and leaves the message as it is.
+    ///
+    /// Callers can print a source, so never give one that may quote a password, a token or a URL.
+    pub fn caused_by(mut self, cause: impl Into<AnyError>) -> Error {
+        self.0.source = Some(cause.into().into());
+        self
     }
 
     /// Says what to do about it.
@@ -161,6 +189,12 @@ impl Error {
         self
     }
 
+    /// Drops the file, the row, the location and the hint, where they would mislead the reader.
+    pub fn bare(mut self) -> Error {
+        (self.0.origin, self.0.row, self.0.location, self.0.hint) = (None, None, None, None);
+        self
+    }
+
     pub fn kind(&self) -> Kind {
         self.0.kind
     }
@@ -172,6 +206,12 @@ impl Error {
 
     pub fn row(&self) -> Option<usize> {
         self.0.row
+    }
+
+    /// The first error of type `T` in the chain of sources.
+    pub fn find_source<T: StdError + 'static>(&self) -> Option<&T> {
+        std::iter::successors(self.source(), |&cause| cause.source())
+            .find_map(|cause| cause.downcast_ref())
     }
 }
 
@@ -199,7 +239,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(self.0.source.as_deref()?)
+    }
+}
 
 /// The known name that `name` is most likely a misspelling of.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -218,4 +262,45 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     };
     let near = known.into_iter().filter_map(|known| Some((likeness(known)?, known)));
     near.min_by_key(|(edits, _)| *edits).map(|(_, known)| known)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    fn refused() -> Error {
+        Error::io("read", Path::new("a.csv"), io::Error::from(io::ErrorKind::PermissionDenied))
+    }
+
+    #[test]
+    fn the_source_outlives_every_change_to_an_error() {
+        let error = refused().context("table `t`").hint("ask").with_kind(Kind::Input).in_row(2);
+        for error in [error.clone(), error.within("b.csv").bare()] {
+            let source = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
+            assert_eq!(source.kind(), io::ErrorKind::PermissionDenied);
+        }
+    }
+
+    #[test]
+    fn the_cause_is_printed_once() {
+        let printed = "can't read a.csv: permission denied";
+        assert_eq!(format!("{0} | {0:?}", refused()), format!("{printed} | {printed}"));
+    }
+
+    #[test]
+    fn a_bare_error_has_its_message_alone() {
+        let error = Error::input("too long").within("a.csv").in_row(2).hint("cut it").bare();
+        assert_eq!((error.kind(), error.to_string()), (Kind::Input, "too long".into()));
+    }
+
+    #[test]
+    fn a_source_is_found_by_its_type_at_any_depth() {
+        let error = Error::bundle("it is missing").caused_by(refused());
+        assert_eq!(error.to_string(), "it is missing");
+        let source = error.find_source::<io::Error>().unwrap();
+        assert_eq!(source.kind(), io::ErrorKind::PermissionDenied);
+        assert!(error.find_source::<fmt::Error>().is_none());
+    }
 }

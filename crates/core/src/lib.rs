@@ -22,7 +22,7 @@ mod value;
 pub use allowance::{Allowance, fewer_rows};
 pub use batch::{Batch, Field};
 pub use column::{Column, Data, grow};
-pub use error::{Error, Kind, Location, Result, nearest};
+pub use error::{AnyError, Error, Kind, Location, Result, nearest};
 pub use read::{Outcome, OwnRows, Read};
 pub use signature::{Parameter, Signature};
 pub use types::Type;

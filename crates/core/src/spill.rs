@@ -51,7 +51,7 @@ impl Spill {
     }
 }
 
-fn failed(folder: &Path, cause: impl std::fmt::Display) -> Error {
+fn failed(folder: &Path, cause: impl Into<crate::AnyError>) -> Error {
     Error::io("spill to", folder, cause)
         .hint("free some disk, set SKEWLESS_SCRATCH to another folder, or raise --memory")
 }

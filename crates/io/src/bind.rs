@@ -8,7 +8,7 @@ use arrow_schema::{Schema, SchemaRef};
 use skewless_core::convert::Dialect;
 use skewless_core::names::Names;
 pub use skewless_core::names::spells;
-use skewless_core::{Batch, Error, Field, Result, Type, format, nearest};
+use skewless_core::{Batch, Column, Error, Field, Result, Type, format, nearest};
 
 use crate::damage::contained;
 use crate::from_arrow::append_declared;
@@ -80,22 +80,25 @@ impl Binder {
 
     /// A chunk's fields in their declared types. An absent one is a constant null.
     pub fn convert(&self, chunk: &Chunk) -> Result<Batch> {
-        let mut batch = Batch { rows: chunk.given.num_rows(), ..Batch::for_fields(&self.fields) };
-        for ((field, position), column) in
-            self.fields.iter().zip(&self.positions).zip(&mut batch.columns)
-        {
-            let Some(position) = position else {
-                column.push_null();
-                continue;
-            };
-            let dialect = Dialect::of(field).in_csv(self.is_csv());
-            let (declared, given) = (self.schema.field(*position), chunk.given.column(*position));
-            contained(|| append_declared(column, declared, given, dialect)).map_err(|error| {
-                let error = self.advise(error, field.ty, given);
-                self.locate(chunk, error.context(format!("column `{}`", field.name)))
-            })?;
-        }
-        Ok(batch)
+        let columns = (0..self.fields.len()).map(|field| self.convert_field(chunk, field));
+        Ok(Batch { rows: chunk.given.num_rows(), columns: columns.collect::<Result<_>>()? })
+    }
+
+    /// One column of [`convert`](Binder::convert).
+    pub fn convert_field(&self, chunk: &Chunk, field: usize) -> Result<Column> {
+        let (field, position) = (&self.fields[field], self.positions[field]);
+        let mut column = Column::new(field.ty);
+        let Some(position) = position else {
+            column.push_null();
+            return Ok(column);
+        };
+        let dialect = Dialect::of(field).in_csv(self.is_csv());
+        let (declared, given) = (self.schema.field(position), chunk.given.column(position));
+        contained(|| append_declared(&mut column, declared, given, dialect)).map_err(|error| {
+            let error = self.advise(error, field.ty, given);
+            self.locate(chunk, error.context(format!("column `{}`", field.name)))
+        })?;
+        Ok(column)
     }
 
     /// Places an error about a row of a chunk within the whole input.

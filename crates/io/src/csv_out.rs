@@ -4,7 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, LargeStringArray};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::Schema;
-use skewless_core::{Column, Error, Result, Type, Value, format};
+use skewless_core::{Column, Error, Kind, Result, Type, Value, format};
 
 use crate::formula::{Formulas, is_formula};
 use crate::{Cells, natural_type, to_column};
@@ -115,5 +115,5 @@ impl Lines {
 }
 
 fn unwritable(error: arrow_schema::ArrowError) -> Error {
-    Error::input(format!("a column can't be written as CSV: {error}"))
+    Error::wrap(Kind::Input, error).context("a column can't be written as CSV")
 }

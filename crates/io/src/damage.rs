@@ -4,15 +4,17 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use skewless_core::{Error, Result};
+use skewless_core::{AnyError, Error, Result};
 
 use crate::rows::Batches;
 
 thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
 
-pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
-    let cause = cause.to_string();
-    Error::input(format!("it is damaged, or not in the format that it claims: {cause:.300}"))
+pub(crate) fn damaged(cause: impl Into<AnyError>) -> Error {
+    let cause = cause.into();
+    let said = cause.to_string();
+    Error::input(format!("it is damaged, or not in the format that it claims: {said:.300}"))
+        .caused_by(cause)
 }
 
 /// Runs a decoder. If it panics, nothing is printed, and what it was using must be dropped.
@@ -36,7 +38,7 @@ pub(crate) fn contained<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// A decoder's batches, up to its first error or panic.
-pub(crate) fn until_damage<E: std::fmt::Display>(
+pub(crate) fn until_damage<E: Into<AnyError>>(
     decoder: impl Iterator<Item = Result<crate::RecordBatch, E>> + Send + 'static,
 ) -> Batches {
     let mut decoder = Some(decoder);

@@ -6,7 +6,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use skewless_core::convert::{Dialect, push_duration, push_instant};
-use skewless_core::{Column, Error, Result, Type, Value, time};
+use skewless_core::{Column, Error, Kind, Result, Type, Value, time};
 
 /// The type that holds an Arrow type's values, if there is one.
 pub fn natural_type(given: &DataType) -> Option<Type> {
@@ -159,5 +159,5 @@ fn each<T>(
 pub(crate) fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef> {
     // Unless told otherwise, a cast turns what it can't convert into nulls.
     let strict = CastOptions { safe: false, ..CastOptions::default() };
-    cast_with_options(array, to, &strict).map_err(|error| Error::input(error.to_string()))
+    cast_with_options(array, to, &strict).map_err(|error| Error::wrap(Kind::Input, error))
 }

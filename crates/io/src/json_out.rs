@@ -4,7 +4,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::NullBuffer;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Schema};
-use skewless_core::{Column, Error, Result, Value, format};
+use skewless_core::{Column, Error, Kind, Result, Value, format};
 
 use crate::json::NESTED;
 use crate::{Cells, natural_type, to_column};
@@ -79,5 +79,5 @@ pub(crate) fn encode(schema: &Schema, rows: usize, columns: &[Cells<'_>]) -> Res
 }
 
 fn unwritable(error: arrow_schema::ArrowError) -> Error {
-    Error::input(format!("a column can't be written as JSON: {error}"))
+    Error::wrap(Kind::Input, error).context("a column can't be written as JSON")
 }

@@ -9,7 +9,7 @@ use arrow_schema::{DataType, Field, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use skewless_core::{Column, Error, Kind, Result, format};
+use skewless_core::{AnyError, Column, Error, Kind, Result, format};
 
 use crate::csv_out::Lines;
 use crate::format::{Format, TextFile};
@@ -62,7 +62,7 @@ impl Encoder {
             Cells::Computed(constant) => to_arrow(&constant.take(&vec![0; rows])),
         };
         RecordBatch::try_new(self.schema.clone(), columns.iter().map(array).collect())
-            .map_err(|error| Error::new(Kind::Internal, error.to_string()))
+            .map_err(|error| Error::wrap(Kind::Internal, error))
     }
 }
 
@@ -79,8 +79,6 @@ enum Sink {
     Arrow(Box<FileWriter<BufWriter<AtomicFile>>>),
     ArrowStream(Box<StreamWriter<BufWriter<AtomicFile>>>),
 }
-
-type Failure = Box<dyn std::error::Error>;
 
 impl Output {
     /// Whether `path` is of a format that has no types.
@@ -99,7 +97,7 @@ impl Output {
         }
         let encoder = Encoder { schema: schema.clone(), format, formulas };
         let mut escaped = 0;
-        let start = || -> Result<Sink, Failure> {
+        let start = || -> Result<Sink, AnyError> {
             Ok(match format {
                 Format::Csv { delimiter } => {
                     let mut file = codec.writer(file)?;
@@ -127,7 +125,7 @@ impl Output {
     }
 
     pub fn write(&mut self, chunk: Encoded) -> Result<()> {
-        let written: Result<(), Failure> = match (&mut self.sink, chunk) {
+        let written: Result<(), AnyError> = match (&mut self.sink, chunk) {
             (Sink::Text(file), Encoded::Text(text, escaped)) => {
                 self.escaped += escaped;
                 file.write_all(&text).map_err(Into::into)
@@ -158,7 +156,7 @@ impl Output {
     }
 
     pub fn commit(self) -> Result<()> {
-        let finish = || -> Result<AtomicFile, Failure> {
+        let finish = || -> Result<AtomicFile, AnyError> {
             Ok(match self.sink {
                 Sink::Text(file) => file.finish()?,
                 Sink::ArrowStream(writer) => {

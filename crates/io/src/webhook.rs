@@ -7,7 +7,7 @@ use reqwest::redirect::Policy;
 use skewless_core::{Error, Kind, Result};
 use url::Url;
 
-use crate::storage::network::{root_cause, wait_for};
+use crate::storage::network::{root_cause, wait_for, with_os_source};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -21,11 +21,12 @@ pub fn post_json(url: &str, body: &serde_json::Value) -> Result<()> {
             reqwest::Client::builder().timeout(TIMEOUT).redirect(Policy::none()).build()?;
         client.post(url).header(CONTENT_TYPE, "application/json").body(body).send().await
     });
-    let cause = match reply.map_err(reqwest::Error::without_url) {
+    let failed =
+        |cause| Error::new(Kind::Unavailable, format!("can't post to the webhook: {cause}"));
+    Err(match reply.map_err(reqwest::Error::without_url) {
         Ok(reply) if reply.status().is_success() => return Ok(()),
-        Ok(reply) => format!("it answered {}", reply.status()),
-        Err(error) if error.is_timeout() => format!("it gave no answer in {TIMEOUT:?}"),
-        Err(error) => root_cause(&error),
-    };
-    Err(Error::new(Kind::Unavailable, format!("can't post to the webhook: {cause}")))
+        Ok(reply) => failed(format!("it answered {}", reply.status())),
+        Err(error) if error.is_timeout() => failed(format!("it gave no answer in {TIMEOUT:?}")),
+        Err(error) => with_os_source(failed(root_cause(&error)), &error),
+    })
 }

@@ -198,7 +198,7 @@ impl Engine {
 
 /// Runs on a thread of its own, since the caller's may have a small stack or be in another runtime.
 fn blocking<T: Send>(work: impl Future<Output = Outcome<T>> + Send) -> Result<T> {
-    let failed = |error| Error::new(Kind::Io, format!("can't start the query: {error}"));
+    let failed = |error| Error::wrap(Kind::Io, error).context("can't start the query");
     let run = || {
         tokio::runtime::Builder::new_current_thread()
             .build()

@@ -1,13 +1,21 @@
 //! DataFusion's errors as ours.
 
+use std::error::Error as _;
+
+use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
 use skewless_core::{Error, Kind};
 
 pub(crate) fn ours(error: DataFusionError) -> Error {
-    match error.find_root() {
-        DataFusionError::External(cause) if let Some(own) = cause.downcast_ref::<Error>() => {
-            own.clone()
-        }
+    let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
+    match causes.find_map(|cause| cause.downcast_ref::<Error>()) {
+        Some(own) => own.clone(),
+        None => reword(error.find_root()).caused_by(error),
+    }
+}
+
+fn reword(root: &DataFusionError) -> Error {
+    match root {
         DataFusionError::SQL(cause, _) => {
             Error::definition(format!("the SQL can't be read: {cause}"))
         }
@@ -16,7 +24,7 @@ pub(crate) fn ours(error: DataFusionError) -> Error {
             format!("the query needs more memory than it may take: {cause}"),
         )
         .hint("raise --memory"),
-        // Its own message is a dump of the subquery's plan.
+        // Only its text tells this case from others, and that is a dump of the subquery's plan.
         DataFusionError::NotImplemented(cause)
             if cause.starts_with("Physical plan does not support")
                 && cause.contains("<subquery>") =>
@@ -28,6 +36,15 @@ pub(crate) fn ours(error: DataFusionError) -> Error {
         | DataFusionError::NotImplemented(_)) => Error::definition(root.message()),
         root => Error::compute(root.message()),
     }
+}
+
+/// Whether a query failed for naming a column that doesn't exist.
+pub fn is_unknown_column(error: &Error) -> bool {
+    matches!(
+        error.find_source().map(DataFusionError::find_root),
+        Some(DataFusionError::SchemaError(cause, _))
+            if matches!(**cause, SchemaError::FieldNotFound { .. })
+    )
 }
 
 pub(crate) fn unsupported_subquery() -> Error {

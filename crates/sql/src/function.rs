@@ -137,9 +137,7 @@ impl ScalarUDFImpl for Transform {
         let arguments: Vec<_> = call.args.iter().map(array).collect::<Outcome<_>>()?;
         let results = self.run(&arguments, call.number_rows);
         // A row's place in DataFusion's batch would mean nothing to the user.
-        results
-            .map(ColumnarValue::Array)
-            .map_err(|error| theirs(Error::new(error.kind(), error.message())))
+        results.map(ColumnarValue::Array).map_err(|error| theirs(error.bare()))
     }
 }
 

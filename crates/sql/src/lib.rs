@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 use skewless_core::Column;
 
 pub use engine::{Engine, Job, Predicate};
+pub use errors::is_unknown_column;
 pub use inputs::Inputs;
 pub use query::Query;
 pub use relation::{Clock, Relation, Watcher};

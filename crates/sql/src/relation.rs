@@ -91,15 +91,19 @@ impl Scan {
                 "under [files.{file}], declare columns.{name} = \"{exact}{list}\" to keep every digit of whole numbers, or \"float{list}\" to round them"
             ))
         };
-        let batch = binder.convert(chunk).map_err(|error| {
-            let too_long = guessed.clone().find(|(_, field, given)| {
-                field.ty == Type::Int && to_column(given, Type::Int).is_err()
-            });
-            match too_long.filter(|(_, field, _)| error.message().contains(&field.name)) {
-                Some((_, field, _)) => advise(error, field, "string"),
-                None => error,
-            }
-        })?;
+        let convert = |index: usize| {
+            binder.convert_field(chunk, index).map_err(|error| {
+                let too_long = guessed.clone().find(|(at, field, given)| {
+                    *at == index && field.ty == Type::Int && to_column(given, Type::Int).is_err()
+                });
+                match too_long {
+                    Some((_, field, _)) => advise(error, field, "string"),
+                    None => error,
+                }
+            })
+        };
+        let columns = (0..self.relation.fields.len()).map(convert).collect::<Result<_>>()?;
+        let batch = Batch { rows: chunk.given.num_rows(), columns };
         let rounded = guessed.find_map(|(at, field, given)| {
             Some((field, first_rounded(given.data_type(), &batch.columns[at])?))
         });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use skewless_core::{Column, Error, Result, Type, Value};
+use skewless_core::{Column, Error, Kind, Result, Type, Value};
 use skewless_io::{Cells, Output, natural_type, to_column};
 
 use crate::long_numbers::first_rounded;
@@ -36,7 +36,7 @@ impl ResultFile {
             .map(|(array, field)| arrow_cast::cast(array, field.data_type()));
         let arrays = plain
             .collect::<Result<Vec<_>, _>>()
-            .map_err(|error| Error::compute(error.to_string()))?;
+            .map_err(|error| Error::wrap(Kind::Compute, error))?;
         let cells: Vec<_> = arrays.iter().map(Cells::Given).collect();
         self.rows += batch.num_rows();
         self.output.write(self.output.encoder().encode(batch.num_rows(), &cells)?)
@@ -65,7 +65,7 @@ pub fn shown(parts: &[&ArrayRef]) -> Result<Column> {
     let mut printed = Column::new(Type::String);
     for part in parts {
         let printer = ArrayFormatter::try_new(part, &FormatOptions::new())
-            .map_err(|error| Error::compute(error.to_string()))?;
+            .map_err(|error| Error::wrap(Kind::Compute, error))?;
         let nulls = part.logical_nulls();
         for row in 0..part.len() {
             match nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {

@@ -6,7 +6,7 @@ use datafusion::sql::sqlparser::dialect::{
     self, BigQueryDialect, GenericDialect, PostgreSqlDialect, SnowflakeDialect,
 };
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
-use skewless_core::{Error, Result};
+use skewless_core::{Error, Kind, Result};
 
 use crate::{Values, repeatable};
 
@@ -59,7 +59,9 @@ impl Text {
         let mut tokens = Tokenizer::new(dialect.grammar(), written)
             .with_unescape(false)
             .tokenize_with_location()
-            .map_err(|error| Error::definition(format!("the SQL can't be read: {error}")))?;
+            .map_err(|error| {
+                Error::wrap(Kind::Definition, error).context("the SQL can't be read")
+            })?;
         tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         tokens.pop_if(|last| last.token == Token::SemiColon);
         if tokens.is_empty() {

@@ -14,7 +14,7 @@ fn aliases() -> Result<&'static BTreeMap<String, Vec<String>>> {
     static ALIASES: OnceLock<Result<BTreeMap<String, Vec<String>>>> = OnceLock::new();
     let read = |library: &Library| {
         serde_json::from_str(&ffi::parameter_aliases(library)?).map_err(|cause| {
-            Error::new(Kind::Internal, format!("can't read LightGBM's list of parameters: {cause}"))
+            Error::wrap(Kind::Internal, cause).context("can't read LightGBM's list of parameters")
         })
     };
     let aliases = ALIASES.get().unwrap_or_else(|| {

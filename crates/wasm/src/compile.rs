@@ -56,8 +56,9 @@ impl Module {
         if let Some(native) = entry.as_ref().and_then(Entry::load) {
             return Ok(native);
         }
-        let native = wasmtime::Module::from_binary(&engine, self.bytes())
-            .map_err(|cause| Error::definition(format!("it doesn't compile: {cause:#}")))?;
+        let native = wasmtime::Module::from_binary(&engine, self.bytes()).map_err(|cause| {
+            Error::definition(format!("it doesn't compile: {cause:#}")).caused_by(cause)
+        })?;
         self.check_export_types(&native)?;
         if let Some(entry) = entry {
             entry.save(&native);
@@ -101,10 +102,10 @@ fn engine(guarded: bool) -> Result<Engine> {
         .generate_address_map(false)
         .cranelift_nan_canonicalization(guarded)
         .epoch_interruption(guarded);
-    let unable = |cause: &dyn std::fmt::Display| {
-        Error::new(Kind::Io, format!("can't start the WebAssembly engine: {cause:#}"))
-    };
-    let engine = Engine::new(&config).map_err(|cause| unable(&cause))?;
+    let engine = Engine::new(&config).map_err(|cause| {
+        let message = format!("can't start the WebAssembly engine: {cause:#}");
+        Error::new(Kind::Io, message).caused_by(cause)
+    })?;
     if guarded {
         clock::keep_time_for(engine.clone());
     }

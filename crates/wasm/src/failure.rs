@@ -28,7 +28,7 @@ pub(crate) enum Cause {
     InvalidUtf8,
     TimeOutOfRange,
     /// Wasmtime failed, not the guest's code.
-    Engine(String),
+    Engine(wasmtime::Error),
 }
 
 impl Cause {
@@ -52,7 +52,7 @@ impl From<wasmtime::Error> for Cause {
         error
             .downcast()
             .or_else(|error| error.downcast().map(Cause::Trapped))
-            .unwrap_or_else(|error| Cause::Engine(format!("{error:#}")))
+            .unwrap_or_else(Cause::Engine)
     }
 }
 
@@ -60,7 +60,13 @@ impl Failure {
     #[cold]
     pub fn into_error(self, function: &str) -> Error {
         let kind = if let Cause::Timeout(_) = self.cause { Kind::Timeout } else { Kind::Compute };
-        Error::new(kind, format!("transform `{function}` {}", self.cause)).in_row(self.row)
+        let error = Error::new(kind, format!("transform `{function}` {}", self.cause));
+        match self.cause {
+            Cause::Trapped(trap) => error.caused_by(trap),
+            Cause::Engine(cause) => error.caused_by(cause),
+            _ => error,
+        }
+        .in_row(self.row)
     }
 }
 
@@ -87,7 +93,7 @@ impl fmt::Display for Cause {
             Cause::TimeOutOfRange => {
                 f.write_str("returned a timestamp outside the years 1 to 9999")
             }
-            Cause::Engine(cause) => write!(f, "couldn't be run: {cause}"),
+            Cause::Engine(cause) => write!(f, "couldn't be run: {cause:#}"),
         }
     }
 }

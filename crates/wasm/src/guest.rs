@@ -89,8 +89,8 @@ impl Guest {
         if *is_guarded {
             store.set_epoch_deadline(1);
             clock::want_tick().map_err(|error| {
-                Cause::Engine(format!("can't start the thread that keeps time: {error}"))
-                    .in_row(first)
+                let error = wasmtime::Error::from(error);
+                Cause::Engine(error.context("can't start the thread that keeps time")).in_row(first)
             })?;
         }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use sha2::{Digest, Sha256};
-use skewless_core::{Error, Result, Signature};
+use skewless_core::{Error, Kind, Result, Signature};
 use skewless_udf::abi;
 use wasmparser::{BinaryReaderError, Parser, Payload};
 
@@ -56,7 +56,7 @@ impl Module {
             return Err(Error::definition("it isn't a core WebAssembly module"));
         }
         let outline = Outline::of(&bytes)
-            .map_err(|cause| Error::definition(format!("it is damaged: {cause}")))?;
+            .map_err(|cause| Error::wrap(Kind::Definition, cause).context("it is damaged"))?;
         if let Some(import) = outline.first_import {
             let hint = "a transform has no clock, randomness or I/O; \
                         build it for wasm32-unknown-unknown, without crates that need them";

@@ -3,7 +3,7 @@
 use jiter::{Jiter, JiterError, Peek};
 
 use super::{push_digits, push_text, push_value, refuse};
-use crate::{Column, Error, Result, Value};
+use crate::{Column, Error, Kind, Result, Value};
 
 /// Adds the value that `json` stands at, whose first byte is `peek`.
 #[inline]
@@ -34,7 +34,7 @@ pub fn push_json(column: &mut Column, json: &mut Jiter<'_>, peek: Peek) -> Resul
 #[inline]
 pub(super) fn digits<'j>(json: &'j mut Jiter<'_>, peek: Peek) -> Result<&'j str> {
     let digits = json.known_number_bytes(peek).map_err(json_error)?;
-    str::from_utf8(digits).map_err(|error| Error::input(error.to_string()))
+    str::from_utf8(digits).map_err(|error| Error::wrap(Kind::Input, error))
 }
 
 pub(super) fn push_list_text(column: &mut Column, text: &str) -> Result<()> {
@@ -53,4 +53,5 @@ pub(super) fn push_list_text(column: &mut Column, text: &str) -> Result<()> {
 #[cold]
 pub fn json_error(error: JiterError) -> Error {
     Error::input(format!("invalid JSON: {} at byte {}", error.error_type, error.index))
+        .caused_by(error)
 }

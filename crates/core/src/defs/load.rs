@@ -10,7 +10,7 @@ use toml::de::{DeTable, Deserializer};
 
 use super::places::File;
 use super::{AS_OF, Definitions};
-use crate::{Error, Location, Result, format};
+use crate::{Error, Kind, Location, Result, format};
 
 pub const FILE_NAME: &str = "skewless.toml";
 
@@ -142,13 +142,13 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 }
 
 fn included_files(folder: &Path, pattern: &str, place: Option<Location>) -> Result<Vec<PathBuf>> {
-    let refuse = |why: String| {
-        Error::definition(format!("can't include `{pattern}`: {why}")).at(place.clone())
+    let refuse = |why: crate::AnyError| {
+        let error = Error::wrap(Kind::Definition, why);
+        error.context(format_args!("can't include `{pattern}`")).at(place.clone())
     };
     let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    let paths = glob::glob(&whole.to_string_lossy()).map_err(|error| refuse(error.to_string()))?;
-    let paths: Vec<_> =
-        paths.collect::<Result<_, _>>().map_err(|error| refuse(error.to_string()))?;
+    let paths = glob::glob(&whole.to_string_lossy()).map_err(|error| refuse(error.into()))?;
+    let paths: Vec<_> = paths.collect::<Result<_, _>>().map_err(|error| refuse(error.into()))?;
     if paths.is_empty() && !pattern.contains(['*', '?', '[']) {
         return Err(refuse("there is no such file".into()));
     }
@@ -156,6 +156,9 @@ fn included_files(folder: &Path, pattern: &str, place: Option<Location>) -> Resu
 }
 
 /// Rewords serde's message. It lists the known keys in backticks, after the unknown one.
+///
+/// Serde passes nothing but text, even for our own errors and their hints, so this is the one place
+/// that reads it. `error` is not kept as the source: it holds the whole file, with any password.
 fn explain(file: &File, error: &toml::de::Error) -> Error {
     let message = error.message();
     let mut quoted = message.split('`').skip(1).step_by(2);

@@ -9,7 +9,7 @@ use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::{Csv, Declared, Table};
 use crate::time::{Duration, Epoch};
-use crate::{Column, Error, Result, Type, Value, convert};
+use crate::{Column, Error, Kind, Result, Type, Value, convert};
 
 /// The parameter, and by default the time column, of a snapshot table.
 pub const AS_OF: &str = "as_of";
@@ -85,7 +85,7 @@ pub fn literal(value: &toml::Value, ty: Option<Type>) -> Result<Column> {
             .hint("write a number, a string, a bool, a time, or a list of numbers or of strings")
     };
     let mut column = Column::new(ty.or_else(|| type_of(value)).ok_or_else(unusable)?);
-    push(&mut column, value).map_err(|error| Error::definition(error.message()))?;
+    push(&mut column, value).map_err(|error| error.bare().with_kind(Kind::Definition))?;
     Ok(column)
 }
 

@@ -11,7 +11,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::{Comparison, Op};
-use crate::{Column, Error, Result, Type, Value, convert, format};
+use crate::{Column, Error, Kind, Result, Type, Value, convert, format};
 
 const MOST_TOKENS: usize = 2_000;
 pub(super) const DEEPEST: usize = 200;
@@ -149,7 +149,8 @@ fn lower(tree: &ast::Expr, depth: usize) -> Result<Expression> {
 fn number(digits: &str) -> Result<Expression> {
     let mut column =
         Column::new(if digits.contains(['.', 'e', 'E']) { Type::Float } else { Type::Int });
-    convert::push_text(&mut column, digits).map_err(|error| Error::definition(error.message()))?;
+    convert::push_text(&mut column, digits)
+        .map_err(|error| error.bare().with_kind(Kind::Definition))?;
     Ok(Expression::Literal(column))
 }
 

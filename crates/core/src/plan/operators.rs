@@ -2,7 +2,7 @@
 
 use super::builder::Builder;
 use super::{Comparison, Exports, Op, Slot};
-use crate::{Column, Error, Result, Type, Value, convert, format};
+use crate::{Column, Error, Kind, Result, Type, Value, convert, format};
 
 /// An argument's slot, or `None` for the literal `null`.
 type Argument = Option<Slot>;
@@ -102,7 +102,7 @@ impl Builder<'_> {
         };
         let mut converted = Column::new(ty);
         convert::push_value(&mut converted, literal)
-            .map_err(|error| Error::definition(error.message()))?;
+            .map_err(|error| error.bare().with_kind(Kind::Definition))?;
         Ok(self.literal(converted))
     }
 

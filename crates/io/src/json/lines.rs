@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::{NullArray, RecordBatch};
 use arrow_schema::{DataType, Schema, SchemaRef};
 use foldhash::HashMap;
-use jiter::{Jiter, Peek};
+use jiter::{Jiter, JiterError, Peek};
 use skewless_core::convert::{json_error, push_text};
 use skewless_core::names::{Fit, Names};
 use skewless_core::{Column, Error, Field, Kind, Result, Type, format};
@@ -267,22 +267,19 @@ impl Lines {
 
     /// Gives `read` a parser that stands at the line's object.
     fn visit<'a>(&'a self, read: impl FnOnce(&mut Jiter<'a>) -> Result<()>) -> Result<()> {
+        const SYNTAX: &str =
+            "JSON Lines is UTF-8 with one whole object a line, and no array around them";
+        let advise = |error: Error| match error.find_source::<JiterError>() {
+            Some(_) => error.hint(SYNTAX),
+            None => error,
+        };
         let json = &mut parser(&self.line);
         let read = match json.peek() {
-            Ok(Peek::Object) => read(json).and_then(|()| json.finish().map_err(json_error)),
-            _ => Err(Error::input("the line is not a JSON object")),
-        };
-        read.map_err(|error| {
-            let is_syntax =
-                ["invalid JSON", "the line"].iter().any(|start| error.message().starts_with(start));
-            let error = error.in_row(self.count - 1);
-            if is_syntax {
-                error.hint(
-                    "JSON Lines is UTF-8 with one whole object a line, and no array around them",
-                )
-            } else {
-                error
+            Ok(Peek::Object) => {
+                read(json).and_then(|()| json.finish().map_err(json_error)).map_err(advise)
             }
-        })
+            _ => Err(Error::input("the line is not a JSON object").hint(SYNTAX)),
+        };
+        read.map_err(|error| error.in_row(self.count - 1))
     }
 }

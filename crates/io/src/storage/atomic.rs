@@ -47,7 +47,8 @@ impl AtomicFile {
 }
 
 fn create_beside(path: &Path) -> Result<NamedTempFile> {
-    let failed = |error: io::Error| Error::io("write", path, error.kind());
+    let failed =
+        |error: io::Error| Error::io("write", path, error.kind().to_string()).caused_by(error);
     if path.is_dir() {
         return Err(failed(io::ErrorKind::IsADirectory.into()));
     }

@@ -1,11 +1,12 @@
 //! Puts a store's failures in our own words, since its own quote requests, signatures and keys.
+//! For the same reason they are never kept as sources.
 
 use object_store::Error as Failure;
 use object_store::client::HttpError;
 use skewless_core::{Error, Kind};
 
 use super::cloud::Cloud;
-use super::network::{causes, root_cause};
+use super::network::{causes, root_cause, with_os_source};
 use super::place::Object;
 
 pub(super) const ABSENT: &str = "there is no such file";
@@ -60,7 +61,7 @@ pub(super) fn explain(verb: &str, object: &Object, failure: &Failure) -> Error {
     }
     let cause = without_variables(cloud, root_cause(failure));
     if causes(failure).any(|cause| cause.is::<HttpError>()) {
-        let error = error(&format!("the store can't be reached: {cause}"));
+        let error = with_os_source(error(&format!("the store can't be reached: {cause}")), failure);
         return error.with_kind(Kind::Unavailable).hint(cloud.address_hint());
     }
     error(&cause).hint(cloud.address_hint())

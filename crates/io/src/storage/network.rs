@@ -1,6 +1,7 @@
 //! Runs requests for callers that block.
 
 use std::error::Error;
+use std::io;
 use std::sync::mpsc;
 
 use skewless_core::fork::PerProcess;
@@ -35,4 +36,16 @@ pub(super) fn causes<'e>(
 /// Such as "Connection refused". Unlike the errors that wrap it, it quotes no URL.
 pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
     causes(error).last().unwrap_or(error).to_string()
+}
+
+/// Gives `error` the system's error within `failure` as its source. The rest of `failure` may quote
+/// a URL or a signature, and is left out.
+pub(crate) fn with_os_source(
+    error: skewless_core::Error,
+    failure: &(dyn Error + 'static),
+) -> skewless_core::Error {
+    match causes(failure).find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error()) {
+        Some(code) => error.caused_by(io::Error::from_raw_os_error(code)),
+        None => error,
+    }
 }

@@ -100,7 +100,8 @@ fn next_message<'a>(rest: &mut &'a [u8]) -> Result<Option<(Message<'a>, &'a [u8]
     let header = take(rest, length.into())?;
     // A header may point to one of its parts many times over.
     let limits = VerifierOptions { max_apparent_size: 16 * header.len(), ..Default::default() };
-    let message = root_as_message_with_opts(&limits, header).map_err(damaged)?;
+    let message =
+        root_as_message_with_opts(&limits, header).map_err(|error| damaged(error.to_string()))?;
     Ok(Some((message, take(rest, size(message.bodyLength())?)?)))
 }
 

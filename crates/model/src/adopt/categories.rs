@@ -6,7 +6,7 @@
 //! the lists is weighed by how many of the rows' values it leaves unexplained.
 
 use serde_json::Value as Json;
-use skewless_core::{Error, Result, Type, Value, format};
+use skewless_core::{Error, Kind, Result, Type, Value, format};
 use skewless_forest::{Forest, Recorded};
 
 use super::Observed;
@@ -24,7 +24,7 @@ struct Reading {
 pub(super) fn bind(forest: &Forest, inputs: &[Observed<'_>]) -> Result<Vec<(usize, Vec<Json>)>> {
     let lists: Vec<Vec<Json>> = serde_json::from_str(forest.pandas_categorical().unwrap_or("[]"))
         .map_err(|error| {
-        Error::input(format!("the booster's `pandas_categorical` can't be read: {error}"))
+        Error::wrap(Kind::Input, error).context("the booster's `pandas_categorical` can't be read")
     })?;
     let margin = inputs.first().map_or(0, |input| input.column.len() / 100).max(1);
 

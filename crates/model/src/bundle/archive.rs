@@ -6,7 +6,7 @@ use std::io::{Cursor, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use skewless_core::{Error, Kind, Result};
+use skewless_core::{AnyError, Error, Kind, Result};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, ZipArchive, ZipWriter};
 
@@ -79,8 +79,7 @@ impl Archive {
             }
             zip.finish().map(Cursor::into_inner)
         };
-        write()
-            .map_err(|error| Error::new(Kind::Internal, format!("can't pack the bundle: {error}")))
+        write().map_err(|error| Error::wrap(Kind::Internal, error).context("can't pack the bundle"))
     }
 
     /// Unpacks and verifies every file. Also returns the hash of the manifest.
@@ -89,8 +88,9 @@ impl Archive {
         struct Version {
             format: u32,
         }
-        let not_a_bundle =
-            |error| Error::bundle(format!("this is not a bundle, or it is damaged: {error}"));
+        let not_a_bundle = |error| {
+            Error::wrap(Kind::Bundle, error).context("this is not a bundle, or it is damaged")
+        };
         let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(not_a_bundle)?;
         if zip.decompressed_size().is_none_or(|size| size > MOST_BYTES.into()) {
             return Err(Error::bundle(format!(
@@ -146,8 +146,9 @@ fn from_json<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T> {
     serde_json::from_slice(bytes).map_err(|error| damaged(name, error))
 }
 
-fn damaged(name: &str, cause: impl std::fmt::Display) -> Error {
-    Error::bundle(format!("the bundle is damaged: {name}: {cause}"))
+fn damaged(name: &str, cause: impl Into<AnyError>) -> Error {
+    Error::wrap(Kind::Bundle, cause)
+        .context(format_args!("the bundle is damaged: {name}"))
         .hint("copy it again, or fit the model again")
 }
 

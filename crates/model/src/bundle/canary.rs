@@ -30,7 +30,7 @@ pub(super) fn replay(executor: &Executor, scorer: &Scorer, canaries: &[Canary]) 
         let replayed =
             compute(executor, scorer, &mut run, recorded.request.clone(), recorded.lookups.clone());
         let replayed = replayed
-            .map_err(|error| Error::bundle(format!("a canary row fails: {}", error.message())))?;
+            .map_err(|error| error.bare().with_kind(Kind::Bundle).context("a canary row fails"))?;
         let differing = recorded
             .features
             .iter()

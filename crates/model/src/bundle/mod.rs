@@ -124,7 +124,7 @@ impl Bundle {
         let (definitions, transforms, plan) = compile(&archive)?;
         let encoding = archive.json(ENCODING)?;
         let booster = str::from_utf8(archive.file(BOOSTER)?)
-            .map_err(|error| Error::bundle(format!("{BOOSTER}: {error}")))?;
+            .map_err(|error| Error::wrap(Kind::Bundle, error).context(BOOSTER))?;
         let scorer = Scorer::new(Forest::parse(booster)?, &encoding, &plan)?;
         let executor = Arc::new(Executor::new(plan, &transforms)?);
         canary::replay(&executor, &scorer, &archive.json::<Vec<_>>(CANARIES)?)?;

@@ -1,4 +1,5 @@
 //! One connection to a warehouse. Its errors come out as ours, with no secret in them.
+//! A driver's error may quote one, so it is never kept as a source.
 
 use adbc_core::options::{OptionDatabase, OptionValue};
 use adbc_core::{Connection, Database, Driver, Optionable, Statement};

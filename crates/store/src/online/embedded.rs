@@ -121,7 +121,7 @@ fn data_file(_: &Path) -> Option<u64> {
     None
 }
 
-fn unopened(folder: &Path, cause: impl std::fmt::Display) -> Error {
+fn unopened(folder: &Path, cause: impl Into<skewless_core::AnyError>) -> Error {
     Error::io("open the online store in", folder, cause)
         .hint("even its readers write to its lock file, so the folder must be writable")
 }

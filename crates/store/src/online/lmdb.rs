@@ -288,5 +288,5 @@ impl Place {
 
 #[cold]
 fn failed(error: heed::Error) -> Error {
-    Error::new(Kind::Unavailable, format!("the online store failed: {error}"))
+    Error::wrap(Kind::Unavailable, error).context("the online store failed")
 }

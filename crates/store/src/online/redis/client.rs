@@ -8,7 +8,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use futures_util::future::{join_all, select_ok};
 use redis::{Arg, Cmd, Pipeline, Value};
-use skewless_core::{Error, Kind, Result};
+use skewless_core::Result;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -119,8 +119,7 @@ impl Client {
             has_reconnected |= !error.is_cluster_error();
             pause = 2 * pause + Duration::from_millis(2);
         };
-        let cause = self.links.settings.describe(&error);
-        Err(Error::new(Kind::Unavailable, format!("the online store at {node} failed: {cause}")))
+        Err(self.links.settings.failed(error).context(format!("the online store at {node} failed")))
     }
 
     /// Drops a topology that has led to a failure, unless another request has done so.

@@ -8,7 +8,7 @@ use redis::{
     ClientTlsConfig, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisError, RedisResult,
     TlsCertificates,
 };
-use skewless_core::{Error, Result};
+use skewless_core::{Error, Kind, Result};
 
 use super::topology::Endpoint;
 
@@ -59,12 +59,17 @@ impl Settings {
         Ok(Settings { seed: Endpoint { host, port }, info })
     }
 
-    /// An error's text without the password, which a server that lacks AUTH quotes back.
-    pub fn describe(&self, error: &RedisError) -> String {
-        let text = error.to_string();
-        let text = text.split(", with args beginning").next().unwrap_or_default();
+    /// The error without the password, which a server that lacks AUTH quotes back. It is kept as
+    /// the source only if nothing had to be hidden.
+    pub fn failed(&self, error: RedisError) -> Error {
+        let whole = error.to_string();
+        let text = whole.split(", with args beginning").next().unwrap_or_default();
         let password = self.info.redis_settings().password().filter(|word| !word.is_empty());
-        password.map_or_else(|| text.to_owned(), |password| text.replace(password, "***"))
+        let shown = password.map_or_else(|| text.into(), |password| text.replace(password, "***"));
+        match shown == whole {
+            true => Error::wrap(Kind::Unavailable, error),
+            false => Error::new(Kind::Unavailable, shown),
+        }
     }
 
     /// A client for any node of the store, with the URL's credentials and certificates.
