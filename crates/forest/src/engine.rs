@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use crate::blocks::{self, Column, Layout, MOST_ROWS, Program, Sums};
+use crate::blocks::{self, Column, ColumnSet, MOST_ROWS, Program, Sums};
 use crate::features::Usage;
 use crate::masks::Masks;
 use crate::ranks::{Matrix, Rows, Scales, at_least};
@@ -17,7 +17,7 @@ const MOST_LEAVES: usize = 256;
 #[derive(Default)]
 pub struct Scratch {
     ranks: Vec<u32>,
-    places: Vec<usize>,
+    entries: Vec<usize>,
     columns: Vec<Column>,
 }
 
@@ -35,7 +35,7 @@ enum Stage {
 pub struct Engine {
     pub instruction_set: InstructionSet,
     scales: Scales,
-    layout: Layout,
+    column_set: ColumnSet,
     /// For each output.
     stages: Vec<Vec<Stage>>,
     smallest_block: usize,
@@ -46,12 +46,12 @@ impl Engine {
         let Tuning { instruction_set, mut mask_budget, smallest_block } = tuning;
         let vector_bytes = dispatch!(instruction_set.level, simd => vector_bytes(simd));
         let scales = Scales::new(features);
-        let mut layout = Layout::default();
+        let mut column_set = ColumnSet::default();
         let mut stage = |trees: &[&Tree]| {
             if !fits_simd(trees[0]) {
                 return Stage::Walk(Walk::new(trees, &scales));
             }
-            let program = |tree: &&Tree| Program::new(tree, &scales, &mut layout, vector_bytes);
+            let program = |tree: &&Tree| Program::new(tree, &scales, &mut column_set, vector_bytes);
             let programs = trees.iter().map(program).collect();
             let masks = Masks::new(trees, &scales, &mut mask_budget);
             let rest = &trees[masks.as_ref().map_or(0, Masks::tree_count)..];
@@ -64,7 +64,7 @@ impl Engine {
         };
         let stages: Vec<Vec<Stage>> = (0..outputs).map(stages_of).collect();
         let smallest_block = smallest_block.unwrap_or_else(|| break_even(&stages));
-        Engine { instruction_set, scales, layout, stages, smallest_block }
+        Engine { instruction_set, scales, column_set, stages, smallest_block }
     }
 
     pub fn describe(&self) -> String {
@@ -115,7 +115,7 @@ impl Engine {
     ) -> usize {
         let count = remaining.min(blocks::VECTORS * vector_bytes(simd));
         let rows = Rows::rank(simd, &self.scales, matrix, count, &mut scratch.ranks);
-        let columns = self.layout.fill(&self.scales, &rows, &mut scratch.columns);
+        let columns = self.column_set.fill(&self.scales, &rows, &mut scratch.columns);
         let sums = &mut Sums([0.0; MOST_ROWS]);
         for (output, stages) in self.stages.iter().enumerate() {
             sums.0.fill(0.0);
@@ -137,13 +137,13 @@ impl Engine {
     #[inline(always)]
     fn score_row<S: Simd>(&self, simd: S, matrix: Matrix, out: &mut [f64], scratch: &mut Scratch) {
         let row = Rows::rank(simd, &self.scales, matrix, 1, &mut scratch.ranks);
-        let places = at_least(&mut scratch.places, row.ranks.len(), 0);
+        let entries = at_least(&mut scratch.entries, row.ranks.len(), 0);
         for (stages, sum) in self.stages.iter().zip(out) {
             *sum = 0.0;
             for stage in stages {
                 let (masks, walk) = stage.for_one_row();
                 if let Some(masks) = masks {
-                    *sum = masks.add(simd, row.ranks, places, *sum);
+                    *sum = masks.add(simd, row.ranks, entries, *sum);
                 }
                 if let Some(walk) = walk {
                     walk.add(&row, std::slice::from_mut(sum));

@@ -5,13 +5,14 @@
 //! `docs/internals/forest.md` explains the kernels.
 
 mod blocks;
+mod cover;
 mod engine;
+mod feature_info;
 mod features;
 mod link;
 mod masks;
 mod quadrature;
 mod ranks;
-mod recorded;
 mod shap;
 mod text;
 mod tree;
@@ -22,14 +23,15 @@ use std::sync::OnceLock;
 
 use skewless_core::Result;
 
+pub use crate::cover::Cover;
 use crate::engine::Engine;
 pub use crate::engine::Scratch;
+pub use crate::feature_info::FeatureInfo;
 pub use crate::features::Importance;
 use crate::features::Usage;
-pub use crate::recorded::{Recorded, Traffic};
 use crate::shap::Explainer;
 use crate::text::Header;
-use crate::tree::Tree;
+use crate::tree::{Missing, Rule, Tree};
 pub use crate::tuning::{InstructionSet, Tuning};
 
 /// A booster, ready to score.
@@ -123,6 +125,24 @@ impl Forest {
     /// The categories that a feature's splits list, sorted. Any other scores as a missing value does.
     pub fn categories(&self, feature: usize) -> &[u32] {
         &self.features[feature].categories
+    }
+
+    /// The values that a feature had in training.
+    pub fn feature_info(&self, feature: usize) -> &FeatureInfo {
+        self.header.feature_infos.get(feature).unwrap_or(&FeatureInfo::Nothing)
+    }
+
+    /// Whether a feature is split as a number that was never missing, so that a null counts as zero.
+    pub fn was_never_missing(&self, feature: usize) -> bool {
+        let splits = self.trees.iter().flat_map(|tree| &tree.splits);
+        let mut own = splits.filter(|split| split.feature == feature).peekable();
+        own.peek().is_some()
+            && own.all(|split| matches!(split.rule, Rule::Above { missing: Missing::Nothing, .. }))
+    }
+
+    /// How many training rows went each way at the splits of the first trees.
+    pub fn cover(&self) -> Cover<'_> {
+        Cover::new(&self.trees, self.features.len())
     }
 
     /// The kernels and the instruction set in use, in words.

@@ -122,7 +122,7 @@ impl Masks {
         }
     }
 
-    /// `first` is the place in `index` of this group's line for rank 0.
+    /// `first` is the position in `index` of this group's line for rank 0.
     fn push_cut_lines(&mut self, first: usize, mut cuts: Vec<(Cut, Range<usize>)>, scale: &Scale) {
         if cuts.is_empty() {
             return;
@@ -141,20 +141,20 @@ impl Masks {
             let mut line = Line::FULL;
             let passed = cuts.iter().filter(|(cut, _)| cut.passes(rank, scale));
             passed.for_each(|(_, bits)| line.clear(bits));
-            let place = first + rank as usize * self.groups;
-            if line.0 != self.lines[self.index[place] as usize].0 {
-                self.index[place] = self.push_line(line);
+            let entry = first + rank as usize * self.groups;
+            if line.0 != self.lines[self.index[entry] as usize].0 {
+                self.index[entry] = self.push_line(line);
             }
         }
     }
 
     fn push_member_lines(&mut self, first: usize, members: Vec<(u32, Range<usize>)>) {
         for (rank, bits) in members {
-            let place = first + rank as usize * self.groups;
-            if self.index[place] == 0 {
-                self.index[place] = self.push_line(Line::FULL);
+            let entry = first + rank as usize * self.groups;
+            if self.index[entry] == 0 {
+                self.index[entry] = self.push_line(Line::FULL);
             }
-            self.lines[self.index[place] as usize].clear(&bits);
+            self.lines[self.index[entry] as usize].clear(&bits);
         }
     }
 
@@ -163,17 +163,17 @@ impl Masks {
         self.lines.len() as u32 - 1
     }
 
-    /// Adds each tree's value for one row to `sum`. `places` is scratch, as long as `ranks`.
+    /// Adds each tree's value for one row to `sum`. `entries` is scratch, as long as `ranks`.
     #[inline(always)]
-    pub fn add<S: Simd>(&self, simd: S, ranks: &[u32], places: &mut [usize], sum: f64) -> f64 {
-        for ((place, &rank), start) in places.iter_mut().zip(ranks).zip(&self.scale_starts) {
-            *place = start + rank as usize * self.groups;
+    pub fn add<S: Simd>(&self, simd: S, ranks: &[u32], entries: &mut [usize], sum: f64) -> f64 {
+        for ((entry, &rank), start) in entries.iter_mut().zip(ranks).zip(&self.scale_starts) {
+            *entry = start + rank as usize * self.groups;
         }
         match self.tree_words {
-            1 => self.add_groups::<S, 1>(simd, places, sum),
-            2 => self.add_groups::<S, 2>(simd, places, sum),
-            4 => self.add_groups::<S, 4>(simd, places, sum),
-            _ => self.add_groups::<S, 8>(simd, places, sum),
+            1 => self.add_groups::<S, 1>(simd, entries, sum),
+            2 => self.add_groups::<S, 2>(simd, entries, sum),
+            4 => self.add_groups::<S, 4>(simd, entries, sum),
+            _ => self.add_groups::<S, 8>(simd, entries, sum),
         }
     }
 
@@ -181,14 +181,14 @@ impl Masks {
     fn add_groups<S: Simd, const WORDS: usize>(
         &self,
         simd: S,
-        places: &[usize],
+        entries: &[usize],
         mut sum: f64,
     ) -> f64 {
         let (lines, index) = (&self.lines[..], &self.index[..]);
         for (group, values) in self.leaf_values.chunks(LINE_WORDS * 32).enumerate() {
             let mut vectors = [u32x16::splat(simd, u32::MAX); LINE_VECTORS];
-            for place in places {
-                let line = &lines[index[place + group] as usize];
+            for entry in entries {
+                let line = &lines[index[entry + group] as usize];
                 for (vector, words) in vectors.iter_mut().zip(line.0.chunks_exact(16)) {
                     *vector &= u32x16::from_slice(simd, words);
                 }

@@ -12,7 +12,7 @@ pub struct Lanes(pub [f64; LANES]);
 
 /// As many of a rule's points as fill a vector.
 pub struct Points {
-    pub places: Lanes,
+    pub nodes: Lanes,
     weights: [f64; LANES],
 }
 
@@ -22,7 +22,7 @@ impl Points {
         let sets = degree.div_ceil(2 * LANES);
         let set = |set| {
             let points: [_; LANES] = from_fn(|lane| point(set * LANES + lane, sets * LANES));
-            Points { places: Lanes(points.map(|p| p.0)), weights: points.map(|p| p.1) }
+            Points { nodes: Lanes(points.map(|p| p.0)), weights: points.map(|p| p.1) }
         };
         (0..sets).map(set).collect()
     }
@@ -32,7 +32,7 @@ impl Points {
     }
 }
 
-/// A place and its weight, from a root of the Legendre polynomial that Newton's method finds.
+/// A node and its weight, from a root of the Legendre polynomial that Newton's method finds.
 fn point(index: usize, count: usize) -> (f64, f64) {
     const ROUNDS: usize = 8;
     let mut x = libm::cos(PI * (index as f64 + 0.75) / (count as f64 + 0.5));

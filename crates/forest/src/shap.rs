@@ -97,7 +97,7 @@ impl Explainer {
 
 #[inline(always)]
 fn add_tree(steps: &[Step], row: &[f64], points: &Points, edges: &mut [Edge], sums: &mut [Lanes]) {
-    let t = points.places.0;
+    let t = points.nodes.0;
     edges[0] = ROOT;
     for (index, step) in steps.iter().enumerate() {
         let (above, earlier) = (&edges[step.edge], &edges[step.earlier]);

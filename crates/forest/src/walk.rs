@@ -12,7 +12,7 @@ const TREES_AT_ONCE: usize = 8;
 const NEVER: u32 = u32::MAX;
 
 /// A position in `nodes`, or the complement of one in `leaf_values`.
-type Place = i32;
+type NodeRef = i32;
 
 /// One shape for every kind of split: the parts that don't apply are set so as never to fire.
 struct Node {
@@ -23,12 +23,12 @@ struct Node {
     exceptions: [u32; 2],
     /// The first and last of this node's words in `sets`. The last is always zero.
     set: [u32; 2],
-    children: [Place; 2],
+    children: [NodeRef; 2],
 }
 
 /// Consecutive trees of one output.
 pub struct Walk {
-    roots: Vec<Place>,
+    roots: Vec<NodeRef>,
     nodes: Vec<Node>,
     /// Bitsets of the ranks that pass categorical splits.
     sets: Vec<u64>,
@@ -48,13 +48,13 @@ impl Walk {
         };
         for tree in trees {
             let (first_node, first_leaf) = (walk.nodes.len(), walk.leaf_values.len());
-            let place = |child| match child {
-                Child::Split(index) => first_node as Place + index as Place,
-                Child::Leaf(index) => !(first_leaf as Place + index as Place),
+            let node_ref = |child| match child {
+                Child::Split(index) => first_node as NodeRef + index as NodeRef,
+                Child::Leaf(index) => !(first_leaf as NodeRef + index as NodeRef),
             };
-            walk.roots.push(place(tree.root()));
+            walk.roots.push(node_ref(tree.root()));
             for split in &tree.splits {
-                walk.push_node(split, split.children.map(place), scales);
+                walk.push_node(split, split.children.map(node_ref), scales);
             }
             walk.leaf_values.extend(&tree.leaf_values);
             if !tree.linear_leaves.is_empty() {
@@ -69,7 +69,7 @@ impl Walk {
         self.roots.len()
     }
 
-    fn push_node(&mut self, split: &Split, children: [Place; 2], scales: &Scales) {
+    fn push_node(&mut self, split: &Split, children: [NodeRef; 2], scales: &Scales) {
         let (position, test) = scales.test(split);
         let scale = &scales.all[position];
         let mut node = Node {
@@ -102,17 +102,17 @@ impl Walk {
     /// Adds each tree's value to each row's sum.
     pub fn add(&self, rows: &Rows, sums: &mut [f64]) {
         for roots in self.roots.chunks(TREES_AT_ONCE) {
-            let start: [Place; TREES_AT_ONCE] =
+            let start: [NodeRef; TREES_AT_ONCE] =
                 std::array::from_fn(|tree| roots.get(tree).copied().unwrap_or(!0));
             for (row, sum) in sums[..rows.count].iter_mut().enumerate() {
-                let mut places = start;
-                while places.iter().fold(!0, |all, place| all & place) >= 0 {
-                    for place in &mut places {
-                        *place = self.descend(*place, rows, row);
+                let mut cursors = start;
+                while cursors.iter().fold(!0, |all, cursor| all & cursor) >= 0 {
+                    for cursor in &mut cursors {
+                        *cursor = self.descend(*cursor, rows, row);
                     }
                 }
-                for place in &places[..roots.len()] {
-                    *sum += self.leaf_value(!place as usize, rows, row);
+                for cursor in &cursors[..roots.len()] {
+                    *sum += self.leaf_value(!cursor as usize, rows, row);
                 }
             }
         }
@@ -120,13 +120,13 @@ impl Walk {
 
     /// One step down. A tree that has reached its leaf tests node 0 in vain, and stays.
     #[inline(always)]
-    fn descend(&self, place: Place, rows: &Rows, row: usize) -> Place {
-        let node = &self.nodes[place.max(0) as usize];
+    fn descend(&self, cursor: NodeRef, rows: &Rows, row: usize) -> NodeRef {
+        let node = &self.nodes[cursor.max(0) as usize];
         let rank = rows.ranks[node.scale as usize * rows.count + row];
         let is_exception = (rank == node.exceptions[0]) | (rank == node.exceptions[1]);
         let word = self.sets[(node.set[0] + rank / 64).min(node.set[1]) as usize];
         let passes = ((rank > node.cut) ^ is_exception) | (word >> (rank % 64) & 1 == 1);
-        select_unpredictable(place < 0, place, node.children[usize::from(passes)])
+        select_unpredictable(cursor < 0, cursor, node.children[usize::from(passes)])
     }
 
     fn leaf_value(&self, leaf: usize, rows: &Rows, row: usize) -> f64 {

@@ -1,20 +1,20 @@
 //! Binds a booster that was trained elsewhere to a model's features, or says why that isn't certain.
 
 mod categories;
-mod gaps;
+mod missing;
 mod ranges;
 mod swaps;
 
 use skewless_core::plan::{Feature, Plan};
 use skewless_core::{Batch, Column, Error, Result, Type, format};
-use skewless_forest::{Forest, Recorded};
+use skewless_forest::{FeatureInfo, Forest};
 
 use crate::bundle::Suspect;
 use crate::{Distribution, Encoder, Encoding, Input};
 
 pub use swaps::{interchangeable, swapped};
 
-/// A surprise that chance gives less than once in a billion times.
+/// A chi-squared that chance gives less than once in a billion times.
 const UNLIKELY: f64 = 40.0;
 
 impl Encoding {
@@ -50,7 +50,7 @@ impl Encoding {
         let observe = |(index, input): (usize, &Input)| {
             let mut columns = plan.features.iter().zip(&features.columns);
             let (feature, column) = columns.find(|(feature, _)| feature.name == input.feature)?;
-            Some(Observed::new(feature, forest.recorded(index), column.take(&rows)))
+            Some(Observed::new(feature, forest.feature_info(index), column.take(&rows)))
         };
         let observed = self.inputs.iter().enumerate().map(observe).collect::<Option<Vec<_>>>();
         let mut observed = observed.expect("`adopt` bound each input to a feature");
@@ -61,16 +61,16 @@ impl Encoding {
             observed[index].numbers.clear();
         }
 
-        let traffic = forest.traffic();
+        let cover = forest.cover();
         let pairs = interchangeable(forest, self, drifting);
         let encoded = encode(&Encoder::new(self, plan)?, &observed);
         let columns: Vec<_> = encoded.iter().map(Vec::as_slice).collect();
-        let few: Vec<_> = columns.iter().map(|numbers| a_few(numbers)).collect();
+        let few: Vec<_> = columns.iter().map(|numbers| subsample(numbers)).collect();
         let few: Vec<_> = few.iter().map(Vec::as_slice).collect();
-        for (input, surprise) in observed.iter_mut().zip(traffic.surprise(&few)) {
-            input.surprise = surprise;
+        for (input, chi_squared) in observed.iter_mut().zip(cover.chi_squared(&few)) {
+            input.chi_squared = chi_squared;
         }
-        swaps::check(&traffic, &pairs, &observed, &few)?;
+        swaps::check(&cover, &pairs, &observed, &few)?;
 
         let mut suspects = Vec::new();
         for (index, Input { feature, vocabulary }) in self.inputs.iter().enumerate() {
@@ -79,10 +79,10 @@ impl Encoding {
             }
             let (input, categories) = (&observed[index], vocabulary.as_ref().map(Vec::len));
             let nulls =
-                gaps::check_nulls((forest, &traffic), (index, input), categories, &columns)?;
+                missing::check_nulls((forest, &cover), (index, input), categories, &columns)?;
             let values = match vocabulary {
-                Some(list) => gaps::check_unseen(forest, (index, input), list)?,
-                None => ranges::check(&traffic, index, input)?,
+                Some(list) => missing::check_unseen(forest, (index, input), list)?,
+                None => ranges::check(&cover, index, input)?,
             };
             let reasons = nulls.into_iter().chain(values);
             suspects.extend(reasons.map(|reason| Suspect { feature: feature.clone(), reason }));
@@ -101,8 +101,8 @@ fn encode(encoder: &Encoder, inputs: &[Observed<'_>]) -> Vec<Vec<f64>> {
     inputs.iter().enumerate().map(encode).collect()
 }
 
-/// In more rows than these, the slightest drift would be a surprise.
-fn a_few(numbers: &[f64]) -> Vec<f64> {
+/// In more rows than these, the slightest drift would be significant.
+fn subsample(numbers: &[f64]) -> Vec<f64> {
     Distribution::sample_rows(numbers.len(), 1000).map(|row| numbers[row]).collect()
 }
 
@@ -153,24 +153,24 @@ fn bind_features<'a>(names: &[String], plan: &'a Plan) -> Result<Vec<&'a Feature
 /// The rows' values for one of the booster's inputs, beside what it recorded of its own.
 struct Observed<'a> {
     feature: &'a Feature,
-    recorded: &'a Recorded,
+    recorded: &'a FeatureInfo,
     column: Column,
     /// Those that are numbers, sorted.
     numbers: Vec<f64>,
-    /// As [`skewless_forest::Traffic::surprise`] gives it, once the categories are bound.
-    surprise: f64,
+    /// As [`skewless_forest::Cover::chi_squared`] gives it, once the categories are bound.
+    chi_squared: f64,
 }
 
 impl<'a> Observed<'a> {
-    fn new(feature: &'a Feature, recorded: &'a Recorded, column: Column) -> Observed<'a> {
+    fn new(feature: &'a Feature, recorded: &'a FeatureInfo, column: Column) -> Observed<'a> {
         let mut numbers: Vec<_> = column.iter().filter_map(|value| value.number()).collect();
         numbers.sort_unstable_by(f64::total_cmp);
-        Observed { feature, recorded, column, numbers, surprise: 0.0 }
+        Observed { feature, recorded, column, numbers, chi_squared: 0.0 }
     }
 
     /// Whether the trees divide these rows otherwise than the training rows, as drift too makes them.
     fn is_distributed_otherwise(&self) -> bool {
-        self.surprise > UNLIKELY
+        self.chi_squared > UNLIKELY
     }
 
     /// How many aren't null.

@@ -76,11 +76,11 @@ impl Bins {
         let (mut series, mut size) = (Vec::new(), 0);
         for (name, training, vocabulary) in inputs.chain(scores) {
             let is_whole =
-                |training: &&Distribution| training.counts.len() == training.marks.len() + 1;
+                |training: &&Distribution| training.counts.len() == training.bins.len() + 1;
             let unknown = Distribution { counts: vec![0], ..Distribution::default() };
             let training = training.filter(is_whole).cloned().unwrap_or(unknown);
             let (labels, codes) = match vocabulary {
-                Some(vocabulary) => categories(&training.marks, vocabulary),
+                Some(vocabulary) => categories(&training.bins, vocabulary),
                 None => (ranges(&training), None),
             };
             let start = size;
@@ -145,13 +145,13 @@ impl Bins {
             for (row, &x) in matrix[input * rows..][..rows].iter().enumerate() {
                 // An unseen category is encoded as a null is.
                 let is_unseen = x.is_nan() && !column(input).at(row).is_null();
-                counts[series.place(x) + usize::from(is_unseen)] += 1;
+                counts[series.bin_of(x) + usize::from(is_unseen)] += 1;
             }
         }
         predictions
             .iter()
             .zip(scores.iter().cycle())
-            .for_each(|(&x, series)| counts[series.place(x)] += 1);
+            .for_each(|(&x, series)| counts[series.bin_of(x)] += 1);
     }
 
     pub fn compare(&self, counts: &[u64]) -> Vec<Drift> {
@@ -163,12 +163,12 @@ impl Bins {
 
 impl Series {
     #[inline]
-    fn place(&self, x: f64) -> usize {
+    fn bin_of(&self, x: f64) -> usize {
         self.start
             + match &self.codes {
                 _ if x.is_nan() => self.labels.len(),
                 Some(codes) => codes[x as usize] as usize,
-                None => self.training.marks.iter().filter(|edge| **edge < x).count(),
+                None => self.training.bins.iter().filter(|edge| **edge < x).count(),
             }
     }
 
@@ -279,7 +279,7 @@ fn categories(
     (labels, Some(codes))
 }
 
-fn ranges(Distribution { marks: edges, counts, .. }: &Distribution) -> Vec<String> {
+fn ranges(Distribution { bins: edges, counts, .. }: &Distribution) -> Vec<String> {
     let short = |edge: f64| format!("{edge:.3e}").parse::<f64>().unwrap_or(edge) + 0.0;
     let is_one_value =
         |bin: usize| (1..edges.len()).contains(&bin) && edges[bin - 1].next_up() == edges[bin];

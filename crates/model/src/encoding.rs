@@ -23,7 +23,7 @@ pub struct Encoding {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
     pub feature: String,
-    /// A value's code is its place here, and any other value is missing. Without one, a value is its own number.
+    /// A value's code is its position here, and any other value is missing. Without one, a value is its own number.
     pub vocabulary: Option<Vec<Json>>,
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn typed(vocabulary: &[Json], ty: Type) -> Option<Column> {
 
 /// An encoding, bound to a plan's features.
 pub struct Encoder {
-    /// Each input's place among the features, and its codes.
+    /// Each input's position among the features, and its codes.
     inputs: Vec<(usize, Option<Codes>)>,
 }
 
@@ -127,14 +127,14 @@ impl Encoder {
             let unfit = || {
                 Error::bundle(format!("the encoding of `{name}` doesn't fit the model's features"))
             };
-            let place =
+            let position =
                 plan.features.iter().position(|feature| feature.name == *name).ok_or_else(unfit)?;
-            match (vocabulary, plan.features[place].ty) {
+            match (vocabulary, plan.features[position].ty) {
                 (Some(vocabulary), ty) => {
-                    Ok((place, Some(Codes::new(&typed(vocabulary, ty).ok_or_else(unfit)?))))
+                    Ok((position, Some(Codes::new(&typed(vocabulary, ty).ok_or_else(unfit)?))))
                 }
                 (None, ty) if ty == Type::String || ty.item().is_some() => Err(unfit()),
-                (None, _) => Ok((place, None)),
+                (None, _) => Ok((position, None)),
             }
         };
         Ok(Encoder { inputs: encoding.inputs.iter().map(bind).collect::<Result<_>>()? })
@@ -144,9 +144,9 @@ impl Encoder {
         self.inputs.len()
     }
 
-    /// The place among the plan's features of each input.
+    /// The position among the plan's features of each input.
     pub fn features(&self) -> impl Iterator<Item = usize> {
-        self.inputs.iter().map(|(place, _)| *place)
+        self.inputs.iter().map(|(position, _)| *position)
     }
 
     /// Writes the numbers of one input, with NaN for a null. A constant fills all of `out`.

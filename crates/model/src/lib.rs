@@ -12,6 +12,6 @@ mod transforms;
 pub use bundle::Bundle;
 pub use encoding::{Encoder, Encoding, Input};
 pub use executor::{Executor, Run};
-pub use profile::{Distribution, Profile};
+pub use profile::{Distribution, Profile, mode};
 pub use scorer::{Scorer, Scores};
 pub use transforms::Transforms;

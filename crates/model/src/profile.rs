@@ -16,7 +16,8 @@ pub struct Distribution {
     pub rows: usize,
     pub nulls: usize,
     /// For a categorical feature, its commonest codes. Otherwise, the edges between its bins.
-    pub marks: Vec<f64>,
+    #[serde(rename = "marks")]
+    pub bins: Vec<f64>,
     /// For each code or bin. The last is for all other codes, or for what is above the last edge.
     pub counts: Vec<usize>,
 }
@@ -30,7 +31,7 @@ impl Distribution {
         let rows = sorted.len();
         sorted.retain(|x| !x.is_nan());
         sorted.sort_unstable_by(f64::total_cmp);
-        let (marks, mut counts): (Vec<_>, Vec<_>) = if is_categorical {
+        let (bins, mut counts): (Vec<_>, Vec<_>) = if is_categorical {
             let mut codes: Vec<_> =
                 sorted.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
             // The commonest of many rare codes were only lucky, and would seem to fall in live rows.
@@ -47,7 +48,7 @@ impl Distribution {
             edges(&sorted).into_iter().scan(0, count).unzip()
         };
         counts.push(sorted.len() - counts.iter().sum::<usize>());
-        Distribution { rows, nulls: rows - sorted.len(), marks, counts }
+        Distribution { rows, nulls: rows - sorted.len(), bins, counts }
     }
 
     /// Counts the unseen categories of the column that was encoded among the other codes, as those
@@ -66,6 +67,13 @@ impl Distribution {
         let (stride, mut rng) = (rows.div_ceil(most).max(1), fastrand::Rng::with_seed(0));
         (0..rows).step_by(stride).map(move |start| rng.usize(start..rows.min(start + stride)))
     }
+}
+
+/// The commonest of some numbers, and the greatest of those if they tie.
+pub fn mode(numbers: &[f64]) -> Option<f64> {
+    let mut sorted = numbers.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    sorted.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0])
 }
 
 /// Deciles. A value that is common has a bin to itself, and so has what lies beyond either end,

@@ -2,7 +2,7 @@
 
 use skewless_core::{Error, Result};
 
-use crate::fit::Job;
+use crate::job::Job;
 
 pub fn check_bounds(job: &Job) -> Result<()> {
     let features = job.names.len();

@@ -6,25 +6,14 @@ use skewless_core::{Error, Result, fork};
 
 use crate::booster::Trainer;
 use crate::bounds::check_bounds;
-use crate::dataset::{Dataset, Examples};
+use crate::dataset::Dataset;
 use crate::ffi::Library;
+use crate::job::Job;
 use crate::metrics::{Meter, choose_metrics, named};
 use crate::params::Params;
 use crate::stopping::{Checkpoint, EarlyStopping};
 
 const DEFAULT_ROUNDS: usize = 100;
-
-/// What to fit.
-#[derive(Clone, Copy, Debug)]
-pub struct Job<'a> {
-    pub names: &'a [String],
-    /// The positions in `names` of the categorical features.
-    pub categorical: &'a [usize],
-    pub params: &'a Params,
-    pub train: Examples<'a>,
-    /// Rows for metrics and early stopping.
-    pub holdout: Option<Examples<'a>>,
-}
 
 /// How far a fit has come.
 #[derive(Clone, Debug, PartialEq)]

@@ -14,7 +14,7 @@ const SLICE_BYTES: usize = 64 << 10;
 /// What a guest that can't be interrupted may read in a slice, counting constants once a row.
 const UNINTERRUPTED_BYTES: usize = 1 << 20;
 
-/// Rows that go to the guest together, and the room that they need there.
+/// Rows that go to the guest together, and the bytes that they need there.
 pub(crate) struct Slice {
     pub rows: Range<usize>,
     pub bytes: usize,
@@ -34,8 +34,8 @@ impl Slice {
             let (mut fixed, mut varying) = (ARGUMENTS_AT, 0);
             for arg in args.clone() {
                 match arg.len() {
-                    1 => fixed += room(arg, 0..1),
-                    _ => varying += room(arg, rows.clone()),
+                    1 => fixed += size_bound(arg, 0..1),
+                    _ => varying += size_bound(arg, rows.clone()),
                 }
             }
             // Constants are copied for each slice, so large ones call for large slices.
@@ -50,16 +50,16 @@ impl Slice {
         }
     }
 
-    /// `room` has at least `self.bytes`, and the guest knows it by the aligned pointer `base`.
+    /// `buffer` has at least `self.bytes`, and the guest knows it by the aligned pointer `base`.
     #[inline]
     pub fn write<'a>(
         &self,
         args: impl Iterator<Item = &'a Column> + Clone,
-        room: &mut [u8],
+        buffer: &mut [u8],
         base: usize,
     ) {
         let used = ARGUMENTS_AT + args.clone().count() * COLUMN_BYTES;
-        let mut writer = Writer { room, base, used };
+        let mut writer = Writer { buffer, base, used };
         let mut call = [0; ARGUMENTS_AT / 4];
         call[0] = self.rows.len() as u32;
         writer.set(0, &call);
@@ -75,20 +75,20 @@ impl Slice {
 
 /// An upper bound on what `Writer::column` takes.
 #[inline(always)]
-fn room(column: &Column, rows: Range<usize>) -> usize {
+fn size_bound(column: &Column, rows: Range<usize>) -> usize {
     const OVERHEAD: usize = COLUMN_BYTES + size_of::<u32>() + 4 * ALIGNMENT;
     let contents = match column.data() {
         Data::String { offsets, .. } => covered(offsets, &rows).len(),
-        Data::List { offsets, items } => room_for_items(items, covered(offsets, &rows)),
+        Data::List { offsets, items } => items_size_bound(items, covered(offsets, &rows)),
         _ => 0,
     };
     OVERHEAD + rows.len() * (size_of::<bool>() + size_of::<i64>()) + contents
 }
 
-/// Apart, so that `room` isn't recursive and can be inlined.
+/// Apart, so that `size_bound` isn't recursive and can be inlined.
 #[inline(never)]
-fn room_for_items(items: &Column, rows: Range<usize>) -> usize {
-    room(items, rows)
+fn items_size_bound(items: &Column, rows: Range<usize>) -> usize {
+    size_bound(items, rows)
 }
 
 #[inline]
@@ -97,7 +97,7 @@ fn covered(offsets: &[usize], rows: &Range<usize>) -> Range<usize> {
 }
 
 struct Writer<'m> {
-    room: &'m mut [u8],
+    buffer: &'m mut [u8],
     base: usize,
     used: usize,
 }
@@ -131,8 +131,8 @@ impl Writer<'_> {
 
     fn add_offsets(&mut self, offsets: &[usize], rows: Range<usize>) -> u32 {
         let offsets = &offsets[rows.start..=rows.end];
-        let (pointer, room) = self.take(offsets.len() * size_of::<u32>());
-        for (to, offset) in room.as_chunks_mut().0.iter_mut().zip(offsets) {
+        let (pointer, buffer) = self.take(offsets.len() * size_of::<u32>());
+        for (to, offset) in buffer.as_chunks_mut().0.iter_mut().zip(offsets) {
             *to = ((offset - offsets[0]) as u32).to_le_bytes();
         }
         pointer
@@ -140,8 +140,8 @@ impl Writer<'_> {
 
     #[inline(always)]
     fn add<T: NoUninit>(&mut self, values: &[T]) -> u32 {
-        let (pointer, room) = self.take(size_of_val(values));
-        room.copy_from_slice(cast_slice(values));
+        let (pointer, buffer) = self.take(size_of_val(values));
+        buffer.copy_from_slice(cast_slice(values));
         pointer
     }
 
@@ -149,11 +149,11 @@ impl Writer<'_> {
     fn take(&mut self, bytes: usize) -> (u32, &mut [u8]) {
         let at = self.used.next_multiple_of(ALIGNMENT);
         self.used = at + bytes;
-        ((self.base + at) as u32, &mut self.room[at..self.used])
+        ((self.base + at) as u32, &mut self.buffer[at..self.used])
     }
 
     #[inline(always)]
     fn set(&mut self, at: usize, words: &[u32]) {
-        self.room[at..][..size_of_val(words)].copy_from_slice(cast_slice(words));
+        self.buffer[at..][..size_of_val(words)].copy_from_slice(cast_slice(words));
     }
 }

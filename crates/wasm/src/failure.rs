@@ -6,7 +6,7 @@ use std::time::Duration;
 use skewless_core::{Error, Kind};
 use wasmtime::Trap;
 
-use crate::guest::MEMORY_BYTES;
+use crate::limits::MEMORY_BYTES;
 
 pub(crate) struct Failure {
     pub cause: Cause,
@@ -75,6 +75,7 @@ impl fmt::Display for Cause {
         match self {
             Cause::Refused(message) if message.is_empty() => f.write_str("failed"),
             Cause::Refused(message) => write!(f, "failed: {message}"),
+            // A guest leaves only text, and that of a Rust panic already says what happened.
             Cause::Aborted(message) if message.starts_with("panicked") => f.write_str(message),
             Cause::Aborted(message) => write!(f, "aborted: {message}"),
             Cause::Trapped(Trap::StackOverflow) => f.write_str("overflowed its stack"),

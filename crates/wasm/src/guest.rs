@@ -11,15 +11,12 @@ use crate::arguments::Slice;
 use crate::clock::{self, Clock};
 use crate::failure::{Cause, Failure};
 use crate::layout::{self, ALIGNMENT, CallWords, RESULT_AT};
+use crate::limits::{MEMORY_BYTES, MESSAGE_BYTES, TABLE_ELEMENTS, TABLES};
 use crate::module::MEMORY;
 use crate::results;
 
-pub(crate) const MEMORY_BYTES: usize = 256 << 20;
-const TABLE_ELEMENTS: usize = 100_000;
-const TABLES: usize = 4;
-const MESSAGE_BYTES: usize = 1000;
-/// The least room asked for, so that small calls of varying size don't keep asking.
-const LEAST_ROOM: usize = 96 << 10;
+/// The smallest buffer asked for, so that small calls of varying size don't keep asking.
+const SMALLEST_BUFFER: usize = 96 << 10;
 
 pub(crate) struct Guest {
     store: Store<State>,
@@ -34,7 +31,7 @@ struct Exports {
     reserve: TypedFunc<u32, u32>,
     functions: Vec<TypedFunc<u32, u32>>,
     /// Where the guest lets calls be written.
-    room: Range<usize>,
+    buffer: Range<usize>,
 }
 
 #[derive(Default)]
@@ -98,12 +95,12 @@ impl Guest {
             Some(exports) => exports,
             None => exports.insert(Exports::new(store, compiled).map_err(|e| trapped(store, e))?),
         };
-        if exports.room.len() < slice.bytes {
-            exports.make_room(store, slice.bytes).map_err(|error| trapped(store, error))?;
+        if exports.buffer.len() < slice.bytes {
+            exports.reserve_buffer(store, slice.bytes).map_err(|error| trapped(store, error))?;
         }
-        let call = exports.room.start;
+        let call = exports.buffer.start;
         let (memory, state) = exports.memory.data_and_store_mut(&mut *store);
-        slice.write(args, &mut memory[exports.room.clone()], call);
+        slice.write(args, &mut memory[exports.buffer.clone()], call);
         state.call = Some((exports.memory, call));
 
         match exports.functions[function].call(&mut *store, call as u32) {
@@ -131,24 +128,29 @@ impl Exports {
         let mut function = |name: &str| instance.get_typed_func(&mut *store, name);
         let reserve = function(abi::RESERVE)?;
         let functions = compiled.module().exports().iter().map(|name| function(name));
-        Ok(Exports { memory, reserve, functions: functions.collect::<Result<_, _>>()?, room: 0..0 })
+        Ok(Exports {
+            memory,
+            reserve,
+            functions: functions.collect::<Result<_, _>>()?,
+            buffer: 0..0,
+        })
     }
 
     #[cold]
-    fn make_room(&mut self, store: &mut Store<State>, bytes: usize) -> wasmtime::Result<()> {
+    fn reserve_buffer(&mut self, store: &mut Store<State>, bytes: usize) -> wasmtime::Result<()> {
         if bytes > MEMORY_BYTES {
             return Err(Cause::Memory.into());
         }
-        let bytes = bytes.max(LEAST_ROOM);
+        let bytes = bytes.max(SMALLEST_BUFFER);
         let start = self.reserve.call(&mut *store, bytes as u32)? as usize;
         if start == 0 {
             return Err(Cause::Memory.into());
         }
-        // Memory never shrinks, so the room stays within it.
+        // Memory never shrinks, so the buffer stays within it.
         if !start.is_multiple_of(ALIGNMENT) || start + bytes > self.memory.data_size(&*store) {
             return Err(Cause::WildPointer.into());
         }
-        self.room = start..start + bytes;
+        self.buffer = start..start + bytes;
         Ok(())
     }
 }

@@ -61,8 +61,8 @@ impl Instance {
         rows: usize,
         out: &mut Column,
     ) -> Result<(), Failure> {
-        // A row that ran out of memory in company. The fault may be its neighbours', so it gets a
-        // sandbox to itself.
+        // A row that ran out of memory in a shared sandbox. Earlier rows may be at fault, so it is
+        // retried in a new one.
         let mut starved = None;
         while out.len() < rows && self.allowance.check(out.bytes()).is_ok() {
             let next = out.len();

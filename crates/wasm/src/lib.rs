@@ -12,6 +12,7 @@ mod failure;
 mod guest;
 mod instance;
 mod layout;
+mod limits;
 mod module;
 mod purity;
 mod records;

@@ -33,13 +33,13 @@ enum Recipe {
 
 /// The columns that the trees read.
 #[derive(Default)]
-pub struct Layout {
+pub struct ColumnSet {
     /// Each with the position of its scale.
     recipes: Vec<(usize, Recipe)>,
     positions: HashMap<(usize, Recipe), u32>,
 }
 
-impl Layout {
+impl ColumnSet {
     /// A column, and the byte above which its rows pass `cut`.
     pub fn for_cut(&mut self, scale: usize, cut: Cut) -> (u32, i8) {
         let first = cut.rank - (cut.rank - 1) % CUTS_IN_SPAN;

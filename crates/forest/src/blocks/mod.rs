@@ -10,7 +10,7 @@ mod leaves;
 use fearless_simd::{i8x16, prelude::*};
 
 use self::columns::RANKS_IN_SET;
-pub use self::columns::{Column, Layout, MOST_ROWS};
+pub use self::columns::{Column, ColumnSet, MOST_ROWS};
 use self::leaves::Leaves;
 pub use self::leaves::Sums;
 use crate::ranks::{Scales, Test};
@@ -62,7 +62,12 @@ pub struct Program {
 
 impl Program {
     /// The tree must have at most 256 leaves, none of them linear.
-    pub fn new(tree: &Tree, scales: &Scales, layout: &mut Layout, vector_bytes: usize) -> Program {
+    pub fn new(
+        tree: &Tree,
+        scales: &Scales,
+        column_set: &mut ColumnSet,
+        vector_bytes: usize,
+    ) -> Program {
         let (mut levels, mut cuts, mut sets) = (Vec::new(), Vec::new(), Vec::new());
         let mut values = vec![0.0; tree.leaf_values.len()];
         let mut last_slot = 0;
@@ -83,11 +88,11 @@ impl Program {
                 let (from, to) = (Splat::new(slot), Splat::new(last_slot));
                 match scales.test(split) {
                     (scale, Test::Above(cut)) => {
-                        let (column, limit) = layout.for_cut(scale, cut);
+                        let (column, limit) = column_set.for_cut(scale, cut);
                         cuts.push(CutStep { column, limit: Splat::new(limit as u8), from, to });
                     }
                     (scale, Test::Among(ranks)) => sets.extend(spans(&ranks).map(|(span, set)| {
-                        let (byte_column, bit_column) = layout.for_set(scale, span);
+                        let (byte_column, bit_column) = column_set.for_set(scale, span);
                         SetStep { byte_column, bit_column, set, from, to }
                     })),
                 }

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use skewless_core::{Error, Result};
 
 use self::fields::Fields;
+use crate::feature_info::FeatureInfo;
 use crate::link::Link;
-use crate::recorded::Recorded;
 use crate::tree::Tree;
 
 const HEADER_KEYS: &[&str] = &[
@@ -37,7 +37,7 @@ pub struct Header {
     pub link: Link,
     pub average_output: bool,
     /// One for each feature, or none.
-    pub recorded: Vec<Recorded>,
+    pub feature_infos: Vec<FeatureInfo>,
     pub parameters: BTreeMap<String, String>,
     pub declared_categorical: Vec<usize>,
     pub pandas_categorical: Option<String>,
@@ -114,14 +114,14 @@ fn header(fields: &Fields) -> Result<Header> {
         "xentlambda" => "cross_entropy_lambda",
         name => name,
     };
-    let recorded = fields.list::<String>("feature_infos", features).unwrap_or_default();
+    let infos = fields.list::<String>("feature_infos", features).unwrap_or_default();
     Ok(Header {
         feature_names: fields.list("feature_names", features)?,
         outputs,
         objective: objective.into(),
         link: Link::parse(objective, options, outputs)?,
         average_output: fields.has("average_output"),
-        recorded: recorded.iter().map(|entry| Recorded::parse(entry)).collect(),
+        feature_infos: infos.iter().map(|entry| FeatureInfo::parse(entry)).collect(),
         parameters: BTreeMap::new(),
         declared_categorical: Vec::new(),
         pandas_categorical: None,

@@ -1,6 +1,6 @@
 //! What a forest tells about its model.
 
-use skewless_forest::{Forest, Importance, Recorded, Scratch};
+use skewless_forest::{FeatureInfo, Forest, Importance, Scratch};
 
 use crate::support::{CATEGORICAL, NAMES, assert_agrees, train};
 
@@ -97,17 +97,17 @@ fn early_v2_models_are_read() {
 fn a_model_tells_what_its_training_rows_were_like() {
     let counted = "leaf_value=1 2 4\nleaf_count=60 10 30\ninternal_count=100 40";
     let forest = Forest::parse(&SMALL.replace("leaf_value=1 2 4", counted)).unwrap();
-    assert_eq!(forest.recorded(0), &Recorded::Range { min: 0.0, max: 9.0 });
-    assert_eq!(forest.recorded(1), &Recorded::Categories(vec![0, 1, 2]));
-    assert_eq!(forest.recorded(2), &Recorded::Nothing);
+    assert_eq!(forest.feature_info(0), &FeatureInfo::Range { min: 0.0, max: 9.0 });
+    assert_eq!(forest.feature_info(1), &FeatureInfo::Categories(vec![0, 1, 2]));
+    assert_eq!(forest.feature_info(2), &FeatureInfo::Nothing);
 
     // 60 of the 100 rows had a size up to 5.5.
-    let traffic = forest.traffic();
+    let cover = forest.cover();
     let shares =
-        [(0.0, 5.0), (6.0, 9.0), (5.0, 6.0)].map(|(low, high)| traffic.share_outside(0, low, high));
+        [(0.0, 5.0), (6.0, 9.0), (5.0, 6.0)].map(|(low, high)| cover.share_outside(0, low, high));
     assert_eq!(shares, [0.4, 0.6, 0.0]);
     // 20 small rows against 60 and 40: 120 * (20 * 40)^2 / (20 * 100 * 80 * 40).
-    assert_eq!(traffic.surprise(&[&[1.0; 20], &[0.0; 20], &[0.0; 20]]), [12.0, 0.0, 0.0]);
+    assert_eq!(cover.chi_squared(&[&[1.0; 20], &[0.0; 20], &[0.0; 20]]), [12.0, 0.0, 0.0]);
 }
 
 #[test]

@@ -7,17 +7,17 @@
 
 use serde_json::Value as Json;
 use skewless_core::{Error, Kind, Result, Type, Value, format};
-use skewless_forest::{Forest, Recorded};
+use skewless_forest::{FeatureInfo, Forest};
 
 use super::Observed;
 use crate::encoding::{Codes, typed};
 
 /// One way to hand out the first few lists.
 #[derive(Clone, Default)]
-struct Reading {
+struct Assignment {
     /// The input that takes each list.
     owners: Vec<usize>,
-    misfits: usize,
+    unexplained: usize,
 }
 
 /// Each input that has a list, with that list.
@@ -28,30 +28,32 @@ pub(super) fn bind(forest: &Forest, inputs: &[Observed<'_>]) -> Result<Vec<(usiz
     })?;
     let margin = inputs.first().map_or(0, |input| input.column.len() / 100).max(1);
 
-    // The two best readings of the inputs so far, by how many lists they have handed out.
-    let mut best: Vec<Vec<Reading>> = vec![Vec::new(); lists.len() + 1];
-    best[0].push(Reading::default());
+    // The two best assignments of the inputs so far, by how many lists they have handed out.
+    let mut best: Vec<Vec<Assignment>> = vec![Vec::new(); lists.len() + 1];
+    best[0].push(Assignment::default());
     for (index, input) in inputs.iter().enumerate() {
         let mut next = vec![Vec::new(); lists.len() + 1];
-        let as_itself = misfits_without_a_list(input);
-        for (taken, readings) in best.iter().enumerate().filter(|(_, found)| !found.is_empty()) {
-            let as_codes = lists.get(taken).and_then(|list| misfits_with(input, list, margin));
-            for Reading { owners, misfits } in readings {
-                let reading = |owners, more| Reading { owners, misfits: misfits + more };
-                next[taken].extend(as_itself.map(|more| reading(owners.clone(), more)));
+        let as_itself = unexplained_without_a_list(input);
+        for (taken, assignments) in best.iter().enumerate().filter(|(_, found)| !found.is_empty()) {
+            let as_codes = lists.get(taken).and_then(|list| unexplained_with(input, list, margin));
+            for Assignment { owners, unexplained } in assignments {
+                let assignment =
+                    |owners, more| Assignment { owners, unexplained: unexplained + more };
+                next[taken].extend(as_itself.map(|more| assignment(owners.clone(), more)));
                 if let Some(more) = as_codes {
-                    next[taken + 1].push(reading([owners, &[index][..]].concat(), more));
+                    next[taken + 1].push(assignment([owners, &[index][..]].concat(), more));
                 }
             }
         }
-        for readings in &mut next {
-            readings.sort_by_key(|reading| reading.misfits);
-            // Readings that differ only in inputs which no tree reads give the same scores.
-            readings.dedup_by_key(|reading| {
-                let read = reading.owners.iter().map(|&owner| forest.reads(owner).then_some(owner));
+        for assignments in &mut next {
+            assignments.sort_by_key(|assignment| assignment.unexplained);
+            // Assignments that differ only in inputs which no tree reads give the same scores.
+            assignments.dedup_by_key(|assignment| {
+                let read =
+                    assignment.owners.iter().map(|&owner| forest.reads(owner).then_some(owner));
                 read.collect::<Vec<_>>()
             });
-            readings.truncate(2);
+            assignments.truncate(2);
         }
         best = next;
     }
@@ -75,7 +77,7 @@ pub(super) fn bind(forest: &Forest, inputs: &[Observed<'_>]) -> Result<Vec<(usiz
                      each `category` holds values of its feature's declared type",
                 ))
         }
-        [first, second] if second.misfits < first.misfits + margin => {
+        [first, second] if second.unexplained < first.unexplained + margin => {
             let names =
                 names(&|index| first.owners.contains(&index) != second.owners.contains(&index));
             Err(Error::input(format!("{described} are ambiguous among {names}")).hint(
@@ -88,24 +90,24 @@ pub(super) fn bind(forest: &Forest, inputs: &[Observed<'_>]) -> Result<Vec<(usiz
 }
 
 /// How many values the booster can't have seen, if it was given them as they are.
-fn misfits_without_a_list(input: &Observed<'_>) -> Option<usize> {
+fn unexplained_without_a_list(input: &Observed<'_>) -> Option<usize> {
     (input.feature.ty != Type::String).then(|| input.outside_record())
 }
 
-/// The same, if it was given their places in `list`. `None` if it recorded what is no such place.
-fn misfits_with(input: &Observed<'_>, list: &[Json], margin: usize) -> Option<usize> {
+/// The same, if it was given their positions in `list`. `None` if it recorded what is no such position.
+fn unexplained_with(input: &Observed<'_>, list: &[Json], margin: usize) -> Option<usize> {
     let vocabulary = typed(list, input.feature.ty)?;
     let last = list.len() as f64 - 1.0;
     let (min, max) = input.recorded.span().unwrap_or((0.0, last));
     let is_code = |code: f64| code.fract() == 0.0 && (0.0..=last).contains(&code);
-    if *input.recorded != Recorded::Nothing && !(is_code(min) && is_code(max)) {
+    if *input.recorded != FeatureInfo::Nothing && !(is_code(min) && is_code(max)) {
         return None;
     }
     // The usual owner is categorical, and had the last value in training.
-    let is_number = !matches!(input.recorded, Recorded::Categories(_));
+    let is_number = !matches!(input.recorded, FeatureInfo::Categories(_));
     let oddities = usize::from(is_number) + usize::from(max < last);
     // Where the values are their own codes the rows can't tell, and it bears only on unseen values.
-    // Elsewhere one oddity proves nothing, since the other reading may have the other.
+    // Elsewhere one oddity proves nothing, since the other assignment may have the other.
     let is_own_code = |(value, code): (Value<'_>, u32)| value.number() == Some(code.into());
     let oddities =
         if vocabulary.iter().zip(0..).all(is_own_code) { oddities } else { oddities / 2 };

@@ -4,7 +4,7 @@
 //! mismatch. Each test here looks for what scaling or recoding a column leaves behind.
 
 use skewless_core::{Result, Type};
-use skewless_forest::{Recorded, Traffic};
+use skewless_forest::{Cover, FeatureInfo};
 
 use super::Observed;
 use super::categories::fewest_to_judge;
@@ -18,7 +18,7 @@ const OTHER_UNITS: &str = "mostly of quite another size, as if in other units";
 
 /// Refuses numbers that the booster can't have been trained on the like of.
 pub(super) fn check(
-    traffic: &Traffic<'_>,
+    cover: &Cover<'_>,
     index: usize,
     input: &Observed<'_>,
 ) -> Result<Option<Reason>> {
@@ -30,7 +30,7 @@ pub(super) fn check(
     let is_fraction = |end: f64| end.is_finite() && end.fract() != 0.0;
     // At least this share of the training rows lay outside these bounds.
     let saw_outside =
-        |share: f64, low, high| is_varied(input) && traffic.share_outside(index, low, high) > share;
+        |share: f64, low, high| is_varied(input) && cover.share_outside(index, low, high) > share;
     let why = if is_whole && (is_fraction(min) || is_fraction(max)) {
         "which are not whole numbers"
     } else if is_far(input, recorded) {
@@ -103,7 +103,7 @@ fn is_far(input: &Observed<'_>, (min, max): (f64, f64)) -> bool {
     let few = input.column.len().min(3);
     let (reach, many, fewest) = match input.recorded {
         // An unseen category is ordinary, so nearly all must be.
-        Recorded::Categories(codes) => (0.0, 0.9, fewest_to_judge(codes.len())),
+        FeatureInfo::Categories(codes) => (0.0, 0.9, fewest_to_judge(codes.len())),
         _ if could_be_scaled(input, (min, max)) => ((max - min) / 10.0, MANY, few),
         // A count, a price or a date may move on by as much again.
         _ => ((max - min).max(min.abs() / 2.0).max(max.abs() / 2.0), MANY, few),

@@ -4,7 +4,7 @@
 //! each onto what it recorded of the other.
 
 use skewless_core::{Error, Result};
-use skewless_forest::{Forest, Traffic};
+use skewless_forest::{Cover, Forest};
 
 use super::Observed;
 use crate::Encoding;
@@ -47,7 +47,7 @@ pub fn swapped(names: [&str; 2], evidence: &str) -> Error {
 
 /// `sample` holds each input's encoded numbers.
 pub(super) fn check(
-    traffic: &Traffic<'_>,
+    cover: &Cover<'_>,
     pairs: &[[usize; 2]],
     inputs: &[Observed<'_>],
     sample: &[&[f64]],
@@ -69,8 +69,8 @@ pub(super) fn check(
     let has_others_shape = |&&[one, other]: &&[usize; 2]| {
         let mut columns = sample.to_vec();
         columns.swap(one, other);
-        let after = traffic.surprise(&columns);
-        [one, other].iter().all(|&index| after[index] < inputs[index].surprise / 3.0)
+        let after = cover.chi_squared(&columns);
+        [one, other].iter().all(|&index| after[index] < inputs[index].chi_squared / 3.0)
     };
     let unlike = pairs
         .iter()

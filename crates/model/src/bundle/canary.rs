@@ -46,13 +46,13 @@ pub(super) fn replay(executor: &Executor, scorer: &Scorer, canaries: &[Canary]) 
     Ok(())
 }
 
-/// Makes up rows, and keeps those that the transforms accept.
-pub(super) fn hatch(executor: &Executor, scorer: &Scorer, encoding: &Encoding) -> Vec<Canary> {
+/// Generates rows, and keeps those that the transforms accept.
+pub(super) fn generate(executor: &Executor, scorer: &Scorer, encoding: &Encoding) -> Vec<Canary> {
     const WANTED: usize = 16;
     const TRIES: usize = 128;
     let (plan, mut run) = (executor.plan(), executor.new_run());
     run.time_limit = Duration::from_millis(100);
-    let mut inventor = Inventor {
+    let mut generator = ValueGenerator {
         rng: Rng::with_seed(1),
         nulls: 1.0,
         typical: typical_values(executor, scorer, encoding),
@@ -63,7 +63,7 @@ pub(super) fn hatch(executor: &Executor, scorer: &Scorer, encoding: &Encoding) -
             .fields
             .iter()
             .enumerate()
-            .map(|(slot, field)| (field.name.clone(), inventor.value(slot, field.ty)))
+            .map(|(slot, field)| (field.name.clone(), generator.value(slot, field.ty)))
             .collect();
         let outputs = plan
             .lookups
@@ -71,11 +71,11 @@ pub(super) fn hatch(executor: &Executor, scorer: &Scorer, encoding: &Encoding) -
             .flat_map(|lookup| lookup.outputs.iter().map(move |output| (lookup, output)));
         let lookups = outputs
             .map(|(lookup, output)| {
-                (name_of(lookup, output), inventor.value(output.slot, output.ty))
+                (name_of(lookup, output), generator.value(output.slot, output.ty))
             })
             .collect();
         // The first is all nulls.
-        inventor.nulls = 0.15;
+        generator.nulls = 0.15;
         match compute(executor, scorer, &mut run, request, lookups) {
             Ok(canary) => canaries.push(canary),
             Err(error) if error.kind() == Kind::Timeout => break,
@@ -154,13 +154,13 @@ fn typical_values(
     typical.collect()
 }
 
-struct Inventor {
+struct ValueGenerator {
     rng: Rng,
     nulls: f64,
     typical: BTreeMap<Slot, Vec<String>>,
 }
 
-impl Inventor {
+impl ValueGenerator {
     fn value(&mut self, slot: Slot, ty: Type) -> String {
         if self.rng.f64() < self.nulls {
             return String::new();

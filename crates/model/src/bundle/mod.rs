@@ -91,7 +91,7 @@ impl Bundle {
         }
         let executor = Executor::new((*plan).clone(), transforms)?;
         let scorer = Scorer::new(Forest::parse(booster)?, encoding, plan)?;
-        archive.add_json(CANARIES, &canary::hatch(&executor, &scorer, encoding));
+        archive.add_json(CANARIES, &canary::generate(&executor, &scorer, encoding));
         archive.add_json(DEFINITIONS, &definitions);
         archive.add(BOOSTER, booster.as_bytes().to_vec());
         archive.add_json(ENCODING, encoding);

@@ -1,4 +1,4 @@
-//! How a lookup fared over some rows.
+//! How many rows a lookup found, missed, or found expired.
 
 use serde::{Deserialize, Serialize};
 use skewless_core::{Outcome, OwnRows};

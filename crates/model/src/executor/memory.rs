@@ -1,4 +1,4 @@
-//! What a run may hold. A few bytes of input can stand for gigabytes: a list of keys brings a row
+//! A run's memory budget. A few bytes of input can stand for gigabytes: a list of keys brings a row
 //! for each, and each row may hold an embedding.
 
 use skewless_core::plan::Plan;
@@ -29,7 +29,7 @@ impl Memory {
         self.of(rows).spend(bytes, rows)
     }
 
-    /// Fails unless there is room to repeat, in each of the rows, the constants among these columns.
+    /// Fails unless the budget lets it repeat, in each of the rows, the constants among these columns.
     #[inline]
     pub fn check_repeated<'c>(
         &self,

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 use skewless_core::{Result, Value, format};
-use skewless_forest::{Forest, Traffic};
+use skewless_forest::{Cover, Forest};
 
 use super::categories::{fewest_to_judge, scores_unlike_null, unlisted};
 use super::{Observed, UNLIKELY};
 use crate::bundle::Reason;
 use crate::encoding::{Codes, typed};
+use crate::profile::mode;
 
 /// What rare categories are usually merged into.
 const CATCH_ALLS: [&str; 4] = ["other", "others", "rare", "infrequent"];
@@ -23,12 +24,12 @@ fn share(count: usize, input: &Observed<'_>) -> f64 {
     count as f64 / input.column.len() as f64
 }
 
-/// Refuses nulls that were filled for training, which shows when some filling makes the trees divide
-/// the rows as they did then. Rows that were dropped for a null only deserve a word.
+/// Refuses nulls that were filled for training, which shows when some fill value makes the trees divide
+/// the rows as they did then. Rows that were dropped for a null only get a warning.
 ///
 /// `columns` holds each input's encoded numbers, and `categories` is the length of this one's list.
 pub(super) fn check_nulls(
-    (forest, traffic): (&Forest, &Traffic<'_>),
+    (forest, cover): (&Forest, &Cover<'_>),
     (index, input): (usize, &Observed<'_>),
     categories: Option<usize>,
     columns: &[&[f64]],
@@ -39,31 +40,31 @@ pub(super) fn check_nulls(
     if !is_many(nulls, input) || !(saw_none || categories.is_some()) {
         return Ok(None);
     }
-    let remark = saw_none.then(|| Reason::NeverNull { share: share(nulls, input) });
-    let as_given = traffic.surprise(columns)[index];
-    // The trees read a number that was never null as zero, so a filling of zero changes nothing.
+    let warning = saw_none.then(|| Reason::NeverNull { share: share(nulls, input) });
+    let as_given = cover.chi_squared(columns)[index];
+    // The trees read a number that was never null as zero, so a fill value of zero changes nothing.
     let is_amiss =
         if saw_none { input.is_distributed_otherwise() } else { as_given > UNLIKELY / 2.0 };
     if !is_amiss {
-        return Ok(remark);
+        return Ok(warning);
     }
-    let if_filled_with = |filling: f64| {
+    let if_filled_with = |fill_value: f64| {
         let cells = columns[index].iter().zip(valid);
-        let filled: Vec<_> = cells.map(|(&x, &valid)| if valid { x } else { filling }).collect();
+        let filled: Vec<_> = cells.map(|(&x, &valid)| if valid { x } else { fill_value }).collect();
         let mut columns = columns.to_vec();
         columns[index] = &filled;
-        traffic.surprise(&columns)[index]
+        cover.chi_squared(&columns)[index]
     };
-    let fillings = fillings(forest, index, categories, columns[index]);
-    let if_filled = fillings.into_iter().map(if_filled_with).fold(f64::INFINITY, f64::min);
-    let if_dropped = traffic.surprise_among(columns, |row| valid[row])[index];
+    let fill_values = fill_values(forest, index, categories, columns[index]);
+    let if_filled = fill_values.into_iter().map(if_filled_with).fold(f64::INFINITY, f64::min);
+    let if_dropped = cover.chi_squared_among(columns, |row| valid[row])[index];
     let were_filled = match saw_none {
         true => if_dropped >= if_filled.min(UNLIKELY),
-        // It may well have seen nulls, so a filling must explain the rows.
+        // It may well have seen nulls, so a fill value must explain the rows.
         false => if_filled < if_dropped.min(as_given / 3.0),
     };
     if !were_filled {
-        return Ok(remark);
+        return Ok(warning);
     }
     let evidence = format!(
         "{nulls} of its {rows} values are null, but the booster seems to have seen other values in \
@@ -77,21 +78,21 @@ pub(super) fn check_nulls(
 }
 
 /// The likeliest values for nulls to have been given.
-fn fillings(forest: &Forest, index: usize, categories: Option<usize>, own: &[f64]) -> Vec<f64> {
+fn fill_values(forest: &Forest, index: usize, categories: Option<usize>, own: &[f64]) -> Vec<f64> {
     const MOST_ABSENT: usize = 20;
     let mut sorted: Vec<_> = own.iter().copied().filter(|x| !x.is_nan()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
-    let commonest = sorted.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0]);
-    let mut fillings = Vec::from_iter(commonest);
+    let mut fill_values = Vec::from_iter(mode(&sorted));
     if let Some(count) = categories {
         let told_apart = (0..count).filter(|&code| scores_unlike_null(forest, index, code));
         let is_absent = |code: &f64| sorted.binary_search_by(|x| x.total_cmp(code)).is_err();
-        fillings.extend(told_apart.map(|code| code as f64).filter(is_absent).take(MOST_ABSENT));
+        fill_values.extend(told_apart.map(|code| code as f64).filter(is_absent).take(MOST_ABSENT));
     } else if let Some(&median) = sorted.get(sorted.len() / 2) {
-        fillings.extend([median, sorted.iter().sum::<f64>() / sorted.len() as f64]);
-        fillings.extend(forest.recorded(index).span().into_iter().flat_map(<[f64; 2]>::from));
+        fill_values.extend([median, sorted.iter().sum::<f64>() / sorted.len() as f64]);
+        fill_values
+            .extend(forest.feature_info(index).span().into_iter().flat_map(<[f64; 2]>::from));
     }
-    fillings
+    fill_values
 }
 
 /// Refuses values that aren't in the booster's `list` because training had them recoded. Others may
