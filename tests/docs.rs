@@ -176,7 +176,7 @@ fn stage(page: &Path, brokers: &str) -> (Sandbox, &'static str) {
             "skewless fit travel data/bookings.csv; skewless publish; skewless serve
              curl -s $SKEWLESS_LISTEN/invocations -H 'Content-Type: application/json' -d @request.json; kill %1; wait"
         }
-        "docs/sql.md" => {
+        "docs/sql.md" | "docs/snapshots.md" => {
             let recent = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(30);
             sandbox.write("orders.csv", format!("user_id,ordered_at,amount\n1,{recent},5\n"));
             sandbox.write("skewless.toml", "[files.text]\nsource = 'orders.csv'\ntime = 'ordered_at'\ncolumns = { user_id = 'int', amount = 'float' }");
