@@ -13,7 +13,7 @@ pub struct Field {
     pub ty: Type,
     /// May be absent, and is then null.
     pub optional: bool,
-    /// False for the time of a table that doesn't say when a day's row is known.
+    /// Whether a date with no time of day may be its value. See [`Field::row_time`].
     pub takes_bare_dates: bool,
     /// What a number counts, if the field is a timestamp. Without this, a number is refused.
     pub epoch: Option<Epoch>,
@@ -33,6 +33,14 @@ impl Field {
             epoch: None,
             declared_with: None,
         }
+    }
+
+    /// The `time` or `known` of a table or a named file.
+    ///
+    /// A bare date would be read as its midnight, and a day's total would then be seen before that
+    /// day was over. So bare dates are refused unless the definition says when rows are known.
+    pub fn row_time(name: impl Into<String>, says_when_known: bool) -> Field {
+        Field { takes_bare_dates: says_when_known, ..Field::new(name, Type::Timestamp) }
     }
 
     /// The type as definitions write it, with a `?` if the field is optional.

@@ -1,10 +1,11 @@
 //! The reusable column buffer that everything is computed in.
+//! `value.rs` reads and writes it a cell at a time.
 
 use std::ops::Range;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use crate::{List, Type, Value};
+use crate::Type;
 
 /// A column of one type, laid out like Arrow's but with a byte of validity a row.
 ///
@@ -15,8 +16,8 @@ use crate::{List, Type, Value};
 #[serde(remote = "Self")]
 pub struct Column {
     ty: Type,
-    valid: Vec<bool>,
-    data: Data,
+    pub(crate) valid: Vec<bool>,
+    pub(crate) data: Data,
 }
 
 /// A column's values. Offsets start at zero, and there is one more of them than rows.
@@ -46,14 +47,6 @@ impl Column {
             _ => Data::Int(Vec::new()),
         };
         Column { ty, valid: Vec::new(), data }
-    }
-
-    /// # Panics
-    /// If a value is of another type.
-    pub fn of<'a>(ty: Type, values: impl IntoIterator<Item = Value<'a>>) -> Column {
-        let mut column = Column::new(ty);
-        values.into_iter().for_each(|value| column.push(value));
-        column
     }
 
     #[inline]
@@ -99,33 +92,6 @@ impl Column {
     #[inline]
     pub fn data(&self) -> &Data {
         &self.data
-    }
-
-    #[inline(always)]
-    pub fn get(&self, row: usize) -> Value<'_> {
-        if !self.valid[row] {
-            return Value::Null;
-        }
-        match &self.data {
-            Data::Bool(values) => Value::Bool(values[row]),
-            Data::Int(values) if self.ty == Type::Timestamp => Value::Timestamp(values[row]),
-            Data::Int(values) => Value::Int(values[row]),
-            Data::Float(values) => Value::Float(values[row]),
-            Data::String { offsets, text } => Value::String(&text[offsets[row]..offsets[row + 1]]),
-            Data::List { offsets, items } => {
-                Value::List(List { items, start: offsets[row], end: offsets[row + 1] })
-            }
-        }
-    }
-
-    /// The value for a row of the batch, which for a constant is its only one.
-    #[inline]
-    pub fn at(&self, row: usize) -> Value<'_> {
-        self.get(if self.len() == 1 { 0 } else { row })
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Value<'_>> {
-        (0..self.len()).map(|row| self.get(row))
     }
 
     /// Makes room for `times` as much as it holds, so that growing to that copies nothing.
@@ -175,29 +141,6 @@ impl Column {
             Data::String { offsets, text } => offsets.push(text.len()),
             Data::List { offsets, items } => offsets.push(items.len()),
         }
-    }
-
-    /// # Panics
-    /// If the value is of another type. Values from outside go through `convert`.
-    #[inline(always)]
-    pub fn push(&mut self, value: Value<'_>) {
-        match (&mut self.data, value) {
-            (_, Value::Null | Value::String("")) => return self.push_null(),
-            (_, Value::Float(x)) if x.is_nan() => return self.push_null(),
-            (Data::Bool(values), Value::Bool(x)) => values.push(x),
-            (Data::Int(values), Value::Int(x) | Value::Timestamp(x)) => values.push(x),
-            (Data::Float(values), Value::Float(x)) => values.push(x),
-            (Data::String { offsets, text }, Value::String(x)) => {
-                text.push_str(x);
-                offsets.push(text.len());
-            }
-            (Data::List { offsets, items }, Value::List(list)) => {
-                items.append(list.items, list.start..list.end);
-                offsets.push(items.len());
-            }
-            _ => self.mistyped(),
-        }
-        self.valid.push(true);
     }
 
     /// Adds a list whose items `fill` pushes. After an error, clear the column before reusing it.
@@ -267,16 +210,26 @@ impl Column {
         fn pick<T: Copy + Default>(to: &mut Vec<T>, from: &[T], rows: &[u32]) {
             to.extend(rows.iter().map(|&row| from.get(row as usize).copied().unwrap_or_default()));
         }
+        fn span(offsets: &[usize], row: u32) -> Range<usize> {
+            offsets.get(row as usize + 1).map_or(0..0, |&end| offsets[row as usize]..end)
+        }
         match (&mut self.data, &from.data) {
             (Data::Bool(to), Data::Bool(from)) => pick(to, from, rows),
             (Data::Int(to), Data::Int(from)) => pick(to, from, rows),
             (Data::Float(to), Data::Float(from)) => pick(to, from, rows),
-            _ => {
-                for row in rows.iter().map(|&row| row as usize) {
-                    self.push(if row < from.len() { from.get(row) } else { Value::Null });
-                }
-                return;
+            (Data::String { offsets, text }, Data::String { offsets: ends, text: from }) => {
+                offsets.extend(rows.iter().map(|&row| {
+                    text.push_str(&from[span(ends, row)]);
+                    text.len()
+                }));
             }
+            (Data::List { offsets, items }, Data::List { offsets: ends, items: from }) => {
+                offsets.extend(rows.iter().map(|&row| {
+                    items.append(from, span(ends, row));
+                    items.len()
+                }));
+            }
+            _ => self.mistyped(),
         }
         pick(&mut self.valid, &from.valid, rows);
     }
@@ -289,7 +242,7 @@ impl Column {
     }
 
     #[cold]
-    fn mistyped(&self) -> ! {
+    pub(crate) fn mistyped(&self) -> ! {
         panic!("a {} column was given values of another type", self.ty)
     }
 }
@@ -304,32 +257,4 @@ fn append_offsets(to: &mut Vec<usize>, from: &[usize], rows: Range<usize>) -> Ra
     let (first, base) = (from[rows.start], to[to.len() - 1]);
     to.extend(from[rows.start + 1..=rows.end].iter().map(|end| end - first + base));
     first..from[rows.end]
-}
-
-/// A list of values in a report, and its own buffers in a spill.
-impl Serialize for Column {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match serializer.is_human_readable() {
-            true => serializer.collect_seq(self.iter()),
-            false => Column::serialize(self, serializer),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Column {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Column, D::Error> {
-        Column::deserialize(deserializer)
-    }
-}
-
-impl PartialEq for Column {
-    fn eq(&self, other: &Column) -> bool {
-        self.ty == other.ty && self.iter().eq(other.iter())
-    }
-}
-
-impl std::fmt::Debug for Column {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {:?}", self.ty, List::of(self))
-    }
 }

@@ -34,6 +34,18 @@ impl Type {
         Type::StringList,
     ];
 
+    /// Values with no declared type are taken to be of the first of these that they all convert to.
+    pub const NARROWEST_FIRST: [Type; 8] = [
+        Type::Int,
+        Type::Float,
+        Type::Bool,
+        Type::Timestamp,
+        Type::IntList,
+        Type::FloatList,
+        Type::StringList,
+        Type::String,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Type::Bool => "bool",
@@ -70,6 +82,28 @@ impl Type {
 
     pub fn is_number(self) -> bool {
         matches!(self, Type::Int | Type::Float)
+    }
+
+    /// The narrowest type that values of both types convert to, if there is one.
+    ///
+    /// An int widens to a float or to its digits, and a list of ints to a list of floats. A float
+    /// has no one spelling, so it doesn't widen to a string.
+    pub fn widen(self, other: Type) -> Option<Type> {
+        match (self, other) {
+            _ if self == other => Some(self),
+            (Type::Int, wider @ (Type::Float | Type::String))
+            | (wider @ (Type::Float | Type::String), Type::Int) => Some(wider),
+            (Type::IntList, Type::FloatList) | (Type::FloatList, Type::IntList) => {
+                Some(Type::FloatList)
+            }
+            _ => None,
+        }
+    }
+
+    /// The type that all of these [widen](Type::widen) to, in any order. A `None` among them stands
+    /// for values that no type holds.
+    pub fn common(types: impl IntoIterator<Item = Option<Type>>) -> Option<Type> {
+        types.into_iter().reduce(|a, b| a?.widen(b?)).flatten()
     }
 
     /// The name with its article, for messages.

@@ -2,7 +2,9 @@
 
 use std::cmp::Ordering;
 
-use crate::Column;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Column, Data, Type};
 
 /// One cell. Two values are equal only if their bits are, so `0.0` differs from `-0.0`.
 #[derive(Clone, Copy, Debug)]
@@ -90,5 +92,93 @@ impl<'a> List<'a> {
 impl std::fmt::Debug for List<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl Column {
+    /// # Panics
+    /// If a value is of another type.
+    pub fn of<'a>(ty: Type, values: impl IntoIterator<Item = Value<'a>>) -> Column {
+        let mut column = Column::new(ty);
+        values.into_iter().for_each(|value| column.push(value));
+        column
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Value<'_> {
+        if !self.valid[row] {
+            return Value::Null;
+        }
+        match &self.data {
+            Data::Bool(values) => Value::Bool(values[row]),
+            Data::Int(values) if self.ty() == Type::Timestamp => Value::Timestamp(values[row]),
+            Data::Int(values) => Value::Int(values[row]),
+            Data::Float(values) => Value::Float(values[row]),
+            Data::String { offsets, text } => Value::String(&text[offsets[row]..offsets[row + 1]]),
+            Data::List { offsets, items } => {
+                Value::List(List { items, start: offsets[row], end: offsets[row + 1] })
+            }
+        }
+    }
+
+    /// The value for a row of the batch, which for a constant is its only one.
+    #[inline]
+    pub fn at(&self, row: usize) -> Value<'_> {
+        self.get(if self.len() == 1 { 0 } else { row })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Value<'_>> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// # Panics
+    /// If the value is of another type. Values from outside go through `convert`.
+    #[inline(always)]
+    pub fn push(&mut self, value: Value<'_>) {
+        match (&mut self.data, value) {
+            (_, Value::Null | Value::String("")) => return self.push_null(),
+            (_, Value::Float(x)) if x.is_nan() => return self.push_null(),
+            (Data::Bool(values), Value::Bool(x)) => values.push(x),
+            (Data::Int(values), Value::Int(x) | Value::Timestamp(x)) => values.push(x),
+            (Data::Float(values), Value::Float(x)) => values.push(x),
+            (Data::String { offsets, text }, Value::String(x)) => {
+                text.push_str(x);
+                offsets.push(text.len());
+            }
+            (Data::List { offsets, items }, Value::List(list)) => {
+                items.append(list.items, list.start..list.end);
+                offsets.push(items.len());
+            }
+            _ => self.mistyped(),
+        }
+        self.valid.push(true);
+    }
+}
+
+/// A list of values in a report, and its own buffers in a spill.
+impl Serialize for Column {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => serializer.collect_seq(self.iter()),
+            false => Column::serialize(self, serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Column {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Column, D::Error> {
+        Column::deserialize(deserializer)
+    }
+}
+
+impl PartialEq for Column {
+    fn eq(&self, other: &Column) -> bool {
+        self.ty() == other.ty() && self.iter().eq(other.iter())
+    }
+}
+
+impl std::fmt::Debug for Column {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {:?}", self.ty(), List::of(self))
     }
 }

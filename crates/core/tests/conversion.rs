@@ -371,3 +371,45 @@ proptest! {
         }
     }
 }
+
+fn inferred() -> impl Strategy<Value = Option<Type>> {
+    proptest::option::weighted(0.9, proptest::sample::select(Type::ALL.to_vec()))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 8192,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn widening_is_commutative_and_associative(a in inferred(), b in inferred(), c in inferred()) {
+        let both = |a, b| Type::common([a, b]);
+        prop_assert_eq!(both(a, a), a);
+        prop_assert_eq!(both(a, b), both(b, a));
+        prop_assert_eq!(both(both(a, b), c), both(a, both(b, c)));
+    }
+}
+
+#[test]
+fn a_type_widens_only_to_one_that_its_values_convert_to() {
+    let mut widenings = Vec::new();
+    for (a, b) in Type::ALL.into_iter().flat_map(|a| Type::ALL.map(|b| (a, b))) {
+        if let Some(wider) = a.widen(b).filter(|wider| *wider != a) {
+            let mut given = Column::new(a);
+            push_text(&mut given, if a.item().is_some() { "[7]" } else { "7" }).unwrap();
+            let converted = read(wider, |column| push_value(column, given.get(0))).unwrap();
+            widenings.push(format!("{a} and {b}: {wider} {converted}"));
+        }
+    }
+    assert_eq!(
+        widenings,
+        [
+            "int and float: float 7.0",
+            "int and string: string 7",
+            "int[] and float[]: float[] [7.0]"
+        ]
+    );
+}

@@ -2,7 +2,10 @@
 
 use jiter::{Jiter, Peek};
 
-use super::{LARGEST_EXACT, epoch, json, json_error, refuse};
+use super::json::{self, json_error};
+use super::number::LARGEST_EXACT;
+use super::refusal::refuse;
+use super::{epoch, push};
 use crate::time::{self, Epoch};
 use crate::{Column, Error, Field, Result, Type, Value, format};
 
@@ -33,7 +36,7 @@ impl Dialect {
         if let Some(micros) = self.epoch.and_then(|unit| epoch::parse(text.trim_ascii(), unit)) {
             return micros.map(|micros| column.push(Value::Timestamp(micros)));
         }
-        if self.is_csv { super::push_csv(column, text) } else { super::push_text(column, text) }?;
+        if self.is_csv { push::push_csv(column, text) } else { push::push_text(column, text) }?;
         if self.takes_bare_dates { Ok(()) } else { check_not_bare_date(column, text) }
     }
 
@@ -41,7 +44,7 @@ impl Dialect {
     pub fn push_digits(self, column: &mut Column, digits: &str) -> Result<()> {
         match self.epoch {
             Some(_) => self.push_text(column, digits),
-            None => super::push_digits(column, digits),
+            None => push::push_digits(column, digits),
         }
     }
 
@@ -56,7 +59,7 @@ impl Dialect {
             }
             // Its shortest digits, as in JSON or CSV. The bits of `….123` are a little less than that.
             (Value::Float(x), Some(_)) => self.push_text(column, zmij::Buffer::new().format(x)),
-            _ => super::push_value(column, value),
+            _ => push::push_value(column, value),
         }
     }
 
@@ -67,7 +70,7 @@ impl Dialect {
             _ if self.epoch.is_some() && peek.is_num() => {
                 self.push_text(column, json::digits(json, peek)?)
             }
-            _ => json::push_json(column, json, peek),
+            _ => push::push_json(column, json, peek),
         }
     }
 

@@ -1,20 +1,14 @@
 //! Lengths of time, which are read as their seconds.
 
 use super::decimal::Decimal;
-use super::{push_digits, refuse};
-use crate::{Column, Result};
 
 const SECOND: i128 = 1_000_000_000;
 
-/// Adds a length of time, as its seconds. Through digits, it is the same float from every unit.
-pub fn push_duration(column: &mut Column, nanos: i128) -> Result<()> {
+/// Nanoseconds as the digits of their seconds, so that every unit leads to the same float.
+pub(super) fn seconds(nanos: i128) -> String {
     let (sign, nanos) = (if nanos < 0 { "-" } else { "" }, nanos.abs());
     let seconds = format!("{sign}{}.{:09}", nanos / SECOND, nanos % SECOND);
-    let seconds = seconds.trim_end_matches('0').trim_end_matches('.');
-    match column.ty() {
-        ty if ty.is_number() => push_digits(column, seconds),
-        ty => Err(refuse(&format!("{seconds}s"), ty, "a duration is read as a number of seconds")),
-    }
+    seconds.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
 /// The nanoseconds in `00:01:30`, `2 days` or `-1 days +23:58:30.5`, as pandas and PostgreSQL write

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::decimal::Decimal;
-use super::{OUT_OF_RANGE, refuse};
+use super::local::compact_time;
+use super::refusal::{OUT_OF_RANGE, refuse};
 use crate::time::{self, DAY, Epoch, SECOND};
 use crate::{Error, Result, Type};
 
@@ -32,20 +33,10 @@ pub(super) fn parse(text: &str, unit: Epoch) -> Option<Result<i64>> {
     })
 }
 
-/// Whether digits spell a recent `YYYYMMDD`, perhaps with `hhmm` or `hhmmss` after it.
+/// Whether digits such as `20240301` spell a recent time.
 fn is_compact_date(text: &str) -> bool {
-    const PARTS: [(Range<usize>, Range<u32>); 6] = [
-        (0..4, 1990..2100),
-        (4..6, 1..13),
-        (6..8, 1..32),
-        (8..10, 0..24),
-        (10..12, 0..60),
-        (12..14, 0..60),
-    ];
-    let fits = |(digits, values): (Range<usize>, Range<u32>)| {
-        text.get(digits).is_none_or(|part| part.parse().is_ok_and(|part| values.contains(&part)))
-    };
-    matches!(text.len(), 8 | 12 | 14) && PARTS.into_iter().all(fits)
+    compact_time(text)
+        .is_some_and(|(_, iso)| time::parse(&iso).is_ok_and(|at| RECENT.contains(&at)))
 }
 
 /// The error for a number in a field that has no `epoch`.

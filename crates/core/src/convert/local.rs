@@ -1,11 +1,11 @@
 //! Numbers and times as a locale writes them, respelt as the one conversion reads them.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use jiff::fmt::strtime::BrokenDownTime;
 
 use crate::defs::{Dates, Decimal, Mark};
+use crate::time::by_order;
 
 /// A number with a decimal point and no groups. `None` if its marks contradict the given ones.
 ///
@@ -66,32 +66,17 @@ pub fn plain_time<'a>(text: &'a str, dates: &Dates) -> Option<Cow<'a, str>> {
     }
 }
 
-/// `order` holds the places of the year, the month and the day among the first three words.
-pub(crate) fn by_order(text: &str, order: [usize; 3]) -> Option<String> {
-    let (mut words, mut rest) = ([""; 3], text);
-    for (index, word) in words.iter_mut().enumerate() {
-        let ends = |c: char| if index == 2 { !c.is_ascii_digit() } else { !c.is_alphanumeric() };
-        (*word, rest) = rest.split_at(rest.find(ends).unwrap_or(rest.len()));
-        let gaps: &[char] = if index == 2 { &[' ', ',', 'T'] } else { &[' ', ',', '.', '/', '-'] };
-        rest = rest.trim_start_matches(gaps);
-    }
-    let [year, month, day] = order.map(|place| words[place]);
-    let (month, day) = (small(month).or_else(|| month_named(month))?, small(day)?);
-    // A year of two digits would leave the century to be guessed.
-    let mut iso = (year.len() == 4).then(|| format!("{year}-{month:02}-{day:02}"))?;
-    if !rest.is_empty() {
-        let (hour, rest) = rest.split_once(':')?;
-        let clock_ends = rest.find(|c: char| !c.is_ascii_digit() && !":.".contains(c));
-        let (minutes, rest) = rest.split_at(clock_ends.unwrap_or(rest.len()));
-        let rest = rest.trim_start().to_ascii_uppercase();
-        let (hour, zone) = match (small(hour)?, rest.split_at_checked(2)) {
-            (hour @ 1..=12, Some(("AM", zone))) => (hour % 12, zone),
-            (hour @ 1..=12, Some(("PM", zone))) => (hour % 12 + 12, zone),
-            (hour, _) => (hour, &*rest),
-        };
-        write!(iso, "T{hour:02}:{minutes}{}", zone.trim_start()).ok()?;
-    }
-    Some(iso)
+/// The form of digits such as `20240301`, and the time that they then spell.
+pub fn compact_time(digits: &str) -> Option<(&'static str, String)> {
+    let form = match (digits.get(..2)?, digits.len()) {
+        ("19" | "20", 8) => "%Y%m%d",
+        // With `19`, it is more likely seconds since 1970.
+        ("20", 10) => "%Y%m%d%H",
+        ("19" | "20", 12) => "%Y%m%d%H%M",
+        ("19" | "20", 14) => "%Y%m%d%H%M%S",
+        _ => return None,
+    };
+    Some((form, by_format(digits, form)?))
 }
 
 fn by_format(text: &str, format: &str) -> Option<String> {
@@ -110,18 +95,6 @@ fn by_format(text: &str, format: &str) -> Option<String> {
         (None, None) => parts.minute().is_none().then(|| date.to_string()),
         (Some(_), None) => Some(parts.to_datetime().ok()?.to_string()),
     }
-}
-
-fn month_named(word: &str) -> Option<u8> {
-    let months =
-        "january february march april may june july august september october november december";
-    let word = word.to_lowercase();
-    let mut numbered = months.split(' ').zip(1..);
-    numbered.find(|(month, _)| word.len() >= 3 && month.starts_with(&word)).map(|(_, month)| month)
-}
-
-fn small(digits: &str) -> Option<u8> {
-    digits.parse().ok().filter(|_| digits.len() <= 2 && is_digits(digits))
 }
 
 fn is_digits(text: &str) -> bool {

@@ -1,9 +1,8 @@
 //! A declared column: `"float"`, or `{ type = "float", description = "…" }`.
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::shorthand::Shorthand;
 use crate::{Error, Field, Type};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,21 +73,15 @@ impl Serialize for Declared {
 
 impl<'de> Deserialize<'de> for Declared {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Declared, D::Error> {
-        deserializer.deserialize_any(EitherForm)
+        Declared::from_either(deserializer)
     }
 }
 
-struct EitherForm;
+impl Shorthand for Declared {
+    const FORMS: &str = "a type such as \"float\", or a table with `type`";
 
-impl<'de> Visitor<'de> for EitherForm {
-    type Value = Declared;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("a type such as \"float\", or a table with `type`")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Declared, E> {
-        let spelling = text.to_owned().try_into().map_err(E::custom)?;
+    fn from_string(text: &str) -> Result<Declared, Error> {
+        let spelling = text.to_owned().try_into()?;
         Ok(Declared {
             spelling,
             owner: None,
@@ -98,7 +91,7 @@ impl<'de> Visitor<'de> for EitherForm {
         })
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Declared, A::Error> {
-        Declared::deserialize(MapAccessDeserializer::new(map))
+    fn from_table<'de, D: Deserializer<'de>>(table: D) -> Result<Declared, D::Error> {
+        Declared::deserialize(table)
     }
 }

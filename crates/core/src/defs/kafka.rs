@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::Definitions;
+use super::shorthand::Shorthand;
+use super::values::setting_text;
 use crate::{Error, Result, format, time};
 
 #[derive(Clone, Deserialize)]
@@ -27,18 +26,11 @@ pub struct Kafka {
 impl Kafka {
     /// librdkafka's settings. TOML reads an unquoted `sasl.username` as a table in a table.
     pub fn settings(&self) -> BTreeMap<String, String> {
-        fn spell(value: &toml::Value) -> String {
-            match value {
-                toml::Value::String(text) => text.clone(),
-                toml::Value::Array(items) => items.iter().map(spell).collect::<Vec<_>>().join(","),
-                other => other.to_string(),
-            }
-        }
         fn flatten(prefix: &str, table: &toml::Table, flat: &mut BTreeMap<String, String>) {
             for (name, value) in table {
                 match value {
                     toml::Value::Table(inner) => flatten(&format!("{prefix}{name}."), inner, flat),
-                    _ => drop(flat.insert(format!("{prefix}{name}"), spell(value))),
+                    _ => drop(flat.insert(format!("{prefix}{name}"), setting_text(value))),
                 }
             }
         }
@@ -122,79 +114,20 @@ impl Topic {
     }
 }
 
-impl Definitions {
-    pub fn kafka(&self) -> Result<&Kafka> {
-        self.kafka.as_ref().ok_or_else(|| {
-            Error::definition("there is no [kafka] section to say where topics are")
-                .hint("add one, with brokers = \"HOST:PORT\"")
-        })
-    }
-
-    /// A table's topic, if it has one, once it is checked against the rest of the table.
-    pub fn topic(&self, name: &str) -> Result<Option<&Topic>> {
-        let table = self.table(name)?;
-        let Some(topic) = &table.topic else { return Ok(None) };
-        let check = || {
-            Topic::check_name(&topic.name)?;
-            if table.time.is_none() {
-                return Err(Error::definition("`topic` needs a `time`"));
-            }
-            self.kafka()?;
-            match (topic.format, &topic.descriptor, &topic.message) {
-                (Format::Json, None, None) | (Format::Protobuf, Some(_), Some(_)) => {}
-                (Format::Json, ..) => {
-                    let message = "`descriptor` and `message` need format = \"protobuf\"";
-                    return Err(Error::definition(message));
-                }
-                (Format::Protobuf, ..) => {
-                    let message = "a Protobuf topic needs a `descriptor` and a `message`";
-                    return Err(Error::definition(message)
-                        .hint("`protoc --include_imports -o FILE` writes a descriptor"));
-                }
-            }
-            if topic.format == Format::Json
-                && (topic.skip_other_types || !topic.schema_ids.is_empty())
-            {
-                let message = "`schema_ids` and `skip_other_types` need format = \"protobuf\"";
-                return Err(Error::definition(message));
-            }
-            if table.counts_repeats() && table.has_source() && topic.start.is_none() {
-                let message = "an event in both its `source` and its `topic` would count twice";
-                return Err(Error::definition(message).hint(
-                    "give the table an `id`; or give the topic a `start`: the time at which the files end, or \"earliest\" if the two share no event",
-                ));
-            }
-            Ok(Some(topic))
-        };
-        check().map_err(|error| self.in_topic(name, error))
-    }
-
-    /// Places an error at a table's `topic`.
-    pub fn in_topic(&self, table: &str, error: Error) -> Error {
-        error.context(format!("table `{table}`")).at(self.places.find(&["tables", table, "topic"]))
-    }
-}
-
 impl<'de> Deserialize<'de> for Topic {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Topic, D::Error> {
-        deserializer.deserialize_any(EitherForm)
+        Topic::from_either(deserializer)
     }
 }
 
-struct EitherForm;
+impl Shorthand for Topic {
+    const FORMS: &str = "a topic's name, or a table with `name`";
 
-impl<'de> Visitor<'de> for EitherForm {
-    type Value = Topic;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a topic's name, or a table with `name`")
+    fn from_string(text: &str) -> Result<Topic, Error> {
+        Ok(Topic { name: text.to_owned(), ..Topic::default() })
     }
 
-    fn visit_str<E: de::Error>(self, name: &str) -> Result<Topic, E> {
-        Ok(Topic { name: name.to_owned(), ..Topic::default() })
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Topic, A::Error> {
-        Topic::deserialize(MapAccessDeserializer::new(map))
+    fn from_table<'de, D: Deserializer<'de>>(table: D) -> Result<Topic, D::Error> {
+        Topic::deserialize(table)
     }
 }

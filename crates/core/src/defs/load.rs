@@ -9,8 +9,9 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 use super::places::File;
+use super::toml_errors::explain;
 use super::{AS_OF, Definitions};
-use crate::{Error, Kind, Location, Result, format};
+use crate::{Error, Kind, Location, Result};
 
 pub const FILE_NAME: &str = "skewless.toml";
 
@@ -153,28 +154,6 @@ fn included_files(folder: &Path, pattern: &str, place: Option<Location>) -> Resu
         return Err(refuse("there is no such file".into()));
     }
     Ok(paths)
-}
-
-/// Rewords serde's message. It lists the known keys in backticks, after the unknown one.
-///
-/// Serde passes nothing but text, even for our own errors and their hints, so this is the one place
-/// that reads it. `error` is not kept as the source: it holds the whole file, with any password.
-fn explain(file: &File, error: &toml::de::Error) -> Error {
-    let message = error.message();
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let explained = match (message.split(" `").next(), quoted.next()) {
-        (Some("unknown field"), Some(key)) => Error::definition(format!("unknown key `{key}`"))
-            .hint(format!("the keys here are {}", format::names(quoted.clone())))
-            .suggest(key, quoted),
-        (Some("missing field"), Some(key)) => {
-            Error::definition(format!("the key `{key}` is missing"))
-        }
-        _ => match message.split_once("\nhint: ") {
-            Some((message, hint)) => Error::definition(message).hint(hint),
-            None => Error::definition(message),
-        },
-    };
-    explained.at(Some(file.locate(error.span().map_or(0, |span| span.start))))
 }
 
 /// Replaces each `${NAME}` with that environment variable.

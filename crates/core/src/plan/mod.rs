@@ -1,14 +1,13 @@
 //! Plans: definitions with every name and type resolved, so that running one looks nothing up.
+//!
+//! The files here say what a plan is, and `compile` makes one from definitions.
 
-mod builder;
-mod expression;
+mod compile;
 mod lookup;
-mod model;
-mod operators;
+mod recipe;
 mod shape;
-mod standalone;
+mod step;
 mod table;
-mod table_settings;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,13 +15,11 @@ use std::ops::Range;
 
 pub use lookup::{Lookup, Output, Source};
 pub use shape::{Shape, StoredColumn};
+pub use step::{Comparison, Exports, Op, Slot, Step};
 pub use table::TablePlan;
 pub use window::{Aggregate, Window};
 
-use crate::{Column, Field, Signature, Type};
-
-/// A column's place in the executor. A step's slot comes after those that it reads.
-pub type Slot = usize;
+use crate::{Column, Field, Type};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -51,63 +48,11 @@ pub struct Wave {
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
-    pub op: Op,
-    pub args: Vec<Slot>,
-    pub out: Slot,
-    /// The derived value that this is part of, for errors.
-    pub owner: String,
-    /// The function's name, or the operator's symbol.
-    pub label: String,
-}
-
-/// The arguments of each operator are of one type.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Op {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Negate,
-    Compare(Comparison),
-    And,
-    Or,
-    Not,
-    IsNull,
-    Coalesce,
-    /// An int to a float, or a list of them.
-    Widen,
-    Call {
-        module: usize,
-        function: usize,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
-
-#[derive(Clone, Debug)]
 pub struct Feature {
     pub name: String,
     pub slot: Slot,
     pub ty: Type,
     pub categorical: bool,
-}
-
-/// A WASM module, as much of it as planning needs. `Op::Call` indexes a list of these.
-#[derive(Clone, Debug)]
-pub struct Exports {
-    pub module: String,
-    /// A user's module has one. Its functions hide standard ones of the same name.
-    pub hash: Option<String>,
-    pub functions: Vec<Signature>,
 }
 
 impl Plan {
@@ -132,6 +77,27 @@ impl Plan {
             }
         }
         lookups
+    }
+
+    /// The tables that it looks up.
+    pub fn tables(&self) -> BTreeSet<&str> {
+        self.lookups.iter().map(|lookup| lookup.table.as_str()).collect()
+    }
+
+    pub fn tables_by_alias(&self) -> BTreeMap<String, String> {
+        self.lookups.iter().map(|lookup| (lookup.alias.clone(), lookup.table.clone())).collect()
+    }
+
+    pub fn lookups_of(&self, table: &str) -> impl Iterator<Item = &Lookup> {
+        self.lookups.iter().filter(move |lookup| lookup.table == table)
+    }
+
+    /// The columns and windows that it reads of a table.
+    pub fn reads(&self, table: &str) -> BTreeSet<&str> {
+        self.lookups_of(table)
+            .flat_map(|lookup| &lookup.outputs)
+            .map(|output| output.name.as_str())
+            .collect()
     }
 
     /// The modules that the plan calls.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::recipe;
 use crate::Type;
 use crate::time::{Duration, Schedule};
 
@@ -48,36 +49,51 @@ impl Shape {
         arrival.max(if self.every.is_some() { stamp } else { stamp + self.delay.0 })
     }
 
-    /// Says how `stored` differs in which rows it holds, and when they count.
+    /// Says how `stored` differs from the shape that a model was fitted with, in which rows it holds
+    /// and when they count.
     pub fn same_rows(&self, stored: &Shape) -> Result<(), String> {
-        let describe = |shape: &Shape| {
-            let keys: Vec<_> =
-                shape.keys.iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
-            let Shape { time, known, delay, every, id, filter, .. } = shape.clone();
-            [
-                ("keys", Some(keys.join(", "))),
-                ("time", time),
-                ("known", known),
-                ("delay", Some(delay.to_string())),
-                ("every", every.map(|every| every.to_string())),
-                ("id", id),
-                ("where", filter),
-            ]
+        let mut settings = self.row_settings().into_iter().zip(stored.row_settings());
+        let Some(((key, fitted), (_, stored))) = settings.find(|(fitted, stored)| fitted != stored)
+        else {
+            return Ok(());
         };
-        let show =
-            |value: Option<String>| value.map_or("not set".into(), |value| format!("`{value}`"));
-        match describe(self)
-            .into_iter()
-            .zip(describe(stored))
-            .find(|(wanted, stored)| wanted != stored)
-        {
-            Some(((setting, wanted), (_, stored))) => Err(format!(
-                "its `{setting}` is {}, where {} is expected",
-                show(stored),
-                show(wanted)
-            )),
-            None => Ok(()),
-        }
+        let as_written = |value: String| match key {
+            "where" => recipe::expression(&value).unwrap_or(value),
+            _ => value,
+        };
+        let is = if key == "keys" { "are" } else { "is" };
+        Err(match (stored.map(as_written), fitted.map(as_written)) {
+            (Some(stored), Some(fitted)) if stored == fitted => {
+                format!("its `{key}` reads a column or calls a transform that has changed")
+            }
+            (Some(stored), Some(fitted)) => {
+                format!("its `{key}` {is} `{stored}`, and the model was fitted with `{fitted}`")
+            }
+            (Some(stored), None) => {
+                format!("its `{key}` is `{stored}`, and the model was fitted without one")
+            }
+            (None, fitted) => {
+                format!(
+                    "it has no `{key}`, and the model was fitted with `{}`",
+                    fitted.unwrap_or_default()
+                )
+            }
+        })
+    }
+
+    fn row_settings(&self) -> [(&'static str, Option<String>); 7] {
+        let keys: Vec<_> =
+            self.keys.iter().map(|(name, ty)| format!("{name} = \"{ty}\"")).collect();
+        let Shape { time, known, delay, every, id, filter, .. } = self;
+        [
+            ("keys", Some(format!("{{ {} }}", keys.join(", ")))),
+            ("time", time.clone()),
+            ("known", known.clone()),
+            ("delay", (delay.0 != 0).then(|| delay.to_string())),
+            ("every", every.map(|every| every.to_string())),
+            ("id", id.clone()),
+            ("where", filter.clone()),
+        ]
     }
 
     /// Finds a column of another shape in this one, or says how it differs.

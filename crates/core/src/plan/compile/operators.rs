@@ -1,13 +1,14 @@
 //! The type rules of operators and calls.
 
-use super::builder::Builder;
-use super::{Comparison, Exports, Op, Slot};
+use super::draft::Draft;
+use crate::plan::step::symbol;
+use crate::plan::{Exports, Op, Slot};
 use crate::{Column, Error, Kind, Result, Type, Value, convert, format};
 
 /// An argument's slot, or `None` for the literal `null`.
 type Argument = Option<Slot>;
 
-impl Builder<'_> {
+impl Draft<'_> {
     pub(super) fn operator(&mut self, op: Op, args: &[Argument]) -> Result<Slot> {
         let types = || args.iter().flatten().map(|&slot| self.ty(slot));
         let fits_all = |ty: &Type| args.iter().all(|&arg| self.cost(arg, *ty).is_some());
@@ -146,28 +147,5 @@ pub(super) fn module_of<'a>(all: &'a [Exports], name: &str) -> Result<(usize, &'
             ))
             .hint("rename one of them"))
         }
-    }
-}
-
-/// Stored tables record expressions in these spellings, so they must not change.
-pub(super) fn symbol(op: Op) -> &'static str {
-    match op {
-        Op::Add => "+",
-        Op::Subtract | Op::Negate => "-",
-        Op::Multiply => "*",
-        Op::Divide => "/",
-        Op::Compare(Comparison::Equal) => "=",
-        Op::Compare(Comparison::NotEqual) => "<>",
-        Op::Compare(Comparison::Less) => "<",
-        Op::Compare(Comparison::LessOrEqual) => "<=",
-        Op::Compare(Comparison::Greater) => ">",
-        Op::Compare(Comparison::GreaterOrEqual) => ">=",
-        Op::And => "and",
-        Op::Or => "or",
-        Op::Not => "not",
-        Op::IsNull => "is null",
-        Op::Coalesce => "coalesce",
-        Op::Widen => "float",
-        Op::Call { .. } => "call",
     }
 }

@@ -10,7 +10,7 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::{Comparison, Op};
+use crate::plan::{Comparison, Op};
 use crate::{Column, Error, Kind, Result, Type, Value, convert, format};
 
 const MOST_TOKENS: usize = 2_000;

@@ -1,5 +1,7 @@
 //! Timestamps and durations, both in microseconds.
 
+mod date_order;
+
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -11,7 +13,7 @@ use jiff::fmt::temporal::Pieces;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::convert::local::by_order;
+pub(crate) use date_order::by_order;
 
 pub const SECOND: i64 = 1_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
@@ -26,12 +28,12 @@ pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as i64)
 }
 
-/// Reads RFC 3339 or a relative, or says why the text is none.
+/// Reads RFC 3339 or a form close to it, or says why the text is none.
 pub fn parse(text: &str) -> Result<i64, &'static str> {
     const EXPECTED: &str = "write it like 2024-03-01T09:30:00Z";
     match text.as_bytes() {
-        [_, _, _, _, b'-', ..] => parse_iso(text).or_else(|| parse_relative(text)).ok_or(EXPECTED),
-        [_, _, _, _, b'/', ..] => parse_relative(text).ok_or(EXPECTED),
+        [_, _, _, _, b'-', ..] => parse_iso(text).or_else(|| parse_loose(text)).ok_or(EXPECTED),
+        [_, _, _, _, b'/', ..] => parse_loose(text).ok_or(EXPECTED),
         _ if text.parse::<f64>().is_ok() => Err("a bare number's unit is unknown"),
         [b'0'..=b'9', b'/' | b'.' | b'-', ..] | [b'0'..=b'9', _, b'/' | b'.' | b'-', ..] => {
             Err("day and month are never guessed, so write the year first, like 2024-03-01")
@@ -60,7 +62,7 @@ fn parse_iso(text: &str) -> Option<i64> {
 }
 
 /// Spreadsheets also drop leading zeros, and count hours to twelve.
-fn parse_relative(text: &str) -> Option<i64> {
+fn parse_loose(text: &str) -> Option<i64> {
     // Callers tell a bare date by its length.
     let padded = || by_order(text, [0, 1, 2]).filter(|iso| is_bare_date(iso) == is_bare_date(text));
     parse_iso(&as_iso(text)).or_else(|| parse_iso(&as_iso(&padded()?)))

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::builder::{Builder, Meaning};
+use super::builder::Builder;
 use super::expression::{self, Expression};
 use super::operators::module_of;
-use super::{Exports, Feature, Plan};
+use crate::plan::{Exports, Plan};
 use crate::{Field, Result, Type};
 
 impl Plan {
@@ -13,17 +13,10 @@ impl Plan {
     pub fn of_expression(text: &str, fields: Vec<Field>, exports: &[Exports]) -> Result<Plan> {
         let mut builder = Builder::new("expression", text, &|_| None, exports);
         for field in fields {
-            let name = field.name.clone();
-            let slot = builder.field(field);
-            builder.declare(&name, Meaning::Field(slot), &[])?;
+            builder.declare_field(field, &[])?;
         }
         let slot = builder.define(text, text, &["derive"])?;
-        builder.plan.features.push(Feature {
-            name: text.to_owned(),
-            slot,
-            ty: builder.ty(slot),
-            categorical: false,
-        });
+        builder.draft.feature(text, slot, false);
         Ok(builder.finish())
     }
 

@@ -1,29 +1,30 @@
-//! A model's definition, compiled.
+//! Compiles a model's definition.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::builder::{Builder, Meaning};
-use super::{Exports, Feature, Lookup, Plan, TablePlan};
+use super::joins::Join;
 use crate::defs::{Definitions, Model};
+use crate::plan::{Exports, Plan, TablePlan};
 use crate::{Field, Kind, Result, Type};
 
 impl Plan {
     /// Checks all of a model's definitions, and plans those that its features need.
     pub fn compile(definitions: &Definitions, name: &str, exports: &[Exports]) -> Result<Plan> {
         let resolved = definitions.resolve(name)?;
-        let (model, place) = (&resolved.model, |path: &[&str]| resolved.place(path));
+        let (model, locate) = (&resolved.model, |path: &[&str]| resolved.place(path));
         let mut tables = BTreeMap::new();
         for (alias, lookup) in &model.lookups {
             let unknown = |error: crate::Error| {
-                error.with_kind(Kind::Definition).at(place(&["lookups", alias, "table"]))
+                error.with_kind(Kind::Definition).at(locate(&["lookups", alias, "table"]))
             };
             definitions.table(&lookup.table).map_err(unknown)?;
             tables.insert(alias, TablePlan::compile(definitions, &lookup.table, exports)?);
         }
-        let mut builder = Builder::new("model", name, &place, exports);
+        let mut builder = Builder::new("model", name, &locate, exports);
         declare(model, &mut builder)?;
         for (alias, lookup) in &model.lookups {
-            builder.declare_lookup(alias, lookup, &tables[alias])?;
+            builder.declare_lookup(Join { alias, defined: lookup, table: &tables[alias] })?;
         }
 
         let mut everything = builder.clone();
@@ -31,8 +32,7 @@ impl Plan {
             // A value that no feature needs may read the label: another model may have brought it.
             match (model.request.get(label), builder.names.get(label)) {
                 (Some(declared), _) => {
-                    let slot = everything.field(declared.field(label));
-                    everything.declare(label, Meaning::Field(slot), &["label"])?;
+                    everything.declare_field(declared.field(label), &["label"])?;
                 }
                 _ => everything.declare(label, Meaning::Label, &["label"])?,
             }
@@ -77,27 +77,6 @@ impl Plan {
         extracted.models.insert(self.name.clone(), model);
         Ok(extracted)
     }
-
-    /// The tables that it looks up.
-    pub fn tables(&self) -> BTreeSet<&str> {
-        self.lookups.iter().map(|lookup| lookup.table.as_str()).collect()
-    }
-
-    pub fn tables_by_alias(&self) -> BTreeMap<String, String> {
-        self.lookups.iter().map(|lookup| (lookup.alias.clone(), lookup.table.clone())).collect()
-    }
-
-    pub fn lookups_of(&self, table: &str) -> impl Iterator<Item = &Lookup> {
-        self.lookups.iter().filter(move |lookup| lookup.table == table)
-    }
-
-    /// The columns and windows that it reads of a table.
-    pub fn reads(&self, table: &str) -> BTreeSet<&str> {
-        self.lookups_of(table)
-            .flat_map(|lookup| &lookup.outputs)
-            .map(|output| output.name.as_str())
-            .collect()
-    }
 }
 
 /// The names that a model's rows may have by design.
@@ -113,25 +92,24 @@ fn declare<'a>(model: &'a Model, builder: &mut Builder<'a>) -> Result<()> {
     {
         let is_time = model.time.as_ref() == Some(name);
         let field = declared.field(name).optional(declared.is_optional() || is_time);
-        let slot = builder.field(field.with_epoch(model.epoch).declared_with(&names));
-        builder.declare(name, Meaning::Field(slot), &["request", name])?;
+        let field = field.with_epoch(model.epoch).declared_with(&names);
+        let slot = builder.declare_field(field, &["request", name])?;
         if is_time && declared.ty() == Type::Timestamp {
-            builder.plan.time = Some(slot);
+            builder.draft.plan.time = Some(slot);
         }
     }
-    if let (Some(time), None) = (&model.time, builder.plan.time) {
+    if let (Some(time), None) = (&model.time, builder.draft.plan.time) {
         let error = builder
+            .subject
             .refuse(&["time"], format!("the time `{time}` must be a timestamp in `request`"));
         return Err(error
             .suggest(time, model.request.keys().map(String::as_str).filter(|name| name != time)));
     }
     if model.now.is_some() && model.time.is_none() {
-        return Err(builder.refuse(&["now"], "`now` needs a `time`"));
+        return Err(builder.subject.refuse(&["now"], "`now` needs a `time`"));
     }
-    builder.plan.now = model.now.unwrap_or(true);
-    model.derive.iter().try_for_each(|(name, text)| {
-        builder.declare(name, Meaning::Derived(text), &["derive", name])
-    })
+    builder.draft.plan.now = model.now.unwrap_or(true);
+    builder.declare_derived(&model.derive)
 }
 
 /// Gives each overridable value an optional request field of its own name and type.
@@ -144,15 +122,15 @@ fn add_overrides(
         let path = ["overridable", &index.to_string()];
         let slot = everything.resolve(name, &path)?;
         if model.request.contains_key(name) {
-            return Err(builder.refuse(
+            return Err(builder.subject.refuse(
                 &path,
                 format!("`{name}` is in the request already, so there is nothing to override"),
             ));
         }
         if !builder.overrides.contains_key(name) {
-            let field = Field::new(name, everything.ty(slot)).optional(true);
+            let field = Field::new(name, everything.draft.ty(slot)).optional(true);
             let field = field.declared_with(&declared_names(model));
-            let slot = builder.field(field.with_epoch(model.epoch));
+            let slot = builder.draft.field(field.with_epoch(model.epoch));
             builder.overrides.insert(name.clone(), slot);
         }
     }
@@ -161,29 +139,32 @@ fn add_overrides(
 
 fn add_features(model: &Model, builder: &mut Builder<'_>) -> Result<()> {
     if model.features.is_empty() {
-        return Err(builder.refuse(&["features"], "there are no `features`"));
+        return Err(builder.subject.refuse(&["features"], "there are no `features`"));
     }
     let mut seen = BTreeSet::new();
     for (index, name) in model.features.iter().enumerate() {
         let path = ["features", &index.to_string()];
         let slot = builder.resolve(name, &path)?;
-        let ty = builder.ty(slot);
+        let ty = builder.draft.ty(slot);
         if !seen.insert(name) {
-            return Err(builder.refuse(&path, format!("the feature `{name}` is listed twice")));
+            return Err(builder
+                .subject
+                .refuse(&path, format!("the feature `{name}` is listed twice")));
         }
         if model.label.is_some() && ty.item().is_some() {
-            let error = builder.refuse(
+            let error = builder.subject.refuse(
                 &path,
                 format!("the feature `{name}` is {}, which LightGBM can't take", ty.a()),
             );
             return Err(error.hint("derive a number from it, with `cosine`, `mean` or `size`"));
         }
         let categorical = ty == Type::String || model.categorical.contains(name);
-        builder.plan.features.push(Feature { name: name.clone(), slot, ty, categorical });
+        builder.draft.feature(name, slot, categorical);
     }
     for (index, name) in model.categorical.iter().enumerate() {
         let path = ["categorical", &index.to_string()];
         match builder
+            .draft
             .plan
             .features
             .iter()
@@ -193,10 +174,12 @@ fn add_features(model: &Model, builder: &mut Builder<'_>) -> Result<()> {
             Some(Type::Bool | Type::Int | Type::String) => {}
             Some(ty) => {
                 return Err(builder
+                    .subject
                     .refuse(&path, format!("`{name}` is {}, so it can't be categorical", ty.a())));
             }
             None => {
                 let error = builder
+                    .subject
                     .refuse(&path, format!("`{name}` is categorical, but isn't one of `features`"));
                 return Err(error.suggest(name, model.features.iter().map(String::as_str)));
             }
@@ -207,16 +190,19 @@ fn add_features(model: &Model, builder: &mut Builder<'_>) -> Result<()> {
 
 fn check_training(model: &Model, builder: &Builder<'_>) -> Result<()> {
     if model.holdout.is_some_and(|share| !(0.0..1.0).contains(&share)) {
-        return Err(
-            builder.refuse(&["holdout"], "`holdout` is a share of the rows, from 0 to below 1")
-        );
+        return Err(builder
+            .subject
+            .refuse(&["holdout"], "`holdout` is a share of the rows, from 0 to below 1"));
     }
     let classes = model.class_names();
     if classes.len() == 1 || classes.iter().collect::<BTreeSet<_>>().len() < classes.len() {
-        return Err(builder.refuse(&["classes"], "`classes` lists two or more values, once each"));
+        return Err(builder
+            .subject
+            .refuse(&["classes"], "`classes` lists two or more values, once each"));
     }
     if let Some(name) = model.drifting.iter().find(|name| !model.features.contains(name)) {
         let error = builder
+            .subject
             .refuse(&["drifting"], format!("`{name}` is drifting, but isn't one of `features`"));
         return Err(error.suggest(name, model.features.iter().map(String::as_str)));
     }
@@ -225,7 +211,7 @@ fn check_training(model: &Model, builder: &Builder<'_>) -> Result<()> {
             && let Some(Meaning::Derived(_) | Meaning::LookedUp(_) | Meaning::Label) =
                 builder.names.get(name)
         {
-            return Err(builder.refuse(
+            return Err(builder.subject.refuse(
                 &[setting],
                 format!("the {setting} `{name}` must be a column of its own in the training rows"),
             ));

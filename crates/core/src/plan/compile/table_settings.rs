@@ -1,39 +1,39 @@
 //! Which of a table's settings go together.
 
-use super::builder::Builder;
+use super::subject::Subject;
 use crate::Result;
 use crate::defs::Table;
 
-pub(super) fn check_source(table: &Table, builder: &Builder<'_>) -> Result<()> {
+pub(super) fn check_source(table: &Table, subject: &Subject<'_>) -> Result<()> {
     let sources = [("source", &table.source), ("sql", &table.sql), ("sql_file", &table.sql_file)];
     let mut given = sources.iter().filter(|(_, text)| text.is_some()).map(|(key, _)| *key);
     if let (Some(first), Some(second)) = (given.next(), given.next()) {
         let both = format!("`{first}` and `{second}` both say where its rows come from");
-        return Err(builder.refuse(&[second], both).hint("keep one of them"));
+        return Err(subject.refuse(&[second], both).hint("keep one of them"));
     }
     let of_queries =
         [("params", !table.params.is_empty()), ("connection", table.connection.is_some())];
     if let Some((key, _)) = of_queries.iter().find(|(_, given)| *given && !table.has_query()) {
         // At the table's own line, since a connection's may hold a password.
-        return Err(builder.refuse(&[], format!("`{key}` needs `sql` or `sql_file`")));
+        return Err(subject.refuse(&[], format!("`{key}` needs `sql` or `sql_file`")));
     }
     if !table.is_snapshot {
         return Ok(());
     }
     // A key that leaves the snapshots gets a row of nulls, which these would drop or count.
     if table.filter.is_some() {
-        let error = builder.refuse(&["where"], "a snapshot table takes no `where`");
+        let error = subject.refuse(&["where"], "a snapshot table takes no `where`");
         return Err(error.hint("put the condition in its query"));
     }
     match table.windows.iter().find(|(_, window)| window.count.as_deref() == Some("*")) {
-        Some((name, _)) => Err(builder
+        Some((name, _)) => Err(subject
             .refuse(&["windows", name], "a window of a snapshot table can't count \"*\"")
             .hint("count one of its columns")),
         None => Ok(()),
     }
 }
 
-pub(super) fn check_time_rules(table: &Table, builder: &Builder<'_>) -> Result<()> {
+pub(super) fn check_time_rules(table: &Table, subject: &Subject<'_>) -> Result<()> {
     let timed = [
         ("known", table.known.is_some()),
         ("delay", table.delay.is_some()),
@@ -43,30 +43,30 @@ pub(super) fn check_time_rules(table: &Table, builder: &Builder<'_>) -> Result<(
         ("windows", !table.windows.is_empty()),
     ];
     if let (None, Some((key, _))) = (&table.time, timed.iter().find(|(_, given)| *given)) {
-        return Err(builder.refuse(&[key], format!("`{key}` needs a `time`")));
+        return Err(subject.refuse(&[key], format!("`{key}` needs a `time`")));
     }
     if table.known.is_some() && table.delay.is_some() {
-        return Err(builder
+        return Err(subject
             .refuse(&["delay"], "`known` and `delay` both say when a row is known")
             .hint("keep one of them"));
     }
     if table.every.is_some_and(|every| every.0 == 0) {
-        return Err(builder.refuse(&["every"], "`every` can't be zero"));
+        return Err(subject.refuse(&["every"], "`every` can't be zero"));
     }
     if table.ttl.is_some_and(|ttl| ttl.0 == 0) {
-        return Err(builder
+        return Err(subject
             .refuse(&["ttl"], "`ttl` can't be zero")
             .hint("leave it out for rows that never expire"));
     }
-    if table.time.is_none() && !table.has_source() && builder.is_written() {
-        return Err(builder.refuse(
+    if table.time.is_none() && !table.has_source() && subject.is_written() {
+        return Err(subject.refuse(
             &[],
             "there is no `source` or `sql`, and rows can be pushed only to a table with a `time`",
         ));
     }
     match &table.id {
         Some(id) if table.columns.get(id).is_none_or(|id| id.ty().item().is_some()) => {
-            let error = builder.refuse(
+            let error = subject.refuse(
                 &["id"],
                 format!("the `id` must be one of `columns`, and not a list, but is `{id}`"),
             );

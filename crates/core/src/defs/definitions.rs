@@ -1,0 +1,141 @@
+//! A project's definitions as a whole, and its small sections.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Alerts, Format, Kafka, Model, NamedFile, Places, Table, Topic};
+use crate::time::Duration;
+use crate::{Error, Kind, Result, format};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Definitions {
+    #[serde(skip_serializing)]
+    pub include: Vec<String>,
+    #[serde(skip_serializing)]
+    pub online: Option<Online>,
+    #[serde(skip_serializing)]
+    pub history: Option<StorageUrl>,
+    #[serde(skip_serializing)]
+    pub bundles: Option<StorageUrl>,
+    #[serde(skip_serializing)]
+    pub log: Option<Log>,
+    #[serde(skip_serializing)]
+    pub kafka: Option<Kafka>,
+    #[serde(skip_serializing)]
+    pub alerts: Option<Alerts>,
+    #[serde(skip_serializing)]
+    pub files: BTreeMap<String, NamedFile>,
+    /// WASM files by module name.
+    #[serde(skip_serializing)]
+    pub transforms: BTreeMap<String, PathBuf>,
+    pub tables: BTreeMap<String, Table>,
+    pub models: BTreeMap<String, Model>,
+    #[serde(skip)]
+    pub places: Places,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Online {
+    pub url: Option<String>,
+    pub namespace: Option<String>,
+}
+
+/// The prediction log.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Log {
+    pub url: Option<String>,
+    /// The share of the requests that are logged.
+    pub sample: Option<f64>,
+    /// The longest that a row waits to be written.
+    pub every: Option<Duration>,
+    /// The folder of the file that holds this section.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+/// A folder or a URL, for what is otherwise kept in `.skewless/`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StorageUrl {
+    pub url: Option<String>,
+    /// The folder of the file that holds this section.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+impl Definitions {
+    pub fn table(&self, name: &str) -> Result<&Table> {
+        self.tables.get(name).ok_or_else(|| not_found("table", name, self.tables.keys()))
+    }
+
+    pub fn model(&self, name: &str) -> Result<&Model> {
+        self.models.get(name).ok_or_else(|| not_found("model", name, self.models.keys()))
+    }
+
+    pub fn kafka(&self) -> Result<&Kafka> {
+        self.kafka.as_ref().ok_or_else(|| {
+            Error::definition("there is no [kafka] section to say where topics are")
+                .hint("add one, with brokers = \"HOST:PORT\"")
+        })
+    }
+
+    /// A table's topic, if it has one, once it is checked against the rest of the table.
+    pub fn topic(&self, name: &str) -> Result<Option<&Topic>> {
+        let table = self.table(name)?;
+        let Some(topic) = &table.topic else { return Ok(None) };
+        let check = || {
+            Topic::check_name(&topic.name)?;
+            if table.time.is_none() {
+                return Err(Error::definition("`topic` needs a `time`"));
+            }
+            self.kafka()?;
+            match (topic.format, &topic.descriptor, &topic.message) {
+                (Format::Json, None, None) | (Format::Protobuf, Some(_), Some(_)) => {}
+                (Format::Json, ..) => {
+                    let message = "`descriptor` and `message` need format = \"protobuf\"";
+                    return Err(Error::definition(message));
+                }
+                (Format::Protobuf, ..) => {
+                    let message = "a Protobuf topic needs a `descriptor` and a `message`";
+                    return Err(Error::definition(message)
+                        .hint("`protoc --include_imports -o FILE` writes a descriptor"));
+                }
+            }
+            if topic.format == Format::Json
+                && (topic.skip_other_types || !topic.schema_ids.is_empty())
+            {
+                let message = "`schema_ids` and `skip_other_types` need format = \"protobuf\"";
+                return Err(Error::definition(message));
+            }
+            if table.counts_repeats() && table.has_source() && topic.start.is_none() {
+                let message = "an event in both its `source` and its `topic` would count twice";
+                return Err(Error::definition(message).hint(
+                    "give the table an `id`; or give the topic a `start`: the time at which the files end, or \"earliest\" if the two share no event",
+                ));
+            }
+            Ok(Some(topic))
+        };
+        check().map_err(|error| self.in_topic(name, error))
+    }
+
+    /// Places an error at a table's `topic`.
+    pub fn in_topic(&self, table: &str, error: Error) -> Error {
+        error.context(format!("table `{table}`")).at(self.places.find(&["tables", table, "topic"]))
+    }
+}
+
+/// "There is no `what` of this name", with the nearest name or else all of them.
+pub fn not_found<'a>(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a String> + Clone,
+) -> Error {
+    Error::new(Kind::NotFound, format!("there is no {what} `{}`", format::excerpt(name)))
+        .hint(format!("the {what}s are: {}", format::names(known.clone())))
+        .suggest(name, known.map(String::as_str))
+}

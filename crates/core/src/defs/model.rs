@@ -1,0 +1,76 @@
+//! A `[models.NAME]` section.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Declared;
+use super::values::setting_text;
+use crate::time::Epoch;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Model {
+    #[serde(rename = "use", skip_serializing)]
+    pub uses: Vec<String>,
+    pub request: BTreeMap<String, Declared>,
+    pub time: Option<String>,
+    /// Whether a request may leave out its time. If it isn't stated, `fit` decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub now: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<Epoch>,
+    pub label: Option<String>,
+    /// The label's values, in the order of the outputs. Of two, a binary model predicts the second.
+    #[serde(skip_serializing)]
+    pub classes: Vec<toml::Value>,
+    pub weight: Option<String>,
+    pub group: Option<String>,
+    /// The share of the rows held out for early stopping and metrics.
+    pub holdout: Option<f64>,
+    pub features: Vec<String>,
+    pub categorical: Vec<String>,
+    /// Features whose values may lie far from those that an adopted booster was trained on.
+    #[serde(skip_serializing)]
+    pub drifting: Vec<String>,
+    pub overridable: Vec<String>,
+    pub lookups: BTreeMap<String, Lookup>,
+    pub derive: BTreeMap<String, String>,
+    pub lightgbm: BTreeMap<String, toml::Value>,
+    /// What a fit's metrics must satisfy, such as `auc >= current - 0.01`.
+    #[serde(skip_serializing)]
+    pub gates: Vec<String>,
+    pub owner: Option<String>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+}
+
+impl Model {
+    /// The `classes`, as text.
+    pub fn class_names(&self) -> Vec<String> {
+        let name =
+            |class: &toml::Value| class.as_str().map_or_else(|| class.to_string(), Into::into);
+        self.classes.iter().map(name).collect()
+    }
+
+    /// The `lightgbm` settings, spelt as LightGBM reads them.
+    pub fn lightgbm_settings(&self) -> Vec<(String, String)> {
+        self.lightgbm.iter().map(|(name, value)| (name.clone(), setting_text(value))).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lookup {
+    pub table: String,
+    /// The model's name for each of the table's keys, where the two differ.
+    #[serde(default)]
+    pub on: BTreeMap<String, String>,
+    pub reduce: Option<Reduce>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reduce {
+    Avg,
+}

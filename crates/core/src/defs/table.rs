@@ -1,0 +1,155 @@
+//! A `[tables.NAME]` section.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use sqlparser::dialect::GenericDialect;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+use super::{Check, Connection, Csv, Declared, Topic};
+use crate::time::{Duration, Epoch};
+use crate::{Error, Result};
+
+/// The parameter, and by default the time column, of a snapshot table.
+pub const AS_OF: &str = "as_of";
+
+/// What is skipped when serialising says where rows come from, which a bundle must not carry.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Table {
+    #[serde(skip_serializing)]
+    pub source: Option<String>,
+    #[serde(skip_serializing)]
+    pub csv: Csv,
+    #[serde(skip_serializing)]
+    pub sql: Option<String>,
+    #[serde(skip_serializing)]
+    pub sql_file: Option<String>,
+    #[serde(skip_serializing)]
+    pub params: BTreeMap<String, toml::Value>,
+    #[serde(skip_serializing)]
+    pub connection: Option<Connection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub every: Option<Duration>,
+    /// Whether its query is run for each `every`, as of that time.
+    #[serde(skip)]
+    pub is_snapshot: bool,
+    #[serde(skip_serializing)]
+    pub checks: BTreeMap<String, Check>,
+    #[serde(skip_serializing)]
+    pub topic: Option<Topic>,
+    /// The folder of the file that defines the table.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    pub keys: BTreeMap<String, Declared>,
+    pub time: Option<String>,
+    pub known: Option<String>,
+    pub delay: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<Epoch>,
+    pub ttl: Option<Duration>,
+    #[serde(skip_serializing)]
+    pub keep: Option<Keep>,
+    pub id: Option<String>,
+    pub columns: BTreeMap<String, Declared>,
+    /// The columns that were pruned away, which its files still have.
+    #[serde(skip)]
+    pub unread: Vec<String>,
+    #[serde(rename = "where")]
+    pub filter: Option<String>,
+    pub derive: BTreeMap<String, String>,
+    pub windows: BTreeMap<String, Window>,
+    pub owner: Option<String>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+    /// What to use instead.
+    #[serde(skip_serializing)]
+    pub deprecated: Option<String>,
+}
+
+impl Table {
+    /// The text of `sql` or `sql_file`.
+    pub fn query(&self) -> Result<String> {
+        let Some(file) = &self.sql_file else { return Ok(self.sql.clone().unwrap_or_default()) };
+        let path = self.folder.join(file);
+        let text =
+            std::fs::read_to_string(&path).map_err(|error| Error::io("read", &path, error))?;
+        Ok(text.trim_start_matches('\u{feff}').to_owned())
+    }
+
+    /// A query with `every` does, unless it has a `time` and plainly does without `$as_of`.
+    pub(super) fn takes_snapshots(&self) -> bool {
+        let lacks_as_of = |text: String| {
+            let as_of = Token::Placeholder(format!("${AS_OF}"));
+            let tokens = || Tokenizer::new(&GenericDialect, &text).tokenize();
+            !text.contains(AS_OF) || tokens().is_ok_and(|tokens| !tokens.contains(&as_of))
+        };
+        self.every.is_some()
+            && self.has_query()
+            && !(self.time.is_some() && self.query().is_ok_and(lacks_as_of))
+    }
+
+    pub fn has_query(&self) -> bool {
+        self.sql.is_some() || self.sql_file.is_some()
+    }
+
+    /// Whether it has rows other than pushed ones.
+    pub fn has_source(&self) -> bool {
+        self.source.is_some() || self.has_query()
+    }
+
+    pub fn says_when_known(&self) -> bool {
+        self.known.is_some() || self.delay.is_some()
+    }
+
+    /// How often its source's rows are published. A snapshot's time says that itself.
+    pub fn batches(&self) -> Option<Duration> {
+        self.every.filter(|_| !self.is_snapshot)
+    }
+
+    /// Whether an event that comes twice changes a feature.
+    pub fn counts_repeats(&self) -> bool {
+        !self.windows.is_empty() && self.id.is_none()
+    }
+}
+
+/// How much of a table's history the online store answers for.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Keep {
+    All,
+    Last(Duration),
+}
+
+impl TryFrom<String> for Keep {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Keep> {
+        if text == "all" { Ok(Keep::All) } else { text.parse().map(Keep::Last) }
+    }
+}
+
+/// Exactly one of the functions is given, with the column that it reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Window {
+    pub count: Option<String>,
+    pub sum: Option<String>,
+    pub avg: Option<String>,
+    pub min: Option<String>,
+    pub max: Option<String>,
+    pub stddev: Option<String>,
+    pub last: Option<String>,
+    pub list: Option<String>,
+    pub distinct: Option<String>,
+    pub quantile: Option<String>,
+    pub over: Duration,
+    #[serde(default)]
+    pub offset: Duration,
+    pub limit: Option<usize>,
+    pub q: Option<f64>,
+    pub description: Option<String>,
+    #[serde(default, skip_serializing)]
+    pub deprecated: Option<String>,
+}

@@ -1,0 +1,70 @@
+//! Rewords serde's complaints about a definition, which name Rust's types, in TOML's terms.
+//!
+//! Serde passes nothing but text, even for our own errors and their hints, so this is the one place
+//! that reads it.
+
+use super::places::File;
+use crate::{Error, format};
+
+/// `error` is not kept as the source: it holds the whole file, with any password.
+pub(super) fn explain(file: &File, error: &toml::de::Error) -> Error {
+    reworded(error.message()).at(Some(file.locate(error.span().map_or(0, |span| span.start))))
+}
+
+fn reworded(message: &str) -> Error {
+    let mistyped =
+        ["invalid type: ", "invalid value: "].iter().find_map(|start| message.strip_prefix(start));
+    if let Some((given, expected)) = mistyped.and_then(|rest| rest.rsplit_once(", expected ")) {
+        return Error::definition(format!(
+            "this must be {}, not {}",
+            wanted(expected),
+            found(given)
+        ));
+    }
+    // The names that it knows follow the unknown one, each in backticks.
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match (message.split(" `").next(), quoted.next()) {
+        (Some("unknown field"), Some(key)) => Error::definition(format!("unknown key `{key}`"))
+            .hint(format!("the keys here are {}", format::names(quoted.clone())))
+            .suggest(key, quoted),
+        (Some("unknown variant"), Some(value)) => {
+            Error::definition(format!("unknown value `{value}`"))
+                .hint(format!("the values here are {}", format::names(quoted)))
+        }
+        (Some("missing field"), Some(key)) => {
+            Error::definition(format!("the key `{key}` is missing"))
+        }
+        _ if message.starts_with("invalid length") => {
+            Error::definition("this must be a table, not a list")
+        }
+        _ if message.starts_with("wanted string or table") => {
+            Error::definition("this must be a string")
+        }
+        _ => match message.split_once("\nhint: ") {
+            Some((message, hint)) => Error::definition(message).hint(hint),
+            None => Error::definition(message),
+        },
+    }
+}
+
+fn wanted(expected: &str) -> &str {
+    match expected {
+        "a boolean" => "true or false",
+        "f64" => "a number",
+        "u32" | "u64" | "usize" => "a whole number, from 0 up",
+        "a nonzero usize" => "a whole number, from 1 up",
+        "path string" => "a path, as a string",
+        "a sequence" => "a list",
+        _ if expected == "a map" || expected.starts_with("struct ") => "a table",
+        _ => expected,
+    }
+}
+
+fn found(given: &str) -> String {
+    match given {
+        "sequence" => "a list".into(),
+        "map" => "a table".into(),
+        _ if given.starts_with("string ") => format!("the {}", format::excerpt(given)),
+        _ => given.find('`').map_or(given, |value| &given[value..]).into(),
+    }
+}
