@@ -7,13 +7,22 @@ use arrow_array::cast::AsArray;
 use arrow_schema::{Schema, SchemaRef};
 use skewless_core::convert::Dialect;
 use skewless_core::names::Names;
-pub use skewless_core::names::spells;
 use skewless_core::{Batch, Column, Error, Field, Result, Type, format, nearest};
 
+use crate::arrow::append_declared;
+use crate::chunks::Chunk;
+use crate::csv::advice;
 use crate::damage::contained;
-use crate::from_arrow::append_declared;
-use crate::{Chunk, csv_advice};
 
+/// Which of the input's columns a chunk holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Columns {
+    All,
+    /// Only those that the fields bind to.
+    Bound,
+}
+
+/// Whether an input's columns have types of their own, or are CSV text.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
     Typed,
@@ -39,8 +48,7 @@ impl Binder {
         fields: &[Field],
         form: Form,
     ) -> Result<Binder> {
-        let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-        let positions = positions(&names, fields)?;
+        let positions = positions(&headings(&schema), fields)?;
         Ok(Binder {
             origin,
             schema,
@@ -129,7 +137,7 @@ impl Binder {
         else {
             return error;
         };
-        match csv_advice::for_cell(cells.value(row), ty) {
+        match advice::for_cell(cells.value(row), ty) {
             Some(hint) => error.hint(hint),
             None => error,
         }
@@ -138,6 +146,10 @@ impl Binder {
 
 const BLANK_ROWS: &str =
     "input rows are never dropped unasked: pass --skip-blank-rows, or delete it";
+
+pub(crate) fn headings(schema: &Schema) -> Vec<&str> {
+    schema.fields().iter().map(|field| field.name().as_str()).collect()
+}
 
 /// Each field's column, unless it may be absent and is.
 pub(crate) fn positions(headings: &[&str], fields: &[Field]) -> Result<Vec<Option<usize>>> {
@@ -152,8 +164,7 @@ pub(crate) fn positions(headings: &[&str], fields: &[Field]) -> Result<Vec<Optio
 
 /// The columns that any field binds to, in order.
 pub(crate) fn bound_columns(schema: &Schema, fields: &[Field]) -> Result<Vec<usize>> {
-    let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    let mut bound: Vec<_> = positions(&names, fields)?.into_iter().flatten().collect();
+    let mut bound: Vec<_> = positions(&headings(schema), fields)?.into_iter().flatten().collect();
     bound.sort_unstable();
     bound.dedup();
     Ok(bound)

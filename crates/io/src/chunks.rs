@@ -1,19 +1,44 @@
-//! How large a chunk of input may be, in rows and in bytes.
+//! Input comes in chunks: Arrow record batches of a bounded size.
 
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, OffsetSizeTrait, RecordBatch};
-use arrow_schema::DataType;
+use arrow_array::{Array, ArrayRef, OffsetSizeTrait, RecordBatch, RecordBatchOptions};
+use arrow_schema::{DataType, SchemaRef};
+use skewless_core::{AnyError, Result};
 
-use crate::rows::Batches;
+use crate::damage::{contained, damaged};
+use crate::limits::{CHUNK_BYTES, CHUNK_ROWS, VALUE_BYTES};
 
-/// Small enough for a chunk's columns to stay in cache, and large enough to spread its overheads.
-pub(crate) const CHUNK_ROWS: usize = 8192;
-/// A chunk of wide rows ends early at about this. Several are under way on each core.
-pub(crate) const CHUNK_BYTES: usize = 4 << 20;
-/// What any value takes in a column, apart from its text or items.
-pub(crate) const VALUE_BYTES: usize = 8;
+/// Some rows as the input holds them.
+pub struct Chunk {
+    pub first_row: usize,
+    pub given: RecordBatch,
+}
+
+pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+pub(crate) fn record_batch(
+    schema: &SchemaRef,
+    columns: Vec<ArrayRef>,
+    rows: usize,
+) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(damaged)
+}
+
+/// A decoder's batches, up to its first error or panic.
+pub(crate) fn until_damage<E: Into<AnyError>>(
+    decoder: impl Iterator<Item = Result<RecordBatch, E>> + Send + 'static,
+) -> Batches {
+    let mut decoder = Some(decoder);
+    Box::new(std::iter::from_fn(move || {
+        let mut sound = decoder.take()?;
+        let batch = contained(|| sound.next().transpose().map_err(damaged)).transpose()?;
+        decoder = batch.is_ok().then_some(sound);
+        Some(batch)
+    }))
+}
 
 /// Cuts up any batch that is larger than a chunk.
 pub(crate) fn in_chunks(batches: Batches) -> Batches {
@@ -38,7 +63,7 @@ pub(crate) fn slices(batch: RecordBatch) -> impl Iterator<Item = RecordBatch> {
     })
 }
 
-fn total_bytes(columns: &[crate::ArrayRef], rows: Range<usize>) -> usize {
+fn total_bytes(columns: &[ArrayRef], rows: Range<usize>) -> usize {
     columns.iter().map(|column| bytes(column, rows.clone())).sum()
 }
 

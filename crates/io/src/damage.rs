@@ -6,8 +6,6 @@ use std::sync::Once;
 
 use skewless_core::{AnyError, Error, Result};
 
-use crate::rows::Batches;
-
 thread_local!(static IS_DECODING: Cell<bool> = const { Cell::new(false) });
 
 pub(crate) fn damaged(cause: impl Into<AnyError>) -> Error {
@@ -37,15 +35,17 @@ pub(crate) fn contained<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// A decoder's batches, up to its first error or panic.
-pub(crate) fn until_damage<E: Into<AnyError>>(
-    decoder: impl Iterator<Item = Result<crate::RecordBatch, E>> + Send + 'static,
-) -> Batches {
-    let mut decoder = Some(decoder);
-    Box::new(std::iter::from_fn(move || {
-        let mut sound = decoder.take()?;
-        let batch = contained(|| sound.next().transpose().map_err(damaged)).transpose()?;
-        decoder = batch.is_ok().then_some(sound);
-        Some(batch)
-    }))
+/// A count or a size that the input declares.
+pub(crate) fn size(declared: impl Into<i64>) -> Result<u64> {
+    u64::try_from(declared.into()).map_err(|_| damaged("a size is negative"))
+}
+
+/// Takes some bytes off the front.
+pub(crate) fn take<'a>(bytes: &mut &'a [u8], count: u64) -> Result<&'a [u8]> {
+    let taken = usize::try_from(count).ok().and_then(|count| bytes.split_off(..count));
+    taken.ok_or_else(|| damaged("it is cut short"))
+}
+
+pub(crate) fn take_u32(bytes: &mut &[u8]) -> Result<u32> {
+    Ok(take(bytes, 4)?.iter().rfold(0, |number, &byte| number << 8 | u32::from(byte)))
 }

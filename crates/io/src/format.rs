@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use skewless_core::{Error, Kind, Result};
 
 use crate::damage::damaged;
-use crate::{AtomicFile, storage};
+use crate::storage::{self, AtomicFile};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {

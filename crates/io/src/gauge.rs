@@ -4,8 +4,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::RecordBatch;
-use crate::rows::Batches;
+use arrow_array::RecordBatch;
+
+use crate::chunks::Batches;
 
 /// How far a [`Reader`](crate::Reader) has come, for any thread to see.
 #[derive(Clone)]

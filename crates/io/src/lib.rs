@@ -1,41 +1,51 @@
 //! Reads files, frames and request bodies into declared types, and writes results.
+//!
+//! [`Rows`] names an input. Opening it gives a [`Reader`] of Arrow chunks, which its [`Binder`]
+//! converts to the declared types. Results leave through an [`Output`]. Each format has a folder,
+//! `files` puts several files together, and [`storage`] reaches disks and object stores.
 
+mod arrow;
 mod bind;
+mod cells;
 mod chunks;
-pub mod csv_advice;
-mod csv_in;
-mod csv_out;
-mod csv_style;
+mod csv;
 mod damage;
-mod extension;
 mod files;
 mod format;
-mod formula;
-mod from_arrow;
 mod gauge;
 mod json;
-mod json_out;
+mod limits;
 mod output;
-mod parquet_groups;
-mod parquet_in;
+mod parquet;
+mod reader;
 mod rows;
+mod source;
 pub mod storage;
-mod to_arrow;
 mod untrusted;
 mod webhook;
 
+pub mod csv_advice {
+    pub use skewless_core::convert::compact_time;
+}
+
+pub use arrow::{
+    arrow_field, describe_type, is_understood, natural_type, stored_type, to_arrow, to_column,
+};
 pub use arrow_array::{ArrayRef, RecordBatch};
 pub use arrow_schema::{Schema, SchemaRef};
-pub use bind::{Binder, spells};
-pub use extension::is_understood;
-pub use files::{Part, source_columns, source_rows, stored_type};
-pub use formula::Formulas;
-pub use from_arrow::{natural_type, to_column};
+pub use bind::{Binder, Columns};
+pub use cells::Cells;
+pub use chunks::Chunk;
+pub use csv::Formulas;
+pub use files::Part;
 pub use gauge::Gauge;
 pub use json::{JsonReader, NESTED, Params};
-pub use output::{Cells, Encoded, Encoder, Output};
-pub use rows::{Chunk, Columns, Reader, Rows};
+pub use limits::Bounds;
+pub use output::{Encoded, Encoder, Output};
+pub use reader::Reader;
+pub use rows::Rows;
+pub use skewless_core::names::spells;
+pub use source::{source_columns, source_rows};
 pub use storage::{AtomicFile, sync_folder, write_atomically};
-pub use to_arrow::{arrow_field, to_arrow};
-pub use untrusted::{Bounds, Columnar, written_bytes};
+pub use untrusted::{Columnar, written_bytes};
 pub use webhook::post_json;

@@ -3,25 +3,20 @@
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::RecordBatch;
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use arrow_schema::{DataType, Field, SchemaRef};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
-use skewless_core::{AnyError, Column, Error, Kind, Result, format};
+use skewless_core::{AnyError, Error, Kind, Result, format};
 
-use crate::csv_out::Lines;
+use crate::arrow::{is_understood, to_arrow};
+use crate::cells::Cells;
+use crate::csv::{CsvLines, Formulas};
 use crate::format::{Format, TextFile};
-use crate::{AtomicFile, Formulas, is_understood, json_out, to_arrow};
-
-/// One column of a chunk of results.
-pub enum Cells<'a> {
-    /// Passed through from the input.
-    Given(&'a ArrayRef),
-    /// May be a constant.
-    Computed(&'a Column),
-}
+use crate::json;
+use crate::storage::AtomicFile;
 
 /// Gets chunks ready for an [`Output`], on any thread.
 #[derive(Clone)]
@@ -45,12 +40,10 @@ impl Encoder {
     pub fn encode(&self, rows: usize, columns: &[Cells<'_>]) -> Result<Encoded> {
         match self.format {
             Format::Csv { delimiter } => {
-                let lines = Lines::new(delimiter, self.formulas).rows(rows, columns)?;
+                let lines = CsvLines::new(delimiter, self.formulas).rows(rows, columns)?;
                 Ok(Encoded::Text(lines.text, lines.escaped))
             }
-            Format::JsonLines => {
-                Ok(Encoded::Text(json_out::encode(&self.schema, rows, columns)?, 0))
-            }
+            Format::JsonLines => Ok(Encoded::Text(json::encode(&self.schema, rows, columns)?, 0)),
             _ => self.frame(rows, columns).map(Encoded::Frame),
         }
     }
@@ -101,7 +94,7 @@ impl Output {
             Ok(match format {
                 Format::Csv { delimiter } => {
                     let mut file = codec.writer(file)?;
-                    let header = Lines::new(delimiter, formulas).header(&schema);
+                    let header = CsvLines::new(delimiter, formulas).header(&schema);
                     file.write_all(&header.text)?;
                     escaped = header.escaped;
                     Sink::Text(file)

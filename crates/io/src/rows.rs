@@ -6,19 +6,16 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use skewless_core::defs::Csv;
-use skewless_core::{Batch, Error, Field, Kind, Result, format};
+use skewless_core::defs::{Csv, Table};
+use skewless_core::{Batch, Field, Result};
 
-use crate::bind::{Binder, Form};
+use crate::bind::{Binder, Columns, Form};
 use crate::chunks::{in_chunks, slices};
-use crate::csv_in::CsvFile;
+use crate::csv::CsvFile;
 use crate::files::{self, Part};
 use crate::gauge::Gauge;
-
-pub(crate) use crate::chunks::{CHUNK_BYTES, CHUNK_ROWS};
-
-/// The longest row of a text file.
-pub(crate) const ROW_BYTES: u64 = 64 << 20;
+use crate::limits::too_many_rows;
+use crate::reader::{Reader, about};
 
 /// Rows to compute features for, to train on or to push.
 #[derive(Clone)]
@@ -32,39 +29,6 @@ pub enum Rows {
     /// The text of a CSV request.
     Csv(Arc<[u8]>),
     Frame(SchemaRef, Vec<RecordBatch>),
-}
-
-/// Which of the input's columns a chunk holds.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Columns {
-    All,
-    /// Only those that the fields bind to.
-    Bound,
-}
-
-/// Some rows as the input holds them.
-pub struct Chunk {
-    pub first_row: usize,
-    pub given: RecordBatch,
-}
-
-pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
-
-pub struct Reader {
-    pub binder: Arc<Binder>,
-    batches: Batches,
-    rows: usize,
-    gauge: Gauge,
-}
-
-impl Reader {
-    pub(crate) fn new(binder: Arc<Binder>, batches: Batches, gauge: Gauge) -> Reader {
-        Reader { binder, batches, rows: 0, gauge }
-    }
-
-    pub fn gauge(&self) -> Gauge {
-        self.gauge.clone()
-    }
 }
 
 impl Rows {
@@ -94,6 +58,17 @@ impl Rows {
             Rows::Part(part) => Ok(vec![part.clone()]),
             Rows::Csv(_) | Rows::Frame(..) => Ok(Vec::new()),
         }
+    }
+
+    /// The same rows, refusing a file that lacks the table's keys or times, though other files have them.
+    pub fn of_table(self, table: &Table) -> Rows {
+        self.requiring(table.keys.keys().chain(&table.time).chain(&table.known))
+    }
+
+    /// The same rows, refusing a file that lacks one of these columns.
+    pub fn requiring<'a>(self, columns: impl Iterator<Item = &'a String>) -> Rows {
+        let Rows::Part(part) = self else { return self };
+        Rows::Part(part.requiring(columns.cloned().collect()))
     }
 
     pub fn open(&self, fields: &[Field], columns: Columns) -> Result<Reader> {
@@ -126,37 +101,11 @@ impl Rows {
         for chunk in reader {
             let batch = binder.convert(&chunk?)?;
             if all.rows + batch.rows > most {
-                return Err(crate::json::too_many_rows(most).within(self.name()));
+                return Err(too_many_rows(most).within(self.name()));
             }
             all.append(batch.rows, &batch.columns);
         }
         Ok(all)
-    }
-}
-
-/// Names the input in an error about its contents. The others name their own path.
-pub(crate) fn about(input: String, error: Error) -> Error {
-    if matches!(error.kind(), Kind::Input | Kind::TooLarge) { error.within(input) } else { error }
-}
-
-pub(crate) fn row_too_long() -> Error {
-    let limit = format::count(ROW_BYTES as usize, "byte");
-    Error::new(Kind::TooLarge, format!("the row is longer than {limit}"))
-}
-
-impl Iterator for Reader {
-    type Item = Result<Chunk>;
-
-    fn next(&mut self) -> Option<Result<Chunk>> {
-        let has_rows =
-            |batch: &Result<RecordBatch>| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0);
-        let Some(batch) = self.batches.find(has_rows) else {
-            self.gauge.set(1, 1);
-            return None;
-        };
-        let chunk = batch.map(|given| Chunk { first_row: self.rows, given });
-        self.rows += chunk.as_ref().map_or(0, |chunk| chunk.given.num_rows());
-        Some(chunk.map_err(|error| error.within(self.binder.origin())))
     }
 }
 

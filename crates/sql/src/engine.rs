@@ -131,7 +131,8 @@ impl Engine {
                     )
                 }
                 other => Err(theirs(Error::definition(format!(
-                    "it must be true or false, but gives {other}"
+                    "it must be true or false, but gives {}",
+                    skewless_io::describe_type(&other)
                 )))),
             }
         };

@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
 };
 use skewless_core::plan::{Op, Plan};
 use skewless_core::{Batch, Error, Field, Result, Type};
-use skewless_io::{arrow_field, natural_type, to_arrow, to_column};
+use skewless_io::{arrow_field, describe_type, natural_type, to_arrow, to_column};
 use skewless_model::{Executor, Transforms};
 
 use crate::errors::theirs;
@@ -61,9 +61,11 @@ impl Transform {
     /// The call of the overload that these arguments pick, with a field for each parameter.
     fn plan(&self, given: &[DataType]) -> Result<Plan> {
         let ours = |given: &DataType| match natural_type(given) {
-            None if !given.is_null() => {
-                Err(Error::definition(format!("`{}` can't take {given}", self.name)))
-            }
+            None if !given.is_null() => Err(Error::definition(format!(
+                "`{}` can't take {}",
+                self.name,
+                describe_type(given)
+            ))),
             ty => Ok(ty),
         };
         let types: Vec<_> = given.iter().map(ours).collect::<Result<_>>()?;

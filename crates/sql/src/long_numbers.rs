@@ -10,12 +10,10 @@ use datafusion::functions::math;
 use datafusion::logical_expr::{
     BinaryExpr, ColumnarValue, Expr, ExprSchemable, Join, Operator, Volatility, create_udf,
 };
+use skewless_core::convert::LARGEST_EXACT;
 use skewless_core::{Column, Error, Type, Value};
 
 use crate::errors::theirs;
-
-/// From here on, a float stands for more than one whole number.
-const LEAST_AMBIGUOUS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// The first row of `column`, which was read from values of type `stored`, that may have lost digits.
 pub(crate) fn first_rounded(stored: &DataType, column: &Column) -> Option<usize> {
@@ -34,7 +32,7 @@ fn is_exact(stored: &DataType) -> bool {
 
 fn is_ambiguous(value: Value<'_>) -> bool {
     match value {
-        Value::Float(x) => x.is_finite() && x.abs() >= LEAST_AMBIGUOUS,
+        Value::Float(x) => x.is_finite() && x.abs() >= LARGEST_EXACT,
         Value::List(list) => list.iter().any(is_ambiguous),
         _ => false,
     }

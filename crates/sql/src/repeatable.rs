@@ -50,14 +50,14 @@ enum Reads {
 }
 
 /// One way in which a query would change from run to run.
-pub(crate) struct Route {
+pub(crate) struct Unrepeatable {
     spelling: String,
     reads: Reads,
 }
 
-impl Route {
-    pub fn of_relative_time(text: &str) -> Route {
-        Route { spelling: format!("'{text}'"), reads: Reads::Clock }
+impl Unrepeatable {
+    pub fn of_relative_time(text: &str) -> Unrepeatable {
+        Unrepeatable { spelling: format!("'{text}'"), reads: Reads::Clock }
     }
 
     pub fn refusal(&self) -> Error {
@@ -76,39 +76,47 @@ impl Route {
     }
 }
 
+impl Text {
+    /// Refuses a warehouse's query whose text shows that it reads the clock or randomness.
+    pub fn check_repeatable(&self, values: &Values) -> Result<()> {
+        check(self, values, |_| None)
+    }
+}
+
 /// `known` gives the volatility of the functions that the engine has, by their names in lower case.
 pub(crate) fn check(
     text: &Text,
     values: &Values,
     known: impl Fn(&str) -> Option<Volatility>,
 ) -> Result<()> {
-    let found = text.cursors().find_map(|place| route(place, text.dialect(), values, &known));
-    found.map_or(Ok(()), |route| Err(route.refusal()))
+    let found =
+        text.cursors().find_map(|token| unrepeatable(token, text.dialect(), values, &known));
+    found.map_or(Ok(()), |found| Err(found.refusal()))
 }
 
-fn route(
-    place: Cursor<'_>,
+fn unrepeatable(
+    token: Cursor<'_>,
     dialect: Dialect,
     values: &Values,
     known: &impl Fn(&str) -> Option<Volatility>,
-) -> Option<Route> {
-    let string = || relative_time(place, values).filter(|_| is_read_as_time(place, dialect));
-    call(place, known)
-        .or_else(|| keyword(place, dialect))
-        .or_else(|| string().map(Route::of_relative_time))
+) -> Option<Unrepeatable> {
+    let string = || relative_time(token, values).filter(|_| is_read_as_time(token, dialect));
+    call(token, known)
+        .or_else(|| keyword(token, dialect))
+        .or_else(|| string().map(Unrepeatable::of_relative_time))
 }
 
-fn call(place: Cursor<'_>, known: &impl Fn(&str) -> Option<Volatility>) -> Option<Route> {
-    let name = place.word()?.to_lowercase();
-    if *place.next().token() != Token::LParen {
+fn call(token: Cursor<'_>, known: &impl Fn(&str) -> Option<Volatility>) -> Option<Unrepeatable> {
+    let name = token.word()?.to_lowercase();
+    if *token.next().token() != Token::LParen {
         return None;
     }
     let is_among = |names: &str| names.split(' ').any(|each| each == name);
-    let arguments = || place.next().next().siblings();
+    let arguments = || token.next().next().siblings();
     let is_empty = arguments().next().is_none();
     let is_single = arguments().all(|each| *each.token() != Token::Comma);
     // There it names a table and its columns.
-    if !is_empty && place.previous().is_any(&["as", "with"]) {
+    if !is_empty && token.previous().is_any(&["as", "with"]) {
         return None;
     }
     let reads = match known(&name) {
@@ -124,51 +132,51 @@ fn call(place: Cursor<'_>, known: &impl Fn(&str) -> Option<Volatility>) -> Optio
         }
         None => return None,
     };
-    Some(Route { spelling: format!("{name}()"), reads })
+    Some(Unrepeatable { spelling: format!("{name}()"), reads })
 }
 
-fn keyword(place: Cursor<'_>, dialect: Dialect) -> Option<Route> {
-    let (before, after) = (place.previous(), place.next());
+fn keyword(token: Cursor<'_>, dialect: Dialect) -> Option<Unrepeatable> {
+    let (before, after) = (token.previous(), token.next());
     if *before.token() == Token::Period || before.is_any(&["as"]) {
         return None;
     }
     let is_clock = match dialect {
-        Dialect::BigQuery => place.is_any(&["current_datetime"]),
+        Dialect::BigQuery => token.is_any(&["current_datetime"]),
         // Time travel: `AT (OFFSET => -60)`.
-        Dialect::Snowflake => place.is_any(&["offset"]) && *after.token() == Token::RArrow,
-        Dialect::Unknown => place.is_any(&["sysdate", "systimestamp"]),
+        Dialect::Snowflake => token.is_any(&["offset"]) && *after.token() == Token::RArrow,
+        Dialect::Unknown => token.is_any(&["sysdate", "systimestamp"]),
         Dialect::DataFusion | Dialect::Postgres => false,
     };
-    let is_local_clock = dialect != Dialect::BigQuery && place.is_any(LOCAL_CLOCK_KEYWORDS);
-    let reads = match is_clock || is_local_clock || place.is_any(CLOCK_KEYWORDS) {
+    let is_local_clock = dialect != Dialect::BigQuery && token.is_any(LOCAL_CLOCK_KEYWORDS);
+    let reads = match is_clock || is_local_clock || token.is_any(CLOCK_KEYWORDS) {
         true => Reads::Clock,
-        false => is_sample(place).then_some(Reads::Randomness)?,
+        false => is_sample(token).then_some(Reads::Randomness)?,
     };
-    Some(Route { spelling: place.word()?.to_owned(), reads })
+    Some(Unrepeatable { spelling: token.word()?.to_owned(), reads })
 }
 
 /// Whether a clause that samples a table's rows starts here.
-pub(crate) fn is_sample(place: Cursor<'_>) -> bool {
-    let (before, after) = (place.previous(), place.next());
+pub(crate) fn is_sample(token: Cursor<'_>) -> bool {
+    let (before, after) = (token.previous(), token.next());
     let is_name = matches!(before.token(), Token::Comma | Token::Period)
         || before.is_any(&["as", "from", "join", "with"]);
     let takes_share = matches!(after.token(), Token::LParen | Token::Number(..))
         || after.is_any(SAMPLING_METHODS);
     // PostgreSQL's plans show it as `Sampling:`.
-    (place.is_any(&["sampling"]) && *after.token() == Token::Colon)
+    (token.is_any(&["sampling"]) && *after.token() == Token::Colon)
         || (!is_name
-            && (place.is_any(&["tablesample"]) || (place.is_any(&["sample"]) && takes_share)))
+            && (token.is_any(&["tablesample"]) || (token.is_any(&["sample"]) && takes_share)))
 }
 
 /// A string, or a parameter's, that means a time relative to the present if it is read as a time.
-pub(crate) fn relative_time<'a>(place: Cursor<'a>, values: &'a Values) -> Option<&'a str> {
+pub(crate) fn relative_time<'a>(token: Cursor<'a>, values: &'a Values) -> Option<&'a str> {
     let of_value = |value| if let Value::String(text) = value { Some(text) } else { None };
-    let texts: Vec<_> = match place.parameter().and_then(|name| values.get(name)) {
+    let texts: Vec<_> = match token.parameter().and_then(|name| values.get(name)) {
         Some(column) => match column.get(0) {
             Value::List(list) => list.iter().filter_map(of_value).collect(),
             value => Vec::from_iter(of_value(value)),
         },
-        None => Vec::from_iter(place.string()),
+        None => Vec::from_iter(token.string()),
     };
     let is_relative = |word: &str| {
         ["now", "today", "tomorrow", "yesterday"].iter().any(|each| word.eq_ignore_ascii_case(each))
@@ -180,9 +188,9 @@ pub(crate) fn relative_time<'a>(place: Cursor<'a>, values: &'a Values) -> Option
 fn is_read_as_time(string: Cursor<'_>, dialect: Dialect) -> bool {
     let before = string.previous();
     // PostgreSQL is asked what such a comparison means, and our other dialects have no such words.
-    let is_ordered = |place: Cursor<'_>| {
+    let is_ordered = |token: Cursor<'_>| {
         dialect == Dialect::Unknown
-            && matches!(place.token(), Token::Lt | Token::LtEq | Token::Gt | Token::GtEq)
+            && matches!(token.token(), Token::Lt | Token::LtEq | Token::Gt | Token::GtEq)
     };
     // As in `('now'::text)::date`, it may pass through brackets and text on its way.
     let mut after = string.next();

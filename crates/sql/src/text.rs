@@ -8,8 +8,6 @@ use datafusion::sql::sqlparser::dialect::{
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 use skewless_core::{Error, Kind, Result};
 
-use crate::{Values, repeatable};
-
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
     DataFusion,
@@ -68,11 +66,6 @@ impl Text {
             return Err(Error::definition("the query is empty"));
         }
         Ok(Text { written: written.to_owned(), tokens, dialect })
-    }
-
-    /// Refuses a warehouse's query whose text shows that it reads the clock or randomness.
-    pub fn check_repeatable(&self, values: &Values) -> Result<()> {
-        repeatable::check(self, values, |_| None)
     }
 
     pub(crate) fn in_dialect(&self, dialect: Dialect) -> Result<Text> {

@@ -10,16 +10,14 @@ use arrow_schema::SchemaRef;
 use skewless_core::defs::Csv;
 use skewless_core::{Error, Field, Result};
 
-use crate::Columns;
-use crate::bind::Form;
-use crate::chunks::in_chunks;
-use crate::csv_in::CsvFile;
-use crate::damage::{contained, damaged, until_damage};
+use crate::bind::{Columns, Form};
+use crate::chunks::{Batches, in_chunks, until_damage};
+use crate::csv::CsvFile;
+use crate::damage::{contained, damaged};
 use crate::format::{Format, first_bytes};
 use crate::gauge::Gauge;
 use crate::json::JsonLines;
-use crate::parquet_in::ParquetFile;
-use crate::rows::Batches;
+use crate::parquet::ParquetFile;
 
 pub(super) enum Contents {
     Csv(Box<CsvFile>),

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, new_null_array};
+use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use skewless_core::convert::Dialect;
+use skewless_core::names::spells;
 use skewless_core::{Column, Field, Result, Type};
 
-use super::{Part, common_type, record_batch, stored_type};
-use crate::bind::{Binder, Form, spells};
-use crate::from_arrow::{append_declared, cast};
+use super::part::Part;
+use super::watch::changed;
+use crate::arrow::{append_declared, arrow_field, cast, stored_type, to_arrow};
+use crate::bind::{Binder, Columns, Form};
+use crate::chunks::{Chunk, record_batch};
 use crate::gauge::Gauge;
-use crate::{Chunk, Columns, Reader, arrow_field, to_arrow};
+use crate::reader::Reader;
 
 /// A column of the whole input.
 struct Joined {
@@ -29,17 +32,21 @@ enum Change {
     Print,
 }
 
-pub(super) fn open(
+pub(crate) fn open(
     name: String,
     parts: Vec<Part>,
     fields: &[Field],
     columns: Columns,
     gauge: Gauge,
 ) -> Result<Reader> {
+    if let [only] = &parts[..] {
+        return only.open(fields, columns, gauge);
+    }
     // Each is closed again, since there may be more files than a process can hold open.
     let binder = |part: &Part| Ok(part.open(fields, columns, Gauge::new())?.binder);
     let binders = parts.iter().map(binder).collect::<Result<Vec<_>>>()?;
-    let form = Form::of_files(binders.iter().map(|binder| binder.form()));
+    let are_csv = binders.iter().all(|binder| binder.form() == Form::CsvFile);
+    let form = if are_csv { Form::CsvFile } else { Form::Typed };
     let joined = join(&binders, fields, columns);
     let (schema, changes): (Vec<_>, Vec<_>) =
         joined.iter().map(|column| column.settle(&binders, fields, form)).unzip();
@@ -60,7 +67,7 @@ pub(super) fn open(
         let Some(part) = parts.get(next) else { return Ok(None) };
         let reader = part.open(&fields, columns, all.stretch(next, parts.len()))?;
         if reader.binder.schema() != binders[next].schema() {
-            return Err(super::watch::changed().within(reader.binder.origin()));
+            return Err(changed().within(reader.binder.origin()));
         }
         binder.note_file(rows, reader.binder.origin());
         (current, next) = (Some(reader), next + 1);
@@ -112,7 +119,7 @@ impl Joined {
         if are_alike {
             return (first.clone().with_name(&self.name).with_nullable(true).into(), Change::None);
         }
-        let common = common_type(typed.iter().map(|given| stored_type(given)));
+        let common = Type::common(typed.iter().map(|given| stored_type(given)));
         // A label is asked for as a string, to learn what type it has.
         let ty = match field {
             Some(field) if field.ty != Type::String || common.is_none() => Some(field.ty),
@@ -133,7 +140,7 @@ fn conform<'a>(
     binder: &Binder,
     columns: impl Iterator<Item = (Option<usize>, &'a Change)>,
     schema: &SchemaRef,
-) -> Result<crate::RecordBatch> {
+) -> Result<RecordBatch> {
     let rows = chunk.given.num_rows();
     let conform = |((place, change), to): ((Option<usize>, &Change), &FieldRef)| {
         let given = place.map(|place| (binder.schema().field(place), chunk.given.column(place)));

@@ -7,12 +7,12 @@ use arrow_schema::{Schema, SchemaRef};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use skewless_core::convert::Dialect;
+use skewless_core::names::spells;
 use skewless_core::{Column, Error, Field, Result, Type, format};
 
-use super::record_batch;
-use crate::bind::{Form, spells};
-use crate::rows::Batches;
-use crate::{Columns, arrow_field, to_arrow};
+use crate::arrow::{arrow_field, to_arrow};
+use crate::bind::{Columns, Form};
+use crate::chunks::{Batches, record_batch};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use skewless_core::{Error, Result};
 
-use crate::rows::Batches;
+use crate::chunks::Batches;
 use crate::storage::{self, version_of};
 
 /// It follows the file that was opened. A new one that is renamed to its path disturbs nothing.

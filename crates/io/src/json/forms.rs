@@ -5,9 +5,10 @@ use skewless_core::convert::json_error;
 use skewless_core::names::resembles;
 use skewless_core::{Error, Kind, Result, format};
 
+use super::body::Body;
 use super::strays::Keys;
 use super::walk::{items, members, parser, peek, skip};
-use super::{Body, too_many_rows};
+use crate::limits::too_many_rows;
 
 const FORMS: [&str; 4] = ["dataframe_records", "dataframe_split", "instances", "inputs"];
 const OPTIONS: [&str; 2] = ["context", "params"];
@@ -61,8 +62,8 @@ impl<'a> Body<'a> {
     }
 
     fn names_a_field(&self, key: &str) -> bool {
-        self.reader.by_name.contains_key(key)
-            || self.reader.names.resembles_any(key, 0..self.fields.len())
+        self.by_key.by_name.contains_key(key)
+            || self.by_key.names.resembles_any(key, 0..self.fields.len())
     }
 
     /// An unknown key outside the rows is ignored, as MLflow ignores it, unless it seems meant for us.
@@ -172,11 +173,11 @@ impl<'a> Body<'a> {
 
     /// The field of each of `columns`.
     fn headings(&mut self, json: &mut Jiter<'a>) -> Result<Vec<Option<usize>>> {
-        let (reader, start) = (self.reader, json.current_index());
+        let (by_key, start) = (self.by_key, json.current_index());
         let mut fields = Vec::new();
-        each_heading(json, |name| fields.push(reader.find(name, &mut self.strays.keys)))?;
-        if self.strays.resemble(&reader.names, 0..self.fields.len()) {
-            let (mut binding, mut positions) = (reader.names.binding(), 0..);
+        each_heading(json, |name| fields.push(by_key.find(name, &mut self.strays.keys)))?;
+        if self.strays.resemble(&by_key.names, 0..self.fields.len()) {
+            let (mut binding, mut positions) = (by_key.names.binding(), 0..);
             let again = &mut parser(json.slice_to_current(start));
             each_heading(again, |name| binding.add(name, positions.next().unwrap_or_default()))?;
             for field in 0..self.fields.len() {

@@ -1,7 +1,7 @@
 //! The kinds of JSON value that a key has had, and the type that holds them all.
 
 use jiter::{Jiter, Peek};
-use skewless_core::convert::json_error;
+use skewless_core::convert::{LARGEST_EXACT, json_error};
 use skewless_core::{Result, Type};
 
 use super::walk::peek;
@@ -49,27 +49,29 @@ impl Kinds {
         self.values & STRING != 0
     }
 
+    pub fn ty(self) -> Option<Type> {
+        match self.values {
+            ARRAY => Type::common(types(self.items).map(|item| item?.list())),
+            values => Type::common(types(values)),
+        }
+    }
+
     pub fn is_nested(self) -> bool {
         self.values & !(ARRAY | OBJECT) == 0
     }
-
-    pub fn ty(self) -> Option<Type> {
-        if self.values == ARRAY {
-            single_type(self.items)?.list()
-        } else {
-            single_type(self.values)
-        }
-    }
 }
 
-fn single_type(kinds: u8) -> Option<Type> {
-    match kinds {
-        0 => None,
+/// The type of each kind that is present, or `None` for one that no type holds beside the others.
+fn types(kinds: u8) -> impl Iterator<Item = Option<Type>> {
+    let ty = move |kind| match kind {
         BOOL => Some(Type::Bool),
+        INT => Some(Type::Int),
+        LONG => (kinds & FLOAT == 0).then_some(Type::Int),
+        FLOAT => Some(Type::Float),
         STRING => Some(Type::String),
-        _ if kinds & !(INT | LONG) == 0 => Some(Type::Int),
-        _ => (kinds & !(INT | FLOAT) == 0).then_some(Type::Float),
-    }
+        _ => None,
+    };
+    (0..u8::BITS).map(|bit| 1 << bit).filter(move |kind| kinds & kind != 0).map(ty)
 }
 
 fn kind(json: &mut Jiter<'_>, first: Peek) -> Result<u8> {
@@ -90,7 +92,7 @@ fn number_kind(number: &[u8]) -> u8 {
         b"NaN" => 0,
         _ if !is_whole => FLOAT,
         _ => match String::from_utf8_lossy(number).parse::<i64>() {
-            Ok(int) if int.unsigned_abs() <= 1 << 53 => INT,
+            Ok(int) if int.unsigned_abs() <= LARGEST_EXACT as u64 => INT,
             Ok(_) => LONG,
             Err(_) => HUGE,
         },

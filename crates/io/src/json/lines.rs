@@ -13,16 +13,16 @@ use skewless_core::convert::{json_error, push_text};
 use skewless_core::names::{Fit, Names};
 use skewless_core::{Column, Error, Field, Kind, Result, Type, format};
 
+use super::body::{bind_keys, push};
 use super::kinds::Kinds;
 use super::strays::Strays;
 use super::walk::{members, parser, peek, skip};
-use super::{bind_keys, push};
-use crate::bind::positions;
+use crate::arrow::{arrow_field, to_arrow};
+use crate::bind::{Columns, positions};
+use crate::chunks::{Batches, record_batch};
 use crate::damage::damaged;
-use crate::files::record_batch;
 use crate::format::Text;
-use crate::rows::{Batches, CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, row_too_long};
-use crate::{Columns, arrow_field, to_arrow};
+use crate::limits::{CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, row_too_long};
 
 /// Marks, in a column's metadata, text that is itself JSON.
 pub const NESTED: &str = "skewless.json";

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use skewless_core::{Error, Result};
 use tempfile::NamedTempFile;
 
-use super::place::{Object, Place};
-use super::temporary_file;
+use super::path::{Object, ParsedPath};
 
 const PREFIX: &str = ".skewless-";
 
@@ -23,9 +22,9 @@ enum Draft {
 
 impl AtomicFile {
     pub fn create(path: &Path) -> Result<AtomicFile> {
-        Ok(AtomicFile(match Place::of(path)? {
-            Place::Disk(path) => Draft::Disk(path.to_owned(), create_beside(path)?),
-            Place::Remote(object) => {
+        Ok(AtomicFile(match ParsedPath::of(path)? {
+            ParsedPath::Disk(path) => Draft::Disk(path.to_owned(), create_beside(path)?),
+            ParsedPath::Remote(object) => {
                 object.check_is_named("write")?;
                 Draft::Remote(object, temporary_file()?)
             }
@@ -104,4 +103,11 @@ pub fn sync_folder(folder: &Path) -> Result<()> {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub(super) fn temporary_file() -> Result<File> {
+    tempfile::tempfile().map_err(|error| {
+        Error::io("make a temporary file in", &std::env::temp_dir(), error)
+            .hint("set TMPDIR to a folder that can be written")
+    })
 }

@@ -7,7 +7,7 @@ use skewless_core::{Error, Kind};
 
 use super::cloud::Cloud;
 use super::network::{causes, root_cause, with_os_source};
-use super::place::Object;
+use super::path::Object;
 
 pub(super) const ABSENT: &str = "there is no such file";
 

@@ -7,15 +7,15 @@ use glob::{MatchOptions, Pattern};
 use skewless_core::{Error, Kind, Result};
 
 use super::failure::ABSENT;
-use super::place::{Object, Place};
+use super::path::{Object, ParsedPath};
 use super::{Entry, check_unmanaged, entry, resolve};
 
 /// Every file in a folder or under a prefix, at any depth, in path order. An absent folder has none.
 pub fn list(folder: &Path) -> Result<Vec<Entry>> {
-    let mut entries = match Place::of(folder)? {
-        Place::Remote(prefix) => prefix.list()?,
-        Place::Disk(folder) if !folder.is_dir() => Vec::new(),
-        Place::Disk(folder) => {
+    let mut entries = match ParsedPath::of(folder)? {
+        ParsedPath::Remote(prefix) => prefix.list()?,
+        ParsedPath::Disk(folder) if !folder.is_dir() => Vec::new(),
+        ParsedPath::Disk(folder) => {
             let mut files = Vec::new();
             collect(folder.to_owned(), |_| false, &mut files)?;
             files.iter().filter_map(|file| entry(file).transpose()).collect::<Result<_>>()?
@@ -31,9 +31,9 @@ pub fn list(folder: &Path) -> Result<Vec<Entry>> {
 /// refused, unless one is named in full.
 pub fn source_files(folder: &Path, source: &str) -> Result<Vec<Entry>> {
     let (path, written) = (resolve(folder, source)?, resolve(Path::new(""), source)?);
-    let mut files = match Place::of(&path)? {
-        Place::Disk(_) => on_disk(folder, &written)?,
-        Place::Remote(object) => in_store(&object)?,
+    let mut files = match ParsedPath::of(&path)? {
+        ParsedPath::Disk(_) => on_disk(folder, &written)?,
+        ParsedPath::Remote(object) => in_store(&object)?,
     };
     if files.is_empty() {
         return Err(Error::io("read", &path, ABSENT));
@@ -100,9 +100,9 @@ fn in_store(source: &Object) -> Result<Vec<Entry>> {
 
     let files: Vec<_> = entries.iter().map(|entry| entry.path.clone()).collect();
     let (prefix, listed) = (prefix.url(), BTreeSet::from_iter(all.into_iter().map(|it| it.path)));
-    check_unmanaged(&files, |log, sign| match Place::of(log)? {
+    check_unmanaged(&files, |log, sign| match ParsedPath::of(log)? {
         // Credentials that reach only the source can't see what is above it.
-        Place::Remote(log) if !log.url().starts_with(&prefix) => log
+        ParsedPath::Remote(log) if !log.url().starts_with(&prefix) => log
             .holds(sign)
             .or_else(|error| if error.kind() == Kind::Io { Ok(false) } else { Err(error) }),
         _ => Ok((listed.range(log.to_owned()..).take_while(|file| file.starts_with(log)))

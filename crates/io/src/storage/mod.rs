@@ -9,7 +9,7 @@ mod list;
 mod managed;
 pub(crate) mod network;
 mod object;
-mod place;
+mod path;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
@@ -23,19 +23,11 @@ pub use atomic::{AtomicFile, remove_abandoned, sync_folder, write_atomically};
 pub use list::{list, source_files};
 pub use managed::check_unmanaged;
 pub use object::{Revision, read_revision, write_if};
-use place::Place;
-
-/// A file or an object.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    pub path: PathBuf,
-    pub size: u64,
-    /// Text that changes whenever the contents do.
-    pub version: String,
-}
+pub use path::Entry;
+use path::ParsedPath;
 
 pub fn is_url(path: &Path) -> bool {
-    place::split_url(path).is_some()
+    path::split_url(path).is_some()
 }
 
 /// What a definition in `folder` means by a path or a URL. A `file://` URL becomes a path.
@@ -45,22 +37,22 @@ pub fn is_url(path: &Path) -> bool {
 pub fn resolve(folder: &Path, written: &str) -> Result<PathBuf> {
     let expands = is_url(Path::new(written)) || written.starts_with("${");
     let path = PathBuf::from(if expands { expand_variables(written)? } else { written.into() });
-    Ok(match Place::of(&path)? {
-        Place::Disk(path) => folder.join(path),
-        Place::Remote(_) => path,
+    Ok(match ParsedPath::of(&path)? {
+        ParsedPath::Disk(path) => folder.join(path),
+        ParsedPath::Remote(_) => path,
     })
 }
 
 /// A file and its [version]. An object is downloaded whole, to a temporary file that has no name.
 pub fn open(path: &Path) -> Result<(File, String)> {
     let failed = |error| Error::io("read", path.strip_prefix(".").unwrap_or(path), error);
-    match Place::of(path)? {
-        Place::Disk(path) => {
+    match ParsedPath::of(path)? {
+        ParsedPath::Disk(path) => {
             let file = File::open(path).map_err(failed)?;
             file.metadata().map(|metadata| (file, version_of(&metadata))).map_err(failed)
         }
-        Place::Remote(object) => {
-            let (mut file, entry) = object.download(temporary_file()?)?;
+        ParsedPath::Remote(object) => {
+            let (mut file, entry) = object.download(atomic::temporary_file()?)?;
             file.rewind().map_err(failed)?;
             Ok((file, entry.version))
         }
@@ -68,17 +60,17 @@ pub fn open(path: &Path) -> Result<(File, String)> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    match Place::of(path)? {
-        Place::Disk(path) => fs::read(path).map_err(|error| Error::io("read", path, error)),
-        Place::Remote(object) => object.download(Vec::new()).map(|(bytes, _)| bytes),
+    match ParsedPath::of(path)? {
+        ParsedPath::Disk(path) => fs::read(path).map_err(|error| Error::io("read", path, error)),
+        ParsedPath::Remote(object) => object.download(Vec::new()).map(|(bytes, _)| bytes),
     }
 }
 
 /// `None` if there is no file. For an object, this is one HEAD request.
 pub fn entry(path: &Path) -> Result<Option<Entry>> {
-    match Place::of(path)? {
-        Place::Remote(object) => object.entry(),
-        Place::Disk(path) => match fs::metadata(path) {
+    match ParsedPath::of(path)? {
+        ParsedPath::Remote(object) => object.entry(),
+        ParsedPath::Disk(path) => match fs::metadata(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(Error::io("read", path, error)),
             Ok(file) => {
@@ -108,12 +100,12 @@ pub fn remove(path: &Path) -> Result<()> {
 pub fn remove_all<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Result<()> {
     let mut buckets = BTreeMap::new();
     for path in paths {
-        match Place::of(path)? {
-            Place::Disk(path) => match fs::remove_file(path) {
+        match ParsedPath::of(path)? {
+            ParsedPath::Disk(path) => match fs::remove_file(path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 removed => removed.map_err(|error| Error::io("remove", path, error))?,
             },
-            Place::Remote(object) => {
+            ParsedPath::Remote(object) => {
                 object.check_is_named("remove")?;
                 let key = object.key.clone();
                 buckets.entry(object.bucket.clone()).or_insert((object, Vec::new())).1.push(key);
@@ -121,11 +113,4 @@ pub fn remove_all<'p>(paths: impl IntoIterator<Item = &'p Path>) -> Result<()> {
         }
     }
     buckets.into_values().try_for_each(|(first, keys)| first.remove(keys))
-}
-
-fn temporary_file() -> Result<File> {
-    tempfile::tempfile().map_err(|error| {
-        Error::io("make a temporary file in", &std::env::temp_dir(), error)
-            .hint("set TMPDIR to a folder that can be written")
-    })
 }

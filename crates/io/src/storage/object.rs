@@ -14,11 +14,10 @@ use object_store::{
 };
 use skewless_core::{Error, Kind, Result};
 
-use super::Entry;
 use super::cloud::Client;
 use super::failure::{explain, is_absent};
 use super::network::wait_for;
-use super::place::{Object, Place};
+use super::path::{Entry, Object, ParsedPath};
 
 const PART_BYTES: u64 = 8 << 20;
 /// S3's limit.
@@ -58,9 +57,9 @@ pub fn write_if(
 }
 
 fn remote(url: &Path) -> Result<Object> {
-    match Place::of(url)? {
-        Place::Remote(object) => Ok(object),
-        Place::Disk(path) => {
+    match ParsedPath::of(url)? {
+        ParsedPath::Remote(object) => Ok(object),
+        ParsedPath::Disk(path) => {
             Err(Error::new(Kind::Internal, format!("{} is not in an object store", path.display())))
         }
     }

@@ -6,12 +6,12 @@ use parquet::column::page::Page;
 use parquet::schema::types::ColumnDescriptor;
 use skewless_core::Result;
 
-use super::thrift::{varint, zigzag};
-use super::{Budget, take, take_u32};
-use crate::damage::damaged;
+use crate::damage::{damaged, take, take_u32};
+use crate::limits::DecodeBudget;
+use crate::parquet::thrift::{varint, zigzag};
 
 /// Charges for the strings of a page, if it has them in a delta encoding.
-pub fn charge(page: &Page, column: &ColumnDescriptor, budget: &mut Budget) -> Result<()> {
+pub fn charge(page: &Page, column: &ColumnDescriptor, budget: &mut DecodeBudget) -> Result<()> {
     let lists_of_lengths = match page.encoding() {
         Encoding::DELTA_LENGTH_BYTE_ARRAY => 1,
         Encoding::DELTA_BYTE_ARRAY => 2,

@@ -10,10 +10,9 @@ use parquet::file::metadata::ParquetMetaData;
 use skewless_core::Result;
 
 use super::ipc::take_schema;
+use crate::arrow::cast;
+use crate::chunks::{Batches, record_batch};
 use crate::damage::damaged;
-use crate::files::record_batch;
-use crate::from_arrow::cast;
-use crate::rows::Batches;
 
 /// It is empty if the file has none.
 pub fn schema(metadata: &ParquetMetaData) -> Result<Schema> {

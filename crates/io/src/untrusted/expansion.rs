@@ -8,8 +8,9 @@ use arrow_array::{Array, make_array};
 use arrow_schema::{DataType, FieldRef, Schema};
 use skewless_core::{Batch, Column, Data, Error, Result};
 
-use super::{Budget, size};
-use crate::damage::damaged;
+use crate::arrow::describe_type;
+use crate::damage::{damaged, size};
+use crate::limits::DecodeBudget;
 
 /// What any value takes, apart from its text or items.
 pub const VALUE_BYTES: u64 = 8;
@@ -58,7 +59,7 @@ pub fn retype(
     for &index in kept {
         let field = &fields[index];
         let ty = column(field.data_type()).ok_or_else(|| {
-            let (name, given) = (field.name(), field.data_type().to_string());
+            let (name, given) = (field.name(), describe_type(field.data_type()));
             Error::input(format!("column `{name}`: it holds {given:.200}, which can't be read"))
         })?;
         fields[index] = with(field, ty);
@@ -67,7 +68,7 @@ pub fn retype(
 }
 
 /// Charges for writing out an array, which will be converted in so many `slices`.
-pub fn charge(array: &dyn Array, slices: u64, budget: &mut Budget) -> Result<()> {
+pub fn charge(array: &dyn Array, slices: u64, budget: &mut DecodeBudget) -> Result<()> {
     use DataType::*;
     let rows = array.len() as u64;
     budget.spend_each(rows, VALUE_BYTES)?;
@@ -105,7 +106,7 @@ fn charge_text(
     values: &dyn Array,
     mut used: impl Iterator<Item = (usize, u64)>,
     slices: u64,
-    budget: &mut Budget,
+    budget: &mut DecodeBudget,
 ) -> Result<()> {
     use DataType::*;
     // Every slice of a view array is given the list of all its buffers.

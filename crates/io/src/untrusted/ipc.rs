@@ -13,10 +13,10 @@ use flatbuffers::VerifierOptions;
 use skewless_core::{Error, Field, Kind, Result};
 
 use super::expansion::retype;
-use super::{Bounds, Budget, size, take, take_u32};
 use crate::bind::bound_columns;
-use crate::damage::damaged;
-use crate::rows::Batches;
+use crate::chunks::Batches;
+use crate::damage::{damaged, size, take, take_u32};
+use crate::limits::{Bounds, DecodeBudget};
 
 pub fn open(body: Bytes, fields: &[Field], bounds: Bounds) -> Result<(SchemaRef, Batches)> {
     if body.starts_with(b"ARROW1") {
@@ -45,7 +45,7 @@ pub fn open(body: Bytes, fields: &[Field], bounds: Bounds) -> Result<(SchemaRef,
     }
 
     let (mut dictionaries, mut batches, mut rows) = (HashMap::new(), Vec::new(), 0u64);
-    let mut budget = Budget::new(bounds.bytes);
+    let mut budget = DecodeBudget::new(bounds.bytes);
     while let Some((message, data)) = next_message(rest)? {
         let (data, version) = (Buffer::from(body.slice_ref(data)), message.version());
         if let Some(batch) = message.header_as_record_batch() {

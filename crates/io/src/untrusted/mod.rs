@@ -4,38 +4,18 @@
 mod delta;
 mod embedded;
 mod expansion;
-mod footer;
 mod ipc;
 mod pages;
-mod thrift;
 
 use bytes::Bytes;
-use skewless_core::{Batch, Error, Field, Kind, Result, format};
+use skewless_core::{Batch, Field, Result};
 
 pub use expansion::written_bytes;
-pub(crate) use footer::checked_footer;
 
-use crate::bind::Form;
+use crate::bind::{Binder, Form};
+use crate::chunks::Chunk;
 use crate::damage::contained;
-use crate::json::too_many_rows;
-use crate::{Binder, Chunk};
-
-/// The most that a body may decode to.
-#[derive(Clone, Copy, Debug)]
-pub struct Bounds {
-    pub rows: usize,
-    pub bytes: usize,
-}
-
-impl Bounds {
-    pub fn check_bytes(self, bytes: usize) -> Result<()> {
-        Budget::new(self.bytes).spend(bytes as u64)
-    }
-
-    fn check_rows(self, rows: u64) -> Result<()> {
-        if rows > self.rows as u64 { Err(too_many_rows(self.rows)) } else { Ok(()) }
-    }
-}
+use crate::limits::{Bounds, DecodeBudget};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Columnar {
@@ -53,7 +33,8 @@ impl Columnar {
                 Columnar::ArrowStream => ipc::open(body, fields, bounds)?,
             };
             let binder = Binder::new("request".into(), schema, fields, Form::Typed)?;
-            let (mut all, mut budget) = (Batch::for_fields(fields), Budget::new(bounds.bytes));
+            let (mut all, mut budget) =
+                (Batch::for_fields(fields), DecodeBudget::new(bounds.bytes));
             for given in batches {
                 let chunk = Chunk { first_row: all.rows, given: given? };
                 bounds
@@ -70,44 +51,4 @@ impl Columnar {
         };
         contained(read).map_err(|error| error.within("request"))
     }
-}
-
-/// Bytes of memory, or of work, that decoding may still cost.
-pub(crate) struct Budget {
-    most: usize,
-    spent: u64,
-}
-
-impl Budget {
-    pub fn new(most: usize) -> Budget {
-        Budget { most, spent: 0 }
-    }
-
-    fn spend(&mut self, bytes: u64) -> Result<()> {
-        self.spent = self.spent.saturating_add(bytes);
-        if self.spent <= self.most as u64 {
-            return Ok(());
-        }
-        let message = format!("it expands to more than {}", format::count(self.most, "byte"));
-        Err(Error::new(Kind::TooLarge, message).hint("send the rows in several requests"))
-    }
-
-    fn spend_each(&mut self, count: u64, bytes: u64) -> Result<()> {
-        self.spend(count.saturating_mul(bytes))
-    }
-}
-
-/// A count or a size that the input declares.
-fn size(declared: impl Into<i64>) -> Result<u64> {
-    u64::try_from(declared.into()).map_err(|_| crate::damage::damaged("a size is negative"))
-}
-
-/// Takes some bytes off the front.
-fn take<'a>(bytes: &mut &'a [u8], count: u64) -> Result<&'a [u8]> {
-    let taken = usize::try_from(count).ok().and_then(|count| bytes.split_off(..count));
-    taken.ok_or_else(|| crate::damage::damaged("it is cut short"))
-}
-
-fn take_u32(bytes: &mut &[u8]) -> Result<u32> {
-    Ok(take(bytes, 4)?.iter().rfold(0, |number, &byte| number << 8 | u32::from(byte)))
 }

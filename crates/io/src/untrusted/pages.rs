@@ -11,23 +11,25 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 use skewless_core::{Field, Result};
 
+use super::delta;
 use super::expansion::{VALUE_BYTES, retype};
-use super::thrift::{self, Item};
-use super::{Bounds, Budget, checked_footer, delta, size, take};
 use crate::bind::bound_columns;
-use crate::damage::damaged;
-use crate::parquet_groups;
-use crate::rows::{Batches, CHUNK_ROWS};
+use crate::chunks::Batches;
+use crate::damage::{damaged, size, take};
+use crate::limits::{Bounds, CHUNK_ROWS, DecodeBudget};
+use crate::parquet::thrift::{self, Item};
+use crate::parquet::{checked_footer, groups};
 
 /// The work of a page, however little it holds.
 const PAGE_BYTES: u64 = 256;
 
 pub fn open(body: Bytes, fields: &[Field], bounds: Bounds) -> Result<(SchemaRef, Batches)> {
-    let (mut pages, mut values) = (Budget::new(bounds.bytes), Budget::new(bounds.bytes));
+    let (mut pages, mut values) =
+        (DecodeBudget::new(bounds.bytes), DecodeBudget::new(bounds.bytes));
     let footer = checked_footer(&body, &mut pages)?;
     // An embedded Arrow schema could ask for layouts, such as padded lists, that no page accounts for.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let metadata = parquet_groups::load(&footer, options)?;
+    let metadata = groups::load(&footer, options)?;
     let rows = size(metadata.metadata().file_metadata().num_rows())?;
     bounds.check_rows(rows)?;
 
@@ -38,7 +40,7 @@ pub fn open(body: Bytes, fields: &[Field], bounds: Bounds) -> Result<(SchemaRef,
             continue;
         }
         let fixed_width = size(columns.column(leaf).type_length().max(0))?;
-        Budget::new(bounds.bytes).spend_each(rows.min(CHUNK_ROWS as u64), fixed_width)?;
+        DecodeBudget::new(bounds.bytes).spend_each(rows.min(CHUNK_ROWS as u64), fixed_width)?;
         for group in metadata.metadata().row_groups() {
             let count = check_chunk(&body, group.column(leaf), &mut pages)?;
             values.spend_each(count, fixed_width.max(VALUE_BYTES))?;
@@ -52,13 +54,16 @@ pub fn open(body: Bytes, fields: &[Field], bounds: Bounds) -> Result<(SchemaRef,
         other => other.clone(),
     })?;
     let embedded = super::embedded::schema(metadata.metadata())?;
-    let (schema, batches) =
-        parquet_groups::read(move || Ok(body.clone()), metadata, &viewed, &kept)?;
+    let (schema, batches) = groups::read(move || Ok(body.clone()), metadata, &viewed, &kept)?;
     Ok(super::embedded::restore(embedded, schema, batches))
 }
 
 /// Returns how many values the chunk's pages declare.
-fn check_chunk(body: &Bytes, chunk: &ColumnChunkMetaData, budget: &mut Budget) -> Result<u64> {
+fn check_chunk(
+    body: &Bytes,
+    chunk: &ColumnChunkMetaData,
+    budget: &mut DecodeBudget,
+) -> Result<u64> {
     let ((start, length), mut rest) = (chunk.byte_range(), &body[..]);
     take(&mut rest, start)?;
     let mut rest = take(&mut rest, length)?;
@@ -76,7 +81,7 @@ fn check_chunk(body: &Bytes, chunk: &ColumnChunkMetaData, budget: &mut Budget) -
         has_deltas |= header.has_deltas;
     }
     if has_deltas {
-        Budget::new(budget.most).spend_each(values, VALUE_BYTES)?;
+        DecodeBudget::new(budget.most).spend_each(values, VALUE_BYTES)?;
         for page in
             SerializedPageReader::new(Arc::new(body.clone()), chunk, 0, None).map_err(damaged)?
         {

@@ -5,7 +5,7 @@ use skewless_core::{Result, Type};
 use super::parameters::Filled;
 use super::postgres_views;
 use super::session::Session;
-use crate::repeatable::{Route, relative_time};
+use crate::repeatable::{Unrepeatable, relative_time};
 use crate::{Text, Values};
 
 /// The types whose values the driver hands over as they are.
@@ -79,7 +79,7 @@ fn check_relative_times(session: &mut Session<'_>, text: &Text, values: &Values)
         });
         let state = session.describe(&probe.sql).err().map(|error| error.sqlstate.map(|c| c as u8));
         if state == Some(INVALID_DATETIME_FORMAT) {
-            return Err(Route::of_relative_time(spelling).refusal());
+            return Err(Unrepeatable::of_relative_time(spelling).refusal());
         }
     }
     Ok(())

@@ -3,8 +3,7 @@
 
 use skewless_core::Result;
 
-use super::take;
-use crate::damage::damaged;
+use crate::damage::{damaged, take};
 
 const DEEPEST: usize = 16;
 

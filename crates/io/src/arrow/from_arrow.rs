@@ -8,27 +8,8 @@ use arrow_schema::{DataType, IntervalUnit, TimeUnit};
 use skewless_core::convert::{Dialect, push_duration, push_instant};
 use skewless_core::{Column, Error, Kind, Result, Type, Value, time};
 
-/// The type that holds an Arrow type's values, if there is one.
-pub fn natural_type(given: &DataType) -> Option<Type> {
-    use DataType::*;
-    match given {
-        Boolean => Some(Type::Bool),
-        Utf8 | LargeUtf8 | Utf8View => Some(Type::String),
-        Timestamp(..) | Date32 | Date64 => Some(Type::Timestamp),
-        Duration(_) => Some(Type::Float),
-        Dictionary(_, values) => natural_type(values),
-        RunEndEncoded(_, values) => natural_type(values.data_type()),
-        List(item) | LargeList(item) | FixedSizeList(item, _) => {
-            natural_type(item.data_type())?.list()
-        }
-        // A float would merge long IDs. One that no int holds is refused as it is read.
-        Decimal32(_, ..=0) | Decimal64(_, ..=0) | Decimal128(_, ..=0) | Decimal256(_, ..=0) => {
-            Some(Type::Int)
-        }
-        _ if given.is_integer() => Some(Type::Int),
-        _ => given.is_numeric().then_some(Type::Float),
-    }
-}
+use super::extension::unwrapped;
+use super::types::describe_type;
 
 /// An array of typed values, converted to one of our types.
 pub fn to_column(array: &dyn Array, ty: Type) -> Result<Column> {
@@ -43,11 +24,11 @@ pub(crate) fn append_declared(
     array: &ArrayRef,
     dialect: Dialect,
 ) -> Result<()> {
-    append(column, &crate::extension::unwrapped(declared, array)?, dialect)
+    append(column, &unwrapped(declared, array)?, dialect)
 }
 
 /// Converts an array onto the end of a column. Errors name the array's row.
-pub(crate) fn append(column: &mut Column, array: &dyn Array, dialect: Dialect) -> Result<()> {
+fn append(column: &mut Column, array: &dyn Array, dialect: Dialect) -> Result<()> {
     use DataType::*;
     let (ty, rows) = (column.ty(), 0..array.len());
     match array.data_type() {
@@ -122,7 +103,8 @@ pub(crate) fn append(column: &mut Column, array: &dyn Array, dialect: Dialect) -
                 _ if given.is_floating() => dialect.check_takes_short_floats().map(|()| Float64)?,
                 _ => {
                     return Err(Error::input(format!(
-                        "it holds {given}, which can't be read as {}",
+                        "it holds {}, which can't be read as {}",
+                        describe_type(given),
                         ty.a()
                     )));
                 }

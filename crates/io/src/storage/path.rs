@@ -7,7 +7,16 @@ use skewless_core::{Error, Kind, Result};
 
 use super::cloud::Cloud;
 
-pub(super) enum Place<'a> {
+/// A file or an object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub path: PathBuf,
+    pub size: u64,
+    /// Text that changes whenever the contents do.
+    pub version: String,
+}
+
+pub(super) enum ParsedPath<'a> {
     Disk(&'a Path),
     Remote(Object),
 }
@@ -29,12 +38,12 @@ pub(super) fn split_url(path: &Path) -> Option<(&str, &str)> {
     (!scheme.is_empty() && scheme.chars().all(is_plain)).then_some((scheme, rest))
 }
 
-impl Place<'_> {
+impl ParsedPath<'_> {
     /// A URL that may hold a secret is refused unquoted, so any other can be shown.
-    pub fn of(path: &Path) -> Result<Place<'_>> {
+    pub fn of(path: &Path) -> Result<ParsedPath<'_>> {
         let (scheme, rest) = match split_url(path) {
-            None => return Ok(Place::Disk(path)),
-            Some(("file", rest)) => return Ok(Place::Disk(Path::new(rest))),
+            None => return Ok(ParsedPath::Disk(path)),
+            Some(("file", rest)) => return Ok(ParsedPath::Disk(Path::new(rest))),
             Some(url) => url,
         };
         let cloud = Cloud::of(scheme).ok_or_else(|| {
@@ -60,7 +69,7 @@ impl Place<'_> {
                 "its key has a control character, or a part that is empty, `.` or `..`",
             )
         })?;
-        Ok(Place::Remote(Object { cloud, bucket: format!("{scheme}://{bucket}"), key }))
+        Ok(ParsedPath::Remote(Object { cloud, bucket: format!("{scheme}://{bucket}"), key }))
     }
 }
 

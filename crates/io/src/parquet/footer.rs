@@ -4,8 +4,8 @@ use parquet::file::reader::ChunkReader;
 use skewless_core::Result;
 
 use super::thrift::{self, Item};
-use super::{Budget, size, take_u32};
-use crate::damage::damaged;
+use crate::damage::{damaged, size, take_u32};
+use crate::limits::DecodeBudget;
 
 const DEEPEST_SCHEMA: usize = 64;
 /// About what the library keeps for each struct.
@@ -19,7 +19,10 @@ struct Element {
 }
 
 /// The footer's bytes, fit for the library.
-pub(crate) fn checked_footer(source: &impl ChunkReader, budget: &mut Budget) -> Result<Vec<u8>> {
+pub(crate) fn checked_footer(
+    source: &impl ChunkReader,
+    budget: &mut DecodeBudget,
+) -> Result<Vec<u8>> {
     let not_parquet = || damaged("it doesn't end as Parquet does");
     let end = source.len().checked_sub(8).ok_or_else(not_parquet)?;
     let mut tail = &source.get_bytes(end, 8).map_err(damaged)?[..];

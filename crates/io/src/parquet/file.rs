@@ -1,4 +1,4 @@
-//! Opens Parquet, from a file or a request.
+//! A Parquet file, with the columns that its writer meant.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -8,18 +8,17 @@ use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::LogicalType;
 use serde::Deserialize;
+use skewless_core::names::spells;
 use skewless_core::{Error, Field, Result, Type};
 
-use crate::bind::{bound_columns, spells};
-use crate::chunks::in_chunks;
+use super::footer::checked_footer;
+use super::groups;
+use crate::arrow::{arrow_field, cast, spelt_uuids};
+use crate::bind::{Columns, bound_columns};
+use crate::chunks::{Batches, in_chunks, record_batch};
 use crate::damage::damaged;
-use crate::extension::spelt_uuids;
-use crate::files::record_batch;
-use crate::from_arrow::cast;
 use crate::gauge::Gauge;
-use crate::rows::Batches;
-use crate::untrusted::{Budget, checked_footer};
-use crate::{Columns, arrow_field, parquet_groups};
+use crate::limits::DecodeBudget;
 
 pub(crate) struct ParquetFile {
     file: File,
@@ -42,8 +41,8 @@ struct RangeIndex {
 
 impl ParquetFile {
     pub fn open(file: File, fields: &[Field]) -> Result<ParquetFile> {
-        let footer = checked_footer(&file, &mut Budget::new(usize::MAX))?;
-        let metadata = parquet_groups::load(&footer, ArrowReaderOptions::new())?;
+        let footer = checked_footer(&file, &mut DecodeBudget::new(usize::MAX))?;
+        let metadata = groups::load(&footer, ArrowReaderOptions::new())?;
         let is_wanted = |index: &RangeIndex| {
             fields.is_empty() || fields.iter().any(|field| spells(&index.name, &field.name))
         };
@@ -81,7 +80,7 @@ impl ParquetFile {
         let rows = self.metadata.metadata().file_metadata().num_rows() as u64;
         let file = self.file.try_clone().map_err(damaged)?;
         let copy = move || file.try_clone().map_err(damaged);
-        let (read, batches) = parquet_groups::read(copy, self.metadata.clone(), stored, &kept)?;
+        let (read, batches) = groups::read(copy, self.metadata.clone(), stored, &kept)?;
         let schema = self.shown(kept.iter().copied().zip(read.fields()));
         let (shown, mut index) = (schema.clone(), self.index.map(|index| index.values()));
         let spellings: Vec<_> = kept.iter().map(|&at| self.spellings[at]).collect();

@@ -12,14 +12,12 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use skewless_core::defs::Csv;
 use skewless_core::{Error, Field, Result, Type, format};
 
-use crate::Columns;
-use crate::bind::positions;
-use crate::chunks::VALUE_BYTES;
-use crate::csv_style::Style;
+use super::style::Style;
+use crate::bind::{Columns, positions};
+use crate::chunks::{Batches, record_batch};
 use crate::damage::damaged;
-use crate::files::record_batch;
 use crate::format::Text;
-use crate::rows::{Batches, CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, row_too_long};
+use crate::limits::{CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, VALUE_BYTES, row_too_long};
 
 /// A last line that we add. The parser takes a quote that is never closed for one long cell, and
 /// then never reaches this.

@@ -1,46 +1,31 @@
-//! JSON request bodies, in the forms of MLflow's scoring server, parsed straight into columns.
-
-mod forms;
-mod kinds;
-mod lines;
-mod record;
-mod strays;
-mod walk;
+//! One body's rows as they are parsed: each key is bound to a field, and each value converted.
 
 use foldhash::HashMap;
 use jiter::Jiter;
 use skewless_core::convert::Dialect;
 use skewless_core::names::{Binding, Fit, Names};
-use skewless_core::{Batch, Column, Error, Field, Kind, Result, format};
+use skewless_core::{Batch, Column, Error, Field, Result};
 
-pub use forms::Params;
-pub(crate) use lines::JsonLines;
-pub use lines::NESTED;
-use strays::{Keys, Strays};
-use walk::{members, parser, peek, skip};
+use super::strays::{Keys, Strays};
+use super::walk::{members, parser, peek, skip};
+use crate::limits::too_many_rows;
 
-/// Reads bodies for one list of fields.
-pub struct JsonReader {
-    names: Names,
-    by_name: HashMap<String, usize>,
+/// Finds a field by a key's name.
+pub(super) struct FieldIndex {
+    pub names: Names,
+    pub by_name: HashMap<String, usize>,
 }
 
-impl JsonReader {
-    pub fn new(fields: &[Field]) -> JsonReader {
+impl FieldIndex {
+    pub fn new(fields: &[Field]) -> FieldIndex {
         let by_name =
             fields.iter().enumerate().map(|(index, field)| (field.name.clone(), index)).collect();
-        JsonReader { names: Names::new(fields), by_name }
-    }
-
-    /// Fills `batch`, refusing more than `most` rows. A field of the `context` becomes a constant.
-    pub fn read(&self, body: &[u8], most: usize, batch: &mut Batch) -> Result<Params> {
-        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-        Body::new(self, batch, most).read(body).map_err(|error| error.within("request"))
+        FieldIndex { names: Names::new(fields), by_name }
     }
 
     /// The field of exactly this name. Any other name is added to `others`.
     #[inline]
-    fn find(&self, name: &str, others: &mut Keys) -> Option<usize> {
+    pub fn find(&self, name: &str, others: &mut Keys) -> Option<usize> {
         let field = self.by_name.get(name).copied();
         if field.is_none() {
             others.push(name);
@@ -50,27 +35,27 @@ impl JsonReader {
 }
 
 /// While rows are read, a field's column stays empty until a row has it.
-struct Body<'a> {
-    reader: &'a JsonReader,
-    fields: &'a [Field],
-    batch: &'a mut Batch,
-    most: usize,
+pub(super) struct Body<'a> {
+    pub by_key: &'a FieldIndex,
+    pub fields: &'a [Field],
+    pub batch: &'a mut Batch,
+    pub most: usize,
     /// Whether the columns are whole as they stand, so that one of a single value is a constant.
-    is_by_column: bool,
+    pub is_by_column: bool,
     /// Fields that were left out for a name one slip away. The context may yet have them.
-    misspelt: Vec<(usize, Error)>,
-    strays: Strays,
+    pub misspelt: Vec<(usize, Error)>,
+    pub strays: Strays,
 }
 
 impl<'a> Body<'a> {
-    fn new(reader: &'a JsonReader, batch: &'a mut Batch, most: usize) -> Body<'a> {
+    pub fn new(by_key: &'a FieldIndex, batch: &'a mut Batch, most: usize) -> Body<'a> {
         batch.clear();
-        let fields = reader.names.fields();
+        let fields = by_key.names.fields();
         let (misspelt, strays) = Default::default();
-        Body { reader, fields, batch, most, is_by_column: false, misspelt, strays }
+        Body { by_key, fields, batch, most, is_by_column: false, misspelt, strays }
     }
 
-    fn start_row(&mut self) -> Result<usize> {
+    pub fn start_row(&mut self) -> Result<usize> {
         self.batch.rows += 1;
         if self.batch.rows > self.most {
             Err(too_many_rows(self.most))
@@ -79,7 +64,7 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn record(&mut self, json: &mut Jiter<'a>) -> Result<()> {
+    pub fn record(&mut self, json: &mut Jiter<'a>) -> Result<()> {
         let row = self.start_row()?;
         self.object(json, "a row", Some(row), |body, json, field| body.cell(json, field, row))
             .map_err(|error| if error.row().is_some() { error } else { error.in_row(row) })
@@ -88,22 +73,22 @@ impl<'a> Body<'a> {
     /// Visits an object's values, each with its field. Exact names take one pass. The object is
     /// read again only if it has another name that resembles a field which it lacks.
     #[inline]
-    fn object(
+    pub fn object(
         &mut self,
         json: &mut Jiter<'a>,
         what: &str,
         row: Option<usize>,
         mut visit: impl FnMut(&mut Self, &mut Jiter<'a>, Option<usize>) -> Result<()>,
     ) -> Result<()> {
-        let (reader, start) = (self.reader, json.current_index());
+        let (by_key, start) = (self.by_key, json.current_index());
         let mut keys = std::mem::take(&mut self.strays.keys);
-        let find = |name: &str| reader.find(name, &mut keys);
+        let find = |name: &str| by_key.find(name, &mut keys);
         members(json, what, find, |json, field| visit(self, json, field))?;
         self.strays.keys = keys;
         // An object that is no row comes once in a body, so all fields may as well be compared.
         let columns = &self.batch.columns;
         let lacks = |field: &usize| row.is_none_or(|row| columns[*field].len() <= row);
-        if self.strays.resemble(&reader.names, (0..columns.len()).filter(lacks)) {
+        if self.strays.resemble(&by_key.names, (0..columns.len()).filter(lacks)) {
             for (field, value) in self.loosely_named(json.slice_to_current(start), row)? {
                 visit(self, &mut parser(value), Some(field))?;
             }
@@ -118,7 +103,7 @@ impl<'a> Body<'a> {
         object: &'a [u8],
         row: Option<usize>,
     ) -> Result<Vec<(usize, &'a [u8])>> {
-        let binding = bind_keys(&self.reader.names, &mut parser(object))?;
+        let binding = bind_keys(&self.by_key.names, &mut parser(object))?;
         let mut found = Vec::new();
         for field in 0..self.fields.len() {
             if binding.best(field).is_some_and(|(_, fit)| fit != Fit::Exact) {
@@ -129,7 +114,7 @@ impl<'a> Body<'a> {
     }
 
     /// A field's value, with the error for a slip put off until the context has been read.
-    fn bound<T: Clone>(
+    pub fn bound<T: Clone>(
         &mut self,
         binding: &Binding<'_, T>,
         field: usize,
@@ -148,7 +133,7 @@ impl<'a> Body<'a> {
     }
 
     #[inline]
-    fn cell(&mut self, json: &mut Jiter<'a>, field: Option<usize>, row: usize) -> Result<()> {
+    pub fn cell(&mut self, json: &mut Jiter<'a>, field: Option<usize>, row: usize) -> Result<()> {
         let Some(index) = field else { return skip(json).map(drop) };
         let (field, column) = (&self.fields[index], &mut self.batch.columns[index]);
         if column.len() != row {
@@ -158,7 +143,7 @@ impl<'a> Body<'a> {
     }
 
     /// Settles the fields that rows left out, from the context or as nulls.
-    fn fill_in(&mut self, context: Option<&'a [u8]>) -> Result<()> {
+    pub fn fill_in(&mut self, context: Option<&'a [u8]>) -> Result<()> {
         let rows = self.batch.rows;
         for (field, column) in self.fields.iter().zip(&mut self.batch.columns) {
             if !column.is_empty() && column.len() != rows && !self.is_by_column {
@@ -200,7 +185,10 @@ impl<'a> Body<'a> {
 }
 
 /// Binds an object's keys, each to the text of its value.
-fn bind_keys<'n, 'j>(names: &'n Names, json: &mut Jiter<'j>) -> Result<Binding<'n, &'j [u8]>> {
+pub(super) fn bind_keys<'n, 'j>(
+    names: &'n Names,
+    json: &mut Jiter<'j>,
+) -> Result<Binding<'n, &'j [u8]>> {
     let mut binding = names.binding();
     members(json, "a row", str::to_owned, |json, name| {
         skip(json).map(|value| binding.add(&name, value))
@@ -209,7 +197,7 @@ fn bind_keys<'n, 'j>(names: &'n Names, json: &mut Jiter<'j>) -> Result<Binding<'
 }
 
 #[inline]
-fn push(field: &Field, column: &mut Column, json: &mut Jiter<'_>) -> Result<()> {
+pub(super) fn push(field: &Field, column: &mut Column, json: &mut Jiter<'_>) -> Result<()> {
     let first = peek(json)?;
     let pushed = Dialect::of(field).push_json(column, json, first);
     pushed.map_err(|error| error.context(format!("column `{}`", field.name)))
@@ -227,9 +215,4 @@ fn pad(field: &Field, column: &mut Column, rows: usize) -> Result<()> {
     }
     (column.len()..rows).for_each(|_| column.push_null());
     Ok(())
-}
-
-pub(crate) fn too_many_rows(most: usize) -> Error {
-    Error::new(Kind::TooLarge, format!("there are more than {}", format::count(most, "row")))
-        .hint("send them in several requests")
 }

@@ -17,9 +17,9 @@ use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 use skewless_core::{Result, format};
 
-use crate::chunks::{CHUNK_BYTES, CHUNK_ROWS, VALUE_BYTES};
-use crate::damage::{contained, damaged, until_damage};
-use crate::rows::Batches;
+use crate::chunks::{Batches, until_damage};
+use crate::damage::{contained, damaged};
+use crate::limits::{CHUNK_BYTES, CHUNK_ROWS, VALUE_BYTES};
 
 /// The footer, with the slips of some writers put right as other readers do.
 pub(crate) fn load(footer: &[u8], options: ArrowReaderOptions) -> Result<ArrowReaderMetadata> {

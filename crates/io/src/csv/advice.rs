@@ -3,7 +3,7 @@
 //! People paste what a hint says. So it names one setting only if the cell allows no other, and
 //! otherwise gives each with the value that it leads to.
 
-use skewless_core::convert::{is_grouped, likely_epoch, plain_number, plain_time};
+use skewless_core::convert::{compact_time, is_grouped, likely_epoch, plain_number, plain_time};
 use skewless_core::defs::{Dates, Decimal, Mark};
 use skewless_core::time::Epoch;
 use skewless_core::{Type, format, time};
@@ -98,17 +98,4 @@ fn for_bare_number(cell: &str) -> Option<String> {
     Some(format!(
         "if it is {at}, set epoch = \"s\" on the table or model; for CSV alone, {for_csv}"
     ))
-}
-
-/// The form of digits such as `20240301`, and the time that they then spell.
-pub fn compact_time(digits: &str) -> Option<(&'static str, String)> {
-    let form = match (digits.get(..2)?, digits.len()) {
-        ("19" | "20", 8) => "%Y%m%d",
-        // With `19`, it is more likely seconds since 1970.
-        ("20", 10) => "%Y%m%d%H",
-        ("19" | "20", 12) => "%Y%m%d%H%M",
-        ("19" | "20", 14) => "%Y%m%d%H%M%S",
-        _ => return None,
-    };
-    Some((form, plain_time(digits, &Dates::Format(form.into()))?.into_owned()))
 }

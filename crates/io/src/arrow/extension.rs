@@ -9,7 +9,7 @@ use skewless_core::{Error, Result};
 
 use crate::damage::damaged;
 
-const UUID: &str = "arrow.uuid";
+pub(super) const UUID: &str = "arrow.uuid";
 /// Those whose storage is their value.
 const PLAIN: [&str; 6] = [
     "arrow.bool8",

@@ -6,10 +6,11 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Schema};
 use skewless_core::{Column, Error, Kind, Result, Value, format};
 
-use crate::json::NESTED;
-use crate::{Cells, natural_type, to_column};
+use super::lines::NESTED;
+use crate::arrow::{natural_type, to_column};
+use crate::cells::Cells;
 
-enum Source<'a> {
+enum JsonColumn<'a> {
     Column(&'a Column),
     Converted(Column),
     /// Arrow's own spelling, which is written as a string unless it is JSON already.
@@ -20,10 +21,10 @@ enum Source<'a> {
     },
 }
 
-impl<'a> Source<'a> {
-    fn new(field: &Field, cells: &Cells<'a>) -> Result<Source<'a>> {
+impl<'a> JsonColumn<'a> {
+    fn new(field: &Field, cells: &Cells<'a>) -> Result<JsonColumn<'a>> {
         let array: &ArrayRef = match *cells {
-            Cells::Computed(column) => return Ok(Source::Column(column)),
+            Cells::Computed(column) => return Ok(JsonColumn::Column(column)),
             Cells::Given(array) => array,
         };
         let given = array.data_type();
@@ -32,21 +33,21 @@ impl<'a> Source<'a> {
             || *given == DataType::UInt64
             || field.metadata().contains_key(NESTED);
         if let Some(ty) = natural_type(given).filter(|_| !is_json && !given.is_temporal()) {
-            return to_column(array, ty).map(Source::Converted);
+            return to_column(array, ty).map(JsonColumn::Converted);
         }
         let formatter =
             ArrayFormatter::try_new(array, &FormatOptions::new()).map_err(unwritable)?;
-        Ok(Source::Spelt { formatter, nulls: array.logical_nulls(), is_json })
+        Ok(JsonColumn::Spelt { formatter, nulls: array.logical_nulls(), is_json })
     }
 
     fn write(&self, out: &mut Vec<u8>, row: usize) -> Result<()> {
         match self {
-            Source::Column(column) => format::write_json(out, column.at(row)),
-            Source::Converted(column) => format::write_json(out, column.at(row)),
-            Source::Spelt { nulls: Some(nulls), .. } if nulls.is_null(row) => {
+            JsonColumn::Column(column) => format::write_json(out, column.at(row)),
+            JsonColumn::Converted(column) => format::write_json(out, column.at(row)),
+            JsonColumn::Spelt { nulls: Some(nulls), .. } if nulls.is_null(row) => {
                 format::write_json(out, Value::Null);
             }
-            Source::Spelt { formatter, is_json, .. } => {
+            JsonColumn::Spelt { formatter, is_json, .. } => {
                 let text = formatter.value(row).try_to_string().map_err(unwritable)?;
                 match is_json {
                     true => out.extend_from_slice(text.as_bytes()),
@@ -64,14 +65,14 @@ pub(crate) fn encode(schema: &Schema, rows: usize, columns: &[Cells<'_>]) -> Res
         let mut key = if members.is_empty() { Vec::new() } else { vec![b','] };
         format::write_json(&mut key, Value::String(field.name()));
         key.push(b':');
-        members.push((key, Source::new(field, cells)?));
+        members.push((key, JsonColumn::new(field, cells)?));
     }
     let mut out = Vec::with_capacity(rows * columns.len() * 24);
     for row in 0..rows {
         out.push(b'{');
-        for (key, source) in &members {
+        for (key, column) in &members {
             out.extend_from_slice(key);
-            source.write(&mut out, row)?;
+            column.write(&mut out, row)?;
         }
         out.extend_from_slice(b"}\n");
     }

@@ -6,10 +6,10 @@ use std::cmp::Reverse;
 use csv::{ReaderBuilder, StringRecord};
 use skewless_core::convert::{is_csv_null, is_grouped, plain_number, plain_time, shown_decimal};
 use skewless_core::defs::{Csv, Decimal, Mark};
+use skewless_core::names::spells;
 use skewless_core::{Error, Field, Result, Type, format};
 
-use crate::bind::spells;
-use crate::csv_advice::{advice, choices, for_number};
+use super::advice::{advice, choices, for_number};
 
 const MOST_TITLES: usize = 20;
 
@@ -24,29 +24,29 @@ pub(crate) struct Style {
     is_padded: bool,
     /// `None` if nothing shows which, so that `1.200` can't be read.
     decimal: Option<Decimal>,
-    looks_like: Text,
+    encoding: LikelyEncoding,
 }
 
 /// What the first lines show of the encoding.
-enum Text {
+enum LikelyEncoding {
     /// There are characters beyond ASCII, and they are valid.
     Utf8,
     Utf16(&'static str),
     Other,
 }
 
-impl Text {
-    fn of(head: &[u8]) -> Text {
+impl LikelyEncoding {
+    fn of(head: &[u8]) -> LikelyEncoding {
         match head {
-            [0, 1..=255, ..] => Text::Utf16("utf-16be"),
-            [_, 0, ..] => Text::Utf16("utf-16le"),
+            [0, 1..=255, ..] => LikelyEncoding::Utf16("utf-16be"),
+            [_, 0, ..] => LikelyEncoding::Utf16("utf-16le"),
             _ => {
                 let lines =
                     head.utf8_chunks().next().and_then(|valid| valid.valid().rsplit_once('\n'));
                 if lines.is_some_and(|(lines, _)| !lines.is_ascii()) {
-                    Text::Utf8
+                    LikelyEncoding::Utf8
                 } else {
-                    Text::Other
+                    LikelyEncoding::Other
                 }
             }
         }
@@ -61,7 +61,8 @@ impl Style {
         let (delimiter, titles) = find_header(head, &settings, fields);
         let stated = settings.decimal_mark()?;
         let decimal = stated.or(Some(Decimal::Point));
-        let looks_like = if takes_settings { Text::of(head) } else { Text::Other };
+        let encoding =
+            if takes_settings { LikelyEncoding::of(head) } else { LikelyEncoding::Other };
         let mut style = Style {
             settings,
             takes_settings,
@@ -69,7 +70,7 @@ impl Style {
             titles,
             is_padded: false,
             decimal,
-            looks_like,
+            encoding,
         };
         // No parser is built for the usual file, which may be a request of one row.
         if delimiter == b',' && !head.windows(2).any(|pair| pair == b", ") {
@@ -181,10 +182,10 @@ impl Style {
     }
 
     pub fn not_utf8(&self) -> Error {
-        let hint = match self.looks_like {
-            Text::Utf8 => "earlier text is, so the file is damaged or mixes encodings, and no one `encoding` reads it".into(),
-            Text::Utf16(label) => advice("encoding", label),
-            Text::Other => {
+        let hint = match self.encoding {
+            LikelyEncoding::Utf8 => "earlier text is, so the file is damaged or mixes encodings, and no one `encoding` reads it".into(),
+            LikelyEncoding::Utf16(label) => advice("encoding", label),
+            LikelyEncoding::Other => {
                 let western = "it was saved by Windows in a western European language".into();
                 choices(&[(western, "encoding", "windows-1252")])
                     + "; otherwise give its own, such as windows-1250, windows-1251, gbk or shift_jis"

@@ -6,11 +6,12 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::Schema;
 use skewless_core::{Column, Error, Kind, Result, Type, Value, format};
 
-use crate::formula::{Formulas, is_formula};
-use crate::{Cells, natural_type, to_column};
+use super::formula::{Formulas, is_formula};
+use crate::arrow::{natural_type, to_column};
+use crate::cells::Cells;
 
 /// Lines of CSV as they are written.
-pub(crate) struct Lines {
+pub(crate) struct CsvLines {
     pub text: Vec<u8>,
     /// How many cells were given a leading `'`.
     pub escaped: usize,
@@ -18,42 +19,42 @@ pub(crate) struct Lines {
     formulas: Formulas,
 }
 
-enum Source<'a> {
+enum CsvColumn<'a> {
     Text(&'a LargeStringArray),
     Column(&'a Column),
     Converted(Column),
     Other(ArrayFormatter<'a>),
 }
 
-impl<'a> Source<'a> {
-    fn new(cells: &Cells<'a>) -> Result<Source<'a>> {
+impl<'a> CsvColumn<'a> {
+    fn new(cells: &Cells<'a>) -> Result<CsvColumn<'a>> {
         let array = match *cells {
-            Cells::Computed(column) => return Ok(Source::Column(column)),
+            Cells::Computed(column) => return Ok(CsvColumn::Column(column)),
             Cells::Given(array) => array,
         };
         if let Some(text) = array.as_string_opt() {
-            return Ok(Source::Text(text));
+            return Ok(CsvColumn::Text(text));
         }
         // Arrow's own spelling of a list isn't JSON, and that of a narrow float reads back as another value.
         match natural_type(array.data_type()) {
             Some(ty) if ty.item().is_some() || array.data_type().is_floating() => {
-                to_column(array, ty).map(Source::Converted)
+                to_column(array, ty).map(CsvColumn::Converted)
             }
             _ => ArrayFormatter::try_new(array, &FormatOptions::new())
-                .map(Source::Other)
+                .map(CsvColumn::Other)
                 .map_err(unwritable),
         }
     }
 
-    fn write(&self, out: &mut Lines, row: usize) -> Result<()> {
+    fn write(&self, out: &mut CsvLines, row: usize) -> Result<()> {
         let column = match self {
-            Source::Column(column) => *column,
-            Source::Converted(column) => column,
-            Source::Text(text) => {
+            CsvColumn::Column(column) => *column,
+            CsvColumn::Converted(column) => column,
+            CsvColumn::Text(text) => {
                 out.cell(if text.is_null(row) { "" } else { text.value(row) });
                 return Ok(());
             }
-            Source::Other(formatter) => {
+            CsvColumn::Other(formatter) => {
                 out.cell(&formatter.value(row).try_to_string().map_err(unwritable)?);
                 return Ok(());
             }
@@ -67,12 +68,12 @@ impl<'a> Source<'a> {
     }
 }
 
-impl Lines {
-    pub fn new(delimiter: u8, formulas: Formulas) -> Lines {
-        Lines { text: Vec::new(), escaped: 0, delimiter, formulas }
+impl CsvLines {
+    pub fn new(delimiter: u8, formulas: Formulas) -> CsvLines {
+        CsvLines { text: Vec::new(), escaped: 0, delimiter, formulas }
     }
 
-    pub fn header(mut self, schema: &Schema) -> Lines {
+    pub fn header(mut self, schema: &Schema) -> CsvLines {
         for field in schema.fields() {
             self.cell(field.name());
             self.text.push(self.delimiter);
@@ -81,13 +82,13 @@ impl Lines {
         self
     }
 
-    pub fn rows(mut self, rows: usize, columns: &[Cells<'_>]) -> Result<Lines> {
-        let sources = columns.iter().map(Source::new).collect::<Result<Vec<_>>>()?;
+    pub fn rows(mut self, rows: usize, columns: &[Cells<'_>]) -> Result<CsvLines> {
+        let columns = columns.iter().map(CsvColumn::new).collect::<Result<Vec<_>>>()?;
         self.text.reserve(rows * columns.len() * 12);
         for row in 0..rows {
             let start = self.text.len();
-            for source in &sources {
-                source.write(&mut self, row)?;
+            for column in &columns {
+                column.write(&mut self, row)?;
                 self.text.push(self.delimiter);
             }
             self.end_line(start);
