@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-LIBRARY = {"core", "forest", "io", "kafka", "model", "sql", "store", "train", "wasm"}
 # The crates that each may use, without their `skewless-` prefix.
 EDGES: dict[str, set[str]] = {
     "udf-macros": set(),
@@ -16,12 +15,55 @@ EDGES: dict[str, set[str]] = {
     "train": {"core"},
     "io": {"core"},
     "store": {"core", "io"},
-    "kafka": {"core", "io"},
     "sql": {"core", "io", "model"},
-    "skewless": LIBRARY,
-    "server": {"skewless"},
-    "cli": {"skewless", "server"},
-    "python": {"core", "skewless", "cli"},
+    "registry": {"core", "io", "model", "wasm"},
+    "records": {"core", "io", "model", "registry"},
+    "tables": {"core", "io", "model", "registry", "store"},
+    "offline": {
+        "core",
+        "forest",
+        "io",
+        "model",
+        "records",
+        "registry",
+        "sql",
+        "store",
+        "tables",
+        "train",
+    },
+    "catalogue": {"core", "io", "model", "records", "registry"},
+    "serving": {
+        "catalogue",
+        "core",
+        "forest",
+        "io",
+        "model",
+        "records",
+        "registry",
+        "store",
+        "tables",
+        "wasm",
+    },
+    "authoring": {"core", "io", "model", "registry", "wasm"},
+    "spark": {"core", "io", "model", "offline", "registry", "store", "tables", "wasm"},
+    "kafka": {"core", "io", "model", "registry", "serving", "store", "tables"},
+    "server": {"core", "io", "model", "serving", "tables"},
+    "skewless": {
+        "authoring",
+        "catalogue",
+        "core",
+        "io",
+        "kafka",
+        "model",
+        "offline",
+        "records",
+        "registry",
+        "serving",
+        "spark",
+        "tables",
+    },
+    "cli": {"core", "server", "skewless"},
+    "python": {"cli", "core", "io", "offline", "serving", "skewless"},
 }
 HOMES = {
     "adbc_driver_manager": "sql",

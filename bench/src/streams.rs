@@ -4,7 +4,8 @@ use std::process::Command;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use skewless::{Project, Wants};
+use skewless::Project;
+use skewless_serving::Wants;
 use skewless_testkit::Redis;
 
 use crate::Result;

@@ -97,13 +97,13 @@ class Project:
             raise InputError("`out` is for rows in a file\nhint: a frame gives a frame back")
         if mask and not isinstance(given, _frames.File):
             raise InputError("`mask` is for rows in a file\nhint: a frame keeps its own columns")
-        project = self._native.with_mask([mask] if isinstance(mask, str) else mask)
+        masked = [mask] if isinstance(mask, str) else mask
         native = given.to_native(self._native.model_inputs(model, False))
         if out is not None:
-            project.with_verbatim(verbatim).write_dataset(model, native, os.path.abspath(out))
+            self._native.write_dataset(model, native, masked, os.path.abspath(out), verbatim)
             return Path(out)
         if isinstance(given, _frames.File):
-            return _frames.to_arrow(project.dataset(model, native))
+            return _frames.to_arrow(self._native.dataset(model, native, masked))
         return given.with_columns(self._native.new_features(model, native))
 
     def fit(

@@ -1,6 +1,6 @@
 """`dataset` and `score` on Spark. Spark shuffles, and its executors run the library's own stages.
 
-crates/skewless/src/distributed says what each stage does, and in which order they run.
+crates/spark/src/lib.rs says what each stage does, and in which order they run.
 """
 
 from __future__ import annotations

@@ -7,7 +7,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int64Type};
 use arrow_array::{ArrayRef, BinaryArray, Int64Array, RecordBatch};
 use skewless::distributed::{Goal, Job, Origin, Stage};
-use skewless::{Field, Project, Rows, Type, format};
+use skewless::{Field, Project, Rows, Type};
+use skewless_core::format;
 
 use super::project;
 use crate::support::Sandbox;

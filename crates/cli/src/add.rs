@@ -2,7 +2,8 @@
 
 use clap::Args;
 use skewless::add::{AddOptions, Added, TimeColumn};
-use skewless::{Project, Result, format};
+use skewless::{Project, Result};
+use skewless_core::format;
 
 use crate::input::CsvFlags;
 use crate::terminal::Terminal;

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use skewless::audit::{Audited, Drift};
 use skewless::defs::{Definitions, Log};
-use skewless::format::{count, excerpt, names};
-use skewless::{Audited, Drift, Project, Result, time};
+use skewless::{Project, Result, time};
+use skewless_core::format::{count, excerpt, names};
 
 use crate::report::{percent, table};
 use crate::terminal::Terminal;
@@ -46,8 +47,8 @@ fn instant(written: &str) -> Result<i64, &'static str> {
 
 impl Audit {
     pub fn run(self, project: &Project, terminal: &Terminal) -> Result<()> {
-        let audited =
-            project.audit(&self.model, skewless::Audit { since: self.since, until: self.until })?;
+        let audited = project
+            .audit(&self.model, skewless::audit::Audit { since: self.since, until: self.until })?;
         terminal.print(&audited, report).and_then(|()| audited.verdict())
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use skewless::format::excerpt;
-use skewless::{About, Catalogue, Lineage, NodeKind};
+use skewless::catalogue::{About, Catalogue, Lineage, NodeKind};
+use skewless_core::format::excerpt;
 
 use crate::report::table;
 
@@ -74,7 +74,7 @@ pub fn lineage(Lineage { subjects, upstream, downstream, graph }: &Lineage) -> S
     let section = |heading: &str, ids: &BTreeSet<String>| {
         let mut nodes: Vec<_> = ids.iter().map(|id| (id, &graph.nodes[id])).collect();
         nodes.sort_by_key(|(_, node)| (node.kind, &node.name));
-        let row = |(id, node): (&String, &skewless::Node)| {
+        let row = |(id, node): (&String, &skewless::catalogue::Node)| {
             let inputs = graph
                 .edges
                 .iter()

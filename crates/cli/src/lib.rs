@@ -20,7 +20,9 @@ use std::path::{Path, PathBuf};
 use clap::{CommandFactory, Parser};
 use serde_json::json;
 use skewless::defs::Definitions;
-use skewless::{Arrival, Bundle, Error, Project, Result, Scale, Summary, load_bundle};
+use skewless::{
+    Arrival, Bundle, Dataset, Error, OutFile, Project, Result, Scale, Summary, load_bundle,
+};
 
 use arguments::{Arguments, Command, Files, Transform};
 use terminal::Terminal;
@@ -79,17 +81,18 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         #[cfg(feature = "sql")]
         Command::Backfill(backfill) => backfill.run(&open()?, terminal),
         Command::Dataset { model, files: Files { rows, out, verbatim }, mask } => {
-            let project = open()?.with_mask(&mask).with_verbatim(verbatim);
-            terminal.print(&project.dataset(&model, rows.rows()?, &out)?, report::written)
+            let (dataset, out) =
+                (Dataset::of(model).mask(mask), OutFile::new(out).verbatim(verbatim));
+            terminal.print(&open()?.dataset(dataset, rows.rows()?, out)?, report::written)
         }
         #[cfg(feature = "train")]
         Command::Fit { model, rows, out, booster, gates } => {
-            let project = open()?.with_gates(&gates);
+            let project = open()?;
             let path = out.clone().unwrap_or_else(|| project.bundle_path(&model));
             let summary = Summary::from(&project.fit(
                 &model,
                 rows.rows()?,
-                &skewless::FitOptions { out, booster },
+                &skewless::FitOptions { out, booster, gates },
             )?);
             let mut fitted = json!(summary);
             fitted["path"] = json!(path);
@@ -97,15 +100,9 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         }
         Command::Score { model, files: Files { rows, out, verbatim }, raw } => {
             let scale = if raw { Scale::Raw } else { Scale::Prediction };
-            terminal.print(
-                &open()?.with_verbatim(verbatim).score(
-                    &bundle(&model)?,
-                    rows.rows()?,
-                    scale,
-                    &out,
-                )?,
-                report::written,
-            )
+            let out = OutFile::new(out).verbatim(verbatim);
+            let written = open()?.score(&bundle(&model)?, rows.rows()?, scale, out)?;
+            terminal.print(&written, report::written)
         }
         Command::Inspect { model } => {
             terminal.print(&Summary::from(&bundle(&model)?), report::inspected)

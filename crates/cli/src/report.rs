@@ -5,8 +5,10 @@ mod fit;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use skewless::format::{count, excerpt, names, text};
-use skewless::{Built, Checked, Published, Pushed, Shares, Trial, Version, Written};
+use skewless::report::{Shares, Version};
+use skewless::transform::{Built, Trial};
+use skewless::{Checked, Published, Pushed, Written};
+use skewless_core::format::{count, excerpt, names, text};
 
 pub use fit::*;
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::Args;
 use skewless::defs::{Definitions, FILE_NAME, Online};
-use skewless::{Error, Project, Result, Service, time};
+use skewless::serving::Service;
+use skewless::{Error, Project, Result, time};
 use skewless_server::{Access, Limits, Server};
 
 use crate::audit::LogUrl;

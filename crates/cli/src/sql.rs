@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use skewless::format::count;
-use skewless::{Backfilled, Explored, Project, Result, time};
+use skewless::sql::{Backfilled, Explored};
+use skewless::{OutFile, Project, Result, time};
+use skewless_core::format::count;
 
 use crate::report;
 use crate::terminal::Terminal;
@@ -50,15 +51,15 @@ fn parameter(written: &str) -> Result<(String, toml::Value), &'static str> {
 
 impl Sql {
     pub fn run(self, project: &Project, terminal: &Terminal) -> Result<()> {
-        let sql = skewless::Sql {
+        let sql = skewless::sql::Sql {
             text: self.query,
             params: self.params.into_iter().collect(),
             as_of: self.as_of,
         };
         match self.out {
             Some(out) => {
-                let project = project.clone().with_verbatim(self.verbatim);
-                terminal.print(&project.write_sql(&sql, &out)?, report::written)
+                let out = OutFile::new(out).verbatim(self.verbatim);
+                terminal.print(&project.write_sql(&sql, out)?, report::written)
             }
             None => terminal.print(
                 &project.sql(&sql, (!terminal.is_json()).then_some(SHOWN_ROWS + 1))?,
@@ -71,8 +72,10 @@ impl Sql {
 impl Backfill {
     pub fn run(self, project: &Project, terminal: &Terminal) -> Result<()> {
         let Backfill { table, from, to, force } = self;
-        terminal
-            .print(&project.backfill(&table, skewless::Backfill { from, to, force })?, backfilled)
+        terminal.print(
+            &project.backfill(&table, skewless::sql::Backfill { from, to, force })?,
+            backfilled,
+        )
     }
 }
 

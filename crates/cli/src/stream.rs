@@ -7,8 +7,9 @@ use clap::Args;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use skewless::format::count;
-use skewless::{Error, Kind, Project, Result, Scoring, StreamOptions, Streamed};
+use skewless::stream::{Scoring, StreamOptions, Streamed};
+use skewless::{Error, Kind, Project, Result};
+use skewless_core::format::count;
 
 use crate::terminal::Terminal;
 

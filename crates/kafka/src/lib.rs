@@ -1,21 +1,6 @@
-//! Reads and writes Kafka topics, and converts their JSON or Protobuf to declared types.
-//!
-//! It keeps no offsets of its own: whoever reads says where each partition starts. An error of
-//! [`Kind::Unavailable`](skewless_core::Kind) may pass, and calls for a new [`Consumer`].
+//! Pushes from Kafka topics to tables, and scores one topic into another.
 
-mod client;
-mod closing;
-mod consumer;
-mod decode;
-mod message;
-mod producer;
-mod protobuf;
-mod registry;
-mod warnings;
+mod stream;
+mod topic;
 
-pub use client::Client;
-pub use consumer::{Consumer, Extents, Fetched, Offsets};
-pub use decode::Decoder;
-pub use message::Message;
-pub use producer::Producer;
-pub use warnings::Warnings;
+pub use stream::{Scoring, SourceOf, StreamOptions, Streamed, check, score, stream};

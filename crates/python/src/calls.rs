@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use skewless::fork::Busy;
 use skewless::{Project, Result};
+use skewless_core::fork::Busy;
 use tracing::{Dispatch, Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
@@ -43,7 +43,8 @@ pub(crate) fn long<T: Send + 'static>(
     let worker = std::thread::Builder::new().name("skewless".into()).spawn(move || {
         let filter = Targets::new().with_target("skewless", Level::DEBUG);
         let listener = tracing_subscriber::registry().with(filter).with(Events(sender.clone()));
-        let result = skewless::on_own_threads(|| Dispatch::new(listener), move || work(&project));
+        let result =
+            skewless_offline::on_own_threads(|| Dispatch::new(listener), move || work(&project));
         sender.send(None).ok();
         result
     })?;

@@ -8,6 +8,6 @@ use pyo3::prelude::*;
 #[pyfunction]
 pub(crate) fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     // No other thread writes through C's streams, so LightGBM can be kept quiet.
-    skewless::keep_c_streams(false);
+    skewless_offline::fit::keep_c_streams(false);
     py.detach(|| skewless_cli::main(arguments))
 }

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
-use skewless::fork;
+use skewless_core::fork;
 
 pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();

@@ -7,7 +7,8 @@ use arrow_array::{ArrayRef, NullArray, RecordBatch, RecordBatchOptions};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use skewless::{Batch, Columns, Error, Field, Type, arrow_field, to_arrow};
+use skewless::{Batch, Error, Field, Type};
+use skewless_io::{Columns, arrow_field, to_arrow};
 
 use crate::errors::OrRaise;
 use crate::frames::{Frame, unreadable};

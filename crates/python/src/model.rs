@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyByteArray, PyDict, PyList};
-use skewless::{Bounds, Bundle, Columnar, Endpoint, Error, Scale, Summary, Wants};
+use skewless::{Bundle, Error, Scale, Summary};
+use skewless_io::{Bounds, Columnar};
+use skewless_serving::{Endpoint, Wants};
 
 use crate::calls::{long, plain, quick};
 use crate::errors::raise;
@@ -69,7 +71,7 @@ impl Model {
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        quick(py, || skewless::write_atomically(&path, self.bundle.bytes()))
+        quick(py, || skewless_io::write_atomically(&path, self.bundle.bytes()))
     }
 
     /// A dict or a list of them, read straight into the buffers that the endpoint reuses.

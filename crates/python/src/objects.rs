@@ -2,7 +2,8 @@
 
 use arrow_array::RecordBatch;
 use pyo3::prelude::*;
-use skewless::{Field, spells, to_arrow};
+use skewless::Field;
+use skewless_io::{spells, to_arrow};
 
 use crate::errors::OrRaise;
 use crate::frames::{Frame, unreadable};

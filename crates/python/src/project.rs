@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use serde_json::json;
-use skewless::{Arrival, Backfill, Booster, Bundle, Error, FitOptions, Sql, time};
+use skewless::sql::{Backfill, Sql};
+use skewless::{Arrival, Booster, Bundle, Dataset, Error, FitOptions, OutFile, time};
 
 use crate::calls::{long, plain, quick};
 use crate::errors::OrRaise;
@@ -29,14 +30,6 @@ impl Project {
 
     fn with_memory(&self, bytes: usize) -> Project {
         Project(self.0.clone().with_memory(bytes))
-    }
-
-    fn with_mask(&self, columns: Vec<String>) -> Project {
-        Project(self.0.clone().with_mask(&columns))
-    }
-
-    fn with_verbatim(&self, verbatim: bool) -> Project {
-        Project(self.0.clone().with_verbatim(verbatim))
     }
 
     /// Each parameter is spelt as in TOML.
@@ -94,9 +87,15 @@ impl Project {
         Ok(Inputs::new(&quick(py, || self.0.table_fields(table))?))
     }
 
-    fn dataset(&self, py: Python<'_>, model: String, rows: &Rows) -> PyResult<Frame> {
-        let rows = rows.0.clone();
-        long(py, &self.0, move |project| project.dataset_frames(&model, rows)).map(Frame::new)
+    fn dataset(
+        &self,
+        py: Python<'_>,
+        model: String,
+        rows: &Rows,
+        mask: Vec<String>,
+    ) -> PyResult<Frame> {
+        let (dataset, rows) = (Dataset::of(model).mask(mask), rows.0.clone());
+        long(py, &self.0, move |project| project.dataset_frames(dataset, rows)).map(Frame::new)
     }
 
     fn new_features(&self, py: Python<'_>, model: String, rows: &Rows) -> PyResult<Frame> {
@@ -109,10 +108,13 @@ impl Project {
         py: Python<'_>,
         model: String,
         rows: &Rows,
+        mask: Vec<String>,
         out: PathBuf,
+        verbatim: bool,
     ) -> PyResult<()> {
-        let rows = rows.0.clone();
-        long(py, &self.0, move |project| project.dataset(&model, rows, &out).map(drop))
+        let (dataset, rows) = (Dataset::of(model).mask(mask), rows.0.clone());
+        let out = OutFile::new(out).verbatim(verbatim);
+        long(py, &self.0, move |project| project.dataset(dataset, rows, out).map(drop))
     }
 
     fn fit(
@@ -123,7 +125,8 @@ impl Project {
         booster: Option<PathBuf>,
         out: Option<PathBuf>,
     ) -> PyResult<Model> {
-        let (rows, options) = (rows.0.clone(), FitOptions { out, booster });
+        let (rows, options) =
+            (rows.0.clone(), FitOptions { out, booster, ..FitOptions::default() });
         let bundle = long(py, &self.0, move |project| project.fit(&model, rows, &options))?;
         Ok(Model::new(py, &self.0, bundle))
     }
@@ -140,7 +143,12 @@ impl Project {
     ) -> PyResult<(Model, Bound<'py, PyAny>)> {
         let (rows, booster) = (rows.0.clone(), Booster { text: booster.0, classes: booster.1 });
         let (bundle, scored) = long(py, &self.0, move |project| {
-            project.prepare_adoption(&model, rows, booster, out.as_deref())
+            project.prepare_adoption(
+                &model,
+                rows,
+                booster,
+                &FitOptions { out, ..FitOptions::default() },
+            )
         })?;
         let inputs = bundle.encoding.inputs.iter().zip(&scored.inputs).map(|(input, column)| {
             json!({

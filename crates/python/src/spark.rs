@@ -65,7 +65,7 @@ impl SparkJob {
     /// Refuses files that Spark listed in a table such as Delta Lake's. `names_in` lists a folder.
     #[staticmethod]
     fn check_files(files: Vec<PathBuf>, names_in: &Bound<'_, PyAny>) -> PyResult<()> {
-        let checked = skewless::check_unmanaged(&files, |log, sign| {
+        let checked = skewless_io::storage::check_unmanaged(&files, |log, sign| {
             let names =
                 names_in.call1((log.as_os_str(),)).and_then(|it| it.extract::<Vec<String>>());
             Ok(names.map_err(|error| Error::io("list", log, error))?.iter().any(|name| sign(name)))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Method, Request};
-use skewless::{Error, Result, format};
+use skewless_core::{Error, Result, format};
 use subtle::ConstantTimeEq;
 
 use crate::Failure;

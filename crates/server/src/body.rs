@@ -11,7 +11,8 @@ use axum::extract::{FromRequest, Request};
 use axum::http::HeaderMap;
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, EXPECT};
 use http_body_util::BodyExt;
-use skewless::{Batch, Bounds, Columnar, Error, Field, JsonReader, Kind, Result, Rows, format};
+use skewless_core::{Batch, Error, Field, Kind, Result, format};
+use skewless_io::{Bounds, Columnar, JsonReader, Rows};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout, timeout_at};
 

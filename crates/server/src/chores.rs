@@ -28,7 +28,7 @@ impl Chores {
             })
         };
         let tidy = move |app: &App| {
-            upkeep.serve(&app.service());
+            upkeep.serve(app.service().plans());
             upkeep.run();
         };
         repeat(Duration::from_secs(1), Box::new(tidy));

@@ -6,7 +6,7 @@ use axum::extract::rejection::PathRejection;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use skewless::{Error, Kind, format};
+use skewless_core::{Error, Kind, format};
 
 use crate::reply;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use skewless::{Error, Kind, Result};
+use skewless_core::{Error, Kind, Result};
 use tokio::sync::Semaphore;
 
 use crate::Failure;

@@ -24,7 +24,9 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use axum::Router;
 use axum::routing::{get, post};
-use skewless::{Bounds, Error, Kind, Result, Service};
+use skewless_core::{Error, Kind, Result};
+use skewless_io::Bounds;
+use skewless_serving::Service;
 use tokio::sync::Semaphore;
 
 pub use access::Access;

@@ -3,8 +3,9 @@
 use std::fmt::{Display, Write};
 use std::sync::atomic::Ordering::Relaxed;
 
-use skewless::monitor::{BOUNDS, Latency, STAGES};
-use skewless::{Drift, ModelStatus, Service, Status, TableStatus};
+use skewless_model::drift::Drift;
+use skewless_serving::monitor::{BOUNDS, Latency, STAGES};
+use skewless_serving::{ModelStatus, Service, Status, TableStatus};
 
 use crate::App;
 

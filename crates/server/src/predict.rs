@@ -7,7 +7,9 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::{HeaderName, HeaderValue};
 use axum::response::{IntoResponse, Response};
-use skewless::{Batch, Bounds, Call, Endpoint, Error, Kind, Result, Wants, written_bytes};
+use skewless_core::{Batch, Error, Kind, Result};
+use skewless_io::{Bounds, written_bytes};
+use skewless_serving::{Call, Endpoint, Wants};
 
 use crate::access::Caller;
 use crate::body::{Body, Format};

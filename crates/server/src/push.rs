@@ -5,7 +5,9 @@ use std::sync::Arc;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, RawQuery, State};
 use axum::response::Response;
-use skewless::{Arrival, Error, Result, format, written_bytes};
+use skewless_core::{Error, Result, format};
+use skewless_io::written_bytes;
+use skewless_tables::Arrival;
 
 use crate::access::Caller;
 use crate::body::Body;

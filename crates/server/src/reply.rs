@@ -3,8 +3,9 @@
 use axum::http::HeaderValue;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
-use skewless::format::{write_joined, write_json};
-use skewless::{Answer, Endpoint, Value, Wants};
+use skewless_core::Value;
+use skewless_core::format::{write_joined, write_json};
+use skewless_serving::{Answer, Endpoint, Wants};
 
 pub(crate) fn json(body: impl Into<axum::body::Body>) -> Response {
     let mut response = Response::new(body.into());

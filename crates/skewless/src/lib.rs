@@ -1,77 +1,66 @@
 //! Fit a LightGBM model with WebAssembly transforms, and serve it with no skew.
-//!
-//! A [`Project`] is a folder with a `skewless.toml`. It reads history to [build a
-//! dataset](Project::dataset), [fit](Project::fit) and [score](Project::score), and it
-//! [publishes](Project::publish) that history to the online store, where a [`Service`] reads it.
-//! `examples/train.rs` does all of that in a page.
 
-pub mod add;
-mod addition;
-mod audit;
-mod authoring;
-mod bundles;
-mod catalogue;
 mod check;
-mod checks;
-pub mod distributed;
-#[cfg(feature = "train")]
-mod fit;
-mod history;
-mod init;
-mod lateness;
-mod leaks;
-mod log;
-mod mask;
-pub mod monitor;
-mod offline;
-mod pipeline;
-mod progress;
 mod project;
-mod prune;
-mod publish;
-mod publishes;
-mod push;
-#[cfg(feature = "sql")]
-mod query;
-mod runs;
-mod serving;
-#[cfg(feature = "kafka")]
-mod stream;
-mod summary;
-mod turns;
-mod upkeep;
 
-pub use audit::{Audit, Audited, Cause};
-pub use authoring::{Built, Trial};
-pub use bundles::{Version, load_bundle};
-pub use catalogue::{About, Catalogue, Graph, Lineage, Node, NodeKind};
 pub use check::Checked;
-pub use checks::Finding;
-#[cfg(feature = "train")]
-pub use fit::{Booster, FitOptions, Scored, keep_c_streams};
-pub use init::init;
-pub use offline::{Scale, Written};
-pub use pipeline::on_own_threads;
-pub use progress::Progress;
 pub use project::Project;
-pub use publish::Published;
-pub use push::{Arrival, Pushed, Pusher};
-#[cfg(feature = "sql")]
-pub use query::{Backfill, Backfilled, Explored, Sql};
-pub use serving::{
-    Answer, Call, Effort, Endpoint, ModelStatus, Rollouts, Service, Status, TableStatus, Wants,
-};
-pub use skewless_core::{Batch, Column, Error, Field, Kind, Outcome, Result, Type, Value, format};
-pub use skewless_core::{defs, fork, time};
-pub use skewless_io::storage::check_unmanaged;
-pub use skewless_io::{Bounds, Columnar, written_bytes};
-pub use skewless_io::{Columns, arrow_field, spells, to_arrow, write_atomically};
-pub use skewless_io::{JsonReader, Params, RecordBatch, Rows};
+pub use skewless_authoring::init;
+pub use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, defs, time};
+pub use skewless_io::{RecordBatch, Rows};
 pub use skewless_model::Bundle;
-pub use skewless_model::bundle::Shares;
-pub use skewless_model::drift::Drift;
-pub use skewless_wasm::TIME_LIMIT;
+pub use skewless_offline::Progress;
+pub use skewless_offline::dataset::{Dataset, OutFile, Scale, Written};
+#[cfg(feature = "train")]
+pub use skewless_offline::fit::{Booster, FitOptions};
+pub use skewless_registry::{Summary, load_bundle};
+pub use skewless_tables::{Arrival, Published, Pushed};
+
+/// Drafting a table's definition from a data file.
+pub mod add {
+    pub use skewless_authoring::add::{AddOptions, Added, TimeColumn};
+}
+
+/// Replaying logged predictions against history.
+pub mod audit {
+    pub use skewless_model::drift::Drift;
+    pub use skewless_offline::audit::{Audit, Audited, Cause, Compared, Example};
+}
+
+/// Search and lineage.
+pub mod catalogue {
+    pub use skewless_catalogue::*;
+}
+
+/// The stages of `dataset` and `score` on a cluster.
+pub mod distributed {
+    pub use skewless_spark::{Goal, Job, JobTable, Origin, ResultColumn, Stage, Stream, TASK_ROWS};
+}
+
+/// Queries and snapshots.
+#[cfg(feature = "sql")]
+pub mod sql {
+    pub use skewless_offline::query::{Backfill, Backfilled, Explored, Sql};
+}
+
+/// Kafka topics.
 #[cfg(feature = "kafka")]
-pub use stream::{Scoring, StreamOptions, Streamed};
-pub use summary::Summary;
-pub use upkeep::Upkeep;
+pub mod stream {
+    pub use skewless_kafka::{Scoring, StreamOptions, Streamed};
+}
+
+/// Writing, building and trying transforms.
+pub mod transform {
+    pub use skewless_authoring::transform::{Built, Trial};
+}
+
+/// The parts of what commands return.
+pub mod report {
+    pub use skewless_model::bundle::Shares;
+    pub use skewless_registry::Version;
+}
+
+/// What a server is given.
+pub mod serving {
+    pub use skewless_serving::Service;
+}

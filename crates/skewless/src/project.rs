@@ -1,49 +1,36 @@
-//! A project: its definitions, its transforms, and where its state lives.
+//! A project. Each of its commands is a call into the crate that has that job.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use skewless_core::defs::{Definitions, FILE_NAME, expand_variables};
-use skewless_core::plan::{Plan, TablePlan};
-use skewless_core::{Error, Field, Result};
-use skewless_io::{Formulas, Rows};
-use skewless_model::Transforms;
-use skewless_store::Store;
-use skewless_wasm::Module;
-
-use crate::Progress;
-use crate::log::place_of;
-
-pub(crate) const STATE: &str = ".skewless";
+use skewless_authoring::add::{AddOptions, Added};
+use skewless_authoring::transform::{self, Built, Trial};
+use skewless_catalogue::{Catalogue, Graph, Lineage, QueryColumn};
+use skewless_core::defs::{Definitions, FILE_NAME};
+use skewless_core::plan::Plan;
+use skewless_core::{Field, Result};
+use skewless_io::{RecordBatch, Rows};
+use skewless_model::Bundle;
+use skewless_offline::audit::{Audit, Audited};
+use skewless_offline::dataset::{self, Dataset, Destination, OutFile, Scale, Written};
+#[cfg(feature = "train")]
+use skewless_offline::fit::{self, Booster, FitOptions, Scored};
+#[cfg(feature = "sql")]
+use skewless_offline::query::{self, Backfill, Backfilled, Explored, Sql};
+use skewless_offline::{OfflineStore, Progress};
+use skewless_records::usage;
+use skewless_registry::{Bundles, Registry, Version, load_bundle};
+use skewless_serving::{Deployment, Endpoint, Service};
+use skewless_spark::{Goal, Origin};
+use skewless_tables::{Arrival, OnlineStore, Published, Pushed, Tables};
 
 /// Cheap to clone. It reads its definitions and transforms once, when it is opened.
 #[derive(Clone)]
 pub struct Project {
-    inner: Arc<Inner>,
-    on_progress: Arc<dyn Fn(Progress<'_>) + Send + Sync>,
-    cancel: Arc<AtomicBool>,
-    /// Rows that stand in for tables' sources.
-    sources: Arc<BTreeMap<String, Rows>>,
-    memory: Option<usize>,
-    /// The columns that `dataset` masks.
-    pub(crate) masked: Arc<[String]>,
-    pub(crate) formulas: Formulas,
-    /// Gates for `fit`, beside the model's own.
-    #[cfg_attr(not(feature = "train"), expect(dead_code))]
-    pub(crate) gates: Arc<[String]>,
-}
-
-struct Inner {
-    root: PathBuf,
-    /// The folder or URL of the fitted bundles.
-    bundles: PathBuf,
-    definitions: Definitions,
-    /// An error here stops only what needs them: a fitted bundle brings its own.
-    transforms: Result<Transforms>,
-    store: Mutex<Option<Store>>,
+    pub(crate) offline: OfflineStore,
+    bundles: Bundles,
 }
 
 impl Project {
@@ -62,209 +49,360 @@ impl Project {
 
     /// A project of definitions that were read, or made, elsewhere.
     pub fn with_definitions(root: &Path, definitions: Definitions) -> Result<Project> {
-        let root = root.to_owned();
-        let transforms = load_transforms(&root, &definitions);
-        let named = definitions
-            .bundles
-            .as_ref()
-            .and_then(|bundles| Some((&bundles.folder, bundles.url.as_ref()?)));
-        let bundles = named.map(|(folder, url)| place_of("bundles", folder, url)).transpose()?;
-        let bundles = bundles.unwrap_or_else(|| root.join(STATE).join("models"));
-        let inner = Inner { root, bundles, definitions, transforms, store: Mutex::default() };
-        Ok(Project {
-            inner: Arc::new(inner),
-            on_progress: Arc::new(|_| {}),
-            cancel: Arc::default(),
-            sources: Arc::default(),
-            memory: None,
-            masked: Arc::default(),
-            formulas: Formulas::default(),
-            gates: Arc::default(),
-        })
+        let registry = Arc::new(Registry::new(root, definitions));
+        let (bundles, online) =
+            (Bundles::new(registry.clone())?, OnlineStore::defined(registry.clone()));
+        Ok(Project { offline: OfflineStore::new(Tables { registry, online }), bundles })
     }
 
     /// The same project, telling `observer` how long steps are going.
-    pub fn with_progress(self, observer: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Project {
-        Project { on_progress: Arc::new(observer), ..self }
+    pub fn with_progress(
+        mut self,
+        observer: impl Fn(Progress<'_>) + Send + Sync + 'static,
+    ) -> Project {
+        self.offline.observer.on_progress = Some(Arc::new(observer));
+        self
     }
 
     /// The same project, whose long steps end with an error soon after `cancel` is set.
     /// A cancelled step leaves no file, and no table half published.
-    pub fn with_cancel(self, cancel: Arc<AtomicBool>) -> Project {
-        Project { cancel, ..self }
+    pub fn with_cancel(mut self, cancel: Arc<AtomicBool>) -> Project {
+        self.offline.observer.cancel = cancel;
+        self
     }
 
     /// The same project, reading these rows in place of a table's source. Pushed rows still count.
     pub fn with_table(mut self, table: &str, rows: impl Into<Rows>) -> Result<Project> {
         self.definitions().table(table)?;
-        Arc::make_mut(&mut self.sources).insert(table.to_owned(), rows.into());
+        Arc::make_mut(&mut self.offline.stand_ins).insert(table.to_owned(), rows.into());
         Ok(self)
     }
 
     /// The same project, spilling to disk what doesn't fit in this many bytes.
-    pub fn with_memory(self, bytes: usize) -> Project {
-        Project { memory: Some(bytes), ..self }
+    pub fn with_memory(mut self, bytes: usize) -> Project {
+        self.offline.memory = Some(bytes);
+        self
     }
 
-    /// The same project. If `verbatim`, its CSV holds text exactly, even if a spreadsheet would run it.
-    pub fn with_verbatim(self, verbatim: bool) -> Project {
-        Project { formulas: if verbatim { Formulas::Verbatim } else { Formulas::Escaped }, ..self }
-    }
-
-    /// The memory budget, which by default is half of what the machine, or its container, has.
-    pub fn memory(&self) -> usize {
-        static HALF: LazyLock<usize> = LazyLock::new(|| {
-            let total = sysinfo::System::new().map_or(0, |mut system| {
-                system.refresh_memory();
-                system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
-            });
-            const IF_UNKNOWN: usize = 2 << 30;
-            usize::try_from(total / 2).ok().filter(|half| *half > 0).unwrap_or(IF_UNKNOWN)
-        });
-        self.memory.unwrap_or_else(|| *HALF)
-    }
-
-    pub(crate) fn given_source(&self, table: &str) -> Option<&Rows> {
-        self.sources.get(table)
-    }
-
-    /// The columns that a table reads from its source and from pushed rows.
-    pub fn table_fields(&self, table: &str) -> Result<Vec<Field>> {
-        Ok(self.table_plan(self.definitions(), table)?.0.fields().to_vec())
+    /// The same project, with the embedded store in this folder.
+    pub fn with_embedded_store(mut self, folder: &Path) -> Result<Project> {
+        self.offline.tables.online = OnlineStore::embedded_in(folder)?;
+        Ok(self)
     }
 
     pub fn root(&self) -> &Path {
-        &self.inner.root
+        self.offline.registry().paths.root()
     }
 
     pub fn definitions(&self) -> &Definitions {
-        &self.inner.definitions
-    }
-
-    pub(crate) fn bundles_place(&self) -> &Path {
-        &self.inner.bundles
-    }
-
-    pub(crate) fn transforms(&self) -> Result<&Transforms> {
-        self.inner.transforms.as_ref().map_err(Error::clone)
+        self.offline.definitions()
     }
 
     /// A model as it is defined now, which a fitted bundle may differ from.
     pub fn plan(&self, model: &str) -> Result<Plan> {
-        Plan::compile(self.definitions(), model, self.transforms()?.exports())
+        self.offline.registry().plan(model)
     }
 
-    /// A table's plan, and the transforms that it indexes.
-    pub(crate) fn table_plan(
+    /// The columns that a table reads from its source and from pushed rows.
+    pub fn table_fields(&self, table: &str) -> Result<Vec<Field>> {
+        self.offline.registry().table_fields(table)
+    }
+
+    /// Writes the input's columns, then each feature that isn't one of them.
+    pub fn dataset(
         &self,
-        definitions: &Definitions,
-        name: &str,
-    ) -> Result<(TablePlan, Transforms)> {
-        let table = definitions.table(name)?;
-        let computes = table.filter.is_some() || !table.derive.is_empty();
-        let transforms = if computes { self.transforms()?.clone() } else { Transforms::default() };
-        Ok((TablePlan::compile(definitions, name, transforms.exports())?, transforms))
+        model: impl Into<Dataset>,
+        rows: impl Into<Rows>,
+        out: impl Into<OutFile>,
+    ) -> Result<Written> {
+        dataset::dataset(&self.offline, &model.into(), &rows.into(), Destination::File(&out.into()))
     }
 
-    /// Tells the observer, and fails if the step has been cancelled.
-    pub(crate) fn report(&self, progress: Progress<'_>) -> Result<()> {
-        (self.on_progress)(progress);
-        self.check_not_cancelled()
+    /// The same in memory, as Arrow record batches. There is at least one, so that it has a schema.
+    pub fn dataset_frames(
+        &self,
+        model: impl Into<Dataset>,
+        rows: impl Into<Rows>,
+    ) -> Result<Vec<RecordBatch>> {
+        let mut frames = Vec::new();
+        dataset::dataset(
+            &self.offline,
+            &model.into(),
+            &rows.into(),
+            Destination::Frames(&mut frames),
+        )?;
+        Ok(frames)
     }
 
-    pub(crate) fn check_not_cancelled(&self) -> Result<()> {
-        match self.cancel.load(Ordering::Relaxed) {
-            true => Err(Error::compute("it was cancelled")),
-            false => Ok(()),
+    /// Only the columns to put beside the input's own, for a caller that keeps those: every feature
+    /// but the request fields that the input holds under their exact names.
+    pub fn feature_frames(&self, model: &str, rows: impl Into<Rows>) -> Result<Vec<RecordBatch>> {
+        let mut frames = Vec::new();
+        dataset::dataset(
+            &self.offline,
+            &model.into(),
+            &rows.into(),
+            Destination::NewColumns(&mut frames),
+        )?;
+        Ok(frames)
+    }
+
+    /// Writes the input's columns, then `prediction`, or `prediction_CLASS` for each of several classes.
+    pub fn score(
+        &self,
+        bundle: &Bundle,
+        rows: impl Into<Rows>,
+        scale: Scale,
+        out: impl Into<OutFile>,
+    ) -> Result<Written> {
+        dataset::score(&self.offline, bundle, scale, &rows.into(), Destination::File(&out.into()))
+    }
+
+    /// The same in memory, as Arrow record batches. There is at least one, so that it has a schema.
+    pub fn score_frames(
+        &self,
+        bundle: &Bundle,
+        rows: impl Into<Rows>,
+        scale: Scale,
+    ) -> Result<Vec<RecordBatch>> {
+        let mut frames = Vec::new();
+        dataset::score(
+            &self.offline,
+            bundle,
+            scale,
+            &rows.into(),
+            Destination::Frames(&mut frames),
+        )?;
+        Ok(frames)
+    }
+
+    /// Only the scores, a row after another, with one number for each class if there are several.
+    pub fn scores(&self, bundle: &Bundle, rows: impl Into<Rows>, scale: Scale) -> Result<Vec<f64>> {
+        dataset::scores(&self.offline, bundle, scale, &rows.into())
+    }
+
+    #[cfg(feature = "train")]
+    pub fn fit(&self, model: &str, rows: impl Into<Rows>, options: &FitOptions) -> Result<Bundle> {
+        let bundle = fit::fit(&self.offline, &self.bundles, model, &rows.into(), options)?;
+        self.write_bundle(&bundle, options.out.as_deref()).map(|()| bundle)
+    }
+
+    /// All of an adoption but [`Project::write_bundle`], for a caller that has the trainer at
+    /// hand and would first compare its predictions.
+    #[cfg(feature = "train")]
+    pub fn prepare_adoption(
+        &self,
+        model: &str,
+        rows: impl Into<Rows>,
+        booster: Booster,
+        options: &FitOptions,
+    ) -> Result<(Bundle, Scored)> {
+        fit::adopt(&self.offline, &self.bundles, model, &rows.into(), booster, options)
+    }
+
+    /// Writes a bundle to `out`, or else makes it its model's current one.
+    pub fn write_bundle(&self, bundle: &Bundle, out: Option<&Path>) -> Result<()> {
+        self.offline.observer.check_not_cancelled()?;
+        self.bundles.write(bundle, out)
+    }
+
+    /// Where `fit` puts a model's bundle, and `serve` looks for it.
+    pub fn bundle_path(&self, model: &str) -> PathBuf {
+        self.bundles.path(model)
+    }
+
+    /// The same, for a bundle that must be there.
+    pub fn fitted_path(&self, model: &str) -> Result<PathBuf> {
+        self.bundles.fitted_path(model)
+    }
+
+    /// A model's fitted bundle.
+    pub fn bundle(&self, model: &str) -> Result<Bundle> {
+        load_bundle(&self.fitted_path(model)?)
+    }
+
+    /// A model's kept bundles, oldest first.
+    pub fn versions(&self, model: &str) -> Result<Vec<Version>> {
+        self.bundles.versions(model)
+    }
+
+    /// Makes an earlier bundle current: the one whose hash starts with `to`, or else the one before.
+    pub fn rollback(&self, model: &str, to: Option<&str>) -> Result<Version> {
+        self.bundles.rollback(model, to)
+    }
+
+    /// Publishes the tables named, or all of them. `force` lets it drop most of a table's keys, or
+    /// break a fitted bundle.
+    pub fn publish(&self, tables: &[String], force: bool) -> Result<Vec<Published>> {
+        skewless_offline::publish(&self.offline, &self.bundles, tables, force)
+    }
+
+    /// Appends rows to a table that has a time. It returns once all are durable and visible, or none is kept.
+    pub fn push(&self, table: &str, rows: impl Into<Rows>, arrival: Arrival) -> Result<Pushed> {
+        skewless_tables::push(&self.offline.tables, &self.bundles, table, &rows.into(), arrival)
+    }
+
+    /// The online tables that nothing defines. Unless `force`, it fails if a fitted bundle reads one.
+    pub fn prunable(&self, force: bool) -> Result<Vec<String>> {
+        skewless_tables::prunable(&self.offline.tables, &self.bundles, force)
+    }
+
+    /// Removes the [prunable](Project::prunable) tables, and returns their names.
+    pub fn prune(&self, force: bool) -> Result<Vec<String>> {
+        skewless_tables::prune(&self.offline.tables, &self.bundles, force)
+    }
+
+    /// One bundle, predicting from the project's online store.
+    pub fn online(&self, bundle: Bundle) -> Result<Arc<Endpoint>> {
+        Ok(Arc::new(Endpoint::of(bundle, self.offline.tables.online.open()?)))
+    }
+
+    /// Serves these bundles, or if there are none, all the project's models.
+    pub fn service(&self, bundles: Vec<Bundle>) -> Result<Service> {
+        self.deployment().service(bundles)
+    }
+
+    /// Serves the bundles at these paths or URLs, and whichever later replace them there.
+    pub fn service_of(&self, paths: &[PathBuf]) -> Result<Service> {
+        self.deployment().service_of(paths)
+    }
+
+    fn deployment(&self) -> Deployment {
+        let Project { offline, bundles } = self.clone();
+        Deployment {
+            tables: offline.tables.clone(),
+            bundles,
+            lineage: Arc::new(move || defined_graph(&offline)),
         }
     }
 
-    /// A folder within `.skewless/`, which is made now if need be, and ignores itself in git.
-    pub(crate) fn state(&self, folder: &str) -> Result<PathBuf> {
-        let state = self.root().join(STATE);
-        let ignore = state.join(".gitignore");
-        if !ignore.exists() {
-            fs::create_dir_all(&state)
-                .and_then(|()| fs::write(&ignore, "*\n"))
-                .map_err(|error| Error::io("write", &ignore, error))?;
-        }
-        Ok(state.join(folder))
+    /// The result lists the differences. Its [`Audited::verdict`] fails on skew.
+    pub fn audit(&self, model: &str, range: Audit) -> Result<Audited> {
+        skewless_offline::audit::audit(&self.offline, model, range)
     }
 
-    /// The URL and namespace of the shared store, unless the project uses the embedded one.
-    pub(crate) fn shared_store(&self) -> Result<Option<(String, String)>> {
-        let definitions = self.definitions();
-        let Some(online) = &definitions.online else { return Ok(None) };
-        let Some(url) = &online.url else { return Ok(None) };
-        // The line isn't shown, since a URL may hold a password.
-        let in_online = |error: Error| error.context("[online]");
-        let namespace = online.namespace.as_ref().ok_or_else(|| {
-            Error::definition("a `url` needs a `namespace`, so that projects can share a server")
-        });
-        let expand = |text: &String| expand_variables(text);
-        Ok(Some((expand(url).map_err(in_online)?, namespace.and_then(expand).map_err(in_online)?)))
+    /// Writes a query's result, in the format of the file's extension.
+    #[cfg(feature = "sql")]
+    pub fn write_sql(&self, sql: &Sql, out: impl Into<OutFile>) -> Result<Written> {
+        query::write_sql(&self.offline, sql, &out.into())
     }
 
-    /// The same project, with the embedded store in this folder.
-    pub fn with_embedded_store(self, folder: &Path) -> Result<Project> {
-        if !folder.is_dir() {
-            return Err(Error::io("open the online store in", folder, "there is no such folder"));
-        }
-        *self.inner.store.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some(Store::embedded(folder)?);
-        Ok(self)
+    /// A query's result as Arrow record batches. There is at least one, so that it has a schema.
+    #[cfg(feature = "sql")]
+    pub fn sql_frames(&self, sql: &Sql, most_rows: Option<usize>) -> Result<Vec<RecordBatch>> {
+        query::sql_frames(&self.offline, sql, most_rows)
     }
 
-    /// Whether it was read from a `skewless.toml`. One that wasn't writes nothing in its folder.
-    pub(crate) fn is_defined(&self) -> bool {
-        self.root().join(FILE_NAME).exists()
+    #[cfg(feature = "sql")]
+    pub fn sql(&self, sql: &Sql, most_rows: Option<usize>) -> Result<Explored> {
+        query::sql(&self.offline, sql, most_rows)
     }
 
-    /// The online store, which is opened when it is first needed.
-    pub(crate) fn store(&self) -> Result<Store> {
-        let mut store = self.inner.store.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(store) = &*store {
-            return Ok(store.clone());
-        }
-        // A shared store can do without the folder, which a read-only deployment can't make.
-        let embedded = self.is_defined().then(|| self.state("online"));
-        let opened = match (self.shared_store()?, embedded) {
-            (Some((url, namespace)), _) => Store::shared(&url, &namespace)?,
-            (None, Some(folder)) => Store::embedded(&folder?)?,
-            (None, None) => {
-                let error = Error::definition(format!(
-                    "there is no {FILE_NAME} here, so the online store must be named"
-                ));
-                return Err(error.hint("add --store URL --namespace NAME, or set SKEWLESS_STORE and SKEWLESS_NAMESPACE"));
-            }
-        };
-        Ok(store.insert(opened).clone())
+    /// Each snapshot appears whole or not at all, so it can be stopped and run again.
+    #[cfg(feature = "sql")]
+    pub fn backfill(&self, table: &str, range: Backfill) -> Result<Backfilled> {
+        query::backfill(&self.offline, table, range)
+    }
+
+    /// Pushes each message of these tables' topics exactly once, until `stop` is set. With no
+    /// tables named, it takes all that have a topic.
+    #[cfg(feature = "kafka")]
+    pub fn stream(
+        &self,
+        tables: &[String],
+        options: skewless_kafka::StreamOptions,
+        stop: &AtomicBool,
+    ) -> Result<Vec<skewless_kafka::Streamed>> {
+        let source_of = &|table: &str| self.source_of(table);
+        skewless_kafka::stream(
+            &self.offline.tables,
+            &self.bundles,
+            source_of,
+            tables,
+            options,
+            stop,
+        )
+    }
+
+    /// Copies each JSON event to another topic with its prediction, at least once, until `stop` is set.
+    #[cfg(feature = "kafka")]
+    pub fn score_stream(
+        &self,
+        bundle: Bundle,
+        topics: skewless_kafka::Scoring,
+        options: skewless_kafka::StreamOptions,
+        stop: &AtomicBool,
+    ) -> Result<skewless_kafka::Streamed> {
+        skewless_kafka::score(&self.offline.tables, bundle, topics, options, stop)
+    }
+
+    #[cfg(feature = "kafka")]
+    pub(crate) fn source_of(&self, table: &str) -> Result<Vec<Rows>> {
+        Ok(skewless_offline::Loader::new(&self.offline).source(table)?.parts)
+    }
+
+    /// The bytes of a [`Job`](skewless_spark::Job). Its "now", and which pushes it reads, are fixed here.
+    pub fn distribute(
+        &self,
+        goal: Goal<'_>,
+        origins: &BTreeMap<String, Origin>,
+        task_rows: usize,
+    ) -> Result<Vec<u8>> {
+        skewless_spark::pack_job(&self.offline, goal, origins, task_rows)
+    }
+
+    /// Models aren't compiled for this, so it works while one is being written.
+    pub fn catalogue(&self) -> Result<Catalogue> {
+        Catalogue::new(self.offline.registry(), &self.bundles)
+    }
+
+    /// With the fitted bundles, which may read what their definitions no longer do, and the callers.
+    pub fn graph(&self) -> Result<Graph> {
+        let mut graph = defined_graph(&self.offline)?;
+        graph.add_fitted(&self.bundles)?;
+        graph.add_callers(&usage::total(&self.offline.registry().paths, None)?);
+        Ok(graph)
+    }
+
+    /// `name` is a table's, file's, model's, transform's or caller's, or `PARENT.PART`, or a bare part.
+    pub fn lineage(&self, name: &str) -> Result<Lineage> {
+        self.graph()?.lineage(name)
+    }
+
+    /// Appends a table to `skewless.toml`, once every row has been read by its definition.
+    ///
+    /// `source` is a file, folder or glob, relative to the project. Open the project again to use the table.
+    pub fn add_table(&self, source: &str, options: &AddOptions) -> Result<Added> {
+        skewless_authoring::add::add_table(self.offline.registry(), source, options)
+    }
+
+    /// Writes the crate `transforms/NAME`, with a function and its test, and returns its folder.
+    pub fn new_transform(&self, name: &str) -> Result<PathBuf> {
+        transform::new_crate(&self.offline.registry().paths, name)
+    }
+
+    /// Builds the crates named, or all in `transforms/`. Open the project again to use the result.
+    pub fn build_transforms(&self, names: &[String]) -> Result<Vec<Built>> {
+        transform::build(&self.offline.registry().paths, names)
+    }
+
+    /// A column that is an argument of a function is read as that parameter's type.
+    pub fn try_transform(&self, expression: &str, rows: impl Into<Rows>) -> Result<Trial> {
+        transform::try_expression(self.offline.registry(), expression, &rows.into())
     }
 }
 
-/// Where `transform build` leaves its modules.
-pub(crate) fn built_transforms(root: &Path) -> PathBuf {
-    root.join(STATE).join("transforms")
+#[cfg(feature = "sql")]
+fn defined_graph(offline: &OfflineStore) -> Result<Graph> {
+    Graph::new(offline.registry(), |table| {
+        let columns = query::column_inputs(offline, table)?.into_iter();
+        Ok(columns
+            .map(|(name, of)| QueryColumn { name, inputs: of.columns, transforms: of.transforms })
+            .collect())
+    })
 }
 
-/// The standard modules, those that `transform build` made, and those that the definitions name.
-fn load_transforms(root: &Path, definitions: &Definitions) -> Result<Transforms> {
-    let built =
-        built_transforms(root).read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut paths: BTreeMap<_, _> = built
-        .filter_map(|path| {
-            Some((path.file_name()?.to_str()?.strip_suffix(".wasm")?.to_owned(), path))
-        })
-        .collect();
-    paths.extend(definitions.transforms.clone());
-    let mut transforms = Transforms::standard();
-    for (name, path) in paths {
-        let bytes = fs::read(&path).map_err(|error| Error::io("read", &path, error));
-        let module = bytes.and_then(|bytes| Module::parse(&name, bytes));
-        transforms.add(
-            module.map_err(|error| error.at(definitions.places.exact(&["transforms", &name])))?,
-            false,
-        );
-    }
-    Ok(transforms)
+#[cfg(not(feature = "sql"))]
+fn defined_graph(offline: &OfflineStore) -> Result<Graph> {
+    Graph::new(offline.registry(), |_| Ok(Vec::<QueryColumn>::new()))
 }

@@ -1,7 +1,7 @@
 //! What `fit` and `inspect` say of a bundle.
 
 use skewless::Summary;
-use skewless::format::{count, names};
+use skewless_core::format::{count, names};
 
 use super::{lookups, percent, table};
 

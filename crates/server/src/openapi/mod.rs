@@ -3,7 +3,8 @@
 mod schemas;
 
 use serde_json::{Map, Value, json};
-use skewless::{Endpoint, Field, Service, Wants};
+use skewless_core::Field;
+use skewless_serving::{Endpoint, Service, Wants};
 
 use crate::Access;
 use crate::body::{ARROW_STREAM, CSV, JSON, PARQUET};

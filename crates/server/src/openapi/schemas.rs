@@ -1,7 +1,8 @@
 //! The JSON Schemas of bodies and replies.
 
 use serde_json::{Map, Value, json};
-use skewless::{Endpoint, Field, Type, Wants};
+use skewless_core::{Field, Type};
+use skewless_serving::{Endpoint, Wants};
 
 /// A value in its usual spelling. Requests may use the others that the one conversion takes.
 fn value(ty: Type) -> Value {

@@ -1,0 +1,7 @@
+//! The commands that write a project's own files: `init`, `add` and `transform`.
+
+pub mod add;
+mod init;
+pub mod transform;
+
+pub use init::init;

@@ -1,0 +1,72 @@
+//! One run of `stream`: what it is asked, what it counts, and when it stops.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StreamOptions {
+    /// Return once everything that the topics held at the start has been read.
+    pub until_caught_up: bool,
+    /// Where a partition no longer holds the next offset, go on from its oldest, and count that.
+    pub accept_loss: bool,
+    /// Go on even if nearly all messages fail.
+    pub accept_dead_letters: bool,
+    /// Read the dead letters, not the topics, and return at their end.
+    pub replay: bool,
+}
+
+/// What one run did with one topic. Messages that were delivered again are in none of the counts.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Streamed {
+    pub topic: String,
+    /// The table, or the topic that got the scored events.
+    pub to: String,
+    /// The messages that became rows or scored events.
+    pub events: usize,
+    /// Those of them that the table's `where` leaves out.
+    pub filtered: usize,
+    /// Those of them with a null key or time.
+    pub skipped: usize,
+    /// The messages left to the table's files, being older than the topic's `start`.
+    pub before_start: usize,
+    /// The messages of other Protobuf types, which the topic says to skip.
+    pub other_types: usize,
+    pub dead_letters: usize,
+    pub dead_letter_file: PathBuf,
+    /// The offsets that the brokers dropped before they were read.
+    pub lost: usize,
+    /// The partitions that were replaced, and so were read from their start.
+    pub restarted: usize,
+}
+
+/// Set from outside, or by a reader that fails, so that the others end too.
+pub(super) struct Stop<'a> {
+    asked: &'a AtomicBool,
+    failed: AtomicBool,
+}
+
+impl Stop<'_> {
+    pub fn new(asked: &AtomicBool) -> Stop<'_> {
+        Stop { asked, failed: false.into() }
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.asked.load(Ordering::Relaxed) || self.failed.load(Ordering::Relaxed)
+    }
+
+    pub fn fail(&self) {
+        self.failed.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Waits for `time`, or less if `is_over`.
+pub(super) fn pause(time: Duration, is_over: impl Fn() -> bool) {
+    let start = Instant::now();
+    while start.elapsed() < time && !is_over() {
+        thread::sleep(Duration::from_millis(10));
+    }
+}

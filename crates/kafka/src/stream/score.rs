@@ -1,0 +1,175 @@
+//! A topic of scored events as a sink. The group's committed offsets are its positions.
+
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use skewless_core::defs::Topic;
+use skewless_core::format::{write_joined, write_json};
+use skewless_core::{Error, Kind, Result, Value};
+use skewless_io::JsonReader;
+use skewless_model::Bundle;
+use skewless_serving::{Endpoint, Wants};
+use skewless_tables::Tables;
+
+use super::dead_letters::DeadLetters;
+use super::feed::feed;
+use super::position::{Position, Positions, next_offsets};
+use super::run::Stop;
+use super::sift::{Sifted, sift};
+use super::sink::{Delivered, Delivery, Replayed, Route, Sink};
+use super::{StreamOptions, Streamed};
+use crate::topic::{Client, Consumer, Decoder, Message, Producer};
+
+/// How long a batch that is on its way may hold up a stop.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// The topic to score, and the one for the scored events.
+#[derive(Clone, Debug)]
+pub struct Scoring {
+    pub from: String,
+    pub to: String,
+    /// Whether the first run leaves out what `from` already holds.
+    pub starts_at_end: bool,
+}
+
+struct ScoreSink<'a> {
+    endpoint: Endpoint,
+    decoder: Decoder,
+    /// The fields that each event gains.
+    added: Vec<String>,
+    producer: Producer,
+    stop: &'a Stop<'a>,
+}
+
+/// Copies each JSON event to another topic with its prediction, at least once, until `stop` is set.
+pub fn score(
+    tables: &Tables,
+    bundle: Bundle,
+    Scoring { from, to, starts_at_end }: Scoring,
+    options: StreamOptions,
+    stop: &AtomicBool,
+) -> Result<Streamed> {
+    [&from, &to].into_iter().try_for_each(|topic| Topic::check_name(topic))?;
+    if from == to {
+        return Err(Error::input(format!("topic `{from}` can't be scored into itself")));
+    }
+    let client = Client::new(tables.registry.definitions.kafka()?)?;
+    let added = bundle.encoding.prediction_names();
+    let store = tables.online.open()?;
+    let endpoint = Endpoint::of(bundle, store.clone());
+    // A store that is down is waited for. One that answers must have the model's tables.
+    if store.block_on(store.ping()).is_ok() {
+        endpoint.call().answer_blocking(Wants::PREDICTIONS)?;
+    }
+    let stop = &Stop::new(stop);
+    let name = format!("score.{from}.{to}");
+    let (decoder, producer) = (Decoder::json(endpoint.fields()), Producer::new(&client, &to)?);
+    let route = Route {
+        group: format!("{}.{name}", client.group()),
+        dead_letters: DeadLetters::new(&tables.registry, &name, &from)?,
+        topic: from,
+        to,
+        starts_at_end,
+    };
+    let sink = ScoreSink { endpoint, decoder, added, producer, stop };
+    feed(&client, route, sink, options, stop)
+}
+
+fn text(message: &Message) -> &[u8] {
+    message.value.as_deref().unwrap_or_default().trim_ascii()
+}
+
+impl ScoreSink<'_> {
+    /// Returns once each message is in the other topic or a dead letter.
+    fn send(
+        &mut self,
+        messages: &[&Message],
+        dead_letters: &mut DeadLetters,
+        counts: &mut Streamed,
+    ) -> Result<()> {
+        let (mut events, mut letters) = (Vec::new(), Vec::new());
+        for &message in messages {
+            match self.check(message) {
+                Ok(()) => events.push(message),
+                Err(reason) => letters.push((message, reason)),
+            }
+        }
+        let Sifted { passed, failed } = sift(&events, |events| self.score(events))?;
+        let scored: Vec<_> = passed.into_iter().flatten().collect();
+        letters.extend(failed);
+        dead_letters.check(&letters, scored.len())?;
+        let mut stopping_since = None;
+        let refused = self.producer.send(&scored, || {
+            self.stop.is_due() && stopping_since.get_or_insert_with(Instant::now).elapsed() > GRACE
+        })?;
+        let sent = scored.len() - refused.len();
+        letters.extend(refused.into_iter().map(|(place, reason)| (scored[place].0, reason)));
+        dead_letters.write(&letters)?;
+        dead_letters.record(&letters, sent);
+        counts.events += sent;
+        counts.dead_letters += letters.len();
+        Ok(())
+    }
+
+    fn check(&mut self, message: &Message) -> Result<()> {
+        self.decoder.decode(message)?;
+        match JsonReader::find_key(text(message), &self.added)? {
+            Some(name) => Err(Error::input(format!("it already has a field `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Scores checked events as one request, just as the server would.
+    fn score<'m>(&self, events: &[&'m Message]) -> Result<Vec<(&'m Message, Vec<u8>)>> {
+        let mut body = b"{\"instances\":".to_vec();
+        write_joined(&mut body, b"[]", events, |body, event| body.extend_from_slice(text(event)));
+        body.push(b'}');
+        let mut call = self.endpoint.call();
+        call.read_json(&body, events.len())?;
+        let rows = call.answer_blocking(Wants::PREDICTIONS)?.predictions.chunks(self.added.len());
+        Ok(events.iter().zip(rows).map(|(event, row)| (*event, self.attach(event, row))).collect())
+    }
+
+    /// Adds to the event's own text, so that its other fields keep their very bytes.
+    fn attach(&self, event: &Message, predictions: &[f64]) -> Vec<u8> {
+        let object = text(event);
+        let mut out = object[..object.len() - 1].trim_ascii_end().to_vec();
+        for (name, prediction) in self.added.iter().zip(predictions) {
+            if out != b"{" {
+                out.push(b',');
+            }
+            write_json(&mut out, Value::String(name));
+            out.push(b':');
+            write_json(&mut out, Value::Float(*prediction));
+        }
+        out.push(b'}');
+        out
+    }
+}
+
+impl Sink for ScoreSink<'_> {
+    fn positions(&self, consumer: &Consumer) -> Result<Positions> {
+        let committed = consumer.committed()?.into_iter();
+        Ok(committed.map(|(partition, next)| (partition, Position::at(next))).collect())
+    }
+
+    fn deliver(&mut self, delivery: Delivery<'_>, counts: &mut Streamed) -> Result<Delivered> {
+        self.send(delivery.messages, delivery.dead_letters, counts)?;
+        match delivery.consumer.commit(&next_offsets(delivery.after)) {
+            Err(error) if error.kind() == Kind::Unavailable => {
+                tracing::warn!("{error}; the last batch may be scored again");
+                Ok(Delivered::Unrecorded)
+            }
+            committed => committed.map(|()| Delivered::Done),
+        }
+    }
+
+    /// It keeps no record, so a replay that was cut short starts again.
+    fn replayed(&self, _: &str) -> Result<i64> {
+        Ok(0)
+    }
+
+    fn replay(&mut self, replayed: Replayed<'_>, counts: &mut Streamed) -> Result<()> {
+        self.send(replayed.messages, replayed.dead_letters, counts)
+    }
+}

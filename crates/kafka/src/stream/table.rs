@@ -1,0 +1,237 @@
+//! A table as a sink. Its log holds the positions, written in one step with the rows.
+
+use std::sync::Arc;
+
+use skewless_core::defs::{Start, Table, Topic};
+use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
+use skewless_io::{Columns, Rows};
+use skewless_registry::Registry;
+use skewless_store::log::Marks;
+use skewless_tables::{Arrival, Logged, Pusher, Tables};
+
+use super::Streamed;
+use super::dead_letters::DeadLetters;
+use super::position::{Positions, next_offsets, read_marks, write_marks};
+use super::sift::{Sifted, sift};
+use super::sink::{Delivered, Delivery, Replayed, Route, Sink};
+use crate::topic::{Client, Consumer, Decoder, Message};
+
+/// Gives the files of a table's source.
+pub type SourceOf<'a> = &'a dyn Fn(&str) -> Result<Vec<Rows>>;
+
+pub(super) struct TableSink {
+    pub pusher: Arc<Pusher>,
+    decoder: Decoder,
+    topic: Topic,
+    /// The field of the table's time, and the earliest time that the topic supplies.
+    cut: Option<(usize, i64)>,
+    backlog: Arrival,
+}
+
+/// Checks a table's topic, if it has one, and makes its decoder.
+pub(super) fn decoder<'r>(
+    registry: &'r Registry,
+    source_of: SourceOf<'_>,
+    name: &str,
+) -> Result<Option<(&'r Topic, Decoder)>> {
+    let definitions = &registry.definitions;
+    let Some(topic) = definitions.topic(name)? else { return Ok(None) };
+    let (table, plan) = (definitions.table(name)?, registry.table_plan(name)?);
+    let decoder = Decoder::new(topic, &table.folder, plan.fields()).and_then(|decoder| {
+        check_files_end(|| source_of(name), table, topic, plan.fields()).map(|()| decoder)
+    });
+    Ok(Some((topic, decoder.map_err(|error| definitions.in_topic(name, error))?)))
+}
+
+fn time_field(table: &Table, fields: &[Field]) -> Option<usize> {
+    fields.iter().position(|field| table.time.as_ref() == Some(&field.name))
+}
+
+/// With no `id`, only the topic's `start` keeps it and the files apart.
+fn check_files_end(
+    source: impl Fn() -> Result<Vec<Rows>>,
+    table: &Table,
+    topic: &Topic,
+    fields: &[Field],
+) -> Result<()> {
+    let (true, Some(Start::Time(start)), Some(field), true) =
+        (table.has_source(), topic.start, time_field(table, fields), table.counts_repeats())
+    else {
+        return Ok(());
+    };
+    let mut newest = i64::MIN;
+    for rows in source()? {
+        let reader = rows.open(&fields[field..=field], Columns::Bound)?;
+        let binder = reader.binder.clone();
+        for chunk in reader {
+            let times = &binder.convert(&chunk?)?.columns[0];
+            newest = (0..times.len()).filter_map(|row| instant(times, row)).fold(newest, i64::max);
+        }
+    }
+    if newest < start {
+        return Ok(());
+    }
+    let (newest, start) = (time::display(newest), time::display(start));
+    Err(Error::definition(format!(
+        "its files run to {newest}, but its topic starts at {start}, so events would count twice"
+    ))
+    .hint("end the files before the topic's `start`, or give the table an `id`"))
+}
+
+fn instant(times: &Column, row: usize) -> Option<i64> {
+    if let Value::Timestamp(micros) = times.get(row) { Some(micros) } else { None }
+}
+
+impl TableSink {
+    /// `None` if the table has no topic.
+    pub fn new(tables: &Tables, source_of: SourceOf<'_>, name: &str) -> Result<Option<TableSink>> {
+        let Some((topic, decoder)) = decoder(&tables.registry, source_of, name)? else {
+            return Ok(None);
+        };
+        let (table, pusher) =
+            (tables.registry.definitions.table(name)?, Pusher::new(tables, name)?);
+        // A store that is down is waited for. One that answers must be ready for these rows.
+        if pusher.writer().backend.head(name).is_ok() {
+            pusher.caught_up()?;
+        }
+        let cut = match topic.start {
+            Some(Start::Time(start)) => time_field(table, pusher.fields()).zip(Some(start)),
+            _ => None,
+        };
+        // An event with an `id` replaces its twin in the files. Known only from today, it would
+        // vanish from every training row before today.
+        let backlog = match topic.backfill.unwrap_or(table.has_source()) {
+            true => Arrival::Backfill,
+            false => Arrival::Live,
+        };
+        Ok(Some(TableSink {
+            pusher: Arc::new(pusher),
+            decoder,
+            topic: topic.clone(),
+            cut,
+            backlog,
+        }))
+    }
+
+    pub fn route(&self, registry: &Registry, client: &Client) -> Result<Route> {
+        let (table, topic) = (self.pusher.table(), &self.topic.name);
+        // In one group, two histories would each get only some of the partitions.
+        let history = self.pusher.log.lock()?.claim_id()?;
+        Ok(Route {
+            topic: topic.clone(),
+            to: table.to_owned(),
+            group: format!("{}.{table}.{history:016x}", client.group()),
+            starts_at_end: self.topic.start == Some(Start::Latest),
+            dead_letters: DeadLetters::new(registry, table, topic)?,
+        })
+    }
+}
+
+impl Sink for TableSink {
+    fn positions(&self, _: &Consumer) -> Result<Positions> {
+        Ok(read_marks(&self.marks()?, &self.topic.name))
+    }
+
+    fn deliver(&mut self, delivery: Delivery<'_>, counts: &mut Streamed) -> Result<Delivered> {
+        let Delivery { consumer, messages, is_backlog, before, after, dead_letters } = delivery;
+        let topic = self.topic.name.clone();
+        let arrival = if is_backlog { self.backlog } else { Arrival::Live };
+        // This runs under the log's lock, so of two readers with one batch, only one gets through.
+        let logged = self.push(messages, arrival, dead_letters, counts, |marks| {
+            let now = read_marks(marks, &topic);
+            write_marks(marks, &topic, after);
+            after.keys().all(|partition| now.get(partition) == before.get(partition))
+        })?;
+        let Some(logged) = logged else { return Ok(Delivered::Overtaken) };
+        consumer.announce(&next_offsets(after));
+        logged.online.map(|()| Delivered::Done)
+    }
+
+    fn replayed(&self, file: &str) -> Result<i64> {
+        Ok(self.marks()?.get(&replay_mark(file)).copied().unwrap_or(0))
+    }
+
+    fn replay(&mut self, replayed: Replayed<'_>, counts: &mut Streamed) -> Result<()> {
+        let Replayed { file, lines, messages, dead_letters } = replayed;
+        // No server has seen these rows until now.
+        let logged = self.push(messages, Arrival::Live, dead_letters, counts, |marks| {
+            match lines {
+                Some(lines) => marks.insert(replay_mark(file), lines),
+                None => marks.remove(&replay_mark(file)),
+            };
+            true
+        })?;
+        logged.map_or(Ok(()), |logged| logged.online)
+    }
+}
+
+fn replay_mark(file: &str) -> String {
+    format!("replay/{file}")
+}
+
+impl TableSink {
+    fn marks(&self) -> Result<Marks> {
+        self.pusher.caught_up()?.0.contents.marks()
+    }
+
+    /// Pushes the messages and writes their dead letters, in one step with what `advance` does to
+    /// the log's marks. If that returns false, nothing is done.
+    fn push(
+        &mut self,
+        messages: &[&Message],
+        arrival: Arrival,
+        dead_letters: &mut DeadLetters,
+        counts: &mut Streamed,
+        advance: impl Fn(&mut Marks) -> bool,
+    ) -> Result<Option<Logged>> {
+        let mut given = Batch::for_fields(self.pusher.fields());
+        let (mut origins, mut letters) = (Vec::new(), Vec::new());
+        let (mut before_start, mut other_types) = (0, 0);
+        let is_early = |row: &Batch| {
+            self.cut.is_some_and(|(field, start)| {
+                instant(&row.columns[field], 0).is_some_and(|time| time < start)
+            })
+        };
+        for &message in messages {
+            match self.decoder.decode(message) {
+                Ok(row) if row.rows == 0 => other_types += 1,
+                Ok(row) if is_early(row) => before_start += 1,
+                Ok(row) => {
+                    given.append(1, &row.columns);
+                    origins.push(message);
+                }
+                Err(reason) => letters.push((message, reason)),
+            }
+        }
+
+        let program = &self.pusher.program;
+        let computed = program.compute(&given, false).or_else(|_| {
+            let rows: Vec<_> = (0..given.rows as u32).collect();
+            let Sifted { passed, failed } = sift(&rows, |rows| {
+                program.compute(&given.take(rows), false).map(|_| rows.to_vec())
+            })?;
+            letters.extend(failed.into_iter().map(|(row, reason)| (origins[row as usize], reason)));
+            given = given.take(&passed.concat());
+            program.compute(&given, false)
+        })?;
+
+        let passed = given.rows + before_start;
+        let logged = self.pusher.push_if(&given, &computed, arrival, |marks| {
+            if !advance(marks) {
+                return Ok(false);
+            }
+            dead_letters.check(&letters, passed)?;
+            dead_letters.write(&letters).map(|()| true)
+        })?;
+        let Some(logged) = logged else { return Ok(None) };
+        dead_letters.record(&letters, passed);
+        let pushed = self.pusher.count(&given, &computed);
+        counts.events += pushed.rows;
+        counts.filtered += pushed.filtered;
+        counts.skipped += pushed.skipped;
+        counts.before_start += before_start;
+        counts.other_types += other_types;
+        counts.dead_letters += letters.len();
+        Ok(Some(logged))
+    }
+}

@@ -1,0 +1,21 @@
+//! Reads and writes Kafka topics, and converts their JSON or Protobuf to declared types.
+//!
+//! It keeps no offsets of its own: whoever reads says where each partition starts. An error of
+//! [`Kind::Unavailable`](skewless_core::Kind) may pass, and calls for a new [`Consumer`].
+
+mod client;
+mod closing;
+mod consumer;
+mod decode;
+mod message;
+mod producer;
+mod protobuf;
+mod registry;
+mod warnings;
+
+pub use client::Client;
+pub use consumer::{Consumer, Extents, Fetched, Offsets};
+pub use decode::Decoder;
+pub use message::Message;
+pub use producer::Producer;
+pub use warnings::Warnings;

@@ -1,0 +1,12 @@
+//! Data checks: what a table's rows must satisfy before they are published or trained on.
+
+mod alert;
+mod checker;
+mod rule;
+mod tally;
+
+pub(crate) use alert::alert;
+pub(crate) use checker::{Checker, rules};
+pub use checker::{OnFailure, verdict};
+#[cfg(not(feature = "sql"))]
+pub(crate) use rule::no_sql;

@@ -1,0 +1,12 @@
+//! Loads history: a table's source and then its pushed rows, within the memory budget.
+
+mod loader;
+mod ownership;
+mod reader;
+mod scratch;
+
+pub use loader::Loader;
+pub use reader::SourceRows;
+pub(crate) use reader::TableReader;
+#[cfg(feature = "sql")]
+pub(crate) use reader::line_of;

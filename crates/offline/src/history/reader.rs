@@ -1,0 +1,170 @@
+//! Reads tables' files and pushed rows into memory, or past the memory budget onto disk.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use skewless_core::defs::Definitions;
+use skewless_core::{Batch, Column, Error, Location, Result, Value, time};
+use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
+use skewless_store::{Gathered, Gatherer, Room};
+use skewless_tables::records::{Digest, hashed_rows};
+use skewless_tables::{Loaded, TableProgram};
+
+use super::ownership::Ownership;
+use super::scratch::Scratch;
+use crate::{OfflineStore, Progress, pipeline};
+
+/// One command's reading of tables, which share its memory budget. It runs no query and no check.
+pub(crate) struct TableReader<'o> {
+    pub offline: &'o OfflineStore,
+    pub scratch: Arc<Scratch>,
+    pub ownership: Ownership<'o>,
+    pub takes_digests: bool,
+    /// Takes every live push to have arrived on time.
+    ignores_arrivals: bool,
+    /// The memory of the tables that stay loaded.
+    held: Cell<usize>,
+}
+
+/// A table's rows other than pushed ones.
+#[derive(Clone, Default)]
+pub struct SourceRows {
+    pub parts: Vec<Rows>,
+    /// A row of nulls for each key that a snapshot no longer has.
+    pub departures: Vec<Rows>,
+    /// What errors call the parts, if they are scratch files.
+    pub alias: Option<&'static str>,
+}
+
+impl<'o> TableReader<'o> {
+    pub fn new(offline: &'o OfflineStore) -> Self {
+        TableReader {
+            offline,
+            scratch: Arc::new(Scratch::new(&offline.registry().paths)),
+            ownership: Ownership::new(&offline.tables),
+            takes_digests: false,
+            ignores_arrivals: false,
+            held: Cell::new(0),
+        }
+    }
+
+    /// Another reading of the same tables, as they would be if no live push had come late.
+    #[cfg(feature = "sql")]
+    pub fn ignoring_arrivals(&self) -> Self {
+        TableReader {
+            ignores_arrivals: true,
+            ownership: self.ownership.clone(),
+            held: self.held.clone(),
+            ..TableReader::new(self.offline)
+        }
+    }
+
+    /// Half of the budget is for tables. The rest is for queries, chunks under way, and output.
+    pub fn room(&self) -> Room {
+        let (part, scratch) = (self.offline.memory() / 8, self.scratch.clone());
+        let whole = (3 * part).saturating_sub(self.held.get());
+        Room { whole, part, scratch: Arc::new(move || scratch.folder()) }
+    }
+
+    /// Notes that a table stays in memory until the command ends.
+    pub fn hold(&self, table: &Gathered) {
+        self.held.set(self.held.get() + table.weight());
+    }
+
+    /// Windows over the `windowed` columns will be quick on busy keys.
+    pub fn gather(
+        &self,
+        program: &TableProgram,
+        source: &SourceRows,
+        windowed: &[usize],
+    ) -> Result<Loaded> {
+        let (name, shape) = (&program.plan.name, &program.plan.shape);
+        let mut rows = Gatherer::new(name, shape.clone(), windowed, self.room());
+        let mut digest = Digest::default();
+        let takes_digests = self.takes_digests;
+        let hash =
+            |stored: &Batch| if takes_digests { hashed_rows(shape, stored) } else { Vec::new() };
+        self.read_source(program, source, hash, |stored, hashed, share| {
+            digest.extend(hashed);
+            rows.add(|rows| rows.add_source(stored)).map(|()| rows.expect_rest(share))
+        })?;
+        rows.end_source();
+        let (mut pushes, mut last_arrival) = (0, 0);
+        if shape.time.is_some() {
+            let log = self.ownership.pushed_rows(name)?;
+            pushes = log.pushes();
+            last_arrival = program.visit_pushed(&log, 0, |computed, pushes| {
+                let on_time = self.ignores_arrivals.then(|| long_ago(pushes.arrivals));
+                let arrivals = on_time.as_ref().unwrap_or(pushes.arrivals);
+                rows.add(|rows| computed.add_pushed(arrivals, rows))
+            })?;
+        }
+        Ok(Loaded { rows: rows.finish()?, pushes, last_arrival, digest })
+    }
+
+    /// The rows that stand in for a table's source, or its files. `None` if a query gives them.
+    pub fn files_of(&self, name: &str) -> Result<Option<SourceRows>> {
+        let definitions = self.offline.definitions();
+        let table = definitions.table(name)?;
+        let parts = match (self.offline.stand_ins.get(name), &table.source) {
+            (Some(given), _) => vec![given.clone()],
+            (None, Some(source)) => {
+                source_rows(&table.folder, source, &table.csv).map_err(|error| {
+                    let line = line_of(definitions, source, &["tables", name, "source"]);
+                    error.context(format!("table `{name}`")).at(line)
+                })?
+            }
+            (None, None) if table.has_query() => return Ok(None),
+            (None, None) => Vec::new(),
+        };
+        let parts = parts.into_iter().map(|part| part.of_table(table)).collect();
+        Ok(Some(SourceRows { parts, ..SourceRows::default() }))
+    }
+
+    /// Passes a source's stored rows through `work`, on all cores, and then to `sink` in order,
+    /// with the share of the source that they complete.
+    pub fn read_source<T: Send>(
+        &self,
+        program: &TableProgram,
+        source: &SourceRows,
+        work: impl Fn(&Batch) -> T + Sync,
+        mut sink: impl FnMut(&Batch, T, f64) -> Result<()> + Send,
+    ) -> Result<()> {
+        let (observer, table, mut count) = (&self.offline.observer, &program.plan.name, 0);
+        let parts = source.parts.len() + source.departures.len();
+        let read = |(index, part): (usize, &Rows)| {
+            let reader = part.open(program.plan.fields(), Columns::Bound)?;
+            let (binder, gauge, is_first) = (reader.binder.clone(), reader.gauge(), count == 0);
+            let chunks =
+                reader.map(|chunk| Ok((chunk?, (index as f64 + gauge.share()) / parts as f64)));
+            let compute = |(chunk, share): (Chunk, f64)| {
+                let stored =
+                    program.store(binder.convert(&chunk)?, is_first && chunk.first_row == 0);
+                let stored = stored.map_err(|error| binder.locate(&chunk, error))?;
+                Ok((work(&stored), stored, share))
+            };
+            pipeline::in_order(chunks, compute, |(worked, stored, share)| {
+                sink(&stored, worked, share)?;
+                count += stored.rows;
+                observer.report(Progress::Reading { table, rows: count, share })
+            })
+        };
+        source.parts.iter().chain(&source.departures).enumerate().try_for_each(read).map_err(
+            |error: Error| {
+                let error = error.context(format!("table `{table}`"));
+                if let Some(alias) = source.alias { error.renamed(alias) } else { error }
+            },
+        )
+    }
+}
+
+/// The same rows, live or backfilled, with no arrival that could hold one back.
+fn long_ago(arrivals: &Column) -> Column {
+    let early = Value::Timestamp(*time::RANGE.start());
+    Column::of(arrivals.ty(), arrivals.iter().map(|at| if at.is_null() { at } else { early }))
+}
+
+/// Where a source is defined, unless it is a URL, which may have been refused for holding a secret.
+pub(crate) fn line_of(definitions: &Definitions, source: &str, path: &[&str]) -> Option<Location> {
+    definitions.places.find(path).filter(|_| !storage::is_url(source.as_ref()))
+}

@@ -1,0 +1,13 @@
+//! The point-in-time join: each input row meets history as it was at that row's event time.
+
+mod driver;
+mod histories;
+mod leakage;
+mod pieces;
+mod runs;
+
+pub(crate) use driver::{Join, Purpose};
+pub use leakage::Joined;
+#[cfg(feature = "sql")]
+pub(crate) use leakage::ROWS_TO_TELL;
+pub(crate) use pieces::{Converted, Input, Piece, Unconverted};

@@ -1,0 +1,132 @@
+//! `sql`: runs a query over the project's tables and files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use skewless_core::defs::{AS_OF, literal};
+use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
+use skewless_io::{Columns, Output, RecordBatch, Rows};
+use skewless_sql::{Job, Query, Text, Values};
+
+use super::defined::check_relations;
+use super::{Queries, engine};
+use crate::dataset::{OutFile, Written};
+use crate::{Loader, OfflineStore};
+
+#[derive(Clone, Debug, Default)]
+pub struct Sql {
+    pub text: String,
+    /// The values of its `$names`.
+    pub params: BTreeMap<String, toml::Value>,
+    /// Hides later rows, as for a snapshot, and is the value of `$as_of`.
+    pub as_of: Option<i64>,
+}
+
+impl From<&str> for Sql {
+    fn from(text: &str) -> Sql {
+        Sql { text: text.to_owned(), ..Sql::default() }
+    }
+}
+
+/// A result in our own types. A column of any other is text.
+pub struct Explored {
+    pub fields: Vec<Field>,
+    pub rows: Batch,
+}
+
+/// The columns' names, and a list of values for each row.
+impl Serialize for Explored {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let row = |row| self.rows.columns.iter().map(|column| column.get(row)).collect::<Vec<_>>();
+        let names: Vec<_> = self.fields.iter().map(|field| &field.name).collect();
+        serde_json::json!({ "columns": names, "rows": (0..self.rows.rows).map(row).collect::<Vec<_>>() }).serialize(serializer)
+    }
+}
+
+/// Writes a query's result, in the format of the file's extension.
+pub fn write_sql(offline: &OfflineStore, sql: &Sql, file: &OutFile) -> Result<Written> {
+    let out = file.path();
+    let (loader, path) = (Loader::new(offline), out.to_owned());
+    if !Output::is_csv(out)? {
+        let (rows, columns) = loader.queries().explore(sql, None, out)?;
+        return Ok(Written { path, rows, columns, ..Written::default() });
+    }
+    // The engine writes exact values, and CSV is spelt from those.
+    let exact = loader.reader.scratch.file("arrow")?;
+    let (rows, columns) = loader.queries().explore(sql, None, &exact)?;
+    let mut reader = Rows::File(exact).open(&[], Columns::All)?;
+    let mut csv = Output::create_with(out, reader.binder.schema().clone(), file.formulas)?;
+    reader.try_for_each(|chunk| {
+        offline.observer.check_not_cancelled()?;
+        csv.write_batch(&chunk?.given)
+    })?;
+    let escaped = csv.escaped();
+    csv.commit().map(|()| Written { path, rows, columns, escaped, ..Written::default() })
+}
+
+/// A query's result as Arrow record batches. There is at least one, so that it has a schema.
+pub fn sql_frames(
+    offline: &OfflineStore,
+    sql: &Sql,
+    most_rows: Option<usize>,
+) -> Result<Vec<RecordBatch>> {
+    let loader = Loader::new(offline);
+    let out = loader.reader.scratch.file("arrow")?;
+    loader.queries().explore(sql, most_rows, &out)?;
+    let reader = Rows::File(out).open(&[], Columns::All)?;
+    let empty = RecordBatch::new_empty(reader.binder.schema().clone());
+    let frames: Vec<_> = reader.map(|chunk| Ok(chunk?.given)).collect::<Result<_>>()?;
+    Ok(if frames.is_empty() { vec![empty] } else { frames })
+}
+
+pub fn sql(offline: &OfflineStore, sql: &Sql, most_rows: Option<usize>) -> Result<Explored> {
+    let frames = sql_frames(offline, sql, most_rows)?;
+    let schema = frames[0].schema();
+    let shown =
+        |at| skewless_sql::shown(&frames.iter().map(|frame| frame.column(at)).collect::<Vec<_>>());
+    let columns: Vec<_> = (0..schema.fields().len()).map(shown).collect::<Result<_>>()?;
+    let named = schema.fields().iter().zip(&columns);
+    let fields = named.map(|(given, column)| Field::new(given.name(), column.ty())).collect();
+    let rows = Batch { rows: frames.iter().map(RecordBatch::num_rows).sum(), columns };
+    Ok(Explored { fields, rows })
+}
+
+impl Queries<'_> {
+    /// Returns the numbers of rows and of columns.
+    fn explore(&self, sql: &Sql, most_rows: Option<usize>, out: &Path) -> Result<(usize, usize)> {
+        let query = &Query::parse(&sql.text)?;
+        let reads = query.relations()?;
+        check_relations(self.offline.registry(), &reads)?;
+        let value = |(name, value): (&String, _)| Ok((name.clone(), literal(value, None)?));
+        let mut values: Values = sql.params.iter().map(value).collect::<Result<_>>()?;
+        values.extend(sql.as_of.map(|as_of| {
+            (AS_OF.to_owned(), Column::of(Type::Timestamp, [Value::Timestamp(as_of)]))
+        }));
+        if let Some(name) = Text::new(&sql.text, None)?
+            .parameters()
+            .into_iter()
+            .find(|name| !values.contains_key(*name))
+        {
+            let flag =
+                if name == AS_OF { "--as-of TIME".into() } else { format!("--param {name}=VALUE") };
+            return Err(Error::input(format!("`${name}` has no value")).hint(format!("add {flag}")));
+        }
+        let (relations, engine) = (&self.relations(&reads, sql.as_of)?, engine(self.offline)?);
+        let job = Job {
+            query,
+            values: &values,
+            relations,
+            as_of: sql.as_of,
+            must_repeat: false,
+            most_rows,
+        };
+        let run = || {
+            Ok((
+                engine.columns(&job)?.fields().len(),
+                engine.run(&job, self.reader.scratch.folder()?, out)?,
+            ))
+        };
+        run().map(|(columns, rows)| (rows, columns)).map_err(|error| self.explain(error, &reads))
+    }
+}

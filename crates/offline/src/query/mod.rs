@@ -1,0 +1,17 @@
+//! Tables that a query defines: its inputs are found, in dependency order, and its result is a file.
+
+mod backfill;
+mod defined;
+mod engine;
+mod explore;
+mod inputs;
+mod leakage;
+mod lineage;
+mod queries;
+mod snapshots;
+
+pub use backfill::{Backfill, Backfilled, backfill};
+pub(crate) use engine::engine;
+pub use explore::{Explored, Sql, sql, sql_frames, write_sql};
+pub use lineage::column_inputs;
+pub(crate) use queries::{Queries, Results};

@@ -1,0 +1,81 @@
+//! How each table's data checks last went, kept in the history at `.checks/TABLE.v1.json` for servers to show.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use skewless_core::{format, time};
+use skewless_io::{storage, write_atomically};
+use skewless_registry::{Paths, Registry};
+
+/// How one check went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub table: String,
+    pub check: String,
+    pub passed: bool,
+    /// Whether a failure stops `publish` and `fit`.
+    pub blocks: bool,
+    /// What was found, in words. It quotes no row.
+    pub found: String,
+    /// The first few offending rows, as far as they matter to the check.
+    pub examples: Vec<serde_json::Map<String, serde_json::Value>>,
+}
+
+impl Finding {
+    pub fn is_blocking_failure(&self) -> bool {
+        self.blocks && !self.passed
+    }
+
+    pub fn headline(&self) -> String {
+        format!("table `{}` fails its check `{}`: {}", self.table, self.check, self.found)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.headline())?;
+        self.examples.iter().try_for_each(|row| {
+            let cell = |(name, value): (_, &serde_json::Value)| {
+                format!("{name} = {}", format::excerpt(&value.to_string()))
+            };
+            write!(f, "\n  {}", row.iter().map(cell).collect::<Vec<_>>().join(", "))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckRun {
+    /// In seconds since 1970.
+    pub at: f64,
+    /// Without their examples, since rows may be personal.
+    pub findings: Vec<Finding>,
+}
+
+fn path(history: &Path, table: &str) -> PathBuf {
+    history.join(".checks").join(format!("{table}.v1.json"))
+}
+
+/// It may fail unnoticed: whoever can only read the history may still run checks.
+pub fn save(paths: &Paths, table: &str, findings: &[Finding]) {
+    let bare = |finding: &Finding| Finding { examples: Vec::new(), ..finding.clone() };
+    let run =
+        CheckRun { at: time::now() as f64 / 1e6, findings: findings.iter().map(bare).collect() };
+    let json = serde_json::to_vec(&run).expect("findings are plain data");
+    paths
+        .history()
+        .and_then(|history| paths.for_writing(history))
+        .and_then(|history| write_atomically(&path(&history, table), &json))
+        .ok();
+}
+
+/// Of the checks that are still defined.
+pub fn last(registry: &Registry, table: &str) -> Option<CheckRun> {
+    let checks =
+        &registry.definitions.tables.get(table).filter(|table| !table.checks.is_empty())?.checks;
+    let mut run: CheckRun =
+        serde_json::from_slice(&storage::read(&path(&registry.paths.history().ok()?, table)).ok()?)
+            .ok()?;
+    run.findings.retain(|finding| checks.contains_key(&finding.check));
+    Some(run)
+}

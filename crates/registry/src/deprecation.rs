@@ -1,0 +1,43 @@
+//! Tells a model's users of the deprecated tables and columns that it reads.
+
+use std::collections::BTreeMap;
+
+use skewless_core::defs::Table;
+use skewless_core::plan::Plan;
+
+use crate::Registry;
+
+/// The deprecated parts of a table, as `TABLE` or `TABLE.COLUMN`, each with what to use instead.
+pub fn deprecated_in<'t>(
+    name: &'t str,
+    table: &'t Table,
+) -> impl Iterator<Item = (String, &'t String)> {
+    let columns =
+        table.columns.iter().chain(&table.keys).map(|(name, column)| (name, &column.deprecated));
+    let windows = table.windows.iter().map(|(name, window)| (name, &window.deprecated));
+    let parts = columns
+        .chain(windows)
+        .filter_map(move |(part, advice)| Some((format!("{name}.{part}"), advice.as_ref()?)));
+    table.deprecated.iter().map(|advice| (name.to_owned(), advice)).chain(parts)
+}
+
+/// As today's definitions mark them, although the plan may be a bundle's.
+pub fn deprecations(registry: &Registry, plan: &Plan) -> BTreeMap<String, String> {
+    let of_table = |name: &str| {
+        let table = registry.definitions.tables.get(name)?;
+        deprecated_in(name, table).next()?;
+        let read = registry.table_plan(name).ok()?.prune(table, &plan.reads(name));
+        Some(
+            deprecated_in(name, &read)
+                .map(|(part, advice)| (part, advice.clone()))
+                .collect::<Vec<_>>(),
+        )
+    };
+    plan.tables().into_iter().filter_map(of_table).flatten().collect()
+}
+
+pub fn warn_of_deprecations(registry: &Registry, plan: &Plan) {
+    for (part, advice) in deprecations(registry, plan) {
+        tracing::warn!("model `{}` reads `{part}`, which is deprecated: {advice}", plan.name);
+    }
+}

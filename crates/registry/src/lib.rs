@@ -1,0 +1,15 @@
+//! What a project holds: its definitions and transforms, its fitted bundles, and its state's paths.
+//!
+//! Nothing here reads a table's rows, or runs a command.
+
+mod bundles;
+mod deprecation;
+mod paths;
+mod registry;
+mod summary;
+
+pub use bundles::{Bundles, Version, load_bundle, load_plan, not_fitted};
+pub use deprecation::{deprecated_in, deprecations, warn_of_deprecations};
+pub use paths::Paths;
+pub use registry::{Registry, read_by};
+pub use summary::{FeatureSummary, Summary};

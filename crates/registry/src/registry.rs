@@ -1,0 +1,131 @@
+//! A project's definitions and transforms, and the plans that they compile to.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use skewless_core::defs::Definitions;
+use skewless_core::plan::{Lookup, Plan, Source, TablePlan};
+use skewless_core::{Error, Field, Result};
+use skewless_model::{Executor, Transforms};
+use skewless_wasm::Module;
+
+use crate::Paths;
+
+/// It reads the transforms once, when it is made.
+pub struct Registry {
+    pub definitions: Definitions,
+    pub paths: Paths,
+    /// An error here stops only what needs them: a fitted bundle brings its own.
+    transforms: Result<Transforms>,
+}
+
+impl Registry {
+    pub fn new(root: &Path, definitions: Definitions) -> Registry {
+        let paths = Paths::new(root, &definitions);
+        Registry { transforms: load_transforms(&paths, &definitions), definitions, paths }
+    }
+
+    pub fn transforms(&self) -> Result<&Transforms> {
+        self.transforms.as_ref().map_err(Error::clone)
+    }
+
+    /// A model as it is defined now, which a fitted bundle may differ from.
+    pub fn plan(&self, model: &str) -> Result<Plan> {
+        Plan::compile(&self.definitions, model, self.transforms()?.exports())
+    }
+
+    /// The same, ready to run.
+    pub fn executor(&self, model: &str) -> Result<Executor> {
+        Executor::new(self.plan(model)?, self.transforms()?)
+    }
+
+    pub fn table_plan(&self, table: &str) -> Result<TablePlan> {
+        Ok(self.compile_table(&self.definitions, table)?.0)
+    }
+
+    /// The columns that a table reads from its source and from pushed rows.
+    pub fn table_fields(&self, table: &str) -> Result<Vec<Field>> {
+        Ok(self.table_plan(table)?.fields().to_vec())
+    }
+
+    /// The plan of a table in these definitions, and the transforms that it indexes.
+    pub fn compile_table(
+        &self,
+        definitions: &Definitions,
+        name: &str,
+    ) -> Result<(TablePlan, Transforms)> {
+        let table = definitions.table(name)?;
+        let computes = table.filter.is_some() || !table.derive.is_empty();
+        let transforms = if computes { self.transforms()?.clone() } else { Transforms::default() };
+        Ok((TablePlan::compile(definitions, name, transforms.exports())?, transforms))
+    }
+
+    /// Definitions of one table, with no more columns than a plan needs.
+    pub fn pruned_table(&self, plan: &Plan, name: &str) -> Result<Definitions> {
+        let wanted = plan.lookups_of(name).flat_map(Lookup::columns).collect();
+        let table = self.table_plan(name)?.prune(self.definitions.table(name)?, &wanted);
+        let mut pruned = Definitions::default();
+        pruned.tables.insert(name.to_owned(), table);
+        Ok(pruned)
+    }
+
+    /// Warns of a crate whose source is newer than the module that is about to be used.
+    pub fn warn_of_stale_builds(&self) {
+        for name in self.paths.transform_crates() {
+            let built = last_modified(&self.paths.built_transforms().join(format!("{name}.wasm")));
+            if last_modified(&self.paths.transform_sources().join(&name).join("src")) > built {
+                tracing::warn!(
+                    "transforms/{name} has changed since it was last built, if ever: run `skewless transform build`"
+                );
+            }
+        }
+    }
+}
+
+/// What a model's lookups read of a table, unless it has changed since they were planned.
+pub fn read_by(table: &TablePlan, model: &Plan) -> Result<Vec<Source>> {
+    let changed = |how| {
+        let message =
+            format!("table `{}` no longer matches model `{}`: {how}", table.name, model.name);
+        Error::definition(message).hint("fit the model again")
+    };
+    let sources =
+        model.lookups_of(&table.name).map(|lookup| lookup.bind(&table.shape).map_err(changed));
+    sources.collect::<Result<Vec<_>>>().map(|sources| sources.concat())
+}
+
+fn last_modified(path: &Path) -> Option<SystemTime> {
+    match path.read_dir() {
+        Ok(entries) => entries.flatten().filter_map(|entry| last_modified(&entry.path())).max(),
+        Err(_) => path.metadata().and_then(|file| file.modified()).ok(),
+    }
+}
+
+/// The standard modules, those that `transform build` made, and those that the definitions name.
+fn load_transforms(paths: &Paths, definitions: &Definitions) -> Result<Transforms> {
+    let built = paths
+        .built_transforms()
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let mut modules: BTreeMap<_, _> = built
+        .filter_map(|path| {
+            Some((path.file_name()?.to_str()?.strip_suffix(".wasm")?.to_owned(), path))
+        })
+        .collect();
+    modules.extend(definitions.transforms.clone());
+    let mut transforms = Transforms::standard();
+    for (name, path) in modules {
+        let bytes = fs::read(&path).map_err(|error| Error::io("read", &path, error));
+        let module = bytes.and_then(|bytes| Module::parse(&name, bytes));
+        transforms.add(
+            module.map_err(|error| error.at(definitions.places.exact(&["transforms", &name])))?,
+            false,
+        );
+    }
+    Ok(transforms)
+}

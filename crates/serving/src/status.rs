@@ -1,0 +1,198 @@
+//! How a service is doing, for its console and its metrics.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::Serialize;
+use skewless_catalogue::{Catalogue, Graph};
+use skewless_core::{Result, time};
+use skewless_model::bundle::Shares;
+use skewless_model::drift::Drift;
+use skewless_records::check_runs::{self, CheckRun};
+use skewless_records::usage;
+use skewless_registry::Summary;
+use skewless_store::online::Head;
+use skewless_tables::records;
+
+use crate::monitor::{STAGES, lock};
+use crate::{Deployment, Endpoint, Service};
+
+/// Times are seconds since 1970.
+#[derive(Serialize)]
+pub struct Status {
+    pub now: f64,
+    /// Why the online store can't be read, if it can't.
+    pub store_error: Option<String>,
+    pub is_logging: bool,
+    pub models: Vec<ModelStatus>,
+    /// Why each model whose bundle was bad from the start is not served.
+    pub unserved: BTreeMap<String, String>,
+    pub tables: Vec<TableStatus>,
+}
+
+#[derive(Serialize)]
+pub struct ModelStatus {
+    pub name: String,
+    /// Each request field's type.
+    pub request: BTreeMap<String, String>,
+    pub bundle: Option<Summary>,
+    /// Why its newest bundle is not the one served.
+    pub refusal: Option<String>,
+    pub deprecated: Vec<String>,
+    /// Requests answered since the server started.
+    pub callers: BTreeMap<String, u64>,
+    pub errors: u64,
+    /// The median and the 99th percentile, of whole requests and of each stage.
+    pub seconds: BTreeMap<&'static str, [Option<f64>; 2]>,
+    /// By alias, since this bundle began to serve.
+    pub lookups: BTreeMap<String, Shares>,
+    pub drift: Vec<Drift>,
+    pub logged: u64,
+    pub dropped: u64,
+}
+
+#[derive(Serialize)]
+pub struct TableStatus {
+    pub name: String,
+    /// `None` while the store can't be read.
+    pub is_published: Option<bool>,
+    pub published_at: Option<f64>,
+    /// The time of its newest row that isn't in the future.
+    pub newest: Option<f64>,
+    pub last_push_at: Option<f64>,
+    /// In seconds.
+    pub ttl: Option<f64>,
+    pub checks: Option<CheckRun>,
+}
+
+fn seconds(micros: i64) -> f64 {
+    micros as f64 / 1e6
+}
+
+impl Service {
+    /// It reads the store and the history, so it blocks.
+    pub fn status(&self) -> Status {
+        let (registry, mut store_error) = (&self.shared.deployment.tables.registry, None);
+        let looked_up = self.endpoints().flat_map(|endpoint| &endpoint.plan().lookups);
+        let names: BTreeSet<_> = registry
+            .definitions
+            .tables
+            .keys()
+            .chain(looked_up.clone().map(|lookup| &lookup.table))
+            .collect();
+        let table = |name: &String| {
+            // One wait for a store that is down is enough.
+            let store = self.shared.store.as_ref().filter(|_| store_error.is_none());
+            let head = store.and_then(|store| {
+                store
+                    .backend()
+                    .head(name)
+                    .map_err(|error| store_error = Some(error.to_string()))
+                    .ok()
+            });
+            let online = head.as_ref().and_then(Option::as_ref);
+            let timed =
+                online.filter(|head| head.layout.shape.time.is_some() && !head.progress.is_empty);
+            let defined_ttl =
+                registry.definitions.tables.get(name).and_then(|table| table.ttl).map(|ttl| ttl.0);
+            let served_ttl = looked_up
+                .clone()
+                .filter(|lookup| lookup.table == *name)
+                .filter_map(|lookup| lookup.ttl)
+                .min();
+            TableStatus {
+                name: name.clone(),
+                is_published: head.as_ref().map(Option::is_some),
+                published_at: online
+                    .and_then(|head| self.published_at(name, head.progress.generation))
+                    .map(seconds),
+                newest: online.and_then(Head::newest).map(seconds),
+                last_push_at: timed
+                    .map(|head| head.progress.arrival)
+                    .filter(|arrival| *arrival > 0)
+                    .map(seconds),
+                ttl: served_ttl.or(defined_ttl).map(seconds),
+                checks: check_runs::last(registry, name),
+            }
+        };
+        let tables = names.into_iter().map(table).collect();
+        let models = self.endpoints().filter_map(|endpoint| endpoint.status()).collect();
+        Status {
+            now: seconds(time::now()),
+            store_error,
+            is_logging: self.shared.monitoring.log.is_some(),
+            models,
+            unserved: self
+                .unserved
+                .iter()
+                .map(|(model, why)| (model.clone(), why.to_string()))
+                .collect(),
+            tables,
+        }
+    }
+
+    fn published_at(&self, table: &str, generation: u64) -> Option<i64> {
+        let known = lock(&self.shared.published)
+            .get(table)
+            .copied()
+            .filter(|(known, _)| *known == generation);
+        let listed = || {
+            records::list(&self.shared.deployment.tables.registry.paths, table)
+                .ok()?
+                .into_iter()
+                .find(|record| record.generation == generation)
+        };
+        let at = known.map(|(_, at)| at).or_else(|| Some(listed()?.at))?;
+        lock(&self.shared.published).insert(table.to_owned(), (generation, at));
+        Some(at)
+    }
+
+    /// The project's catalogue and lineage, with the served bundles and this server's callers.
+    pub fn catalogue(&self) -> Result<(Catalogue, Graph)> {
+        let Deployment { tables, bundles, lineage } = &self.shared.deployment;
+        let (mut catalogue, mut graph) = (Catalogue::new(&tables.registry, bundles)?, lineage()?);
+        for bundle in self.endpoints().filter_map(|endpoint| endpoint.bundle.as_deref()) {
+            catalogue.add_bundle(bundle)?;
+            graph.add_bundle(bundle)?;
+        }
+        let running = lock(&self.shared.monitoring.usage).file.clone();
+        graph.add_callers(&usage::total(&tables.registry.paths, Some(running))?);
+        Ok((catalogue, graph))
+    }
+}
+
+impl Endpoint {
+    fn status(&self) -> Option<ModelStatus> {
+        let monitor = self.monitor.as_ref()?;
+        let counters = &monitor.counters;
+        let latencies =
+            STAGES.into_iter().zip(&counters.stages).chain([("request", &counters.seconds)]);
+        let shares = |[found, expired, missing]: [u64; 3]| Shares {
+            found: found as usize,
+            expired: expired as usize,
+            missing: missing as usize,
+            ..Shares::default()
+        };
+        let aliases = self.plan().lookups.iter().map(|lookup| lookup.alias.clone());
+        Some(ModelStatus {
+            name: self.name().to_owned(),
+            request: self
+                .request()
+                .iter()
+                .map(|field| (field.name.clone(), field.spelling()))
+                .collect(),
+            bundle: self.bundle.as_deref().map(Summary::from),
+            refusal: lock(&counters.refusal).clone(),
+            deprecated: self.deprecated().to_vec(),
+            callers: counters.callers.counts().into_iter().collect(),
+            errors: counters.errors.load(Relaxed),
+            seconds: latencies
+                .map(|(stage, latency)| (stage, [0.5, 0.99].map(|q| latency.quantile(q))))
+                .collect(),
+            lookups: aliases.zip(monitor.outcomes().into_iter().map(shares)).collect(),
+            drift: monitor.drift(),
+            logged: counters.logged.load(Relaxed),
+            dropped: counters.dropped.load(Relaxed),
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! The driver's side: a project, a model and where its tables come from, packed as a job.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use arrow_ipc::writer::FileWriter;
+use skewless_core::defs::{Csv, Definitions};
+use skewless_core::plan::Plan;
+use skewless_core::{Error, Field, Result, time};
+use skewless_io::storage::{self, is_url};
+use skewless_io::{Part, Rows, source_rows};
+use skewless_model::Bundle;
+use skewless_offline::dataset::Scale;
+use skewless_offline::{Loader, OfflineStore};
+use skewless_registry::Registry;
+use skewless_store::log::Contents;
+
+use crate::job::{LocalFile, Packed, PackedModel, PackedTable, RELEASE};
+use crate::wire::{self, Blob};
+
+/// The default for how many rows of a table, and questions about them, are handled together.
+pub const TASK_ROWS: usize = 250_000;
+
+/// Local files travel with the job, smallest first, up to this in all.
+const CARRIED_BYTES: u64 = 32 << 20;
+
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    /// The features of the model with this name.
+    Dataset(&'a str),
+    Score(&'a Bundle, Scale),
+}
+
+/// What stands in for a table's `source`. Its pushed rows are read all the same.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// A file, folder or glob that the driver can see.
+    Local(String),
+    /// Files that the engine brings to [`Stage::FetchedFiles`](crate::Stage::FetchedFiles).
+    Fetched,
+    /// Rows that the engine brings to [`Stage::Frame`](crate::Stage::Frame).
+    Frame,
+}
+
+/// The bytes of a [`Job`](crate::Job). Its "now", and which pushes it reads, are fixed here.
+pub fn pack_job(
+    offline: &OfflineStore,
+    goal: Goal<'_>,
+    origins: &BTreeMap<String, Origin>,
+    task_rows: usize,
+) -> Result<Vec<u8>> {
+    let registry = offline.registry();
+    if task_rows == 0 {
+        return Err(Error::input("`task_rows` can't be zero"));
+    }
+    origins.keys().try_for_each(|name| registry.definitions.table(name).map(drop))?;
+    let (plan, model) = match goal {
+        Goal::Dataset(name) => {
+            registry.warn_of_stale_builds();
+            let plan = registry.plan(name)?;
+            let definitions =
+                plan.extract(&registry.definitions, registry.transforms()?.exports())?;
+            (plan, PackedModel::Features { name: name.into(), definitions: json(&definitions) })
+        }
+        Goal::Score(bundle, scale) => {
+            let (zip, is_raw) = (Blob(bundle.bytes().to_vec()), scale == Scale::Raw);
+            (bundle.plan().clone(), PackedModel::Scores { bundle: zip, is_raw, now: time::now() })
+        }
+    };
+    // While these live, compaction removes none of the files that they list.
+    let (mut logs, mut tables, loader) = (Vec::new(), Vec::new(), Loader::new(offline));
+    for name in plan.tables() {
+        let origin = origins.get(name);
+        if let (Goal::Dataset(_), None) = (goal, origin) {
+            loader.refuse_leaky_query(name)?;
+        }
+        let log = loader.pushed_rows(name)?;
+        tables.push(pack_table(registry, &loader, &plan, name, origin, &log)?);
+        logs.push(log);
+    }
+    // Spark reads a query's result after this call has returned.
+    loader.keep_results();
+    carry(tables.iter_mut().flat_map(|table| &mut table.files))?;
+    let packed = Packed { model, modules: own_modules(registry), tables, task_rows };
+    Ok(wire::written(&(RELEASE, packed)))
+}
+
+fn pack_table(
+    registry: &Registry,
+    loader: &Loader<'_>,
+    plan: &Plan,
+    name: &str,
+    origin: Option<&Origin>,
+    log: &Contents,
+) -> Result<PackedTable> {
+    let table = registry.definitions.table(name)?;
+    let pruned = registry.pruned_table(plan, name)?;
+    let in_table = |error: Error| error.context(format!("table `{name}`"));
+    let parts = match origin {
+        Some(Origin::Local(path)) => {
+            source_rows(Path::new(""), path, &table.csv).map_err(in_table)?
+        }
+        Some(_) => Vec::new(),
+        None => {
+            let source = loader.source(name)?;
+            [source.parts, source.departures].concat()
+        }
+    };
+    let (read, _) = registry.compile_table(&pruned, name)?;
+    let mut files = Vec::new();
+    for rows in parts {
+        files.extend(packed(&rows.of_table(table), read.fields()).map_err(in_table)?);
+    }
+    for path in log.files().filter(|_| table.time.is_some()) {
+        for part in Rows::from(path).parts()? {
+            files.push(on_disk(part, true)?);
+        }
+    }
+    let is_frame = matches!(origin, Some(Origin::Frame));
+    Ok(PackedTable {
+        name: name.to_owned(),
+        definitions: json(&pruned),
+        is_frame,
+        csv: table.csv.clone(),
+        files,
+    })
+}
+
+/// Broken transforms have been reported by now, unless nothing in the job calls one.
+fn own_modules(registry: &Registry) -> Vec<(String, Blob)> {
+    let Ok(transforms) = registry.transforms() else { return Vec::new() };
+    let modules = transforms.modules().iter().zip(transforms.exports());
+    modules
+        .filter(|(_, exports)| exports.hash.is_some())
+        .map(|(module, _)| (module.name().to_owned(), Blob(module.bytes().to_vec())))
+        .collect()
+}
+
+fn on_disk(part: Part, is_pushed: bool) -> Result<LocalFile> {
+    let path = part.path().to_owned();
+    let path = match is_url(&path) {
+        true => path,
+        false => std::path::absolute(&path).map_err(|error| Error::io("read", &path, error))?,
+    };
+    Ok(LocalFile { part: part.at(path), is_pushed, content: None })
+}
+
+/// Rows in memory travel as a file, and so keep their order.
+fn packed(rows: &Rows, fields: &[Field]) -> Result<Vec<LocalFile>> {
+    let (name, content) = match rows {
+        Rows::File(_) | Rows::CsvFile(..) | Rows::Part(_) => {
+            let pack = |part: Part| on_disk(part.detached(fields)?, false);
+            return rows.parts()?.into_iter().map(pack).collect();
+        }
+        Rows::Csv(text) => ("rows.csv", text.to_vec()),
+        Rows::Frame(schema, batches) => {
+            let write = || {
+                let mut writer = FileWriter::try_new(Vec::new(), schema)?;
+                batches.iter().try_for_each(|batch| writer.write(batch))?;
+                writer.into_inner()
+            };
+            let unsent = |error| Error::input(format!("the frame can't be sent: {error}"));
+            ("frame.arrow", write().map_err(unsent)?)
+        }
+    };
+    let part = Part::new(Path::new(name), &Csv::default())?;
+    Ok(vec![LocalFile { part, is_pushed: false, content: Some(Blob(content)) }])
+}
+
+/// Executors fetch what is in an object store for themselves.
+fn carry<'a>(files: impl Iterator<Item = &'a mut LocalFile>) -> Result<()> {
+    let sized = |file: &'a mut LocalFile| match fs::metadata(file.part.path()) {
+        Ok(metadata) => Ok((metadata.len(), file)),
+        Err(error) => Err(Error::io("read", file.part.path(), error)),
+    };
+    let on_disk = files.filter(|file| file.content.is_none() && !is_url(file.part.path()));
+    let mut files = on_disk.map(sized).collect::<Result<Vec<_>>>()?;
+    files.sort_by_key(|(bytes, _)| *bytes);
+    let mut total = 0;
+    for (bytes, file) in files {
+        total += bytes;
+        if total <= CARRIED_BYTES {
+            file.content = Some(Blob(storage::read(file.part.path())?));
+        }
+    }
+    Ok(())
+}
+
+fn json(definitions: &Definitions) -> String {
+    serde_json::to_string(definitions).expect("definitions are plain data")
+}

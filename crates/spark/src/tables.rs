@@ -1,0 +1,221 @@
+//! Reads a table's frames and files, through its `where` and `derive`, into records.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use skewless_core::key::Keys;
+use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, format};
+use skewless_io::storage::is_url;
+use skewless_io::{Chunk, Columns, Part, RecordBatch, Rows, natural_type};
+use skewless_store::log::ARRIVAL;
+use skewless_store::stamps;
+
+use crate::job::{Job, LocalFile};
+use crate::messages::{Content, Message, address, binary, flat_map, listed, post};
+use crate::wire::{self, Record};
+use crate::{Stream, internal};
+
+/// For settling, a table is spread by key and time over this many groups.
+const SETTLING_GROUPS: u64 = 1 << 16;
+
+pub(crate) fn frame(
+    job: Arc<Job>,
+    table: usize,
+    order: usize,
+    partition: usize,
+    frames: Stream<RecordBatch>,
+) -> Stream<Message> {
+    let mut rows = 0;
+    flat_map(frames, move |frame| {
+        let (of, first_row) = (&job.tables[table], rows);
+        rows += frame.num_rows();
+        let read = || {
+            let own = frame.num_columns().checked_sub(order).ok_or_else(|| internal("no order"))?;
+            let mut fields = of.program.plan.fields().to_vec();
+            for column in &frame.schema().fields()[own..] {
+                let ty = natural_type(column.data_type())
+                    .filter(|ty| matches!(ty, Type::Int | Type::Timestamp | Type::String))
+                    .ok_or_else(|| unfit_order(&format!("holds {}", column.data_type())))?;
+                fields.push(Field::new(column.name(), ty));
+            }
+            let binder =
+                Rows::Frame(frame.schema(), Vec::new()).open(&fields, Columns::All)?.binder;
+            let chunk = Chunk { first_row, given: frame.clone() };
+            let mut given = binder.convert(&chunk)?;
+            let by = given.columns.split_off(fields.len() - order);
+            let order = |row, out: &mut Vec<u8>| {
+                by.iter().try_for_each(|column| write_order(column.at(row), out))
+            };
+            records(&job, table, &given, first_row == 0, None, order)
+                .map_err(|error| binder.locate(&chunk, error))
+        };
+        let context = format!("table `{}`, partition {partition}", of.name());
+        read().map(listed).map_err(|error| error.context(context))
+    })
+}
+
+/// Adds bytes that sort as the value does.
+fn write_order(value: Value<'_>, out: &mut Vec<u8>) -> Result<()> {
+    match value {
+        Value::Int(x) | Value::Timestamp(x) => out.extend((x ^ i64::MIN).to_be_bytes()),
+        // UTF-8 never holds 0xff, so adding one frees zero to end the string.
+        Value::String(text) => out.extend(text.bytes().map(|byte| byte + 1).chain([0])),
+        _ => return Err(unfit_order("is null")),
+    }
+    Ok(())
+}
+
+fn unfit_order(why: &str) -> Error {
+    Error::input(format!("what orders the rows {why}"))
+        .hint("order by ints, timestamps or strings that every row has")
+}
+
+pub(crate) fn local_files(
+    job: Arc<Job>,
+    table: usize,
+    numbers: Stream<RecordBatch>,
+) -> Stream<Message> {
+    flat_map(numbered(numbers), move |(number, ..)| {
+        let LocalFile { part, is_pushed, content } =
+            job.tables[table].files.get(number).ok_or_else(|| internal("no such file"))?;
+        let content = content.as_ref().map(|content| &content.0[..]);
+        let path = part.path();
+        if content.is_none() && !is_url(path) && !path.exists() {
+            let error = Error::io("read", path, "this executor has no such file").hint(
+                "it is too large to travel with the job, so keep it where every executor can read it",
+            );
+            return Err(job.tables[table].in_table(error));
+        }
+        file(
+            job.clone(),
+            table,
+            File { number, part: part.clone(), is_pushed: *is_pushed, content },
+        )
+    })
+}
+
+pub(crate) fn fetched_files(
+    job: Arc<Job>,
+    table: usize,
+    files: Stream<RecordBatch>,
+) -> Stream<Message> {
+    flat_map(numbered(files), move |(number, files, row)| {
+        let cell = |column| {
+            let cell = files.columns().get(column).and_then(|column| binary(column, row));
+            cell.ok_or_else(|| internal("a file has no path or content"))
+        };
+        let path = Path::new(str::from_utf8(cell(1)?).map_err(internal)?);
+        let part = Part::new(path, &job.tables[table].csv)?;
+        file(job.clone(), table, File { number, part, is_pushed: false, content: Some(cell(2)?) })
+    })
+}
+
+/// Each row of the batches, with the number in its first column.
+fn numbered(batches: Stream<RecordBatch>) -> Stream<(usize, RecordBatch, usize)> {
+    flat_map(batches, |batch| {
+        let field = Field::new(batch.schema().field(0).name(), Type::Int);
+        let numbers = Rows::from(batch.clone()).read(&[field], usize::MAX)?;
+        let row = |(row, number)| match number {
+            Value::Int(number) => Ok((number as usize, batch.clone(), row)),
+            _ => Err(internal("a file has no number")),
+        };
+        numbers.columns[0].iter().enumerate().map(row).collect::<Result<_>>().map(listed)
+    })
+}
+
+struct File<'a> {
+    /// Its place among the table's files.
+    number: usize,
+    part: Part,
+    is_pushed: bool,
+    content: Option<&'a [u8]>,
+}
+
+fn file(job: Arc<Job>, table: usize, file: File<'_>) -> Result<Stream<Message>> {
+    let File { number, part, is_pushed, content } = file;
+    let path = part.path();
+    let of = &job.tables[table];
+    let in_table = {
+        let copied = content.map(|_| format!(", copied from {}", path.display()));
+        let context = format!("table `{}`{}", of.name(), copied.unwrap_or_default());
+        move |error: Error| error.context(&context)
+    };
+    let fields = match is_pushed {
+        true => [of.program.pushed_fields(), vec![Field::new(ARRIVAL, Type::Timestamp)]].concat(),
+        false => of.program.plan.fields().to_vec(),
+    };
+    // The readers take paths. A copy keeps the file's name, for its format and for errors.
+    let copy = content.map(|content| copy(path, content)).transpose()?;
+    let path = copy.as_ref().map_or(path, |copy| copy.path()).to_owned();
+    let reader = Rows::Part(part.at(path)).open(&fields, Columns::Bound).map_err(&in_table)?;
+    let binder = reader.binder.clone();
+    let messages = flat_map(reader, move |chunk| {
+        let _still_read = &copy;
+        let mut given = binder.convert(&chunk)?;
+        let arrivals = if is_pushed { given.columns.pop() } else { None };
+        let order = |row: usize, out: &mut Vec<u8>| {
+            out.extend((number as u32).to_be_bytes());
+            out.extend(((chunk.first_row + row) as u64).to_be_bytes());
+            Ok(())
+        };
+        let is_first = number == 0 && chunk.first_row == 0;
+        records(&job, table, &given, is_first, arrivals.as_ref(), order)
+            .map(listed)
+            .map_err(|error| binder.locate(&chunk, error))
+    });
+    Ok(Box::new(messages.map(move |message| message.map_err(&in_table))))
+}
+
+fn copy(path: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
+    let suffix = format!("-{}", path.file_name().unwrap_or_default().display());
+    let write = || {
+        let mut copy = tempfile::Builder::new().prefix("skewless-").suffix(&suffix).tempfile()?;
+        copy.write_all(content).map(|()| copy)
+    };
+    write().map_err(|error| Error::io("make a temporary copy of", path, error))
+}
+
+/// `arrivals` are those of pushed rows, and `order` writes the order of one of the given rows.
+fn records(
+    job: &Job,
+    table: usize,
+    given: &Batch,
+    check_pure: bool,
+    arrivals: Option<&Column>,
+    order: impl Fn(usize, &mut Vec<u8>) -> Result<()>,
+) -> Result<Vec<Message>> {
+    let of = &job.tables[table];
+    let (shape, settles) = (&of.program.plan.shape, of.settles());
+    let computed = of.program.compute(given, check_pure)?;
+    let (stored, kept) = (&computed.stored, computed.kept.as_deref());
+    let arrivals = arrivals.map(|all| kept.map_or_else(|| all.clone(), |kept| all.take(kept)));
+    let key_parts = &stored.columns[..shape.keys.len()];
+    let columns = &stored.columns[stored.columns.len() - shape.columns.len()..];
+
+    let mut bodies = BTreeMap::new();
+    let (mut keys, mut values, mut written) = (Keys::default(), Vec::new(), Vec::new());
+    for (row, time, known) in stamps(shape, stored, arrivals.as_ref()) {
+        keys.push(key_parts.iter().map(|part| part.at(row)));
+        let key = keys.get(keys.len() - 1).unwrap_or_default();
+        wire::write_row(&mut values, columns, row);
+        let given_row = kept.map_or(row, |kept| kept[row] as usize);
+        written.clear();
+        order(given_row, &mut written).map_err(|error| error.in_row(given_row))?;
+        let group = match settles {
+            true => wire::hash(&[key, &time.to_le_bytes()]) % SETTLING_GROUPS,
+            false => 0,
+        };
+        let is_pushed = arrivals.is_some();
+        let is_live = arrivals.as_ref().is_some_and(|arrivals| !arrivals.at(row).is_null());
+        let record =
+            Record { key, time, known, is_pushed, is_live, order: &written, values: &values };
+        wire::write(bodies.entry(address(table, group)).or_default(), &record);
+    }
+    if keys.len() < stored.rows {
+        let skipped = format::count(stored.rows - keys.len(), "row");
+        tracing::warn!("table `{}`: skipped {skipped} with a null key or time", of.name());
+    }
+    Ok(post(Content::Records, bodies))
+}

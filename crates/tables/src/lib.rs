@@ -1,0 +1,21 @@
+//! A table's life: pushes, publishes and retention. Only this crate writes the online store.
+//!
+//! A [push](Pusher) goes to the table's push log, a write-ahead log in the history, and then to the
+//! online store. A [publish](Publication) replaces an online table with what history holds.
+
+mod commit;
+mod online;
+mod program;
+mod publish;
+mod push;
+pub mod records;
+mod retention;
+mod tables;
+
+pub use online::OnlineStore;
+pub use program::{Computed, TableProgram};
+pub use publish::{
+    Loaded, Publication, Published, prunable, prune, refuse_late_batches, refuse_loss_of_keys,
+};
+pub use push::{Arrival, Logged, Pushed, Pusher, Upkeep, push};
+pub use tables::Tables;

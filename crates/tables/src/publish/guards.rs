@@ -1,0 +1,73 @@
+//! What `publish` refuses without `--force`: a source that is cut short, or breaking a fitted bundle.
+
+use skewless_core::plan::{Plan, TablePlan};
+use skewless_core::{Error, Result, format};
+use skewless_store::Gathered;
+use skewless_store::online::{Head, Writer};
+
+use crate::records::Digest;
+
+/// A source of events that is cut short keeps its keys, and so do a checkout's few snapshots.
+pub(super) fn check_keeps_rows(
+    table: &str,
+    is_snapshot: bool,
+    current: &Head,
+    source: &Digest,
+) -> Result<()> {
+    let Some((rows, newest)) = current.layout.source else { return Ok(()) };
+    let hint = match is_snapshot {
+        _ if 2 * source.rows() >= rows => return Ok(()),
+        true => "set `[history] url` to the history that has its earlier snapshots",
+        false if source.known.is_some_and(|known| known < newest) => {
+            "its newest rows are gone, so check that it has been written whole"
+        }
+        false => return Ok(()),
+    };
+    let [before, now] = [rows, source.rows()].map(|rows| format::count(rows, "row"));
+    let message =
+        format!("publishing table `{table}` would take its source from {before} to {now}");
+    Err(Error::input(message).hint(format!("{hint}, or publish with --force")))
+}
+
+/// A source that is still being written has lost most of its keys.
+pub(super) fn check_keeps_keys(
+    writer: &Writer<'_>,
+    current: &Head,
+    history: &Gathered,
+) -> Result<()> {
+    let (table, Head { progress, layout }) = (writer.table, current);
+    if layout.shape.keys != history.shape().keys {
+        return Ok(());
+    }
+    let listed = || Ok(writer.backend.keys(table, progress.generation, &|_| true)?.len());
+    let (before, mut now) = (layout.keys.map_or_else(listed, Ok::<_, Error>)?, 0);
+    history.visit(|_, part| {
+        now += part.keys();
+        Ok(())
+    })?;
+    refuse_loss_of_keys(table, before, now)
+}
+
+pub fn refuse_loss_of_keys(table: &str, before: usize, now: usize) -> Result<()> {
+    if 2 * now >= before {
+        return Ok(());
+    }
+    let [before, now] = [before, now].map(|keys| format::count(keys, "key"));
+    Err(Error::input(format!("publishing table `{table}` would take it from {before} to {now}"))
+        .hint("check that its source has been written whole, or publish with --force"))
+}
+
+pub(super) fn check_breaks_none(table: &TablePlan, fitted: &[Plan]) -> Result<()> {
+    for plan in fitted {
+        for lookup in plan.lookups_of(&table.name) {
+            lookup.bind(&table.shape).map_err(|how| {
+                Error::definition(format!(
+                    "publishing table `{}` would break the fitted model `{}`: {how}",
+                    table.name, plan.name
+                ))
+                .hint("fit the model again first, or publish with --force")
+            })?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Makes the online store match history, in one atomic step for each table.
+
+use serde::Serialize;
+use skewless_core::plan::Plan;
+use skewless_core::{Error, Result};
+use skewless_registry::Bundles;
+use skewless_store::Gathered;
+use skewless_store::log::{Publishing, Turn};
+use skewless_store::online::{Staged, Writer};
+
+use super::guards::{check_breaks_none, check_keeps_keys, check_keeps_rows};
+use super::lateness::deliveries;
+use crate::commit::{lock_table, switch_to};
+use crate::records::{self, Digest, Record};
+use crate::retention::retention;
+use crate::{TableProgram, Tables};
+
+/// A table's history, up to one push.
+pub struct Loaded {
+    pub rows: Gathered,
+    pub pushes: u64,
+    pub last_arrival: i64,
+    /// Of its source.
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Published {
+    pub table: String,
+    pub keys: usize,
+    /// The rows now online, which `keep` may make fewer than history's.
+    pub rows: usize,
+    /// The rows left out for a null key or time.
+    pub skipped: usize,
+}
+
+/// One `publish` of some tables. While it lives, no other can publish them.
+pub struct Publication<'t> {
+    tables: &'t Tables,
+    /// In the order of their names.
+    pub programs: Vec<TableProgram>,
+    fitted: Vec<Plan>,
+    force: bool,
+    _locks: Vec<Publishing>,
+}
+
+impl<'t> Publication<'t> {
+    /// For the tables named, or all of them. `force` lets it drop most of a table's keys, or break a
+    /// fitted bundle.
+    pub fn begin(
+        tables: &'t Tables,
+        bundles: &Bundles,
+        named: &[String],
+        force: bool,
+    ) -> Result<Publication<'t>> {
+        let all: Vec<_> = tables.registry.definitions.tables.keys().cloned().collect();
+        let mut names = if named.is_empty() { all } else { named.to_vec() };
+        // In one order for all, so that two commands can't each hold a lock that the other waits for.
+        names.sort();
+        names.dedup();
+        let programs = names.iter().map(|name| tables.program(name)).collect::<Result<Vec<_>>>()?;
+        let mut fitted = Vec::new();
+        for plan in bundles.fitted_plans()? {
+            match plan {
+                Ok(plan) => fitted.push(plan),
+                Err(error) if !force => {
+                    return Err(error.hint("fit the model again, or publish with --force"));
+                }
+                Err(_) => {}
+            }
+        }
+        if !force {
+            programs.iter().try_for_each(|program| check_breaks_none(&program.plan, &fitted))?;
+        }
+        let lock = |name: &String| tables.push_log(name)?.lock_publishing();
+        let _locks = names.iter().map(lock).collect::<Result<_>>()?;
+        Ok(Publication { tables, programs, fitted, force, _locks })
+    }
+
+    /// `progress` is told the share that has been written. If it fails, the table stays as it was.
+    pub fn publish(
+        &self,
+        program: &TableProgram,
+        load: impl FnOnce() -> Result<Loaded>,
+        progress: impl Fn(f64) -> Result<()>,
+    ) -> Result<Published> {
+        let (Publication { tables, force, .. }, table) = (self, program.plan.name.as_str());
+        let (registry, retention) =
+            (&tables.registry, retention(tables, &program.plan, &self.fitted)?);
+        let (store, log) = (tables.online.open()?, tables.push_log(table)?);
+        let writer = Writer { backend: store.backend(), table };
+        let (_, current) = lock_table(&log, &writer, Turn::Racing)?;
+        let guarded = current.filter(|current| !force && !current.progress.is_empty);
+
+        let Loaded { rows: history, pushes, last_arrival, digest } = load()?;
+        if history.is_empty() && guarded.is_some() {
+            return Err(Error::input(format!(
+                "table `{table}` has no rows, so publishing it would empty the online table"
+            ))
+            .hint("check its source, or publish with --force"));
+        }
+        if let Some(current) = guarded {
+            check_keeps_keys(&writer, &current, &history)?;
+            check_keeps_rows(
+                table,
+                registry.definitions.table(table)?.is_snapshot,
+                &current,
+                &digest,
+            )?;
+        }
+        let deliveries = deliveries(registry, table, &history, &digest)?;
+        let Staged { mut head, keys, rows } = writer.stage(&history, &retention, &progress)?;
+        head.layout.source = digest.known.map(|known| (digest.rows(), known));
+        progress(1.0)?;
+
+        let generation = head.progress.generation;
+        switch_to(head, (pushes, last_arrival), program, &log, &writer)?;
+        let record = Record { shape: (*program.plan.shape).clone(), digest, deliveries };
+        if let Err(error) = records::write(&registry.paths, table, generation, &record) {
+            tracing::warn!(
+                "table `{table}` is published, but `audit` won't know from what: {error}"
+            );
+        }
+        Ok(Published { table: table.to_owned(), keys, rows, skipped: history.skipped() })
+    }
+}

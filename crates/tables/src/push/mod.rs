@@ -1,0 +1,31 @@
+//! A push: rows go to the table's push log, and then to the online store.
+
+mod group_commit;
+mod pusher;
+mod upkeep;
+
+use skewless_core::Result;
+use skewless_io::Rows;
+use skewless_registry::Bundles;
+
+pub use pusher::{Arrival, Logged, Pushed, Pusher};
+pub use upkeep::Upkeep;
+
+use crate::Tables;
+
+/// One push, and the upkeep that it leaves, for a process that then ends.
+pub fn push(
+    tables: &Tables,
+    bundles: &Bundles,
+    table: &str,
+    rows: &Rows,
+    arrival: Arrival,
+) -> Result<Pushed> {
+    let pusher = Pusher::new(tables, table)?;
+    let pushed = pusher.push(&rows.read(pusher.fields(), u32::MAX as usize)?, arrival);
+    let pushed = pushed
+        .map_err(|error| if error.row().is_some() { error.within(rows.name()) } else { error })?;
+    // The rows are safe whatever happens here.
+    Upkeep::new(tables, bundles, vec![pusher.into()]).run();
+    Ok(pushed)
+}

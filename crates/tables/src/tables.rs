@@ -1,0 +1,27 @@
+//! A project's tables: how each is computed, and where its rows go.
+
+use std::sync::Arc;
+
+use skewless_core::Result;
+use skewless_registry::Registry;
+use skewless_store::log::Log;
+
+use crate::{OnlineStore, TableProgram};
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Tables {
+    pub registry: Arc<Registry>,
+    pub online: OnlineStore,
+}
+
+impl Tables {
+    pub fn program(&self, table: &str) -> Result<TableProgram> {
+        TableProgram::new(self.registry.compile_table(&self.registry.definitions, table)?)
+    }
+
+    /// Asking for it creates nothing.
+    pub fn push_log(&self, table: &str) -> Result<Log> {
+        Ok(Log::new(&self.registry.paths.history()?, table))
+    }
+}
