@@ -18,7 +18,7 @@ pub struct Field {
     /// What a number counts, if the field is a timestamp. Without this, a number is refused.
     pub epoch: Option<Epoch>,
     /// If definitions let it be absent, all the names that they declare with it. Any other name
-    /// that is one slip from its own is taken for a misspelling.
+    /// that is one typo from its own is refused as a misspelling.
     pub declared_with: Option<Arc<[String]>>,
 }
 

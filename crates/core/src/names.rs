@@ -1,11 +1,11 @@
 //! How the names in a file, request, message or dict bind to fields.
 //!
 //! A field takes its exact name, or else the one name that spells it loosely. If it may be absent
-//! and is, an unknown name one slip from its own is refused, since a null would hide the mistake.
+//! and is, an unknown name one typo from its own is refused, since a null would hide the mistake.
 
 use crate::{Error, Field, Result, format};
 
-/// A shorter name is one slip from too many others.
+/// A shorter name is one typo from too many others.
 const FEWEST_LETTERS: usize = 5;
 
 /// A longer one fits only a field of exactly that name.
@@ -16,7 +16,7 @@ pub fn spells(heading: &str, name: &str) -> bool {
     folded(heading).eq(folded(name))
 }
 
-/// Whether a heading spells a name, or is one slip from it.
+/// Whether a heading spells a name, or is one typo from it.
 pub fn resembles(heading: &str, name: &str) -> bool {
     heading.len() <= MOST_BYTES && Spelling::of(heading).is_near(&Spelling::of(name))
 }
@@ -56,8 +56,8 @@ impl Spelling {
     fn is_near(&self, other: &Spelling) -> bool {
         let (own, others) = (&self.folded[..], &other.folded[..]);
         match self.letters.abs_diff(other.letters) {
-            0 => letters(own).eq(letters(others)) || is_one_slip(own, others),
-            1 => is_one_slip(own, others),
+            0 => letters(own).eq(letters(others)) || is_one_typo(own, others),
+            1 => is_one_typo(own, others),
             _ => false,
         }
     }
@@ -67,9 +67,9 @@ fn letters(name: &[char]) -> impl Iterator<Item = &char> {
     name.iter().filter(|c| !is_separator(c))
 }
 
-/// Siblings are no slips. They differ in a number, as `address1` and `address2` do, in its unit, as
+/// Sibling names are not typos. They differ in a number, as `address1` and `address2` do, in its unit, as
 /// `count_1h` and `count_1d` do, or in a word of one letter, as `coord_x` and `coord_y` do.
-fn is_one_slip(a: &[char], b: &[char]) -> bool {
+fn is_one_typo(a: &[char], b: &[char]) -> bool {
     let start = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let (before, a, b) = (a[..start].last(), &a[start..], &b[start..]);
     let end = a.iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
@@ -90,7 +90,7 @@ fn is_one_slip(a: &[char], b: &[char]) -> bool {
 /// How well a name fits a field, from worst to best.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Fit {
-    Slip,
+    Typo,
     Loose,
     Exact,
 }
@@ -112,7 +112,7 @@ impl Names {
         &self.fields
     }
 
-    /// Whether a name spells one of these fields loosely, or is a slip from one.
+    /// Whether a name spells one of these fields loosely, or is a typo from one.
     pub fn resembles_any(&self, name: &str, mut fields: impl Iterator<Item = usize>) -> bool {
         name.len() <= MOST_BYTES && {
             let spelling = Spelling::of(name);
@@ -149,11 +149,11 @@ impl Names {
             return Some(Fit::Loose);
         }
         let declared = self.fields[field].declared_with.as_ref()?;
-        let is_slip = own.folded.len() >= FEWEST_LETTERS
+        let is_typo = own.folded.len() >= FEWEST_LETTERS
             && spelling.is_near(own)
             && !self.spellings.contains(spelling)
             && !declared.iter().any(|declared| spells(name, declared));
-        is_slip.then_some(Fit::Slip)
+        is_typo.then_some(Fit::Typo)
     }
 }
 
@@ -196,7 +196,7 @@ impl<T: Clone> Binding<'_, T> {
         let wanted = &self.names.fields[field].name;
         match &self.best[field] {
             None => Ok(None),
-            Some(Candidate { fit: Fit::Slip, name, .. }) => {
+            Some(Candidate { fit: Fit::Typo, name, .. }) => {
                 let name = format::excerpt(name);
                 Err(Error::input(format!("there is no {noun} `{wanted}`, but there is `{name}`"))
                     .hint(format!(

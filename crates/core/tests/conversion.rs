@@ -281,8 +281,8 @@ fn durations_have_units() {
 }
 
 #[test]
-fn a_sibling_is_no_slip() {
-    let is_slip = |(name, given): (&str, &str)| {
+fn a_sibling_is_no_typo() {
+    let is_typo = |(name, given): (&str, &str)| {
         let field = Field::new(name, Type::Int).optional(true).declared_with(&[].into());
         Names::new(&[field]).bind([given]).get(0, "field").is_err()
     };
@@ -295,8 +295,8 @@ fn a_sibling_is_no_slip() {
         ("coord_x", "coord_y"),
         ("x_coord", "Y Coord"),
     ];
-    assert_eq!(siblings.map(is_slip), [false; 7]);
-    let slips = [
+    assert_eq!(siblings.map(is_typo), [false; 7]);
+    let typos = [
         ("address1", "address"),
         ("address1", "adress1"),
         ("address1", "address_1"),
@@ -305,7 +305,7 @@ fn a_sibling_is_no_slip() {
         ("seen_at", "seen_an"),
         ("promo", "pr0mo"),
     ];
-    assert_eq!(slips.map(is_slip), [true; 7]);
+    assert_eq!(typos.map(is_typo), [true; 7]);
 }
 
 proptest! {

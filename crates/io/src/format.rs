@@ -28,7 +28,7 @@ pub(crate) enum Codec {
     Zstd,
 }
 
-pub(crate) type Text = Box<dyn Read + Send>;
+pub(crate) type TextReader = Box<dyn Read + Send>;
 
 /// Extensions that tell only how a file, or the pages in it, are compressed.
 const CODECS: [&str; 8] = ["br", "brotli", "gz", "gzip", "lz4", "snappy", "zst", "zstd"];
@@ -106,7 +106,7 @@ pub(crate) fn first_bytes(file: &mut File, codec: Codec) -> io::Result<Vec<u8>> 
 }
 
 impl Codec {
-    pub fn reader(self, file: impl Read + Send + 'static) -> Result<Text> {
+    pub fn reader(self, file: impl Read + Send + 'static) -> Result<TextReader> {
         Ok(match self {
             Codec::Plain => Box::new(file),
             Codec::Gzip => Box::new(MultiGzDecoder::new(file)),

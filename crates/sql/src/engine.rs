@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_schema::{DataType, SchemaRef};
 use datafusion::common::{Column, DFSchema, TableReference};
-use datafusion::error::Result as Outcome;
+use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::{SQLOptions, SessionContext};
 use datafusion::execution::memory_pool::FairSpillPool;
@@ -21,7 +21,7 @@ use futures_util::TryStreamExt;
 use skewless_core::{Batch, Error, Field, Kind, Result};
 use skewless_model::Transforms;
 
-use crate::errors::{ours, theirs};
+use crate::errors::{from_datafusion, to_datafusion};
 use crate::joins::JoinBySorting;
 use crate::relation::{Scan, frame, schema_of};
 use crate::result::ResultFile;
@@ -130,13 +130,13 @@ impl Engine {
                         &columns,
                     )
                 }
-                other => Err(theirs(Error::definition(format!(
+                other => Err(to_datafusion(Error::definition(format!(
                     "it must be true or false, but gives {}",
                     skewless_io::describe_type(&other)
                 )))),
             }
         };
-        Ok(Predicate { condition: compile().map_err(ours)?, schema })
+        Ok(Predicate { condition: compile().map_err(from_datafusion)?, schema })
     }
 
     fn session(&self, joins: Joins, runtime: RuntimeEnvBuilder) -> Result<SessionContext> {
@@ -152,14 +152,14 @@ impl Engine {
         }
         let state = SessionStateBuilder::new_with_default_features()
             .with_config(config)
-            .with_runtime_env(runtime.build_arc().map_err(ours)?)
+            .with_runtime_env(runtime.build_arc().map_err(from_datafusion)?)
             .with_physical_optimizer_rules(rules);
         let session = SessionContext::from(state.build());
         self.functions.iter().for_each(|function| session.register_udf(function.clone()));
         Ok(session)
     }
 
-    async fn plan(&self, session: &SessionContext, job: &Job<'_>) -> Outcome<DataFrame> {
+    async fn plan(&self, session: &SessionContext, job: &Job<'_>) -> DataFusionResult<DataFrame> {
         for (name, relation) in job.relations {
             let scan = Scan::new(name, relation.clone(), job.as_of, self.watcher.clone());
             session.register_table(TableReference::bare(name.as_str()), Arc::new(scan))?;
@@ -168,12 +168,12 @@ impl Engine {
         if job.must_repeat {
             let volatility =
                 |name: &str| Some(state.scalar_functions().get(name)?.signature().volatility);
-            repeatable::check(job.query.text(), job.values, volatility).map_err(theirs)?;
+            repeatable::check(job.query.text(), job.values, volatility).map_err(to_datafusion)?;
         }
         // DataFusion would pass over the clause, and give every row.
         if job.query.text().cursors().any(repeatable::is_sample) {
             let refusal = Error::definition("a query can't sample a table");
-            return Err(theirs(
+            return Err(to_datafusion(
                 refusal.hint("for a tenth of its rows, write WHERE random() < 0.1"),
             ));
         }
@@ -187,25 +187,30 @@ impl Engine {
         if job.most_rows.is_some() { frame.limit(0, job.most_rows) } else { Ok(frame) }
     }
 
-    async fn write(&self, session: &SessionContext, job: &Job<'_>, out: &Path) -> Outcome<usize> {
+    async fn write(
+        &self,
+        session: &SessionContext,
+        job: &Job<'_>,
+        out: &Path,
+    ) -> DataFusionResult<usize> {
         let mut batches = self.plan(session, job).await?.execute_stream().await?;
-        let mut file = ResultFile::create(out, &batches.schema()).map_err(theirs)?;
+        let mut file = ResultFile::create(out, &batches.schema()).map_err(to_datafusion)?;
         while let Some(batch) = batches.try_next().await? {
-            file.write(&batch).map_err(theirs)?;
+            file.write(&batch).map_err(to_datafusion)?;
         }
-        file.commit().map_err(theirs)
+        file.commit().map_err(to_datafusion)
     }
 }
 
 /// Runs on a thread of its own, since the caller's may have a small stack or be in another runtime.
-fn blocking<T: Send>(work: impl Future<Output = Outcome<T>> + Send) -> Result<T> {
+fn blocking<T: Send>(work: impl Future<Output = DataFusionResult<T>> + Send) -> Result<T> {
     let failed = |error| Error::wrap(Kind::Io, error).context("can't start the query");
     let run = || {
         tokio::runtime::Builder::new_current_thread()
             .build()
             .map_err(failed)?
             .block_on(work)
-            .map_err(ours)
+            .map_err(from_datafusion)
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
@@ -225,7 +230,8 @@ impl Predicate {
     /// The rows for which it is false. As in SQL's `CHECK`, null passes.
     pub fn failures(&self, batch: &Batch) -> Result<Vec<usize>> {
         let results = self.condition.evaluate(&frame(&self.schema, batch));
-        let results = results.and_then(|results| results.into_array(batch.rows)).map_err(ours)?;
+        let results =
+            results.and_then(|results| results.into_array(batch.rows)).map_err(from_datafusion)?;
         let rows = results.as_boolean().iter().enumerate();
         Ok(rows.filter(|(_, passed)| *passed == Some(false)).map(|(row, _)| row).collect())
     }

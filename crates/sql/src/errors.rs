@@ -6,7 +6,7 @@ use datafusion::common::SchemaError;
 use datafusion::error::DataFusionError;
 use skewless_core::{Error, Kind};
 
-pub(crate) fn ours(error: DataFusionError) -> Error {
+pub(crate) fn from_datafusion(error: DataFusionError) -> Error {
     let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
     match causes.find_map(|cause| cause.downcast_ref::<Error>()) {
         Some(own) => own.clone(),
@@ -53,6 +53,6 @@ pub(crate) fn unsupported_subquery() -> Error {
     )
 }
 
-pub(crate) fn theirs(error: Error) -> DataFusionError {
+pub(crate) fn to_datafusion(error: Error) -> DataFusionError {
     DataFusionError::External(Box::new(error))
 }

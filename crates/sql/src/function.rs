@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
-use datafusion::error::Result as Outcome;
+use datafusion::error::Result as DataFusionResult;
 use datafusion::logical_expr::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature,
     Volatility,
@@ -16,7 +16,7 @@ use skewless_core::{Batch, Error, Field, Result, Type};
 use skewless_io::{arrow_field, describe_type, natural_type, to_arrow, to_column};
 use skewless_model::{Executor, Transforms};
 
-use crate::errors::theirs;
+use crate::errors::to_datafusion;
 
 /// Each hides DataFusion's own function of the same name.
 pub(crate) fn functions(transforms: &Transforms) -> Vec<ScalarUDF> {
@@ -60,7 +60,7 @@ impl Transform {
 
     /// The call of the overload that these arguments pick, with a field for each parameter.
     fn plan(&self, given: &[DataType]) -> Result<Plan> {
-        let ours = |given: &DataType| match natural_type(given) {
+        let our_type = |given: &DataType| match natural_type(given) {
             None if !given.is_null() => Err(Error::definition(format!(
                 "`{}` can't take {}",
                 self.name,
@@ -68,7 +68,7 @@ impl Transform {
             ))),
             ty => Ok(ty),
         };
-        let types: Vec<_> = given.iter().map(ours).collect::<Result<_>>()?;
+        let types: Vec<_> = given.iter().map(our_type).collect::<Result<_>>()?;
         // As in `derive`, text may spell a time.
         let as_times = || {
             types.iter().enumerate().filter(|(_, ty)| **ty == Some(Type::String)).find_map(
@@ -126,20 +126,20 @@ impl ScalarUDFImpl for Transform {
         &self.signature
     }
 
-    fn return_type(&self, given: &[DataType]) -> Outcome<DataType> {
-        let ty = self.plan(given).map_err(theirs)?.features[0].ty;
+    fn return_type(&self, given: &[DataType]) -> DataFusionResult<DataType> {
+        let ty = self.plan(given).map_err(to_datafusion)?.features[0].ty;
         Ok(arrow_field("", ty).data_type().clone())
     }
 
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Outcome<ColumnarValue> {
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DataFusionResult<ColumnarValue> {
         let array = |argument: &ColumnarValue| match argument {
             ColumnarValue::Array(array) => Ok(array.clone()),
             ColumnarValue::Scalar(constant) => constant.to_array(),
         };
-        let arguments: Vec<_> = call.args.iter().map(array).collect::<Outcome<_>>()?;
+        let arguments: Vec<_> = call.args.iter().map(array).collect::<DataFusionResult<_>>()?;
         let results = self.run(&arguments, call.number_rows);
         // A row's place in DataFusion's batch would mean nothing to the user.
-        results.map(ColumnarValue::Array).map_err(|error| theirs(error.bare()))
+        results.map(ColumnarValue::Array).map_err(|error| to_datafusion(error.bare()))
     }
 }
 

@@ -13,7 +13,7 @@ use datafusion::logical_expr::{
 use skewless_core::convert::LARGEST_EXACT;
 use skewless_core::{Column, Error, Type, Value};
 
-use crate::errors::theirs;
+use crate::errors::to_datafusion;
 
 /// The first row of `column`, which was read from values of type `stored`, that may have lost digits.
 pub(crate) fn first_rounded(stored: &DataType, column: &Column) -> Option<usize> {
@@ -101,7 +101,7 @@ fn short_float(number: Expr, place: &'static str) -> Expr {
         let mut floats = floats.as_primitive::<Float64Type>().iter().flatten();
         match floats.find(|x| is_ambiguous(Value::Float(*x))) {
             None => Ok(arguments[0].clone()),
-            Some(x) => Err(theirs(
+            Some(x) => Err(to_datafusion(
                 Error::compute(format!("{place}, and floats near {x:e} merge neighbouring ints"))
                     .hint("keep IDs as ints throughout; to round them all the same, write CAST(… AS DOUBLE)"),
             )),

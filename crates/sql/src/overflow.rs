@@ -12,7 +12,7 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr_common::datum::apply;
 use skewless_core::Error;
 
-use crate::errors::theirs;
+use crate::errors::to_datafusion;
 
 pub(crate) fn checked(expression: &Expr, columns: &DFSchema) -> Option<Expr> {
     let Expr::BinaryExpr(BinaryExpr { left, op, right }) = expression else { return None };
@@ -30,7 +30,7 @@ pub(crate) fn checked(expression: &Expr, columns: &DFSchema) -> Option<Expr> {
     let compute = move |arguments: &[ColumnarValue]| {
         apply(&arguments[0], &arguments[1], kernel).map_err(|_| {
             let overflow = Error::compute(format!("`{op}` overflows a 64-bit int"));
-            theirs(overflow.hint("for an amount, write CAST(… AS DOUBLE) on one side"))
+            to_datafusion(overflow.hint("for an amount, write CAST(… AS DOUBLE) on one side"))
         })
     };
     let function =

@@ -11,7 +11,7 @@ use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
 use skewless_core::{Error, Result, Value, format};
 
-use crate::errors::ours;
+use crate::errors::from_datafusion;
 use crate::{Text, Values};
 
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub struct Query {
 
 impl Query {
     pub fn parse(text: &str) -> Result<Query> {
-        let mut statements = DFParser::parse_sql(text).map_err(ours)?;
+        let mut statements = DFParser::parse_sql(text).map_err(from_datafusion)?;
         match (statements.pop_front(), statements.is_empty()) {
             (Some(Statement::Statement(statement)), true)
                 if matches!(*statement, ast::Statement::Query(_)) =>
@@ -36,7 +36,7 @@ impl Query {
     /// The names of the tables and files that it reads.
     pub fn relations(&self) -> Result<BTreeSet<String>> {
         let statement = Statement::Statement(self.statement.clone().into());
-        let (read, _) = resolve_table_references(&statement, false).map_err(ours)?;
+        let (read, _) = resolve_table_references(&statement, false).map_err(from_datafusion)?;
         let functions = SessionStateDefaults::default_table_functions();
         let is_function = |name: &String| {
             functions.iter().any(|function| function.name().eq_ignore_ascii_case(name))

@@ -7,7 +7,7 @@ use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::error::Result as Outcome;
+use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
@@ -16,7 +16,7 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
 use skewless_io::{Binder, Chunk, Columns, Rows, arrow_field, to_arrow, to_column};
 
-use crate::errors::theirs;
+use crate::errors::to_datafusion;
 use crate::long_numbers::first_rounded;
 
 #[derive(Clone, Default)]
@@ -165,7 +165,7 @@ impl TableProvider for Scan {
         projection: Option<&[usize]>,
         _: &[Expr],
         limit: Option<usize>,
-    ) -> Outcome<Arc<dyn ExecutionPlan>> {
+    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
         let mut scan = self.clone();
         if let Some(projection) = projection {
             scan.relation.fields =
@@ -196,7 +196,7 @@ impl PartitionStream for Scan {
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema.clone(), 4);
         let (scan, sender) = (self.clone(), stream.tx());
         stream.spawn_blocking(move || {
-            scan.read(|frame| sender.blocking_send(Ok(frame)).is_ok()).map_err(theirs)
+            scan.read(|frame| sender.blocking_send(Ok(frame)).is_ok()).map_err(to_datafusion)
         });
         stream.build()
     }

@@ -7,7 +7,7 @@ use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator, Subquery, binary_expr, lit};
 
-use crate::errors::{theirs, unsupported_subquery};
+use crate::errors::{to_datafusion, unsupported_subquery};
 use crate::frames::with_exact_sums;
 use crate::long_numbers::{guard_pairs, guarded};
 use crate::overflow::checked;
@@ -15,7 +15,7 @@ use crate::overflow::checked;
 pub(crate) fn rewrite(plan: LogicalPlan) -> Result<LogicalPlan> {
     plan.transform_up_with_subqueries(|mut step| {
         if loses_its_row(&step) {
-            return Err(theirs(unsupported_subquery()));
+            return Err(to_datafusion(unsupported_subquery()));
         }
         let (names, columns) = (NamePreserver::new(&step), merge_schema(&step.inputs()));
         if let LogicalPlan::Join(join) = &mut step {

@@ -92,7 +92,7 @@ impl Text {
 
     /// The same for two queries that differ only in their layout and comments.
     pub fn words(&self) -> Vec<&str> {
-        let lines = Lines::of(&self.written);
+        let lines = LineOffsets::of(&self.written);
         let word = |token: &TokenWithSpan| {
             &self.written[lines.offset(token.span.start)..lines.offset(token.span.end)]
         };
@@ -101,7 +101,7 @@ impl Text {
 
     /// The text up to its last token, with other text in the place of some tokens.
     pub(crate) fn replaced(&self, mut replace: impl FnMut(Cursor<'_>) -> Option<String>) -> String {
-        let (lines, mut out, mut copied) = (Lines::of(&self.written), String::new(), 0);
+        let (lines, mut out, mut copied) = (LineOffsets::of(&self.written), String::new(), 0);
         for (token, cursor) in self.tokens.iter().zip(self.cursors()) {
             let end = lines.offset(token.span.end);
             match replace(cursor) {
@@ -201,10 +201,10 @@ impl<'t> Cursor<'t> {
 }
 
 /// The byte offset of each character, by line.
-struct Lines(Vec<Vec<usize>>);
+struct LineOffsets(Vec<Vec<usize>>);
 
-impl Lines {
-    fn of(text: &str) -> Lines {
+impl LineOffsets {
+    fn of(text: &str) -> LineOffsets {
         let mut lines = vec![vec![0]];
         for (at, character) in text.char_indices() {
             let next = at + character.len_utf8();
@@ -213,7 +213,7 @@ impl Lines {
                 _ => lines.push(vec![next]),
             }
         }
-        Lines(lines)
+        LineOffsets(lines)
     }
 
     fn offset(&self, at: Location) -> usize {

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-type Text<'a> = Peekable<Chars<'a>>;
+type Cursor<'a> = Peekable<Chars<'a>>;
 
 /// Each item's text, or `None` for a null. There are none if it is not a flat list of these forms.
 pub(super) fn items(list: &str) -> Option<Vec<Option<String>>> {
@@ -31,7 +31,7 @@ pub(super) fn items(list: &str) -> Option<Vec<Option<String>>> {
     Some(items)
 }
 
-fn postgres_item(text: &mut Text<'_>) -> Option<Option<String>> {
+fn postgres_item(text: &mut Cursor<'_>) -> Option<Option<String>> {
     if text.next_if_eq(&'"').is_some() {
         return quoted(text, '"', Iterator::next).map(Some);
     }
@@ -43,7 +43,7 @@ fn postgres_item(text: &mut Text<'_>) -> Option<Option<String>> {
 }
 
 /// Text must be quoted. That also refuses the `...` with which NumPy shortens a long array.
-fn python_item(text: &mut Text<'_>) -> Option<Option<String>> {
+fn python_item(text: &mut Cursor<'_>) -> Option<Option<String>> {
     if let Some(quote) = text.next_if(|c| "'\"".contains(*c)) {
         return quoted(text, quote, python_escape).map(Some);
     }
@@ -53,7 +53,7 @@ fn python_item(text: &mut Text<'_>) -> Option<Option<String>> {
     }
 }
 
-fn python_escape(text: &mut Text<'_>) -> Option<char> {
+fn python_escape(text: &mut Cursor<'_>) -> Option<char> {
     let digits = match text.next()? {
         'n' => return Some('\n'),
         'r' => return Some('\r'),
@@ -68,9 +68,9 @@ fn python_escape(text: &mut Text<'_>) -> Option<char> {
 
 /// Up to the closing quote. `escaped` reads what follows a backslash.
 fn quoted<'a>(
-    text: &mut Text<'a>,
+    text: &mut Cursor<'a>,
     quote: char,
-    escaped: fn(&mut Text<'a>) -> Option<char>,
+    escaped: fn(&mut Cursor<'a>) -> Option<char>,
 ) -> Option<String> {
     let mut item = String::new();
     loop {
@@ -82,10 +82,10 @@ fn quoted<'a>(
     }
 }
 
-fn skip_spaces(text: &mut Text<'_>) -> bool {
+fn skip_spaces(text: &mut Cursor<'_>) -> bool {
     !take_while(text, char::is_whitespace).is_empty()
 }
 
-fn take_while(text: &mut Text<'_>, is_taken: impl Fn(char) -> bool) -> String {
+fn take_while(text: &mut Cursor<'_>, is_taken: impl Fn(char) -> bool) -> String {
     std::iter::from_fn(|| text.next_if(|c| is_taken(*c))).collect()
 }

@@ -16,7 +16,7 @@ use super::style::Style;
 use crate::bind::{Columns, positions};
 use crate::chunks::{Batches, record_batch};
 use crate::damage::damaged;
-use crate::format::Text;
+use crate::format::TextReader;
 use crate::limits::{CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, VALUE_BYTES, row_too_long};
 
 /// A last line that we add. The parser takes a quote that is never closed for one long cell, and
@@ -26,14 +26,14 @@ const HEAD_BYTES: u64 = 256 << 10;
 
 /// A CSV that has been read as far as its header.
 pub(crate) struct CsvFile {
-    records: csv::Reader<Take<Text>>,
+    records: csv::Reader<Take<TextReader>>,
     record: StringRecord,
     style: Style,
     headings: Vec<String>,
 }
 
 struct Kept {
-    place: usize,
+    position: usize,
     /// That of the field that reads it.
     ty: Option<Type>,
     is_respelt: bool,
@@ -51,7 +51,7 @@ struct Chunks {
 
 impl CsvFile {
     /// A file has `settings`, and a request has none. `fields` help to find the header.
-    pub fn open(mut text: Text, settings: Option<&Csv>, fields: &[Field]) -> Result<CsvFile> {
+    pub fn open(mut text: TextReader, settings: Option<&Csv>, fields: &[Field]) -> Result<CsvFile> {
         if let Some(settings) = settings {
             text = decoded(text, settings)?;
         }
@@ -69,7 +69,7 @@ impl CsvFile {
         }
         let style = Style::of(&head, settings, fields)?;
         let text = Cursor::new(head).chain(text).chain(Cursor::new(format!("\n{END}\n")));
-        let records = style.parser().from_reader((Box::new(text) as Text).take(0));
+        let records = style.parser().from_reader((Box::new(text) as TextReader).take(0));
         let mut file =
             CsvFile { records, record: StringRecord::new(), style, headings: Vec::new() };
         for _ in 0..=file.style.titles {
@@ -96,24 +96,25 @@ impl CsvFile {
         self.schema_of(0..self.headings.len())
     }
 
-    fn schema_of(&self, places: impl Iterator<Item = usize>) -> SchemaRef {
+    fn schema_of(&self, positions: impl Iterator<Item = usize>) -> SchemaRef {
         let text =
             |at: usize| arrow_schema::Field::new(&self.headings[at], DataType::LargeUtf8, true);
-        Arc::new(Schema::new(places.map(text).collect::<Vec<_>>()))
+        Arc::new(Schema::new(positions.map(text).collect::<Vec<_>>()))
     }
 
     pub fn read(self, fields: &[Field], columns: Columns) -> Result<(SchemaRef, Batches)> {
         let headings: Vec<&str> = self.headings.iter().map(AsRef::as_ref).collect();
         let bound = positions(&headings, fields)?;
-        let keep = |place| {
-            let field = bound.iter().position(|bound| *bound == Some(place)).map(|at| &fields[at]);
+        let keep = |position| {
+            let field =
+                bound.iter().position(|bound| *bound == Some(position)).map(|at| &fields[at]);
             let (ty, has_epoch) =
                 (field.map(|it| it.ty), field.is_some_and(|it| it.epoch.is_some()));
             let is_kept = columns == Columns::All || ty.is_some();
-            is_kept.then(|| Kept { place, ty, is_respelt: self.style.respells(ty), has_epoch })
+            is_kept.then(|| Kept { position, ty, is_respelt: self.style.respells(ty), has_epoch })
         };
         let kept: Vec<_> = (0..headings.len()).filter_map(keep).collect();
-        let schema = self.schema_of(kept.iter().map(|kept| kept.place));
+        let schema = self.schema_of(kept.iter().map(|kept| kept.position));
         Ok((schema.clone(), Box::new(Chunks { file: self, kept, schema, rows: 0, ended: false })))
     }
 
@@ -184,14 +185,14 @@ impl Chunks {
     #[inline]
     fn add_row(&self, columns: &mut [LargeStringBuilder]) -> Result<()> {
         let CsvFile { record, style, headings, .. } = &self.file;
-        for (column, &Kept { place, ty, is_respelt, has_epoch }) in
+        for (column, &Kept { position, ty, is_respelt, has_epoch }) in
             columns.iter_mut().zip(&self.kept)
         {
             let respelt;
-            let mut cell = style.unpadded(&record[place], place == 0);
+            let mut cell = style.unpadded(&record[position], position == 0);
             if is_respelt {
                 let in_column =
-                    |error: Error| error.context(format!("column `{}`", headings[place]));
+                    |error: Error| error.context(format!("column `{}`", headings[position]));
                 respelt = match style.respell(cell, ty) {
                     Err(_) if has_epoch && cell.trim().parse::<f64>().is_ok() => cell.into(),
                     respelt => respelt.map_err(in_column)?,
@@ -217,7 +218,7 @@ fn is_end(record: &StringRecord) -> bool {
 }
 
 /// The text as UTF-8. A byte order mark overrides the setting.
-fn decoded(text: Text, settings: &Csv) -> Result<Text> {
+fn decoded(text: TextReader, settings: &Csv) -> Result<TextReader> {
     let named = |label: &String| {
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
             Error::input(format!("there is no encoding `{}`", format::excerpt(label)))

@@ -20,8 +20,8 @@ use crate::reader::Reader;
 struct Joined {
     name: String,
     field: Option<usize>,
-    /// Its place in each file that has it, by the file's number, in order.
-    places: Vec<(usize, usize)>,
+    /// Its position in each file that has it, by the file's number, in order.
+    positions: Vec<(usize, usize)>,
 }
 
 /// How a file's column becomes the whole input's.
@@ -61,8 +61,8 @@ pub(crate) fn open(
             && let Some(chunk) = reader.next().transpose()?
         {
             rows += chunk.given.num_rows();
-            let places = joined.iter().map(|column| column.place_in(next - 1));
-            return conform(&chunk, &reader.binder, places.zip(&changes), &schema).map(Some);
+            let positions = joined.iter().map(|column| column.position_in(next - 1));
+            return conform(&chunk, &reader.binder, positions.zip(&changes), &schema).map(Some);
         }
         let Some(part) = parts.get(next) else { return Ok(None) };
         let reader = part.open(&fields, columns, all.stretch(next, parts.len()))?;
@@ -78,21 +78,21 @@ pub(crate) fn open(
 fn join(binders: &[Arc<Binder>], fields: &[Field], columns: Columns) -> Vec<Joined> {
     let mut joined: Vec<Joined> = Vec::new();
     for (file, binder) in binders.iter().enumerate() {
-        for (place, given) in binder.schema().fields().iter().enumerate() {
-            let field = (0..fields.len()).find(|&field| binder.position(field) == Some(place));
+        for (position, given) in binder.schema().fields().iter().enumerate() {
+            let field = (0..fields.len()).find(|&field| binder.position(field) == Some(position));
             let is_free =
-                |column: &Joined| column.field == field && column.place_in(file).is_none();
+                |column: &Joined| column.field == field && column.position_in(file).is_none();
             let find = |is_named: &dyn Fn(&str) -> bool| {
                 joined.iter().position(|column| is_free(column) && is_named(&column.name))
             };
             let known = find(&|name| name == given.name() || field.is_some())
                 .or_else(|| find(&|name| spells(name, given.name())));
             match known {
-                Some(known) => joined[known].places.push((file, place)),
+                Some(known) => joined[known].positions.push((file, position)),
                 None if field.is_none() && columns == Columns::Bound => {}
                 None => {
                     let name = field.map_or(given.name(), |field| &fields[field].name).clone();
-                    joined.push(Joined { name, field, places: vec![(file, place)] });
+                    joined.push(Joined { name, field, positions: vec![(file, position)] });
                 }
             }
         }
@@ -101,21 +101,21 @@ fn join(binders: &[Arc<Binder>], fields: &[Field], columns: Columns) -> Vec<Join
 }
 
 impl Joined {
-    fn place_in(&self, file: usize) -> Option<usize> {
-        let found = self.places.binary_search_by_key(&file, |(file, _)| *file);
-        found.ok().map(|index| self.places[index].1)
+    fn position_in(&self, file: usize) -> Option<usize> {
+        let found = self.positions.binary_search_by_key(&file, |(file, _)| *file);
+        found.ok().map(|index| self.positions[index].1)
     }
 
     /// A column keeps its type if the files agree on it.
     fn settle(&self, binders: &[Arc<Binder>], fields: &[Field], form: Form) -> (FieldRef, Change) {
-        let given = |&(file, place): &(usize, usize)| binders[file].schema().field(place);
+        let given = |&(file, position): &(usize, usize)| binders[file].schema().field(position);
         let typed: Vec<_> =
-            self.places.iter().map(given).filter(|given| !given.data_type().is_null()).collect();
-        let first = typed.first().copied().unwrap_or(given(&self.places[0]));
+            self.positions.iter().map(given).filter(|given| !given.data_type().is_null()).collect();
+        let first = typed.first().copied().unwrap_or(given(&self.positions[0]));
         let field = self.field.map(|field| &fields[field]);
         let are_alike = typed.iter().all(|given| meaning(given) == meaning(first))
             && (field.is_none()
-                || self.places.iter().all(|&(file, _)| binders[file].form() == form));
+                || self.positions.iter().all(|&(file, _)| binders[file].form() == form));
         if are_alike {
             return (first.clone().with_name(&self.name).with_nullable(true).into(), Change::None);
         }
@@ -142,8 +142,9 @@ fn conform<'a>(
     schema: &SchemaRef,
 ) -> Result<RecordBatch> {
     let rows = chunk.given.num_rows();
-    let conform = |((place, change), to): ((Option<usize>, &Change), &FieldRef)| {
-        let given = place.map(|place| (binder.schema().field(place), chunk.given.column(place)));
+    let conform = |((position, change), to): ((Option<usize>, &Change), &FieldRef)| {
+        let given = position
+            .map(|position| (binder.schema().field(position), chunk.given.column(position)));
         let changed: Result<ArrayRef> =
             match (given.filter(|(_, given)| !given.data_type().is_null()), *change) {
                 (None, _) => Ok(new_null_array(to.data_type(), rows)),

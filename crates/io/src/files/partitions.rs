@@ -21,12 +21,13 @@ pub(super) struct Partition {
     pub name: String,
     /// Empty for null.
     value: String,
-    pub standing: Standing,
+    pub origin: Origin,
 }
 
-/// A folder that the user spelt out may just be where the files are.
+/// How a partition's folder came to be in the path. One that the user wrote out may be no more than
+/// where the files are.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) enum Standing {
+pub(super) enum Origin {
     /// Found beneath a folder or by a glob: a column like any other.
     Found,
     /// A column if a field names it.
@@ -52,8 +53,8 @@ pub(super) fn of(path: &Path, written: &Path) -> Result<Vec<Partition>> {
         };
         partitions.retain(|outer| outer.name != name);
         let value = if value == NULL { String::new() } else { value };
-        let standing = if is_written { Standing::Written } else { Standing::Found };
-        partitions.push(Partition { name, value, standing });
+        let origin = if is_written { Origin::Written } else { Origin::Found };
+        partitions.push(Partition { name, value, origin });
     }
     Ok(partitions)
 }
@@ -66,8 +67,8 @@ impl Partition {
 
     pub fn is_wanted(&self, fields: &[Field], columns: Columns) -> bool {
         match self.field(fields) {
-            Some(field) => !field.optional || self.standing != Standing::Incidental,
-            None => columns == Columns::All && self.standing == Standing::Found,
+            Some(field) => !field.optional || self.origin != Origin::Incidental,
+            None => columns == Columns::All && self.origin == Origin::Found,
         }
     }
 

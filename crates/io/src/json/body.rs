@@ -6,7 +6,7 @@ use skewless_core::convert::Dialect;
 use skewless_core::names::{Binding, Fit, Names};
 use skewless_core::{Batch, Column, Error, Field, Result};
 
-use super::strays::{Keys, Strays};
+use super::unknown_keys::{Keys, UnknownKeys};
 use super::walk::{members, parser, peek, skip};
 use crate::limits::too_many_rows;
 
@@ -42,17 +42,17 @@ pub(super) struct Body<'a> {
     pub most: usize,
     /// Whether the columns are whole as they stand, so that one of a single value is a constant.
     pub is_by_column: bool,
-    /// Fields that were left out for a name one slip away. The context may yet have them.
+    /// Fields that were left out for a name one typo away. The context may yet have them.
     pub misspelt: Vec<(usize, Error)>,
-    pub strays: Strays,
+    pub unknown: UnknownKeys,
 }
 
 impl<'a> Body<'a> {
     pub fn new(by_key: &'a FieldIndex, batch: &'a mut Batch, most: usize) -> Body<'a> {
         batch.clear();
         let fields = by_key.names.fields();
-        let (misspelt, strays) = Default::default();
-        Body { by_key, fields, batch, most, is_by_column: false, misspelt, strays }
+        let (misspelt, unknown) = Default::default();
+        Body { by_key, fields, batch, most, is_by_column: false, misspelt, unknown }
     }
 
     pub fn start_row(&mut self) -> Result<usize> {
@@ -81,14 +81,14 @@ impl<'a> Body<'a> {
         mut visit: impl FnMut(&mut Self, &mut Jiter<'a>, Option<usize>) -> Result<()>,
     ) -> Result<()> {
         let (by_key, start) = (self.by_key, json.current_index());
-        let mut keys = std::mem::take(&mut self.strays.keys);
+        let mut keys = std::mem::take(&mut self.unknown.keys);
         let find = |name: &str| by_key.find(name, &mut keys);
         members(json, what, find, |json, field| visit(self, json, field))?;
-        self.strays.keys = keys;
+        self.unknown.keys = keys;
         // An object that is no row comes once in a body, so all fields may as well be compared.
         let columns = &self.batch.columns;
         let lacks = |field: &usize| row.is_none_or(|row| columns[*field].len() <= row);
-        if self.strays.resemble(&by_key.names, (0..columns.len()).filter(lacks)) {
+        if self.unknown.resemble(&by_key.names, (0..columns.len()).filter(lacks)) {
             for (field, value) in self.loosely_named(json.slice_to_current(start), row)? {
                 visit(self, &mut parser(value), Some(field))?;
             }
@@ -113,16 +113,16 @@ impl<'a> Body<'a> {
         Ok(found)
     }
 
-    /// A field's value, with the error for a slip put off until the context has been read.
+    /// A field's value, with the error for a typo put off until the context has been read.
     pub fn bound<T: Clone>(
         &mut self,
         binding: &Binding<'_, T>,
         field: usize,
         row: Option<usize>,
     ) -> Result<Option<T>> {
-        let is_slip = matches!(binding.best(field), Some((_, Fit::Slip)));
+        let is_typo = matches!(binding.best(field), Some((_, Fit::Typo)));
         match binding.get(field, "field") {
-            Err(error) if is_slip => {
+            Err(error) if is_typo => {
                 if self.misspelt.iter().all(|(known, _)| *known != field) {
                     self.misspelt.push((field, row.into_iter().fold(error, Error::in_row)));
                 }
@@ -157,7 +157,7 @@ impl<'a> Body<'a> {
                 given.extend(field.filter(|_| in_rows > 0));
                 body.constant(json, field)
             })?;
-            // A slip in the context is none if the rows have the field, and the other way round.
+            // A near name in the context is no typo if the rows have the field, and the other way round.
             let of_context = self.misspelt.split_off(in_rows).into_iter();
             self.misspelt.retain(|(field, _)| !given.contains(field));
             let columns = &self.batch.columns;

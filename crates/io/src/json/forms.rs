@@ -6,7 +6,7 @@ use skewless_core::names::resembles;
 use skewless_core::{Error, Kind, Result, format};
 
 use super::body::Body;
-use super::strays::Keys;
+use super::unknown_keys::Keys;
 use super::walk::{items, members, parser, peek, skip};
 use crate::limits::too_many_rows;
 
@@ -175,8 +175,8 @@ impl<'a> Body<'a> {
     fn headings(&mut self, json: &mut Jiter<'a>) -> Result<Vec<Option<usize>>> {
         let (by_key, start) = (self.by_key, json.current_index());
         let mut fields = Vec::new();
-        each_heading(json, |name| fields.push(by_key.find(name, &mut self.strays.keys)))?;
-        if self.strays.resemble(&by_key.names, 0..self.fields.len()) {
+        each_heading(json, |name| fields.push(by_key.find(name, &mut self.unknown.keys)))?;
+        if self.unknown.resemble(&by_key.names, 0..self.fields.len()) {
             let (mut binding, mut positions) = (by_key.names.binding(), 0..);
             let again = &mut parser(json.slice_to_current(start));
             each_heading(again, |name| binding.add(name, positions.next().unwrap_or_default()))?;

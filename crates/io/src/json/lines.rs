@@ -15,13 +15,13 @@ use skewless_core::{Column, Error, Field, Kind, Result, Type, format};
 
 use super::body::{bind_keys, push};
 use super::kinds::Kinds;
-use super::strays::Strays;
+use super::unknown_keys::UnknownKeys;
 use super::walk::{members, parser, peek, skip};
 use crate::arrow::{arrow_field, to_arrow};
 use crate::bind::{Columns, positions};
 use crate::chunks::{Batches, record_batch};
 use crate::damage::damaged;
-use crate::format::Text;
+use crate::format::TextReader;
 use crate::limits::{CHUNK_BYTES, CHUNK_ROWS, ROW_BYTES, row_too_long};
 
 /// Marks, in a column's metadata, text that is itself JSON.
@@ -39,19 +39,19 @@ pub(crate) struct Key {
 }
 
 impl JsonLines {
-    pub fn survey(text: Text, fields: &[Field], columns: Columns) -> Result<Vec<Key>> {
+    pub fn survey(text: TextReader, fields: &[Field], columns: Columns) -> Result<Vec<Key>> {
         let (mut lines, mut keys) = (Lines::new(text), Vec::<Key>::new());
-        let mut places = HashMap::<String, usize>::default();
+        let mut by_name = HashMap::<String, usize>::default();
         while lines.advance()? {
             lines.visit(|json| {
                 let mut next = json.known_object().map_err(json_error)?;
                 while let Some(name) = next {
-                    let place = places.get(name).copied().unwrap_or_else(|| {
-                        places.insert(name.to_owned(), keys.len());
+                    let position = by_name.get(name).copied().unwrap_or_else(|| {
+                        by_name.insert(name.to_owned(), keys.len());
                         keys.push(Key { name: name.to_owned(), kinds: Kinds::default() });
                         keys.len() - 1
                     });
-                    keys[place].kinds.note(json)?;
+                    keys[position].kinds.note(json)?;
                     next = json.next_key().map_err(json_error)?;
                 }
                 if keys.len() > MOST_KEYS {
@@ -61,7 +61,7 @@ impl JsonLines {
                 Ok(())
             })?;
             let is_settled = |field: &Field| {
-                let key = places.get(&field.name).map(|&place| &keys[place]);
+                let key = by_name.get(&field.name).map(|&position| &keys[position]);
                 key.is_some_and(|key| field.ty != Type::String || key.kinds.has_strings())
             };
             if columns == Columns::Bound && fields.iter().all(is_settled) {
@@ -78,7 +78,7 @@ impl JsonLines {
         Ok(keys)
     }
 
-    pub fn new(text: Text, keys: Vec<Key>) -> JsonLines {
+    pub fn new(text: TextReader, keys: Vec<Key>) -> JsonLines {
         JsonLines { lines: Lines::new(text), keys }
     }
 
@@ -91,18 +91,19 @@ impl JsonLines {
         let headings: Vec<_> = self.keys.iter().map(|key| key.name.as_str()).collect();
         let bound = positions(&headings, fields)?;
         let mut kept = Vec::new();
-        for (place, key) in self.keys.iter().enumerate() {
-            let readers = fields.iter().zip(&bound).filter(|(_, bound)| **bound == Some(place));
+        for (position, key) in self.keys.iter().enumerate() {
+            let readers = fields.iter().zip(&bound).filter(|(_, bound)| **bound == Some(position));
             let readers: Vec<_> = readers.map(|(field, _)| field).collect();
             if columns == Columns::All || !readers.is_empty() {
-                let field = bound.iter().position(|bound| *bound == Some(place));
+                let field = bound.iter().position(|bound| *bound == Some(position));
                 kept.push(Kept { bound: field, ..Kept::new(key, &readers) });
             }
         }
         let schema = Arc::new(Schema::new(kept.iter().map(Kept::arrow_field).collect::<Vec<_>>()));
-        let places = kept.iter().zip(0..).map(|(kept, at)| (kept.field.name.clone(), at)).collect();
+        let by_name =
+            kept.iter().zip(0..).map(|(kept, at)| (kept.field.name.clone(), at)).collect();
         let names = Names::new(fields);
-        let mut chunks = Chunks { lines: self.lines, kept, places, names, schema: schema.clone() };
+        let mut chunks = Chunks { lines: self.lines, kept, by_name, names, schema: schema.clone() };
         let mut has_failed = false;
         let batches = std::iter::from_fn(move || {
             let chunk = (!has_failed).then(|| chunks.read().transpose())??;
@@ -171,37 +172,37 @@ impl Kept {
 struct Chunks {
     lines: Lines,
     kept: Vec<Kept>,
-    places: HashMap<String, usize>,
+    by_name: HashMap<String, usize>,
     names: Names,
     schema: SchemaRef,
 }
 
 impl Chunks {
     fn read(&mut self) -> Result<Option<RecordBatch>> {
-        let Chunks { lines, kept, places, names, schema } = self;
+        let Chunks { lines, kept, by_name, names, schema } = self;
         let mut columns: Vec<_> = kept.iter().map(|kept| Column::new(kept.field.ty)).collect();
-        let (mut rows, mut bytes, mut strays) = (0, 0, Strays::default());
+        let (mut rows, mut bytes, mut unknown) = (0, 0, UnknownKeys::default());
         while rows < CHUNK_ROWS && bytes < CHUNK_BYTES && lines.advance()? {
-            let cell = |json: &mut Jiter<'_>, place: Option<usize>| match place {
+            let cell = |json: &mut Jiter<'_>, position: Option<usize>| match position {
                 None => skip(json).map(drop),
-                Some(place) if columns[place].len() == rows => {
-                    kept[place].push(&mut columns[place], json)
+                Some(position) if columns[position].len() == rows => {
+                    kept[position].push(&mut columns[position], json)
                 }
-                Some(place) => Err(Error::input(format!(
+                Some(position) => Err(Error::input(format!(
                     "the key `{}` is given twice",
-                    kept[place].field.name
+                    kept[position].field.name
                 ))),
             };
             let find = |name: &str| {
-                let place = places.get(name).copied();
-                if place.is_none_or(|place| kept[place].bound.is_none()) {
-                    strays.keys.push(name);
+                let position = by_name.get(name).copied();
+                if position.is_none_or(|position| kept[position].bound.is_none()) {
+                    unknown.keys.push(name);
                 }
-                place
+                position
             };
             lines.visit(|json| members(json, "a row", find, cell))?;
             let lacked = kept.iter().zip(&columns).filter(|(_, column)| column.len() == rows);
-            if strays.resemble(names, lacked.clone().filter_map(|(kept, _)| kept.bound)) {
+            if unknown.resemble(names, lacked.clone().filter_map(|(kept, _)| kept.bound)) {
                 lines.visit(|json| check_spelling(json, names, lacked.map(|(kept, _)| kept)))?;
             }
             columns.iter_mut().filter(|column| column.len() == rows).for_each(Column::push_null);
@@ -235,14 +236,14 @@ fn check_spelling<'a>(
 }
 
 struct Lines {
-    text: BufReader<Text>,
+    text: BufReader<TextReader>,
     line: Vec<u8>,
     /// The lines so far that aren't blank.
     count: usize,
 }
 
 impl Lines {
-    fn new(text: Text) -> Lines {
+    fn new(text: TextReader) -> Lines {
         Lines { text: BufReader::with_capacity(64 << 10, text), line: Vec::new(), count: 0 }
     }
 

@@ -5,7 +5,7 @@ mod forms;
 mod kinds;
 mod lines;
 mod request;
-mod strays;
+mod unknown_keys;
 mod walk;
 mod write;
 

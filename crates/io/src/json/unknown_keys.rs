@@ -21,7 +21,7 @@ impl Keys {
 }
 
 #[derive(Default)]
-pub(super) struct Strays {
+pub(super) struct UnknownKeys {
     /// Those of the object in hand.
     pub keys: Keys,
     absent: Vec<usize>,
@@ -29,11 +29,11 @@ pub(super) struct Strays {
     harmless: (Keys, Vec<usize>),
 }
 
-impl Strays {
+impl UnknownKeys {
     /// Ends an object, and says whether any of its keys resembles a field that it lacks.
     #[inline]
     pub fn resemble(&mut self, names: &Names, absent: impl Iterator<Item = usize>) -> bool {
-        let Strays { keys, harmless, .. } = self;
+        let UnknownKeys { keys, harmless, .. } = self;
         if keys.0.is_empty() {
             return false;
         }
