@@ -7,17 +7,8 @@ mod cluster;
 pub mod objects;
 pub mod relay;
 mod server;
-
-use std::time::{Duration, Instant};
+mod wait;
 
 pub use cluster::Cluster;
 pub use server::{Options, Redis};
-
-/// Polls until `is_done`, and panics if that takes half a minute.
-pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(90);
-    while !is_done() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
+pub use wait::wait_until;
