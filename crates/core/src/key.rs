@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::bytes::{read_scalar, write_scalar};
 use crate::{Type, Value, format, grow};
 
 /// The encoded keys of a batch. A key with a null part is kept as `None`: it matches nothing.
@@ -60,21 +61,16 @@ impl Keys {
     pub fn push<'a>(&mut self, parts: impl IntoIterator<Item = Value<'a>>) {
         let start = self.bytes.len();
         for part in parts {
-            match part {
-                Value::Bool(x) => self.bytes.push(x.into()),
-                Value::Int(x) | Value::Timestamp(x) => self.bytes.extend(x.to_be_bytes()),
+            let part = match part {
                 // Adding zero makes -0.0 the same key as 0.0.
-                Value::Float(x) => self.bytes.extend((x + 0.0).to_be_bytes()),
-                Value::String(x) => {
-                    self.bytes.extend_from_slice(x.as_bytes());
-                    // UTF-8 never holds this byte.
-                    self.bytes.push(0xff);
-                }
+                Value::Float(x) => Value::Float(x + 0.0),
                 Value::Null | Value::List(_) => {
                     self.bytes.truncate(start);
                     break;
                 }
-            }
+                _ => part,
+            };
+            write_scalar(part, u64::to_be_bytes, &mut self.bytes);
         }
         self.ends.push(self.bytes.len());
     }
@@ -85,24 +81,7 @@ pub fn parts<'a>(
     mut key: &'a [u8],
     types: impl IntoIterator<Item = &'a Type>,
 ) -> impl Iterator<Item = Value<'a>> {
-    types.into_iter().map(move |ty| {
-        let length = match ty {
-            Type::Bool => 1,
-            Type::String => key.iter().take_while(|byte| **byte != 0xff).count() + 1,
-            _ => 8,
-        };
-        let part = key.split_off(..length).unwrap_or_default();
-        let word = part.try_into().unwrap_or_default();
-        match ty {
-            Type::Bool => Value::Bool(part == [1]),
-            Type::String => {
-                Value::String(part.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
-            }
-            Type::Float => Value::Float(f64::from_be_bytes(word)),
-            Type::Timestamp => Value::Timestamp(i64::from_be_bytes(word)),
-            _ => Value::Int(i64::from_be_bytes(word)),
-        }
-    })
+    types.into_iter().map_while(move |ty| read_scalar(&mut key, *ty, u64::from_be_bytes))
 }
 
 /// "`city` = paris", for messages.

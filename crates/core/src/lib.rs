@@ -2,6 +2,7 @@
 
 mod allowance;
 mod batch;
+pub mod bytes;
 mod column;
 pub mod convert;
 pub mod defs;
