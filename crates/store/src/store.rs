@@ -9,13 +9,14 @@ use skewless_core::plan::Plan;
 use skewless_core::{Read, Result};
 
 use crate::online::{
-    Answered, Backend, Embedded, Progress, Reader, Session, Shared, Snapshot, View,
+    Answered, Backend, Embedded, Progress, Reader, RedisStore, Remote, Session, Snapshot, View,
+    block_on,
 };
 
 #[derive(Clone)]
 pub enum Store {
     Embedded(Arc<Embedded>),
-    Shared(Arc<Shared>),
+    Shared(Arc<dyn Remote>),
 }
 
 /// What one plan's requests keep between them, one request at a time.
@@ -28,12 +29,12 @@ pub struct Connection {
 /// One request's reads, which see one generation of each table.
 pub struct Reading<'a> {
     now: i64,
-    source: Source<'a>,
+    store: OpenStore<'a>,
 }
 
-enum Source<'a> {
+enum OpenStore<'a> {
     Embedded(Snapshot<'a>, &'a mut Reader),
-    Shared(&'a Shared, &'a mut Session),
+    Shared(&'a dyn Remote, &'a mut Session),
 }
 
 impl Store {
@@ -42,7 +43,7 @@ impl Store {
     }
 
     pub fn shared(url: &str, namespace: &str) -> Result<Store> {
-        Shared::new(url, namespace).map(Store::Shared)
+        Ok(Store::Shared(RedisStore::new(url, namespace)?))
     }
 
     pub fn backend(&self) -> &dyn Backend {
@@ -65,12 +66,12 @@ impl Store {
                 let snapshot = store.snapshot()?;
                 Reading {
                     now: reader.begin(plan, &snapshot, clock)?,
-                    source: Source::Embedded(snapshot, reader),
+                    store: OpenStore::Embedded(snapshot, reader),
                 }
             }
             Store::Shared(store) => Reading {
-                now: store.begin(session, plan, clock).await?,
-                source: Source::Shared(store, session),
+                now: session.begin(&**store, plan, clock).await?,
+                store: OpenStore::Shared(&**store, session),
             },
         })
     }
@@ -90,7 +91,7 @@ impl Store {
     /// The same, where there may be no store, and so nothing to wait for.
     pub fn block_on_any<F: Future>(store: Option<&Store>, future: F) -> F::Output {
         match store {
-            Some(Store::Shared(store)) => store.block_on(future),
+            Some(Store::Shared(_)) => block_on(future),
             Some(Store::Embedded(_)) | None => {
                 match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
                     Poll::Ready(output) => output,
@@ -122,20 +123,20 @@ impl Reading<'_> {
 
     /// The generation of a table that this request has read, and the last push that it holds.
     pub fn seen(&self, table: &str) -> Option<Progress> {
-        match &self.source {
-            Source::Embedded(snapshot, _) => Progress::decode(snapshot.head(table).ok()??).ok(),
-            Source::Shared(_, session) => session.seen(table),
+        match &self.store {
+            OpenStore::Embedded(snapshot, _) => Progress::decode(snapshot.head(table).ok()??).ok(),
+            OpenStore::Shared(_, session) => session.seen(table),
         }
     }
 
     /// Answers one wave. After [`Answered::Restart`], begin the request again.
     pub async fn answer(&mut self, plan: &Plan, reads: &mut [Read]) -> Result<Answered> {
-        match &mut self.source {
-            Source::Embedded(snapshot, reader) => reads
+        match &mut self.store {
+            OpenStore::Embedded(snapshot, reader) => reads
                 .iter_mut()
                 .try_for_each(|read| reader.answer(plan, snapshot, read))
                 .map(|()| Answered::Done),
-            Source::Shared(store, session) => store.answer(session, plan, reads).await,
+            OpenStore::Shared(store, session) => session.answer(*store, plan, reads).await,
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use foldhash::HashMap;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 use skewless_core::key::{self, Keys};
 use skewless_core::{Column, Error, Kind, Result, format};
 
 use super::TableRows;
+use crate::rules::Events;
 
 /// Rows are numbered in 32 bits, and an exact sum puts off its carries for this many.
 const MOST_ROWS: usize = 1 << 30;
@@ -137,30 +137,22 @@ impl Groups {
         unsorted.into_par_iter().for_each(|group| group.sort_unstable());
     }
 
-    /// Rows equal in key, time and id are one event: the first pushed is kept, else the first written.
     fn drop_repeats(&mut self, ids: &Column, first_pushed: usize) {
         let mut kept = Vec::with_capacity(self.entries.len());
         let mut starts = vec![0];
-        let mut encoded = Keys::default();
+        let mut events = Events::default();
         for key in 0..self.keys.len() {
             for run in self.entries[self.range(key)].chunk_by(|a, b| a.time == b.time) {
                 if let [only] = run {
                     kept.push(*only);
                     continue;
                 }
-                encoded.clear();
-                run.iter().for_each(|entry| encoded.push([ids.get(entry.written as usize)]));
-                let rank = |entry: &Entry| ((entry.written as usize) < first_pushed, entry.written);
-                let mut best = HashMap::default();
-                for (id, entry) in encoded.iter().zip(run) {
-                    let best = best.entry(id).or_insert(rank(entry));
-                    *best = rank(entry).min(*best);
+                events.clear();
+                for written in run.iter().map(|entry| entry.written as usize) {
+                    events.add(ids.get(written), written >= first_pushed, written);
                 }
-                let winners = encoded
-                    .iter()
-                    .zip(run)
-                    .filter(|(id, entry)| id.is_none() || best[id] == rank(entry));
-                kept.extend(winners.map(|(_, entry)| entry));
+                let verdicts = run.iter().zip(events.kept());
+                kept.extend(verdicts.filter_map(|(entry, is_kept)| is_kept.then_some(entry)));
             }
             starts.push(kept.len() as u32);
         }

@@ -3,7 +3,6 @@
 use skewless_core::OwnRows;
 use skewless_core::time::{DAY, SECOND};
 
-use super::History;
 use super::group::Entry;
 
 /// What exports cut or round times to.
@@ -69,26 +68,20 @@ pub(super) fn compare(rows: &[Entry], t: i64) -> OwnRows {
     }
 }
 
-impl History {
-    pub fn pushed_times(&self) -> impl Iterator<Item = i64> {
-        let rows = self.groups.entries.iter();
-        rows.filter(|row| row.written as usize >= self.first_pushed).map(|row| row.time)
-    }
-
-    /// The time of each of the source's rows that is later than `after`, and whether it was pushed too.
-    pub fn source_times(&self, after: i64) -> impl Iterator<Item = (i64, bool)> {
-        (0..self.keys()).flat_map(move |key| {
-            let rows = &self.groups.entries[self.groups.range(key)];
-            let recent = &rows[rows.partition_point(|row| row.time <= after - SECOND)..];
-            let (pushed, source): (Vec<Entry>, Vec<Entry>) =
-                recent.iter().partition(|row| row.written as usize >= self.first_pushed);
-            source.into_iter().filter(move |row| row.time > after).map(move |row| {
-                let is_pushed = compare(&pushed, row.time).same_event > 0
-                    || (cut(row.time, SECOND) == row.time
-                        && first_from(&pushed, row.time - SECOND / 2)
-                            .is_some_and(|pushed| pushed.time < row.time + SECOND));
-                (row.time, is_pushed)
-            })
-        })
-    }
+/// The time of each of one key's source rows that is later than `after`, and whether it was pushed too.
+pub(super) fn source_times(
+    rows: &[Entry],
+    first_pushed: usize,
+    after: i64,
+) -> impl Iterator<Item = (i64, bool)> {
+    let recent = &rows[rows.partition_point(|row| row.time <= after - SECOND)..];
+    let (pushed, source): (Vec<Entry>, Vec<Entry>) =
+        recent.iter().partition(|row| row.written as usize >= first_pushed);
+    source.into_iter().filter(move |row| row.time > after).map(move |row| {
+        let is_pushed = compare(&pushed, row.time).same_event > 0
+            || (cut(row.time, SECOND) == row.time
+                && first_from(&pushed, row.time - SECOND / 2)
+                    .is_some_and(|pushed| pushed.time < row.time + SECOND));
+        (row.time, is_pushed)
+    })
 }

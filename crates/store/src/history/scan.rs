@@ -20,21 +20,22 @@ enum Origin {
 impl Gathered {
     /// The columns of [`Gathered::scan`]: the keys, the times, the others, and then [`KNOWN`].
     pub fn fields(shape: &Shape) -> Vec<Field> {
-        layout(shape).into_iter().map(|(field, _)| field).collect()
+        fields_with_origins(shape).into_iter().map(|(field, _)| field).collect()
     }
 
     /// Visits the rows by key and then by time, an order that doesn't depend on the memory budget.
     pub fn scan(&self, mut visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
         const CHUNK_ROWS: usize = 8192;
         const CHUNK_BYTES: usize = 8 << 20;
-        let origins: Vec<_> = layout(self.shape()).into_iter().map(|(_, origin)| origin).collect();
+        let origins: Vec<_> =
+            fields_with_origins(self.shape()).into_iter().map(|(_, origin)| origin).collect();
         self.visit(|_, history| {
-            let groups = &history.groups;
+            let groups = &history.timelines.groups;
             let rows_of = |key| {
                 groups.entries[groups.range(key)].iter().map(move |entry| (groups.key(key), entry))
             };
             let mut rows = history.sorted_keys().into_iter().flat_map(rows_of);
-            let bytes: usize = history.columns.iter().map(Column::bytes).sum();
+            let bytes: usize = history.timelines.columns.iter().map(Column::bytes).sum();
             let most = (CHUNK_BYTES * history.rows() / bytes.max(1)).clamp(1, CHUNK_ROWS);
             loop {
                 let chunk: Vec<_> = rows.by_ref().take(most).collect();
@@ -55,7 +56,7 @@ fn column(history: &History, origin: Origin, rows: &[(&[u8], &Entry)]) -> Column
     };
     match origin {
         Origin::Key(index) => {
-            let types: Vec<_> = history.shape.keys.values().copied().collect();
+            let types: Vec<_> = history.shape().keys.values().copied().collect();
             Column::of(
                 types[index],
                 rows.iter().filter_map(|(key, _)| key::parts(key, &types).nth(index)),
@@ -63,12 +64,12 @@ fn column(history: &History, origin: Origin, rows: &[(&[u8], &Entry)]) -> Column
         }
         Origin::Time => instants(|entry| entry.time),
         Origin::Known => instants(|entry| entry.known),
-        Origin::Column(index) => history.columns[index]
+        Origin::Column(index) => history.timelines.columns[index]
             .take(&rows.iter().map(|(_, entry)| entry.written).collect::<Vec<_>>()),
     }
 }
 
-fn layout(shape: &Shape) -> Vec<(Field, Origin)> {
+fn fields_with_origins(shape: &Shape) -> Vec<(Field, Origin)> {
     let instant = |name: &str, origin| (Field::new(name, Type::Timestamp), origin);
     let keys = shape
         .keys
@@ -83,12 +84,12 @@ fn layout(shape: &Shape) -> Vec<(Field, Origin)> {
             columns.map(|(at, column)| (Field::new(&column.name, column.ty), Origin::Column(at))),
         )
         .chain(shape.time.iter().map(|_| instant(KNOWN, Origin::Known)));
-    let mut layout: Vec<(Field, Origin)> = Vec::new();
+    let mut fields: Vec<(Field, Origin)> = Vec::new();
     for (field, origin) in all {
         // The time may be a declared column too.
-        if layout.iter().all(|(earlier, _)| earlier.name != field.name) {
-            layout.push((field, origin));
+        if fields.iter().all(|(earlier, _)| earlier.name != field.name) {
+            fields.push((field, origin));
         }
     }
-    layout
+    fields
 }

@@ -1,11 +1,12 @@
-//! One key's history, as the time rules read it.
+//! Each key's history, as the time rules read it.
 
 use std::ops::{ControlFlow, Range, RangeInclusive};
 
+use rayon::prelude::*;
 use skewless_core::{Column, Data, OwnRows, Result, Value};
 
-use super::group::Entry;
-use super::{History, own_rows};
+use super::group::{Entry, Groups};
+use super::{TableRows, own_rows};
 use crate::rules::{Row, Span, Summariser, Timeline, Visitor};
 
 /// A span of level `n` covers `2^(BITS * (n + 1))` entries, starting at a multiple of that.
@@ -14,9 +15,45 @@ const BITS: usize = 4;
 /// A key with fewer rows is quicker to read than to summarise.
 const BUSY: usize = 64;
 
+/// The rows of all of a table's keys.
+pub(super) struct Timelines {
+    pub groups: Groups,
+    /// In the order that rows were written, as `Entry::written` counts.
+    pub columns: Vec<Column>,
+    /// Copies, in the order of the entries, of the columns that windows run along.
+    ordered: Vec<Option<Column>>,
+    pub first_pushed: usize,
+    pub summarised: Vec<usize>,
+    spans: Spans,
+}
+
+impl Timelines {
+    pub fn new(rows: TableRows, summarised: &[usize]) -> Result<Timelines> {
+        let groups = Groups::new(&rows)?;
+        let TableRows { columns, first_pushed, .. } = rows;
+        let (columns, summarised, spans) = (columns.columns, summarised.to_vec(), Spans::default());
+        let order = || groups.entries.iter().map(|entry| entry.written).collect::<Vec<_>>();
+        let order = if summarised.is_empty() { Vec::new() } else { order() };
+        let copy =
+            |(at, column): (usize, &Column)| summarised.contains(&at).then(|| column.take(&order));
+        let ordered = match order.is_empty() {
+            true => vec![None; columns.len()],
+            false => columns.par_iter().enumerate().map(copy).collect(),
+        };
+        let table = Timelines { groups, columns, ordered, first_pushed, summarised, spans };
+        Ok(Timelines { spans: Spans::new(&table)?, ..table })
+    }
+
+    /// The timeline of the key with this number.
+    #[inline]
+    pub fn of(&self, key: usize) -> KeyHistory<'_> {
+        KeyHistory { table: self, entries: self.groups.range(key) }
+    }
+}
+
 /// Spans over the entries of all keys. Those not within one busy key are blank, and never offered.
 #[derive(Default)]
-pub(super) struct Spans(Vec<Level>);
+struct Spans(Vec<Level>);
 
 #[derive(Default)]
 struct Level {
@@ -40,12 +77,12 @@ impl Level {
 }
 
 impl Spans {
-    pub fn new(history: &History) -> Result<Spans> {
-        let keys = (0..history.keys()).map(|key| history.groups.range(key));
+    fn new(table: &Timelines) -> Result<Spans> {
+        let keys = (0..table.groups.keys.len()).map(|key| table.groups.range(key));
         let busy: Vec<_> = keys.filter(|entries| entries.len() >= BUSY).collect();
         let longest = busy.iter().map(Range::len).max().unwrap_or(0);
         let mut summariser =
-            Summariser::new(&history.summarised, |column| history.columns[column].ty());
+            Summariser::new(&table.summarised, |column| table.columns[column].ty());
         let mut levels: Vec<Level> = Vec::new();
         while longest >> (BITS * (levels.len() + 1)) > 0 {
             let (mut level, bits) = (Level::default(), BITS * (levels.len() + 1));
@@ -55,7 +92,7 @@ impl Spans {
                 level.spans.resize(index, (0, 0, level.summaries.len()));
                 level.push(match levels.last() {
                     Some(below) => summariser.of_spans(parts.map(|part| below.get(part)))?,
-                    None => summariser.of_rows(parts.map(|at| HistoryRow::new(history, at)))?,
+                    None => summariser.of_rows(parts.map(|at| HistoryRow::new(table, at)))?,
                 });
             }
             levels.push(level);
@@ -65,26 +102,21 @@ impl Spans {
 }
 
 pub(crate) struct KeyHistory<'a> {
-    history: &'a History,
+    table: &'a Timelines,
     entries: Range<usize>,
 }
 
 impl<'a> KeyHistory<'a> {
-    #[inline]
-    pub(super) fn new(history: &'a History, key: usize) -> Self {
-        KeyHistory { history, entries: history.groups.range(key) }
-    }
-
     /// Whether a question at `t` is one of these rows' own event.
     #[inline]
     pub(super) fn own_rows(&self, t: i64) -> OwnRows {
-        own_rows::compare(&self.history.groups.entries[self.entries.clone()], t)
+        own_rows::compare(&self.table.groups.entries[self.entries.clone()], t)
     }
 
     /// Oldest first.
     pub fn rows(&self) -> impl Iterator<Item = HistoryRow<'a>> + use<'a> {
-        let history = self.history;
-        self.entries.clone().map(move |at| HistoryRow::new(history, at))
+        let table = self.table;
+        self.entries.clone().map(move |at| HistoryRow::new(table, at))
     }
 
     /// Reads a little of each cache line that a short timeline takes, or of some lines of a long one.
@@ -92,12 +124,9 @@ impl<'a> KeyHistory<'a> {
     pub(super) fn fetch(&self) {
         let stride =
             |least: usize| self.entries.clone().step_by(least.max(self.entries.len() / 16));
-        let mut sum = stride(2).fold(0, |sum, at| sum ^ self.history.groups.entries[at].time);
-        for column in self
-            .history
-            .summarised
-            .iter()
-            .filter_map(|&column| self.history.ordered[column].as_ref())
+        let mut sum = stride(2).fold(0, |sum, at| sum ^ self.table.groups.entries[at].time);
+        for column in
+            self.table.summarised.iter().filter_map(|&column| self.table.ordered[column].as_ref())
         {
             sum ^= i64::from(column.valid()[self.entries.start]);
             sum ^= match column.data() {
@@ -121,9 +150,9 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
         times: RangeInclusive<i64>,
         visitor: &mut impl Visitor<Self::Row>,
     ) -> Result<()> {
-        let (history, first) = (self.history, self.entries.start);
-        let entries = &history.groups.entries;
-        let levels = if self.entries.len() < BUSY { &[] } else { &history.spans.0[..] };
+        let (table, first) = (self.table, self.entries.start);
+        let entries = &table.groups.entries;
+        let levels = if self.entries.len() < BUSY { &[] } else { &table.spans.0[..] };
         let mut end = first
             + entries[self.entries.clone()].partition_point(|entry| entry.time <= *times.end());
         let start = match *times.start() {
@@ -140,7 +169,7 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
                 }
             }
             end -= 1;
-            if let ControlFlow::Break(()) = visitor.row(HistoryRow::new(history, end))? {
+            if let ControlFlow::Break(()) = visitor.row(HistoryRow::new(table, end))? {
                 break;
             }
         }
@@ -154,7 +183,7 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct HistoryRow<'a> {
-    history: &'a History,
+    table: &'a Timelines,
     entry: &'a Entry,
     /// The entry's place.
     at: usize,
@@ -162,16 +191,16 @@ pub(crate) struct HistoryRow<'a> {
 
 impl<'a> HistoryRow<'a> {
     #[inline]
-    fn new(history: &'a History, at: usize) -> Self {
-        HistoryRow { history, entry: &history.groups.entries[at], at }
+    fn new(table: &'a Timelines, at: usize) -> Self {
+        HistoryRow { table, entry: &table.groups.entries[at], at }
     }
 
     /// A column, and this row's place in it.
     #[inline]
     fn cell(self, column: usize) -> (&'a Column, usize) {
-        match &self.history.ordered[column] {
+        match &self.table.ordered[column] {
             Some(ordered) => (ordered, self.at),
-            None => (&self.history.columns[column], self.entry.written as usize),
+            None => (&self.table.columns[column], self.entry.written as usize),
         }
     }
 
@@ -198,7 +227,7 @@ impl<'a> Row<'a> for HistoryRow<'a> {
     }
 
     fn is_pushed(self) -> bool {
-        self.entry.written as usize >= self.history.first_pushed
+        self.entry.written as usize >= self.table.first_pushed
     }
 
     #[inline]

@@ -9,13 +9,19 @@ use skewless_io::storage::{remove_abandoned, remove_all, sync_folder, write_atom
 
 use super::bucket::MANIFEST;
 use super::compact::runs_to_merge;
+use super::identity;
 use super::piece::{self, Listing, Piece, Segment};
-use super::{Contents, Listed, identity};
 
 #[derive(Clone)]
 pub(super) struct Folder {
     history: PathBuf,
     path: PathBuf,
+}
+
+/// A log's files, which stay in place while the lock is held.
+pub(super) struct Held {
+    pub pieces: Vec<Piece>,
+    _lock: Option<File>,
 }
 
 impl Folder {
@@ -41,20 +47,20 @@ impl Folder {
         Ok(())
     }
 
-    pub fn contents(&self) -> Result<Contents> {
+    pub fn read(&self) -> Result<Held> {
         if !self.path.exists() {
-            return Ok(Contents(Listed::Folder { pieces: Vec::new(), _lock: None }));
+            return Ok(Held { pieces: Vec::new(), _lock: None });
         }
         self.history_id()?;
         let reading = hold(&self.path.join(".readers"), File::lock_shared)?;
         let _listing = hold(&self.path.join(".writer"), File::lock_shared)?;
-        Ok(Contents(Listed::Folder { pieces: self.list()?.current, _lock: Some(reading) }))
+        Ok(Held { pieces: self.list()?.current, _lock: Some(reading) })
     }
 
-    pub fn lock(&self) -> Result<Contents> {
+    pub fn lock(&self) -> Result<Held> {
         self.create()?;
         let lock = hold(&self.path.join(".writer"), File::lock)?;
-        Ok(Contents(Listed::Folder { pieces: self.list()?.current, _lock: Some(lock) }))
+        Ok(Held { pieces: self.list()?.current, _lock: Some(lock) })
     }
 
     pub fn lock_publishing(&self) -> Result<File> {
@@ -74,11 +80,11 @@ impl Folder {
         if compacting.try_lock().is_err() {
             return Ok(());
         }
-        let contents = self.contents()?;
-        for run in runs_to_merge(contents.pieces(), now)? {
+        let held = self.read()?;
+        for run in runs_to_merge(&held.pieces, now)? {
             Piece::write_merged(run, None)?;
         }
-        drop(contents);
+        drop(held);
         self.remove_leftovers()
     }
 

@@ -1,10 +1,11 @@
 //! The file that tells one history from another.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use skewless_core::{Error, Kind, Result};
+
+use crate::unique::unique;
 
 pub(super) const FORMAT: u32 = 1;
 
@@ -39,10 +40,4 @@ pub(super) fn check_format(history: &Path, format: u32) -> Result<()> {
         history.display()
     );
     Err(Error::new(Kind::Io, message).hint("upgrade Skewless"))
-}
-
-/// A number that is never zero, and that no other process picks, even one forked from this.
-pub(super) fn unique() -> u64 {
-    let nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-    (fastrand::u64(..) ^ nanos ^ u64::from(std::process::id()).reverse_bits()).max(1)
 }

@@ -3,6 +3,7 @@
 //! It holds the table's declared columns as they were pushed, before `where` and `derive`, so that
 //! a changed definition applies to old pushes as it does to old files.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +14,8 @@ use skewless_io::{
     Cells, Columns, Encoded, Output, Reader, Rows, Schema, SchemaRef, arrow_field, storage,
 };
 
-use super::Marks;
+/// Named positions, such as Kafka offsets, that are written in one step with a push's rows.
+pub type Marks = BTreeMap<String, i64>;
 
 const PUSH: &str = "_skewless_push";
 /// Null for a backfill.

@@ -1,6 +1,6 @@
 //! What a back end does: it holds heads by table, and nodes by address.
 
-use skewless_core::{Error, Kind, Result};
+use skewless_core::Result;
 
 use super::{Head, Progress};
 
@@ -58,7 +58,7 @@ pub struct Commit<'a> {
     pub edit: &'a (dyn Fn(usize, &dyn View) -> Result<Changes> + Sync),
 }
 
-/// Writes. These block. Of a table's writers that overlap, all but one may get a [`conflict`].
+/// Writes. These block. Of a table's writers that overlap, all but one may get a conflict.
 pub trait Backend: Send + Sync {
     fn head(&self, table: &str) -> Result<Option<Head>>;
 
@@ -68,7 +68,8 @@ pub trait Backend: Send + Sync {
     /// Adds keys, sorted, to a generation that has begun.
     fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()>;
 
-    /// Makes a step durable and visible, or fails if the table is no longer as `expected`.
+    /// A compare-and-swap on the head: makes a step durable and visible, or fails with a conflict if
+    /// the table is no longer as `expected`.
     ///
     /// A reader sees all of a key's changes or none. A head of a new generation switches to it, in
     /// one step, and frees the old one. A cluster may be left with some keys of a push that failed:
@@ -88,20 +89,4 @@ pub trait Backend: Send + Sync {
         generation: u64,
         wanted: &dyn Fn(&[u8]) -> bool,
     ) -> Result<Vec<Vec<u8>>>;
-}
-
-const RACE_LOST: &str = "was changed by another writer meanwhile";
-
-/// The error of a writer that lost a race.
-pub fn conflict(table: &str) -> Error {
-    let message = format!("the online table `{table}` {RACE_LOST}");
-    Error::new(Kind::Unavailable, message).hint("try again")
-}
-
-pub fn is_conflict(error: &Error) -> bool {
-    error.kind() == Kind::Unavailable && error.message().ends_with(RACE_LOST)
-}
-
-pub(super) fn check_unchanged<T: PartialEq>(table: &str, found: T, expected: T) -> Result<()> {
-    if found == expected { Ok(()) } else { Err(conflict(table)) }
 }

@@ -4,15 +4,13 @@
 
 use std::ops::ControlFlow;
 
-use foldhash::HashMap;
 use skewless_core::Result;
-use skewless_core::key::Keys;
 
 use super::backend::{Changes, View};
 use super::node::{self, Child, Ledger, Node};
 use super::row::StoredRow;
 use super::tree::Tree;
-use crate::rules::{Row, Span, Summariser, Timeline, Visitor};
+use crate::rules::{Events, Row, Span, Summariser, Timeline, Visitor};
 
 /// A root that outgrows either of these moves all but its newest rows down.
 const ROOT_ROWS: usize = 24;
@@ -48,9 +46,9 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
         self.ledger.dropped_until = self.ledger.dropped_until.max(time);
     }
 
-    /// Of rows equal in time and `id` the first pushed is kept. Removes the losers from `pushed`.
+    /// Leaves one row for each event, between the tree and `pushed`.
     pub fn settle_repeats(&mut self, pushed: &mut Vec<StoredRow<'a>>, id: usize) -> Result<()> {
-        let mut kept = Vec::with_capacity(pushed.len());
+        let (mut kept, mut events) = (Vec::with_capacity(pushed.len()), Events::default());
         for run in pushed.chunk_by(|a, b| a.time() == b.time()) {
             let time = run[0].time();
             let mut held = Collect(Vec::new());
@@ -59,20 +57,14 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
                 kept.extend_from_slice(run);
                 continue;
             }
-            let mut ids = Keys::default();
-            for row in held.0.iter().chain(run) {
-                ids.push([row.scalar(id)?]);
+            events.clear();
+            for (written, row) in held.0.iter().rev().chain(run).enumerate() {
+                events.add(row.scalar(id)?, row.is_pushed(), written);
             }
-            let by_id: HashMap<_, _> =
-                ids.iter().zip(&held.0).filter(|(id, _)| id.is_some()).collect();
-            for (id, row) in ids.iter().skip(held.0.len()).zip(run) {
-                match by_id.get(&id) {
-                    Some(first) if first.is_pushed() => continue,
-                    Some(from_source) => self.replaced.push((time, from_source.bytes)),
-                    None => {}
-                }
-                kept.push(*row);
-            }
+            let mut verdicts = events.kept();
+            let replaced = held.0.iter().rev().filter(|_| verdicts.next() == Some(false));
+            self.replaced.extend(replaced.map(|row| (time, row.bytes)));
+            kept.extend(run.iter().filter(|_| verdicts.next() == Some(true)));
         }
         self.replaced.sort_unstable();
         *pushed = kept;

@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use skewless_core::{Error, Kind, Result, time};
 
-use super::backend::{Address, Backend, Changes, Commit, Fetched, View, check_unchanged};
+use super::backend::{Address, Backend, Changes, Commit, Fetched, View};
+use super::errors::check_unchanged;
 use super::{Head, Progress};
 
 /// Address space, not disk: the file grows only as it is written.
@@ -92,15 +93,15 @@ impl Environment {
         changes: &Changes,
         flags: PutFlags,
     ) -> heed::Result<()> {
-        let at = |node| Place::of(Address { generation, key, node });
+        let at = |node| LmdbKey::of(Address { generation, key, node });
         if key.len() > LONGEST_KEY {
             self.long_keys.put(txn, at(0).bytes(), key)?;
         }
         for (node, bytes) in &changes.written {
-            let (map, place) = (if *node == 0 { self.roots } else { self.nodes }, at(*node));
-            match map.put_with_flags(txn, flags, place.bytes(), bytes) {
+            let (map, stored) = (if *node == 0 { self.roots } else { self.nodes }, at(*node));
+            match map.put_with_flags(txn, flags, stored.bytes(), bytes) {
                 // Appending fills pages, but works only at the very end.
-                Err(heed::Error::Mdb(MdbError::KeyExist)) => map.put(txn, place.bytes(), bytes)?,
+                Err(heed::Error::Mdb(MdbError::KeyExist)) => map.put(txn, stored.bytes(), bytes)?,
                 put => put?,
             }
         }
@@ -229,9 +230,9 @@ impl Backend for Environment {
         let scan = || {
             let (txn, mut keys) = (self.env.read_txn()?, Vec::new());
             for entry in self.roots.prefix_iter(&txn, &generation.to_be_bytes())? {
-                let (place, root) = entry?;
-                if let Some(key) = place.get(9..).filter(|_| wanted(root)) {
-                    keys.push(self.long_keys.get(&txn, place)?.unwrap_or(key).to_vec());
+                let (stored, root) = entry?;
+                if let Some(key) = stored.get(9..).filter(|_| wanted(root)) {
+                    keys.push(self.long_keys.get(&txn, stored)?.unwrap_or(key).to_vec());
                 }
             }
             Ok(keys)
@@ -254,30 +255,30 @@ impl View for Snapshot<'_> {
     #[inline]
     fn node(&self, address: Address<'_>) -> Result<Fetched<'_>> {
         let map = if address.node == 0 { self.roots } else { self.nodes };
-        let node = map.get(&self.txn, Place::of(address).bytes());
+        let node = map.get(&self.txn, LmdbKey::of(address).bytes());
         Ok(node.map_err(failed)?.map_or(Fetched::Absent, Fetched::Node))
     }
 }
 
 /// An address as an LMDB key: the generation, whether the key is hashed, the key, and the node
 /// unless it is the root.
-struct Place {
+struct LmdbKey {
     buffer: [u8; LONGEST_KEY + 17],
     length: usize,
 }
 
-impl Place {
+impl LmdbKey {
     #[inline]
-    fn of(Address { generation, key, node }: Address<'_>) -> Place {
+    fn of(Address { generation, key, node }: Address<'_>) -> LmdbKey {
         let hash = (key.len() > LONGEST_KEY).then(|| Sha256::digest(key));
         let key = hash.as_ref().map_or(key, |hash| hash.as_slice());
-        let mut place = Place { buffer: [0; _], length: 0 };
+        let mut stored = LmdbKey { buffer: [0; _], length: 0 };
         let number = &node.to_be_bytes()[..if node == 0 { 0 } else { 8 }];
         for part in [&generation.to_be_bytes(), &[hash.is_some().into()][..], key, number] {
-            place.buffer[place.length..][..part.len()].copy_from_slice(part);
-            place.length += part.len();
+            stored.buffer[stored.length..][..part.len()].copy_from_slice(part);
+            stored.length += part.len();
         }
-        place
+        stored
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use skewless_core::{Result, Type};
 
-use super::damaged;
+use super::errors::damaged;
 use super::row::StoredRow;
 use crate::rules::Span;
 

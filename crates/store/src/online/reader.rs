@@ -6,9 +6,10 @@ use skewless_core::plan::{Lookup, Plan, Source};
 use skewless_core::{Error, Kind, Read, Result, Type};
 
 use super::budget::Metered;
+use super::errors::{in_table, unpublished};
 use super::recent::Recent;
 use super::tree::Tree;
-use super::{Head, Progress, View, name, unpublished};
+use super::{Head, Progress, View};
 use crate::rules::{Question, Row, check_not_ahead};
 
 /// One plan's lookups, bound to the generations that it last saw. Reused between requests.
@@ -52,7 +53,8 @@ impl Reader {
         let mut arrival = i64::MIN;
         for (index, lookup) in plan.lookups.iter().enumerate() {
             let head = view.head(&lookup.table)?.ok_or_else(|| unpublished(&lookup.table))?;
-            let progress = Progress::decode(head).map_err(|error| name(&lookup.table, error))?;
+            let progress =
+                Progress::decode(head).map_err(|error| in_table(&lookup.table, error))?;
             arrival = arrival.max(progress.arrival);
             match self.bindings.get_mut(index) {
                 Some(binding) if binding.generation == progress.generation => {}
@@ -95,7 +97,7 @@ impl Reader {
             if let Err(error) = answer()
                 && !view.is_waiting()
             {
-                return Err(name(&lookup.table, error).in_row(read.row(index)));
+                return Err(in_table(&lookup.table, error).in_row(read.row(index)));
             }
             read.check_size(index, 0)?;
         }
@@ -108,7 +110,7 @@ impl Binding {
     #[cold]
     fn new(plan: &Plan, lookup: &Lookup, head: &[u8]) -> Result<Binding> {
         let Head { progress, layout } =
-            Head::decode(head).map_err(|error| name(&lookup.table, error))?;
+            Head::decode(head).map_err(|error| in_table(&lookup.table, error))?;
         let sources = lookup.bind(&layout.shape).map_err(|how| {
             let message = format!(
                 "the online table `{}` doesn't match model `{}`: {how}",

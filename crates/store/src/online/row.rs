@@ -1,9 +1,10 @@
 //! A row as bytes: time, known, a flag for pushed rows, a validity bit and an 8-byte cell for each
 //! column, then the strings and lists that cells point to. Any column is read without the others.
 
+use skewless_core::bytes::{from_word, word};
 use skewless_core::{Column, Result, Type, Value};
 
-use super::damaged;
+use super::errors::damaged;
 use crate::history::HistoryRow;
 use crate::rules::Row;
 
@@ -43,26 +44,6 @@ fn encode_item(item: Value<'_>, out: &mut Vec<u8>) {
     out.push((!item.is_null()).into());
     out.extend(word(item).unwrap_or(text.len() as u64).to_le_bytes());
     out.extend_from_slice(text.as_bytes());
-}
-
-fn word(value: Value<'_>) -> Option<u64> {
-    match value {
-        Value::Null => Some(0),
-        Value::Bool(x) => Some(x.into()),
-        Value::Int(x) | Value::Timestamp(x) => Some(x as u64),
-        Value::Float(x) => Some(x.to_bits()),
-        Value::String(_) | Value::List(_) => None,
-    }
-}
-
-#[inline]
-fn number(word: u64, ty: Type) -> Value<'static> {
-    match ty {
-        Type::Bool => Value::Bool(word == 1),
-        Type::Float => Value::Float(f64::from_bits(word)),
-        Type::Timestamp => Value::Timestamp(word as i64),
-        _ => Value::Int(word as i64),
-    }
 }
 
 #[inline]
@@ -133,7 +114,7 @@ impl<'a> Row<'a> for StoredRow<'a> {
         match self.types[column] {
             _ if self.is_null(column) => Ok(Value::Null),
             Type::String => string(self.tail(column)?),
-            ty => Ok(number(self.cell(column), ty)),
+            ty => Ok(from_word(self.cell(column), ty)),
         }
     }
 
@@ -151,7 +132,7 @@ impl<'a> Row<'a> for StoredRow<'a> {
                 items.push(match ty {
                     _ if valid == 0 => Value::Null,
                     Type::String => string(rest.split_off(..word as usize).ok_or_else(damaged)?)?,
-                    _ => number(word, ty),
+                    _ => from_word(word, ty),
                 });
             }
             if rest.is_empty() { Ok(()) } else { Err(damaged()) }

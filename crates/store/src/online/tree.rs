@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use skewless_core::{Result, Type};
 
 use super::backend::{Address, Fetched, View};
-use super::damaged;
+use super::errors::damaged;
 use super::node::Node;
 use super::row::StoredRow;
 use crate::rules::{Row, Timeline, Visitor};

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, RangeInclusive};
 
 use skewless_core::{Column, Result, Value};
 
-/// One key's rows, ordered by time, then by when they were known, then as they were written.
+/// One key's rows, ordered by event time, then by when they were known, then as they were written.
 pub(crate) trait Timeline<'a> {
     type Row: Row<'a>;
 
@@ -40,7 +40,7 @@ pub(crate) trait Row<'a>: Copy {
 pub(crate) struct Span<'s> {
     pub least_known: i64,
     pub greatest_known: i64,
-    /// As [`super::Summariser`] wrote it.
+    /// As a `Summariser` wrote it.
     pub summary: &'s [u8],
 }
 

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 
 use skewless_core::Kind;
-use skewless_store::online::Shared;
+use skewless_store::online::RedisStore;
 use skewless_testkit::{Cluster, Options, Redis};
 
 use crate::faults::assert_counts;
@@ -103,12 +103,12 @@ fn a_bad_url_or_namespace_is_refused_without_the_password() {
         "secret",
     ];
     for url in urls {
-        let error = Shared::new(url, "travel").err().unwrap();
+        let error = RedisStore::new(url, "travel").err().unwrap();
         assert_eq!(error.kind(), Kind::Definition);
         assert!(!error.to_string().contains("secret"), "{error}");
     }
     for namespace in ["", "a:b", "{a}"] {
-        let error = Shared::new("redis://127.0.0.1:1", namespace).err().unwrap();
+        let error = RedisStore::new("redis://127.0.0.1:1", namespace).err().unwrap();
         assert_eq!(error.message(), format!("`{namespace}` can't be a namespace"));
     }
 }

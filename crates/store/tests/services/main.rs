@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use skewless_core::plan::Plan;
 use skewless_core::{Read, Result, Type, time};
-use skewless_store::online::{Answered, Backend, Session, Shared};
+use skewless_store::online::{Answered, Backend, RedisStore, Remote as _, Session, block_on};
 
 use suite::Store;
 use suite::conformance::KEYS;
@@ -20,18 +20,18 @@ use suite::table::{Table, at, window};
 pub struct Remote {
     url: String,
     namespace: String,
-    shared: Arc<Shared>,
+    shared: Arc<RedisStore>,
     session: Session,
 }
 
 impl Remote {
     fn new(url: &str, namespace: &str) -> Remote {
-        let (shared, session) = (Shared::new(url, namespace).unwrap(), Session::default());
+        let (shared, session) = (RedisStore::new(url, namespace).unwrap(), Session::default());
         Remote { url: url.into(), namespace: namespace.into(), shared, session }
     }
 
     fn ping(&self) -> Result<()> {
-        self.shared.block_on(self.shared.ping())
+        block_on(self.shared.ping())
     }
 
     /// How many rows each key has in [`counted`].
@@ -49,15 +49,15 @@ fn counted() -> Table {
 }
 
 async fn request(
-    shared: &Shared,
+    shared: &RedisStore,
     session: &mut Session,
     plan: &Plan,
     reads: &mut [Read],
 ) -> Result<()> {
     session.reset();
     loop {
-        shared.begin(session, plan, time::now()).await?;
-        if shared.answer(session, plan, reads).await? == Answered::Done {
+        session.begin(shared, plan, time::now()).await?;
+        if session.answer(shared, plan, reads).await? == Answered::Done {
             return Ok(());
         }
     }
@@ -73,7 +73,7 @@ impl Store for Remote {
     }
 
     fn answer(&mut self, plan: &Plan, reads: &mut [Read]) -> Result<()> {
-        self.shared.block_on(request(&self.shared, &mut self.session, plan, reads))
+        block_on(request(&self.shared, &mut self.session, plan, reads))
     }
 }
 

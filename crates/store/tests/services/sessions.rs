@@ -1,7 +1,7 @@
 //! Round trips, restarts and runtimes.
 
 use skewless_core::{Read, Type, Value};
-use skewless_store::online::{Answered, Session};
+use skewless_store::online::{Answered, Session, block_on};
 use skewless_testkit::Redis;
 
 use crate::faults::published;
@@ -74,10 +74,10 @@ fn a_batch_too_large_for_one_round_trip_is_answered_whole() {
 /// Begins with the clock at zero, lets `meanwhile` happen, and answers. Returns "now" too.
 fn attempt(store: &mut Remote, meanwhile: impl FnOnce()) -> (i64, Answered) {
     let (table, Remote { shared, session, .. }) = (counted(), store);
-    let now = shared.block_on(shared.begin(session, &table.plan, at(0))).unwrap();
+    let now = block_on(session.begin(&**shared, &table.plan, at(0))).unwrap();
     meanwhile();
     let mut reads = [table.read(&[(ints([1]), now)])];
-    (now, shared.block_on(shared.answer(session, &table.plan, &mut reads)).unwrap())
+    (now, block_on(session.answer(&**shared, &table.plan, &mut reads)).unwrap())
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_publish_restarts_a_request_even_if_its_wave_has_no_keys() {
     publish();
     let (Remote { shared, session, .. }, mut reads) = (&mut store, [table.read(&[])]);
     assert_eq!(
-        shared.block_on(shared.answer(session, &table.plan, &mut reads)).unwrap(),
+        block_on(session.answer(&**shared, &table.plan, &mut reads)).unwrap(),
         Answered::Restart
     );
 }

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use skewless_core::Result;
 use skewless_io::storage::{Revision, read_revision, write_if};
 
-use crate::log::identity::unique;
+use crate::backoff::Backoff;
+use crate::unique::unique;
 
 const BEAT: Duration = Duration::from_secs(2);
 const SILENCE: Duration = Duration::from_secs(10);
@@ -65,11 +66,10 @@ pub(super) fn outlast(path: &Path, holder: u64) -> Result<()> {
 }
 
 fn wait_while(path: &Path, is_in_the_way: impl Fn(u64) -> bool) -> Result<State> {
-    let (mut state, mut heard, mut pause) =
-        (read(path)?, Instant::now(), Duration::from_millis(10));
+    let (mut state, mut heard) = (read(path)?, Instant::now());
+    let mut backoff = Backoff::new(Duration::from_millis(10), BEAT / 8);
     while is_in_the_way(state.holder) && heard.elapsed() < SILENCE {
-        thread::sleep(pause.mul_f64(0.5 + fastrand::f64()));
-        pause = (2 * pause).min(BEAT / 8);
+        thread::sleep(backoff.pause());
         let before = std::mem::replace(&mut state, read(path)?);
         if before.revision != state.revision {
             heard = Instant::now();

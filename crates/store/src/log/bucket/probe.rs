@@ -8,7 +8,7 @@ use skewless_core::fork::PerProcess;
 use skewless_core::{Error, Kind, Result};
 use skewless_io::storage::{remove, write_if};
 
-use crate::log::identity::unique;
+use crate::unique::unique;
 
 /// Tries the store, once in a process, before anything is entrusted to it.
 pub(super) fn check_conditions(history: &Path) -> Result<()> {

@@ -7,8 +7,8 @@ use skewless_io::storage::{read_revision, remove_all, write_if};
 use super::manifest::Manifest;
 use super::{Bucket, Seen};
 use crate::log::compact::runs_to_merge;
-use crate::log::identity::unique;
 use crate::log::piece::{Piece, Tag};
+use crate::unique::unique;
 
 /// How long, in microseconds, a compaction is left to the process that began it. After that others
 /// may try too, and the first to finish wins.

@@ -9,14 +9,22 @@ use skewless_core::{Error, Kind, Result};
 use super::lease::{self, Lease};
 use super::manifest::Manifest;
 use super::{Bucket, Seen, probe};
-use crate::log::Turn;
-use crate::log::identity::unique;
 use crate::log::piece::{Segment, Tag};
+use crate::unique::unique;
 
 /// After an upload this long, so many pushes may have passed that it is best to look first.
 const SLOW: Duration = Duration::from_millis(500);
 const IN_DOUBT: &str =
     "the push may or may not have been kept; with an `id` in the table, it is safe to send again";
+
+/// How a writer treats other processes on an object store. In a folder, they always wait.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Turn {
+    /// It takes its chance, which costs least.
+    Racing,
+    /// It asks them to wait. They do, unless it falls silent.
+    Alone,
+}
 
 pub(in crate::log) struct Writing<'a> {
     bucket: &'a Bucket,

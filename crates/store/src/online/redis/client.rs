@@ -12,14 +12,15 @@ use skewless_core::Result;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::TIMEOUT;
 use super::links::{Failure, Links, lock};
 use super::names::Key;
 use super::settings::Settings;
 use super::topology::{Endpoint, Topology};
+use crate::backoff::Backoff;
+use crate::online::remote::TIMEOUT;
 
 /// Leaves time to report a failure within `TIMEOUT`.
-const PATIENCE: Duration = TIMEOUT.saturating_sub(Duration::from_millis(200));
+const TIME_TO_ANSWER: Duration = TIMEOUT.saturating_sub(Duration::from_millis(200));
 /// A write is given a further second for this many bytes.
 const BYTES_A_SECOND: f64 = 1e6;
 
@@ -87,19 +88,20 @@ impl Client {
     }
 
     pub async fn read(&self, batch: &Batch) -> Result<Vec<Value>> {
-        self.send(batch, Instant::now() + PATIENCE).await
+        self.send(batch, Instant::now() + TIME_TO_ANSWER).await
     }
 
     pub async fn write(&self, batch: &Batch) -> Result<Vec<Value>> {
         let transfer = Duration::from_secs_f64(batch.bytes() as f64 / BYTES_A_SECOND);
-        self.send(batch, Instant::now() + PATIENCE + transfer).await
+        self.send(batch, Instant::now() + TIME_TO_ANSWER + transfer).await
     }
 
     async fn send(&self, batch: &Batch, deadline: Instant) -> Result<Vec<Value>> {
         if batch.slots.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut pause, mut has_reconnected) = (Duration::ZERO, false);
+        let mut backoff = Backoff::new(Duration::from_millis(2), TIME_TO_ANSWER);
+        let mut has_reconnected = false;
         let (node, error) = loop {
             let topology = lock(&self.topology).clone();
             let Failure { node, error } = match self.attempt(&topology, batch, deadline).await {
@@ -107,6 +109,7 @@ impl Client {
                 Err(failure) => failure,
             };
             self.forget(&topology);
+            let pause = backoff.pause();
             match error.code() {
                 _ if Instant::now() + pause >= deadline => break (node, error),
                 Some("MOVED" | "ASK" | "TRYAGAIN") => sleep(pause).await,
@@ -117,7 +120,6 @@ impl Client {
                 _ => break (node, error),
             }
             has_reconnected |= !error.is_cluster_error();
-            pause = 2 * pause + Duration::from_millis(2);
         };
         Err(self.links.settings.failed(error).context(format!("the online store at {node} failed")))
     }
@@ -238,7 +240,9 @@ fn accept(node: &Endpoint, reply: Value) -> Result<Value, Failure> {
 /// The items of a reply that lists strings. An absent one is `None`.
 pub(super) fn strings(reply: Option<Value>) -> impl Iterator<Item = Option<Vec<u8>>> {
     let items = reply.and_then(|reply| reply.into_sequence().ok()).unwrap_or_default();
-    items
-        .into_iter()
-        .map(|item| if let Value::BulkString(bytes) = item { Some(bytes) } else { None })
+    items.into_iter().map(string)
+}
+
+pub(super) fn string(reply: Value) -> Option<Vec<u8>> {
+    if let Value::BulkString(bytes) = reply { Some(bytes) } else { None }
 }

@@ -4,41 +4,20 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use redis::Value;
 use skewless_core::{Error, Kind, Result};
 
-use super::Shared;
 use super::client::Batch;
 use super::names::{self, Key, LAYOUT, MARKER, OWNER, PROGRESS, STAGING, STEP};
-use super::nodes::Nodes;
-use super::write::{State, unique};
-use crate::online::backend::check_unchanged;
-use crate::online::{Address, Changes, Commit, Progress, damaged, name, unpublished};
+use super::read::NodeFetch;
+use super::store::{HeadFields, Marker, RedisStore};
+use crate::online::errors::{check_unchanged, in_table, unpublished};
+use crate::online::{Address, Changes, Commit, Nodes, Progress};
+use crate::unique::unique;
 
 const SCRIPT: &str = include_str!("commit.lua");
 /// How long a reader that holds an old root can still go down from it.
 const GRACE_SECONDS: u64 = 10;
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Marker {
-    /// The last push that changed the shard.
-    pushes: u64,
-    /// A number unique to the last step that did, or zero.
-    step: u64,
-}
-
-impl Marker {
-    pub fn encode(self) -> Vec<u8> {
-        [self.pushes, self.step].map(u64::to_le_bytes).concat()
-    }
-
-    fn decode(bytes: &[u8]) -> Result<Marker> {
-        let [pushes, step] =
-            bytes.as_chunks().0.first_chunk().ok_or_else(damaged)?.map(u64::from_le_bytes);
-        Ok(Marker { pushes, step })
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
@@ -84,27 +63,27 @@ struct Write<'a> {
     keys: Vec<(&'a [u8], Changes)>,
 }
 
-impl Shared {
+impl RedisStore {
     pub(super) fn apply(&self, commit: &Commit<'_>) -> Result<()> {
         let (table, next, step) = (commit.table, commit.head.progress, Step::of(commit));
-        let state = self.state(table)?;
-        if state.progress.is_empty() && commit.expected.is_some() {
+        let held = self.head_fields(table)?;
+        if held.progress.is_empty() && commit.expected.is_some() {
             return Err(unpublished(table));
         }
-        check_unchanged(table, state.progress()?, commit.expected)?;
+        check_unchanged(table, held.progress()?, commit.expected)?;
         let (head, shards) = (self.names(table).head(), self.names(table).shards(next.generation));
-        let mut last = Write::to_head(&head, &state);
+        let mut last = Write::to_head(&head, &held);
         last.fields.push((PROGRESS, next.encode()));
         if step == Step::Switch {
-            check_unchanged(table, state.is_staging(next.generation), true)?;
+            check_unchanged(table, held.is_staging(next.generation), true)?;
             self.check_whole(table, &shards)?;
             let layout = commit.head.encode().split_off(Progress::BYTES);
-            last.expected.push((STAGING, state.staging.clone()));
+            last.expected.push((STAGING, held.staging.clone()));
             last.fields.extend([(LAYOUT, layout), (STAGING, Vec::new()), (OWNER, Vec::new())]);
         }
         let mut writes = self.edit(commit, step, &shards).or_else(|error| {
             // A rival's publish frees the shards that were being read.
-            check_unchanged(table, self.state(table)?.progress()?, commit.expected)?;
+            check_unchanged(table, self.head_fields(table)?.progress()?, commit.expected)?;
             Err(error)
         })?;
         let is_push = matches!(step, Step::Push { .. });
@@ -113,7 +92,7 @@ impl Shared {
             return self.run(table, [&writes[..]]);
         }
         if is_push && commit.expected.is_some_and(|old| old.history != next.history) {
-            self.claim(table, &head, &state, next.history)?;
+            self.claim(table, &head, &held, next.history)?;
         }
         self.run(table, writes.chunks(1))?;
         self.run(table, [&[last][..]])?;
@@ -134,11 +113,11 @@ impl Shared {
     }
 
     /// Of two projects that each make a table's first push, lets only one touch its shards.
-    fn claim(&self, table: &str, head: &Key, state: &State, history: u64) -> Result<()> {
+    fn claim(&self, table: &str, head: &Key, held: &HeadFields, history: u64) -> Result<()> {
         let owner = history.to_le_bytes().to_vec();
-        check_unchanged(table, state.owner.is_empty() || state.owner == owner, true)?;
-        let mut claim = Write::to_head(head, state);
-        claim.expected.push((OWNER, state.owner.clone()));
+        check_unchanged(table, held.owner.is_empty() || held.owner == owner, true)?;
+        let mut claim = Write::to_head(head, held);
+        claim.expected.push((OWNER, held.owner.clone()));
         claim.fields.push((OWNER, owner));
         self.run(table, [&[claim][..]])
     }
@@ -150,7 +129,7 @@ impl Shared {
         step: Step,
         shards: &'a [Key],
     ) -> Result<Vec<Write<'a>>> {
-        let Commit { table, head, keys, edit, .. } = *commit;
+        let Commit { table, head, keys, .. } = *commit;
         let Progress { generation, pushes, .. } = head.progress;
         let (mut nodes, mut markers) = (Nodes::default(), BTreeMap::new());
         keys.iter().for_each(|key| nodes.want(Address { generation, key, node: 0 }));
@@ -158,8 +137,8 @@ impl Shared {
 
         let mut writes = BTreeMap::new();
         for (shard, found) in std::mem::take(&mut markers) {
-            let marker = Marker::decode(&found).map_err(|error| name(table, error))?;
-            if !step.has_reached(marker, pushes).map_err(|error| name(table, error))? {
+            let marker = Marker::decode(&found).map_err(|error| in_table(table, error))?;
+            if !step.has_reached(marker, pushes).map_err(|error| in_table(table, error))? {
                 let next = Marker { pushes: pushes.max(marker.pushes), step: unique() };
                 let (expected, fields) = (vec![(MARKER, found)], vec![(MARKER, next.encode())]);
                 writes.insert(
@@ -168,23 +147,13 @@ impl Shared {
                 );
             }
         }
-        let placed = keys.iter().map(|key| names::shard_of(key)).enumerate();
-        let mut open: Vec<_> = placed.filter(|(_, shard)| writes.contains_key(shard)).collect();
-        while !open.is_empty() {
-            let attempt = |(index, shard)| {
-                let probe = nodes.probe();
-                (index, shard, edit(index, &probe), probe.misses())
-            };
-            let attempts: Vec<_> = open.par_drain(..).map(attempt).collect();
-            for (index, shard, changes, misses) in attempts {
-                if !misses.is_empty() {
-                    nodes.want_all(misses);
-                    open.push((index, shard));
-                } else if let Some(write) = writes.get_mut(&shard) {
-                    write.keys.push((keys[index], changes.map_err(|error| name(table, error))?));
-                }
-            }
-            self.fetch_all(table, shards, &mut nodes, &mut markers)?;
+        let shard_of = |index: usize| names::shard_of(keys[index]);
+        let open = (0..keys.len()).filter(|&index| writes.contains_key(&shard_of(index))).collect();
+        let fetch_all = |nodes: &mut Nodes| self.fetch_all(table, shards, nodes, &mut markers);
+        for (index, changes) in nodes.edit(commit, open, fetch_all)? {
+            writes
+                .entry(shard_of(index))
+                .and_modify(|write| write.keys.push((keys[index], changes)));
         }
         Ok(writes.into_values().collect())
     }
@@ -197,11 +166,12 @@ impl Shared {
         nodes: &mut Nodes,
         markers: &mut BTreeMap<usize, Vec<u8>>,
     ) -> Result<()> {
+        let mut fetch = NodeFetch::default();
         while !nodes.has_all() {
             let mut batch = Batch::default();
-            nodes.ask(&mut batch, |_| shards);
+            fetch.ask(nodes, &mut batch, |_| shards);
             let keep_first = |shard, marker| _ = markers.entry(shard).or_insert(marker);
-            let received = nodes.receive(&mut self.send(&batch)?.into_iter(), keep_first);
+            let received = fetch.receive(nodes, &mut self.send(&batch)?.into_iter(), keep_first);
             received.map_err(|_| unpublished(table))?;
         }
         Ok(())
@@ -228,8 +198,8 @@ impl Shared {
 }
 
 impl<'a> Write<'a> {
-    fn to_head(key: &'a Key, state: &State) -> Write<'a> {
-        let expected = vec![(PROGRESS, state.progress.clone())];
+    fn to_head(key: &'a Key, held: &HeadFields) -> Write<'a> {
+        let expected = vec![(PROGRESS, held.progress.clone())];
         Write {
             key,
             expected,

@@ -1,92 +1,22 @@
 //! Starts, fills, scans and frees generations.
 
 use redis::Value;
-use skewless_core::{Result, time};
+use skewless_core::Result;
 
-use super::Shared;
 use super::client::{Batch, strings};
-use super::commit::Marker;
-use super::names::{self, LAYOUT, MARKER, OWNER, PROGRESS, ROOT, SHARDS, STAGING};
-use crate::online::backend::check_unchanged;
-use crate::online::{Backend, Changes, Commit, Head, Progress, damaged};
+use super::names::{self, MARKER, ROOT, SHARDS, STAGING};
+use super::store::{HeadFields, Marker, RedisStore};
+use crate::online::errors::damaged;
+use crate::online::{Backend, Changes, Commit, Head};
+use crate::unique::unique;
 
 /// Small enough that the server soon turns to its readers again.
 const FIELDS_A_COMMAND: usize = 512;
 const BYTES_A_TRIP: usize = 8 << 20;
 
-/// The fields of a table's head. An absent one is empty.
-pub(super) struct State {
-    pub progress: Vec<u8>,
-    layout: Vec<u8>,
-    pub staging: Vec<u8>,
-    pub owner: Vec<u8>,
-}
-
-impl State {
-    pub fn progress(&self) -> Result<Option<Progress>> {
-        (!self.progress.is_empty()).then(|| Progress::decode(&self.progress)).transpose()
-    }
-
-    pub fn is_staging(&self, generation: u64) -> bool {
-        self.staging == generation.to_le_bytes()
-    }
-}
-
-/// A number that is never zero, and that no other process picks, even one forked from this.
-pub(super) fn unique() -> u64 {
-    (fastrand::u64(..) ^ time::now().cast_unsigned()).max(1)
-}
-
-impl Shared {
-    pub(super) fn send(&self, batch: &Batch) -> Result<Vec<Value>> {
-        self.block_on(self.client.write(batch))
-    }
-
-    pub(super) fn state(&self, table: &str) -> Result<State> {
-        let mut batch = Batch::default();
-        batch.add("HMGET", &self.names(table).head()).arg(&[PROGRESS, LAYOUT, STAGING, OWNER]);
-        let mut fields = strings(self.send(&batch)?.pop());
-        let [progress, layout, staging, owner] =
-            [(); 4].map(|()| fields.next().flatten().unwrap_or_default());
-        Ok(State { progress, layout, staging, owner })
-    }
-
-    /// Frees the generations that are neither current nor being written.
-    pub(super) fn sweep(&self, table: &str) -> Result<()> {
-        let (names, mut listing) = (self.names(table), Batch::default());
-        for registry in names.registries() {
-            listing.add("SMEMBERS", &registry);
-        }
-        let listed = self.send(&listing)?;
-        // Read second: a generation is in the head before it is listed, and never returns to it.
-        let state = self.state(table)?;
-        let current = state.progress()?.map(|progress| progress.generation);
-        let is_dead =
-            |&generation: &u64| Some(generation) != current && !state.is_staging(generation);
-        let mut batch = Batch::default();
-        for (shard, (registry, listed)) in names.registries().zip(listed).enumerate() {
-            let generations: Vec<u64> = redis::from_redis_value(listed).map_err(|_| damaged())?;
-            for generation in generations.into_iter().filter(is_dead) {
-                batch.add("UNLINK", &names.shard(shard, generation));
-                batch.add("SREM", &registry).arg(generation);
-            }
-        }
-        self.send(&batch).map(drop)
-    }
-
-    /// Fails, and frees what was written, if another publish has begun since this one.
-    fn check_staging(&self, table: &str, generation: u64) -> Result<()> {
-        let is_staging = self.state(table)?.is_staging(generation);
-        if !is_staging {
-            self.sweep(table)?;
-        }
-        check_unchanged(table, is_staging, true)
-    }
-}
-
-impl Backend for Shared {
+impl Backend for RedisStore {
     fn head(&self, table: &str) -> Result<Option<Head>> {
-        let State { progress, layout, .. } = self.state(table)?;
+        let HeadFields { progress, layout, .. } = self.head_fields(table)?;
         (!progress.is_empty()).then(|| Head::decode(&[progress, layout].concat())).transpose()
     }
 

@@ -2,15 +2,15 @@
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
-use redis::Value;
+use rayon::prelude::*;
 use skewless_core::Result;
 use skewless_core::key::Keys;
 
-use super::client::{Batch, strings};
-use super::names::{self, Key, MARKER};
-use crate::online::{Address, Fetched, View};
+use crate::online::errors::in_table;
+use crate::online::{Address, Changes, Commit, Fetched, View};
 
 /// So that a large batch is many short round trips, each well within the timeout.
 const NODES_A_TRIP: usize = 8_192;
@@ -19,7 +19,7 @@ const BYTES_A_TRIP: usize = 8 << 20;
 const LARGE_NODE: usize = 8 << 10;
 
 #[derive(Default)]
-pub(super) struct Nodes {
+pub struct Nodes {
     entries: Vec<Entry>,
     keys: Keys,
     index: HashTable<usize>,
@@ -30,9 +30,6 @@ pub(super) struct Nodes {
     bytes: usize,
     /// The mean size of the nodes of the last round trip.
     node_bytes: Option<usize>,
-    /// The entries of the round trip under way, sorted by generation and shard.
-    asked: Vec<((u64, usize), usize)>,
-    field: Vec<u8>,
 }
 
 struct Entry {
@@ -43,14 +40,14 @@ struct Entry {
 }
 
 impl Nodes {
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.entries.clear();
         self.keys.clear();
         self.index.clear();
         (self.fetched, self.bytes) = (0, 0);
     }
 
-    pub fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         self.bytes
     }
 
@@ -68,71 +65,71 @@ impl Nodes {
         }
     }
 
-    pub fn want_all(&mut self, misses: Misses) {
+    pub(super) fn want_all(&mut self, misses: Misses) {
         for (generation, key, node) in misses {
             self.want(Address { generation, key: &key, node });
         }
     }
 
-    /// Adds a command for each shard that holds wanted nodes.
-    pub fn ask<'k>(&mut self, batch: &mut Batch, shards: impl Fn(u64) -> &'k [Key]) {
-        let (entries, keys) = (&self.entries, &self.keys);
-        let place = |entry| {
-            let Address { generation, key, .. } = address(entries, keys, entry);
-            ((generation, names::shard_of(key)), entry)
-        };
+    /// The indexes of the nodes that the next round trip should fetch.
+    pub fn due(&self) -> Range<usize> {
         let most = (BYTES_A_TRIP / self.node_bytes.unwrap_or(LARGE_NODE)).clamp(1, NODES_A_TRIP);
-        self.asked.clear();
-        self.asked.extend((self.fetched..entries.len()).take(most).map(place));
-        self.asked.sort_unstable();
-        for group in self.asked.chunk_by(|a, b| a.0 == b.0) {
-            let (generation, shard) = group[0].0;
-            let command = batch.add("HMGET", &shards(generation)[shard]).arg(MARKER);
-            for &(_, entry) in group {
-                let Address { key, node, .. } = address(entries, keys, entry);
-                command.arg(names::field(key, node, &mut self.field));
-            }
-        }
+        self.fetched..self.entries.len().min(self.fetched + most)
     }
 
-    /// Takes the replies to `ask`, and shows each shard's marker. Fails with the generation of a
-    /// shard that is gone.
-    pub fn receive(
-        &mut self,
-        replies: &mut impl Iterator<Item = Value>,
-        mut show_marker: impl FnMut(usize, Vec<u8>),
-    ) -> Result<(), u64> {
-        let (mut lost, mut received) = (None, 0);
-        for group in self.asked.chunk_by(|a, b| a.0 == b.0) {
-            let ((generation, shard), mut fields) = (group[0].0, strings(replies.next()));
-            match fields.next().flatten() {
-                Some(marker) => show_marker(shard, marker),
-                None => lost = Some(generation),
-            }
-            for (&(_, entry), bytes) in group.iter().zip(fields) {
-                received += bytes.as_ref().map_or(0, Vec::len);
-                self.entries[entry].bytes = bytes;
-            }
+    #[inline]
+    pub fn address(&self, index: usize) -> Address<'_> {
+        let Entry { generation, node, .. } = self.entries[index];
+        Address { generation, key: self.keys.get(index).unwrap_or_default(), node }
+    }
+
+    /// Takes the due nodes, in any order, each with its index. An absent one may be left out.
+    pub fn receive(&mut self, nodes: impl Iterator<Item = (usize, Option<Vec<u8>>)>) {
+        let (due, mut received) = (self.due(), 0);
+        for (index, bytes) in nodes {
+            received += bytes.as_ref().map_or(0, Vec::len);
+            self.entries[index].bytes = bytes;
         }
-        self.fetched += self.asked.len();
+        self.fetched = due.end;
         self.bytes += received;
-        self.node_bytes = (received > 0).then(|| received.div_ceil(self.asked.len()));
-        lost.map_or(Ok(()), Err)
+        self.node_bytes = (received > 0).then(|| received.div_ceil(due.len()));
     }
 
-    pub fn probe(&self) -> Probe<'_> {
+    /// Works out a commit's changes to the keys at these indexes, whose roots are here already.
+    /// Between attempts, `fetch_all` gets the nodes that they missed.
+    pub fn edit(
+        &mut self,
+        commit: &Commit<'_>,
+        mut keys: Vec<usize>,
+        mut fetch_all: impl FnMut(&mut Nodes) -> Result<()>,
+    ) -> Result<Vec<(usize, Changes)>> {
+        let (Commit { table, edit, .. }, mut edited) = (commit, Vec::with_capacity(keys.len()));
+        while !keys.is_empty() {
+            let attempt = |index| {
+                let probe = self.probe();
+                (index, edit(index, &probe), probe.misses())
+            };
+            for (index, changes, misses) in keys.par_drain(..).map(attempt).collect::<Vec<_>>() {
+                if misses.is_empty() {
+                    edited.push((index, changes.map_err(|error| in_table(table, error))?));
+                } else {
+                    self.want_all(misses);
+                    keys.push(index);
+                }
+            }
+            fetch_all(self)?;
+        }
+        Ok(edited)
+    }
+
+    pub(super) fn probe(&self) -> Probe<'_> {
         Probe { nodes: self, misses: RefCell::default() }
     }
 
     fn find(&self, wanted: Address<'_>) -> Option<usize> {
-        let is_wanted = |&entry: &usize| address(&self.entries, &self.keys, entry) == wanted;
+        let is_wanted = |&entry: &usize| self.address(entry) == wanted;
         self.index.find(self.hasher.hash_one(wanted), is_wanted).copied()
     }
-}
-
-fn address<'k>(entries: &[Entry], keys: &'k Keys, entry: usize) -> Address<'k> {
-    let Entry { generation, node, .. } = entries[entry];
-    Address { generation, key: keys.get(entry).unwrap_or_default(), node }
 }
 
 /// Addresses that own their keys.

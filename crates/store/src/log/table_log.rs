@@ -1,0 +1,224 @@
+//! Reading and appending to one table's push log, whether it is in a folder or an object store.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use skewless_core::{Batch, Field, Result};
+use skewless_io::storage::is_url;
+
+use super::bucket::{Bucket, Lease, Seen, Turn, Writing};
+use super::folder::{Folder, Held};
+use super::piece::{self, Marks, Piece, Pushes, Segment};
+
+#[derive(Clone)]
+pub struct Log(Home);
+
+#[derive(Clone)]
+enum Home {
+    Folder(Folder),
+    Bucket(Arc<Bucket>),
+}
+
+/// The pushes so far. They can be read for as long as this lives.
+pub struct Contents(Listed);
+
+enum Listed {
+    Folder(Held),
+    Bucket { bucket: Arc<Bucket>, seen: Seen },
+}
+
+/// A turn to append to a log, and to change its online table.
+///
+/// On an object store, another writer may still get in first. The append, or the commit to the
+/// online store, is then refused.
+pub struct Locked<'a> {
+    log: &'a Log,
+    pub contents: Contents,
+    writing: Option<Writing<'a>>,
+}
+
+/// Other publishes of the table wait while this lives.
+pub struct Publishing {
+    _lock: Option<File>,
+    _lease: Option<Lease>,
+}
+
+impl Log {
+    /// `history` is a folder, or the URL of a prefix in an object store.
+    pub fn new(history: &Path, table: &str) -> Log {
+        Log(match is_url(history) {
+            true => Home::Bucket(Arc::new(Bucket::new(history, table))),
+            false => Home::Folder(Folder::new(history, table)),
+        })
+    }
+
+    /// The history's id, or zero if nothing was ever pushed to it.
+    pub fn history_id(&self) -> Result<u64> {
+        match &self.0 {
+            Home::Folder(folder) => folder.history_id(),
+            Home::Bucket(bucket) => bucket.history_id(),
+        }
+    }
+
+    /// For reading at length, while pushes go on.
+    pub fn contents(&self) -> Result<Contents> {
+        match &self.0 {
+            Home::Folder(folder) => Ok(Contents(Listed::Folder(folder.read()?))),
+            Home::Bucket(bucket) => Ok(Contents::of_bucket(bucket, bucket.look()?)),
+        }
+    }
+
+    pub fn lock(&self) -> Result<Locked<'_>> {
+        self.lock_for(Turn::Racing)
+    }
+
+    pub fn lock_for(&self, turn: Turn) -> Result<Locked<'_>> {
+        let (contents, writing) = match &self.0 {
+            Home::Folder(folder) => (Contents(Listed::Folder(folder.lock()?)), None),
+            Home::Bucket(bucket) => {
+                let (seen, writing) = bucket.begin_writing(turn)?;
+                (Contents::of_bucket(bucket, seen), Some(writing))
+            }
+        };
+        Ok(Locked { log: self, contents, writing })
+    }
+
+    /// Waits for any other publish of the table. Pushes aren't held up by this.
+    pub fn lock_publishing(&self) -> Result<Publishing> {
+        Ok(match &self.0 {
+            Home::Folder(folder) => {
+                Publishing { _lock: Some(folder.lock_publishing()?), _lease: None }
+            }
+            Home::Bucket(bucket) => {
+                Publishing { _lock: None, _lease: Some(bucket.lease_publishing()?) }
+            }
+        })
+    }
+
+    /// Merges segments into Parquet, if that is due or `now`, and if no other process is at it.
+    pub fn compact(&self, now: bool) -> Result<()> {
+        match &self.0 {
+            Home::Folder(folder) => folder.compact(now),
+            Home::Bucket(bucket) => bucket.compact(bucket.look()?, now),
+        }
+    }
+
+    /// Compacts if that is due. Having the contents already saves a request to an object store.
+    pub fn tidy(&self, contents: Contents) -> Result<()> {
+        match contents.0 {
+            Listed::Bucket { bucket, seen } => bucket.compact(seen, false),
+            Listed::Folder(reading) => {
+                drop(reading);
+                self.compact(false)
+            }
+        }
+    }
+}
+
+impl Contents {
+    fn of_bucket(bucket: &Arc<Bucket>, seen: Seen) -> Contents {
+        Contents(Listed::Bucket { bucket: bucket.clone(), seen })
+    }
+
+    fn pieces(&self) -> &[Piece] {
+        match &self.0 {
+            Listed::Folder(Held { pieces, .. }) => pieces,
+            Listed::Bucket { seen, .. } => &seen.pieces,
+        }
+    }
+
+    /// The number of the last push.
+    pub fn pushes(&self) -> u64 {
+        piece::last_push(self.pieces())
+    }
+
+    /// The files, in order. Each holds the declared columns and [`ARRIVAL`].
+    ///
+    /// In an object store, a file stays for only ten minutes once it has been merged.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.pieces().iter().map(|piece| piece.path.as_path())
+    }
+
+    pub fn marks(&self) -> Result<Marks> {
+        match &self.0 {
+            Listed::Folder(Held { pieces, .. }) => piece::last_marks(pieces),
+            Listed::Bucket { seen, .. } => Ok(seen.manifest.marks.clone()),
+        }
+    }
+
+    /// Visits the rows of the pushes after number `after`, in order, each with its arrival.
+    pub fn read(
+        &self,
+        mut after: u64,
+        fields: &[Field],
+        mut visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut pieces, last) = (Cow::Borrowed(self.pieces()), self.pushes());
+        while after < last {
+            let piece = &pieces[pieces.partition_point(|piece| piece.last <= after)];
+            match piece.open(fields) {
+                Ok(reader) => {
+                    piece::visit_pushes(reader, after + 1..=last, &mut visit)?;
+                    after = piece.last;
+                }
+                Err(error) => pieces = Cow::Owned(self.pieces_in_place_of(piece)?.ok_or(error)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// The log as it now is, if compaction has since put this piece's pushes in another.
+    fn pieces_in_place_of(&self, lost: &Piece) -> Result<Option<Vec<Piece>>> {
+        let Listed::Bucket { bucket, .. } = &self.0 else { return Ok(None) };
+        Ok(Some(bucket.look()?.pieces).filter(|pieces| {
+            piece::last_push(pieces) >= self.pushes()
+                && pieces.iter().all(|piece| piece.path != lost.path)
+        }))
+    }
+}
+
+impl Locked<'_> {
+    /// The history's id, which it gets now if it has none.
+    pub fn claim_id(&self) -> Result<u64> {
+        if self.log.history_id()? == 0 {
+            match &self.log.0 {
+                Home::Folder(folder) => folder.name_history()?,
+                Home::Bucket(bucket) => bucket.name_history()?,
+            }
+        }
+        self.log.history_id()
+    }
+
+    /// Whether the log has this many pushes. Rivals may have added to it since the turn began.
+    pub fn has_reached(&self, pushes: u64) -> Result<bool> {
+        Ok(match &self.log.0 {
+            _ if pushes <= self.contents.pushes() => true,
+            Home::Folder(_) => false,
+            Home::Bucket(bucket) => pushes <= bucket.look()?.manifest.pushes(),
+        })
+    }
+
+    /// Makes a push durable, and returns its number. `arrival` is `None` for a backfill.
+    ///
+    /// `None` means that another writer got in first, and that nothing was kept.
+    pub fn append(
+        &mut self,
+        fields: &[Field],
+        rows: &Batch,
+        arrival: Option<i64>,
+        marks: &Marks,
+    ) -> Result<Option<u64>> {
+        let segment = Segment { number: self.contents.pushes() + 1, fields, rows, arrival, marks };
+        let is_kept = match (&mut self.contents.0, &self.writing, &self.log.0) {
+            (Listed::Folder(Held { pieces, .. }), _, Home::Folder(folder)) => {
+                pieces.push(folder.append(&segment)?);
+                true
+            }
+            (Listed::Bucket { seen, .. }, Some(writing), _) => writing.append(seen, &segment)?,
+            _ => unreachable!("a turn holds the contents of its own log"),
+        };
+        Ok(is_kept.then_some(segment.number))
+    }
+}

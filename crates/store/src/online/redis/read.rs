@@ -1,0 +1,126 @@
+//! Reads heads and nodes, with one command for each shard that a round trip touches.
+
+use futures_util::future::BoxFuture;
+use redis::Value;
+use skewless_core::Result;
+
+use super::client::{Batch, string, strings};
+use super::names::{self, Key, LAYOUT, MARKER, PROGRESS};
+use super::store::RedisStore;
+use crate::online::{Address, Generation, Nodes, Remote, Reply, Scratch};
+
+/// A session's buffers, and the keys of the generations that it reads.
+#[derive(Default)]
+struct Kept {
+    batch: Batch,
+    fetch: NodeFetch,
+    tables: Vec<TableKeys>,
+}
+
+struct TableKeys {
+    table: String,
+    generation: u64,
+    head: Key,
+    shards: Vec<Key>,
+}
+
+impl Remote for RedisStore {
+    fn heads<'a>(&'a self, tables: &'a [&str]) -> BoxFuture<'a, Result<Vec<Option<Vec<u8>>>>> {
+        let mut batch = Batch::default();
+        for table in tables {
+            batch.add("HMGET", &self.names(table).head()).arg(PROGRESS).arg(LAYOUT);
+        }
+        let head = |reply| Some(strings(Some(reply)).collect::<Option<Vec<_>>>()?.concat());
+        Box::pin(async move { Ok(self.client.read(&batch).await?.into_iter().map(head).collect()) })
+    }
+
+    fn fetch<'a>(
+        &'a self,
+        generations: &'a [Generation],
+        nodes: &'a mut Nodes,
+        scratch: &'a mut Scratch,
+    ) -> BoxFuture<'a, Result<Reply>> {
+        let Kept { batch, fetch, tables } = scratch.get();
+        for Generation { table, number, .. } in generations {
+            if tables.iter().all(|keys| keys.generation != *number) {
+                let (names, generation) = (self.names(table), *number);
+                let (table, head, shards) = (table.clone(), names.head(), names.shards(generation));
+                tables.retain(|keys| keys.table != table);
+                tables.push(TableKeys { table, generation, head, shards });
+            }
+        }
+        let keys_of = |generation| {
+            let keys = tables.iter().find(|keys| keys.generation == generation);
+            keys.expect("nodes are wanted only from the generations given")
+        };
+        batch.clear();
+        fetch.ask(nodes, batch, |generation| &keys_of(generation).shards);
+        for generation in generations {
+            batch.add("HGET", &keys_of(generation.number).head).arg(PROGRESS);
+        }
+        Box::pin(async move {
+            let mut replies = self.client.read(batch).await?.into_iter();
+            Ok(match fetch.receive(nodes, &mut replies, |_, _| {}) {
+                Ok(()) => Reply::Heads(replies.map(string).collect()),
+                Err(generation) => Reply::Gone(generation),
+            })
+        })
+    }
+
+    fn ping(&self) -> BoxFuture<'_, Result<()>> {
+        // A node answers PING even while its cluster is down.
+        let mut batch = Batch::default();
+        for key in self.names("").registries() {
+            batch.add("EXISTS", &key);
+        }
+        Box::pin(async move { self.client.read(&batch).await.map(drop) })
+    }
+}
+
+/// The nodes' part in one round trip.
+#[derive(Default)]
+pub(super) struct NodeFetch {
+    /// Each node's generation and shard, and its index. Sorted.
+    asked: Vec<((u64, usize), usize)>,
+    field: Vec<u8>,
+}
+
+impl NodeFetch {
+    /// Adds a command for each shard that holds due nodes.
+    pub fn ask<'k>(&mut self, nodes: &Nodes, batch: &mut Batch, shards: impl Fn(u64) -> &'k [Key]) {
+        self.asked.clear();
+        self.asked.extend(nodes.due().map(|index| {
+            let Address { generation, key, .. } = nodes.address(index);
+            ((generation, names::shard_of(key)), index)
+        }));
+        self.asked.sort_unstable();
+        for group in self.asked.chunk_by(|a, b| a.0 == b.0) {
+            let (generation, shard) = group[0].0;
+            let command = batch.add("HMGET", &shards(generation)[shard]).arg(MARKER);
+            for &(_, index) in group {
+                let Address { key, node, .. } = nodes.address(index);
+                command.arg(names::field(key, node, &mut self.field));
+            }
+        }
+    }
+
+    /// Takes the replies to `ask`, and shows each shard's marker. Fails with the generation of a
+    /// shard that is gone.
+    pub fn receive(
+        &self,
+        nodes: &mut Nodes,
+        replies: &mut impl Iterator<Item = Value>,
+        mut show_marker: impl FnMut(usize, Vec<u8>),
+    ) -> Result<(), u64> {
+        let mut gone = None;
+        nodes.receive(self.asked.chunk_by(|a, b| a.0 == b.0).flat_map(|group| {
+            let ((generation, shard), mut fields) = (group[0].0, strings(replies.next()));
+            match fields.next().flatten() {
+                Some(marker) => show_marker(shard, marker),
+                None => gone = Some(generation),
+            }
+            group.iter().map(|(_, index)| *index).zip(fields)
+        }));
+        gone.map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,118 @@
+//! A namespace in Redis, and the records there that every write consults: heads and shards' markers.
+
+use std::sync::Arc;
+
+use redis::Value;
+use skewless_core::{Error, Result};
+
+use super::client::{Batch, Client, strings};
+use super::names::{LAYOUT, Names, OWNER, PROGRESS, STAGING};
+use super::settings::Settings;
+use crate::online::errors::{check_unchanged, damaged};
+use crate::online::{Progress, block_on};
+
+pub struct RedisStore {
+    pub(super) client: Client,
+    namespace: String,
+}
+
+impl RedisStore {
+    /// Checks the settings. It connects only when it is used.
+    pub fn new(url: &str, namespace: &str) -> Result<Arc<RedisStore>> {
+        let is_plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        if namespace.is_empty() || !namespace.chars().all(is_plain) {
+            return Err(Error::definition(format!("`{namespace}` can't be a namespace"))
+                .hint("use letters, digits, `_`, `-` and `.`"));
+        }
+        let client = Client::new(Settings::parse(url)?);
+        Ok(Arc::new(RedisStore { client, namespace: namespace.to_owned() }))
+    }
+
+    pub(super) fn names<'a>(&'a self, table: &'a str) -> Names<'a> {
+        Names { namespace: &self.namespace, table }
+    }
+
+    pub(super) fn send(&self, batch: &Batch) -> Result<Vec<Value>> {
+        block_on(self.client.write(batch))
+    }
+
+    pub(super) fn head_fields(&self, table: &str) -> Result<HeadFields> {
+        let mut batch = Batch::default();
+        batch.add("HMGET", &self.names(table).head()).arg(&[PROGRESS, LAYOUT, STAGING, OWNER]);
+        let mut fields = strings(self.send(&batch)?.pop());
+        let [progress, layout, staging, owner] =
+            [(); 4].map(|()| fields.next().flatten().unwrap_or_default());
+        Ok(HeadFields { progress, layout, staging, owner })
+    }
+
+    /// Frees the generations that are neither current nor being written.
+    pub(super) fn sweep(&self, table: &str) -> Result<()> {
+        let (names, mut listing) = (self.names(table), Batch::default());
+        for registry in names.registries() {
+            listing.add("SMEMBERS", &registry);
+        }
+        let listed = self.send(&listing)?;
+        // Read second: a generation is in the head before it is listed, and never returns to it.
+        let found = self.head_fields(table)?;
+        let current = found.progress()?.map(|progress| progress.generation);
+        let is_dead =
+            |&generation: &u64| Some(generation) != current && !found.is_staging(generation);
+        let mut batch = Batch::default();
+        for (shard, (registry, listed)) in names.registries().zip(listed).enumerate() {
+            let generations: Vec<u64> = redis::from_redis_value(listed).map_err(|_| damaged())?;
+            for generation in generations.into_iter().filter(is_dead) {
+                batch.add("UNLINK", &names.shard(shard, generation));
+                batch.add("SREM", &registry).arg(generation);
+            }
+        }
+        self.send(&batch).map(drop)
+    }
+
+    /// Fails, and frees what was written, if another publish has begun since this one.
+    pub(super) fn check_staging(&self, table: &str, generation: u64) -> Result<()> {
+        let is_staging = self.head_fields(table)?.is_staging(generation);
+        if !is_staging {
+            self.sweep(table)?;
+        }
+        check_unchanged(table, is_staging, true)
+    }
+}
+
+/// The fields of a table's head. An absent one is empty.
+pub(super) struct HeadFields {
+    pub progress: Vec<u8>,
+    pub layout: Vec<u8>,
+    pub staging: Vec<u8>,
+    pub owner: Vec<u8>,
+}
+
+impl HeadFields {
+    pub fn progress(&self) -> Result<Option<Progress>> {
+        (!self.progress.is_empty()).then(|| Progress::decode(&self.progress)).transpose()
+    }
+
+    pub fn is_staging(&self, generation: u64) -> bool {
+        self.staging == generation.to_le_bytes()
+    }
+}
+
+/// What a shard says of itself.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Marker {
+    /// The last push that changed the shard.
+    pub pushes: u64,
+    /// A number unique to the last step that did, or zero.
+    pub step: u64,
+}
+
+impl Marker {
+    pub fn encode(self) -> Vec<u8> {
+        [self.pushes, self.step].map(u64::to_le_bytes).concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Marker> {
+        let [pushes, step] =
+            bytes.as_chunks().0.first_chunk().ok_or_else(damaged)?.map(u64::from_le_bytes);
+        Ok(Marker { pushes, step })
+    }
+}

@@ -1,0 +1,196 @@
+//! Answers a request's reads. Heads are remembered, and checked in the round trip that brings the rows.
+
+use skewless_core::plan::Plan;
+use skewless_core::{Read, Result};
+
+use super::{Generation, Nodes, Remote, Reply, Scratch};
+use crate::online::{Address, Fetched, Progress, Reader, View, unpublished};
+
+/// A wave may always fetch this much. Nodes hold more than is read of them, and a wave that is
+/// cut short fetches them again.
+const FETCHED_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Answered {
+    Done,
+    /// Call `begin` again, and run the request from its start.
+    Restart,
+}
+
+/// The state of one request at a time, always of the same plan and store. Reuse it: a new one
+/// costs a round trip.
+#[derive(Default)]
+pub struct Session {
+    reader: Reader,
+    heads: Heads,
+    nodes: Nodes,
+    scratch: Scratch,
+    now: i64,
+    reads_now: bool,
+    /// Whether this request has restarted for a push.
+    has_caught_up: bool,
+}
+
+/// The plan's tables that were published when they were last asked for.
+#[derive(Default)]
+struct Heads(Vec<Generation>);
+
+impl Session {
+    /// Starts a new request.
+    pub fn reset(&mut self) {
+        (self.reads_now, self.has_caught_up) = (false, false);
+    }
+
+    /// See [`Reader::set_budget`].
+    pub fn set_budget(&mut self, nodes: Option<usize>) {
+        self.reader.set_budget(nodes);
+    }
+
+    /// Says that this request uses the "now" of `begin`, which must not be before a visible push.
+    pub fn set_reads_now(&mut self, reads_now: bool) {
+        self.reads_now = reads_now;
+    }
+
+    /// A table's progress, as of just after its rows were last read.
+    pub fn seen(&self, table: &str) -> Option<Progress> {
+        Progress::decode(&self.heads.get(table)?.head).ok()
+    }
+
+    /// Answers the reads that have all their nodes, up to the first that doesn't, and returns how
+    /// many. It goes on past that one, to want what the others miss.
+    fn answer_fetched(&mut self, plan: &Plan, reads: &mut [Read]) -> Result<usize> {
+        let (probe, mut done) = (self.nodes.probe(), 0);
+        for read in reads {
+            self.reader.answer(plan, &probe, read)?;
+            done += usize::from(!probe.is_waiting());
+        }
+        let misses = probe.misses();
+        self.nodes.want_all(misses);
+        Ok(done)
+    }
+
+    /// Checks that the plan's tables are published, and as it expects them.
+    ///
+    /// Returns the request's "now": the clock, unless a push that it has seen arrived later.
+    pub async fn begin(&mut self, store: &dyn Remote, plan: &Plan, clock: i64) -> Result<i64> {
+        self.now = match self.reader.begin(plan, &self.heads, clock) {
+            Ok(now) => now,
+            Err(_) => {
+                self.heads = Heads::read(store, plan).await?;
+                self.reader.begin(plan, &self.heads, clock)?
+            }
+        };
+        Ok(self.now)
+    }
+
+    /// Answers one wave's reads, after `begin` has succeeded.
+    pub async fn answer(
+        &mut self,
+        store: &dyn Remote,
+        plan: &Plan,
+        reads: &mut [Read],
+    ) -> Result<Answered> {
+        self.nodes.clear();
+        for read in &*reads {
+            let Some(generation) = self.heads.get(&plan.lookups[read.lookup].table) else {
+                return Ok(Answered::Restart);
+            };
+            for key in read.keys.iter().flatten() {
+                self.nodes.want(Address { generation: generation.number, key, node: 0 });
+            }
+        }
+        let tables = self
+            .heads
+            .put_first(|table| reads.iter().any(|read| plan.lookups[read.lookup].table == table));
+        let mut done = 0;
+        while done < reads.len() {
+            let Session { heads, nodes, scratch, .. } = self;
+            let answered = match store.fetch(&heads.0[..tables], nodes, scratch).await? {
+                Reply::Heads(latest) => self.update_heads(latest),
+                Reply::Gone(generation) => self.after_loss(store, plan, generation).await?,
+            };
+            if answered == Answered::Restart {
+                return Ok(answered);
+            }
+            reads[done].allowance.at_least(FETCHED_BYTES).check(self.nodes.bytes())?;
+            if self.nodes.has_all() {
+                done += self.answer_fetched(plan, &mut reads[done..])?;
+            }
+        }
+        Ok(Answered::Done)
+    }
+
+    /// Takes the heads that came with some nodes, and says whether the request can go on.
+    fn update_heads(&mut self, latest: Vec<Option<Vec<u8>>>) -> Answered {
+        let mut arrival = i64::MIN;
+        for (generation, latest) in self.heads.0.iter_mut().zip(latest) {
+            if let Some(bytes) = latest
+                && let Ok(progress) = Progress::decode(&bytes)
+                && progress.generation == generation.number
+            {
+                generation.head[..Progress::BYTES].copy_from_slice(&bytes[..Progress::BYTES]);
+                arrival = arrival.max(progress.arrival);
+            } else {
+                // `begin` fetches them again, and has the error for one that is gone or damaged.
+                self.heads.0.clear();
+                return Answered::Restart;
+            }
+        }
+        if self.reads_now && arrival > self.now && !self.has_caught_up {
+            self.has_caught_up = true;
+            return Answered::Restart;
+        }
+        Answered::Done
+    }
+
+    /// A publish frees a generation only after its switch, so a head read now tells whether this
+    /// one was replaced or lost.
+    async fn after_loss(&mut self, store: &dyn Remote, plan: &Plan, gone: u64) -> Result<Answered> {
+        let generation = self.heads.0.iter().find(|generation| generation.number == gone);
+        let table = generation.expect("only generations that `begin` saw are read").table.clone();
+        self.heads = Heads::read(store, plan).await?;
+        match self.heads.get(&table) {
+            Some(current) if current.number != gone => Ok(Answered::Restart),
+            _ => Err(unpublished(&table)),
+        }
+    }
+}
+
+impl Heads {
+    async fn read(store: &dyn Remote, plan: &Plan) -> Result<Heads> {
+        let tables: Vec<&str> = plan.tables().into_iter().collect();
+        let generation = |(table, head): (&&str, Option<Vec<u8>>)| {
+            // The reader refuses a damaged head before its generation is used.
+            let number = Progress::decode(head.as_ref()?).map_or(0, |progress| progress.generation);
+            Some(Generation { table: table.to_string(), number, head: head? })
+        };
+        Ok(Heads(tables.iter().zip(store.heads(&tables).await?).filter_map(generation).collect()))
+    }
+
+    fn get(&self, table: &str) -> Option<&Generation> {
+        self.0.iter().find(|generation| generation.table == table)
+    }
+
+    /// Moves the picked tables to the front, and returns how many they are.
+    fn put_first(&mut self, is_picked: impl Fn(&str) -> bool) -> usize {
+        let mut picked = 0;
+        for index in 0..self.0.len() {
+            if is_picked(&self.0[index].table) {
+                self.0.swap(picked, index);
+                picked += 1;
+            }
+        }
+        picked
+    }
+}
+
+impl View for Heads {
+    fn head(&self, table: &str) -> Result<Option<&[u8]>> {
+        Ok(self.get(table).map(|generation| &generation.head[..]))
+    }
+
+    fn node(&self, _: Address<'_>) -> Result<Fetched<'_>> {
+        Ok(Fetched::Pending)
+    }
+}
