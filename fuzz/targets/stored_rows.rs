@@ -143,7 +143,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let writer = Writer { backend: &memory, table: "t" };
     let Ok(Some(head)) = memory.head("t") else { return };
     // A push is refused before this if the head's shape isn't its table's.
-    if head.layout.shape == *PLAN.lookups[0].shape {
+    if head.metadata.shape == *PLAN.lookups[0].shape {
         let pushed = writer.commit(None, head, &history([3, 58, 99].into_iter()));
         pushed
             .and_then(|head| {

@@ -22,7 +22,7 @@ pub(crate) fn raise(error: Error) -> PyErr {
         Kind::Input | Kind::TooLarge | Kind::Unsupported => "InputError",
         Kind::NotFound => "NotFoundError",
         Kind::Compute | Kind::Timeout => "ComputeError",
-        Kind::Unavailable => "StoreError",
+        Kind::Unavailable | Kind::Conflict => "StoreError",
         Kind::Bundle => "BundleError",
         Kind::Io => "FileError",
         _ => "SkewlessError",

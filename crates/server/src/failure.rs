@@ -77,7 +77,7 @@ impl From<Error> for Failure {
             Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Kind::Unsupported => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Kind::Compute | Kind::Timeout | Kind::Definition => StatusCode::UNPROCESSABLE_ENTITY,
-            Kind::Unavailable | Kind::Io => StatusCode::SERVICE_UNAVAILABLE,
+            Kind::Unavailable | Kind::Conflict | Kind::Io => StatusCode::SERVICE_UNAVAILABLE,
             _ => {
                 tracing::error!("{error}");
                 StatusCode::INTERNAL_SERVER_ERROR

@@ -92,7 +92,7 @@ impl Service {
             });
             let online = head.as_ref().and_then(Option::as_ref);
             let timed =
-                online.filter(|head| head.layout.shape.time.is_some() && !head.progress.is_empty);
+                online.filter(|head| head.metadata.shape.time.is_some() && !head.state.is_empty);
             let defined_ttl =
                 registry.definitions.tables.get(name).and_then(|table| table.ttl).map(|ttl| ttl.0);
             let served_ttl = looked_up
@@ -104,11 +104,11 @@ impl Service {
                 name: name.clone(),
                 is_published: head.as_ref().map(Option::is_some),
                 published_at: online
-                    .and_then(|head| self.published_at(name, head.progress.generation))
+                    .and_then(|head| self.published_at(name, head.state.generation))
                     .map(seconds),
                 newest: online.and_then(Head::newest).map(seconds),
                 last_push_at: timed
-                    .map(|head| head.progress.arrival)
+                    .map(|head| head.state.arrival)
                     .filter(|arrival| *arrival > 0)
                     .map(seconds),
                 ttl: served_ttl.or(defined_ttl).map(seconds),

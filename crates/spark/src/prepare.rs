@@ -14,7 +14,7 @@ use skewless_model::Bundle;
 use skewless_offline::dataset::Scale;
 use skewless_offline::{Loader, OfflineStore};
 use skewless_registry::Registry;
-use skewless_store::log::Contents;
+use skewless_store::push_log::Contents;
 
 use crate::job::{LocalFile, Packed, PackedModel, PackedTable, RELEASE};
 use crate::wire::{self, Blob};

@@ -9,7 +9,7 @@ use skewless_core::key::Keys;
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, format};
 use skewless_io::storage::is_url;
 use skewless_io::{Chunk, Columns, Part, RecordBatch, Rows, natural_type};
-use skewless_store::log::ARRIVAL;
+use skewless_store::push_log::ARRIVAL;
 use skewless_store::stamps;
 
 use crate::job::{Job, LocalFile};

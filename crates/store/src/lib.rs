@@ -2,11 +2,13 @@
 
 mod backoff;
 mod history;
-pub mod log;
 pub mod online;
+pub mod push_log;
 mod rules;
 mod store;
 mod unique;
 
-pub use history::{Deferred, Gathered, Gatherer, History, KNOWN, Room, TableRows, daily, stamps};
+pub use history::{
+    Deferred, Gathered, Gatherer, History, KNOWN, MemoryBudget, TableRows, daily, stamps,
+};
 pub use store::{Connection, Reading, Store};

@@ -9,7 +9,7 @@ use skewless_core::plan::Plan;
 use skewless_core::{Read, Result};
 
 use crate::online::{
-    Answered, Backend, Embedded, Progress, Reader, RedisStore, Remote, Session, Snapshot, View,
+    Answered, Backend, Embedded, Reader, RedisStore, Remote, Session, Snapshot, TableState, View,
     block_on,
 };
 
@@ -122,9 +122,11 @@ impl Reading<'_> {
     }
 
     /// The generation of a table that this request has read, and the last push that it holds.
-    pub fn seen(&self, table: &str) -> Option<Progress> {
+    pub fn seen(&self, table: &str) -> Option<TableState> {
         match &self.store {
-            OpenStore::Embedded(snapshot, _) => Progress::decode(snapshot.head(table).ok()??).ok(),
+            OpenStore::Embedded(snapshot, _) => {
+                TableState::decode(snapshot.head(table).ok()??).ok()
+            }
             OpenStore::Shared(_, session) => session.seen(table),
         }
     }

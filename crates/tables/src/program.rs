@@ -6,7 +6,7 @@ use skewless_core::plan::{Feature, TablePlan};
 use skewless_core::{Batch, Column, Error, Field, Result, Value};
 use skewless_model::{Executor, Transforms};
 use skewless_store::TableRows;
-use skewless_store::log::{Contents, Pushes};
+use skewless_store::push_log::{Contents, Pushes};
 
 /// Turns a table's rows, as files and pushes bring them, into what is stored.
 pub struct TableProgram {

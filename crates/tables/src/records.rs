@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use skewless_core::key::Keys;
 use skewless_core::plan::Shape;
-use skewless_core::{Batch, Error, Result, Value, time};
+use skewless_core::{Batch, Error, Result, bytes, time};
 use skewless_io::{storage, write_atomically};
 use skewless_registry::Paths;
 use skewless_store::stamps;
@@ -67,29 +67,13 @@ pub fn keys_of(shape: &Shape, stored: &Batch) -> Keys {
     keys
 }
 
-/// How a value is spelt for hashing is part of the format.
-pub fn spell(value: Value<'_>, out: &mut Vec<u8>) {
-    out.push(u8::from(!value.is_null()));
-    match value {
-        Value::Null => {}
-        Value::Bool(x) => out.push(x.into()),
-        Value::Int(x) | Value::Timestamp(x) => out.extend(x.to_le_bytes()),
-        Value::Float(x) => out.extend(x.to_le_bytes()),
-        Value::String(text) => out.extend(text.bytes().chain([0xff])),
-        Value::List(list) => {
-            out.extend((list.len() as u64).to_le_bytes());
-            list.iter().for_each(|item| spell(item, out));
-        }
-    }
-}
-
 pub fn hashed_rows(shape: &Shape, stored: &Batch) -> Vec<Hashed> {
-    let (keys, mut bytes) = (keys_of(shape, stored), Vec::new());
+    let (keys, mut written) = (keys_of(shape, stored), Vec::new());
     let hash = |(row, time, known)| {
-        bytes.clear();
-        stored.columns.iter().for_each(|column| spell(column.at(row), &mut bytes));
+        written.clear();
+        stored.columns.iter().for_each(|column| bytes::write(column.at(row), &mut written));
         let bucket = bucket_of(keys.get(row).unwrap_or_default());
-        Hashed { row: row as u32, bucket, time, known, hash: XxHash64::oneshot(0, &bytes) }
+        Hashed { row: row as u32, bucket, time, known, hash: XxHash64::oneshot(0, &written) }
     };
     stamps(shape, stored, None).map(hash).collect()
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use skewless_core::Result;
 use skewless_registry::Registry;
-use skewless_store::log::Log;
+use skewless_store::push_log::PushLog;
 
 use crate::{OnlineStore, TableProgram};
 
@@ -21,7 +21,7 @@ impl Tables {
     }
 
     /// Asking for it creates nothing.
-    pub fn push_log(&self, table: &str) -> Result<Log> {
-        Ok(Log::new(&self.registry.paths.history()?, table))
+    pub fn push_log(&self, table: &str) -> Result<PushLog> {
+        Ok(PushLog::new(&self.registry.paths.history()?, table))
     }
 }

@@ -1,8 +1,8 @@
-//! How far each partition has been read, and its spelling as marks in a table's log.
+//! How far each partition has been read, and how a table's push log records that.
 
 use std::collections::BTreeMap;
 
-use skewless_store::log::Marks;
+use skewless_store::push_log;
 
 use crate::topic::Offsets;
 
@@ -34,23 +34,23 @@ pub(super) fn next_offsets(positions: &Positions) -> Offsets {
     positions.iter().map(|(partition, position)| (*partition, position.next)).collect()
 }
 
-fn mark(topic: &str, partition: i32, part: &str) -> String {
+fn offset_name(topic: &str, partition: i32, part: &str) -> String {
     format!("kafka/{topic}/{partition}/{part}")
 }
 
-pub(super) fn read_marks(marks: &Marks, topic: &str) -> Positions {
+pub(super) fn read_offsets(offsets: &push_log::Offsets, topic: &str) -> Positions {
     let prefix = format!("kafka/{topic}/");
     let position = |(name, &next): (&String, &i64)| {
         let partition = name.strip_prefix(&prefix)?.strip_suffix("/next")?.parse().ok()?;
-        let part = |part| marks.get(&mark(topic, partition, part)).copied();
+        let part = |part| offsets.get(&offset_name(topic, partition, part)).copied();
         let last = part("last").zip(part("fingerprint"));
         let last = last.map(|(offset, fingerprint)| Landmark { offset, fingerprint });
         Some((partition, Position { next, backlog_end: part("backlog_end").unwrap_or(0), last }))
     };
-    marks.iter().filter_map(position).collect()
+    offsets.iter().filter_map(position).collect()
 }
 
-pub(super) fn write_marks(marks: &mut Marks, topic: &str, positions: &Positions) {
+pub(super) fn write_offsets(offsets: &mut push_log::Offsets, topic: &str, positions: &Positions) {
     for (&partition, &Position { next, backlog_end, last }) in positions {
         let parts = [
             ("next", Some(next)),
@@ -60,8 +60,8 @@ pub(super) fn write_marks(marks: &mut Marks, topic: &str, positions: &Positions)
         ];
         for (part, value) in parts {
             match value {
-                Some(value) => marks.insert(mark(topic, partition, part), value),
-                None => marks.remove(&mark(topic, partition, part)),
+                Some(value) => offsets.insert(offset_name(topic, partition, part), value),
+                None => offsets.remove(&offset_name(topic, partition, part)),
             };
         }
     }

@@ -49,16 +49,16 @@ impl<'a, S: Sink> Reader<'a, S> {
         });
         match ended {
             // It was asked to stop while it waited, and what it held will be delivered again.
-            Err(error) if error.kind() == Kind::Unavailable => Ok(self.counts),
+            Err(error) if is_transient(&error) => Ok(self.counts),
             ended => ended.map(|()| self.counts),
         }
     }
 
-    /// Repeats `work` for as long as it is `Unavailable`, or until it is time to stop.
+    /// Repeats `work` for as long as its failure is transient, or until it is time to stop.
     fn retrying<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         loop {
             match work(self) {
-                Err(error) if error.kind() == Kind::Unavailable && !self.stop.is_due() => {
+                Err(error) if is_transient(&error) && !self.stop.is_due() => {
                     let warning = error.clone().context(format!("`{}` is waiting", self.route.to));
                     self.warnings.warn(error.message(), warning);
                     pause(RETRY, || self.stop.is_due());
@@ -271,4 +271,8 @@ impl Gap {
         };
         format!("partition {partition} of topic `{topic}` {what}")
     }
+}
+
+fn is_transient(error: &Error) -> bool {
+    matches!(error.kind(), Kind::Unavailable | Kind::Conflict)
 }

@@ -6,12 +6,12 @@ use skewless_core::defs::{Start, Table, Topic};
 use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
 use skewless_io::{Columns, Rows};
 use skewless_registry::Registry;
-use skewless_store::log::Marks;
+use skewless_store::push_log::Offsets;
 use skewless_tables::{Arrival, Logged, Pusher, Tables};
 
 use super::Streamed;
 use super::dead_letters::DeadLetters;
-use super::position::{Positions, next_offsets, read_marks, write_marks};
+use super::position::{Positions, next_offsets, read_offsets, write_offsets};
 use super::sift::{Sifted, sift};
 use super::sink::{Delivered, Delivery, Replayed, Route, Sink};
 use crate::topic::{Client, Consumer, Decoder, Message};
@@ -116,7 +116,7 @@ impl TableSink {
     pub fn route(&self, registry: &Registry, client: &Client) -> Result<Route> {
         let (table, topic) = (self.pusher.table(), &self.topic.name);
         // In one group, two histories would each get only some of the partitions.
-        let history = self.pusher.log.lock()?.claim_id()?;
+        let history = self.pusher.history_id()?;
         Ok(Route {
             topic: topic.clone(),
             to: table.to_owned(),
@@ -129,7 +129,7 @@ impl TableSink {
 
 impl Sink for TableSink {
     fn positions(&self, _: &Consumer) -> Result<Positions> {
-        Ok(read_marks(&self.marks()?, &self.topic.name))
+        Ok(read_offsets(&self.pusher.offsets()?, &self.topic.name))
     }
 
     fn deliver(&mut self, delivery: Delivery<'_>, counts: &mut Streamed) -> Result<Delivered> {
@@ -137,9 +137,9 @@ impl Sink for TableSink {
         let topic = self.topic.name.clone();
         let arrival = if is_backlog { self.backlog } else { Arrival::Live };
         // This runs under the log's lock, so of two readers with one batch, only one gets through.
-        let logged = self.push(messages, arrival, dead_letters, counts, |marks| {
-            let now = read_marks(marks, &topic);
-            write_marks(marks, &topic, after);
+        let logged = self.push(messages, arrival, dead_letters, counts, |offsets| {
+            let now = read_offsets(offsets, &topic);
+            write_offsets(offsets, &topic, after);
             after.keys().all(|partition| now.get(partition) == before.get(partition))
         })?;
         let Some(logged) = logged else { return Ok(Delivered::Overtaken) };
@@ -148,16 +148,16 @@ impl Sink for TableSink {
     }
 
     fn replayed(&self, file: &str) -> Result<i64> {
-        Ok(self.marks()?.get(&replay_mark(file)).copied().unwrap_or(0))
+        Ok(self.pusher.offsets()?.get(&replay_offset_name(file)).copied().unwrap_or(0))
     }
 
     fn replay(&mut self, replayed: Replayed<'_>, counts: &mut Streamed) -> Result<()> {
         let Replayed { file, lines, messages, dead_letters } = replayed;
         // No server has seen these rows until now.
-        let logged = self.push(messages, Arrival::Live, dead_letters, counts, |marks| {
+        let logged = self.push(messages, Arrival::Live, dead_letters, counts, |offsets| {
             match lines {
-                Some(lines) => marks.insert(replay_mark(file), lines),
-                None => marks.remove(&replay_mark(file)),
+                Some(lines) => offsets.insert(replay_offset_name(file), lines),
+                None => offsets.remove(&replay_offset_name(file)),
             };
             true
         })?;
@@ -165,24 +165,20 @@ impl Sink for TableSink {
     }
 }
 
-fn replay_mark(file: &str) -> String {
+fn replay_offset_name(file: &str) -> String {
     format!("replay/{file}")
 }
 
 impl TableSink {
-    fn marks(&self) -> Result<Marks> {
-        self.pusher.caught_up()?.0.contents.marks()
-    }
-
     /// Pushes the messages and writes their dead letters, in one step with what `advance` does to
-    /// the log's marks. If that returns false, nothing is done.
+    /// the log's offsets. If that returns false, nothing is done.
     fn push(
         &mut self,
         messages: &[&Message],
         arrival: Arrival,
         dead_letters: &mut DeadLetters,
         counts: &mut Streamed,
-        advance: impl Fn(&mut Marks) -> bool,
+        advance: impl Fn(&mut Offsets) -> bool,
     ) -> Result<Option<Logged>> {
         let mut given = Batch::for_fields(self.pusher.fields());
         let (mut origins, mut letters) = (Vec::new(), Vec::new());
@@ -216,8 +212,8 @@ impl TableSink {
         })?;
 
         let passed = given.rows + before_start;
-        let logged = self.pusher.push_if(&given, &computed, arrival, |marks| {
-            if !advance(marks) {
+        let logged = self.pusher.push_if(&given, &computed, arrival, |offsets| {
+            if !advance(offsets) {
                 return Ok(false);
             }
             dead_letters.check(&letters, passed)?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use skewless_core::{Batch, Result, time};
-use skewless_store::log::Pushes;
+use skewless_store::push_log::Pushes;
 use skewless_store::stamps;
 use skewless_tables::records::{self, Digest, Hashed, bucket_of, hashed_rows, keys_of};
 use skewless_tables::{Computed, TableProgram};

@@ -138,7 +138,7 @@ impl<'a> Replay<'a> {
         let mut differing = vec![Vec::new(); rows];
         for (value, (served, replayed)) in served.iter().zip(&replayed.columns).enumerate() {
             (0..rows)
-                .filter(|&row| !is_same(served.at(row), replayed.at(row)))
+                .filter(|&row| served.at(row) != replayed.at(row))
                 .for_each(|row| differing[row].push(value));
         }
         let picked: Vec<_> =
@@ -259,16 +259,5 @@ impl<'a> Replay<'a> {
             served: json!(logged.columns[self.layout.features.start + value].get(row)),
             replayed: json!(replayed.columns[value].get(row)),
         }
-    }
-}
-
-/// Bit for bit.
-fn is_same(a: Value<'_>, b: Value<'_>) -> bool {
-    match (a, b) {
-        (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits(),
-        (Value::List(a), Value::List(b)) => {
-            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| is_same(a, b))
-        }
-        _ => a == b,
     }
 }

@@ -78,10 +78,10 @@ impl Checker {
             return Ok(());
         }
         let (rules, now) = (rules(offline, table, rows.shape())?, time::now());
-        let mut room = reader.room();
-        (room.whole, room.part) = (room.part / rules.len(), room.part / rules.len());
+        let mut budget = reader.memory_budget();
+        (budget.whole, budget.part) = (budget.part / rules.len(), budget.part / rules.len());
         let mut tallies: Vec<_> =
-            rules.iter().map(|(.., rule)| Tally::new(rule, rows, now, &room)).collect();
+            rules.iter().map(|(.., rule)| Tally::new(rule, rows, now, &budget)).collect();
         let in_check =
             |name: &String, error: Error| error.context(format!("table `{table}`, check `{name}`"));
         rows.scan(|batch| {

@@ -7,7 +7,7 @@ use skewless_core::format::{count, names, text};
 use skewless_core::plan::Shape;
 use skewless_core::time::{self, Duration};
 use skewless_core::{Batch, Column, Field, Result, Type, Value, key};
-use skewless_store::{Gathered, Gatherer, Room};
+use skewless_store::{Gathered, Gatherer, MemoryBudget};
 
 use super::rule::{Rule, order};
 
@@ -31,7 +31,7 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(rule: &'a Rule, table: &'a Gathered, now: i64, room: &Room) -> Tally<'a> {
+    pub fn new(rule: &'a Rule, table: &'a Gathered, now: i64, budget: &MemoryBudget) -> Tally<'a> {
         let fields = Gathered::fields(table.shape());
         let distinct = matches!(rule, Rule::Unique { .. }).then(|| {
             let keys = rule
@@ -41,7 +41,7 @@ impl<'a> Tally<'a> {
                 .map(|(at, &column)| (format!("{at:06}"), fields[column].ty));
             let shape =
                 Shape { keys: keys.collect(), time: Some(String::new()), ..Shape::default() };
-            Gatherer::new("", Arc::new(shape), &[], room.clone())
+            Gatherer::new("", Arc::new(shape), &[], budget.clone())
         });
         let time = fields.iter().position(|field| table.shape().time.as_ref() == Some(&field.name));
         Tally {

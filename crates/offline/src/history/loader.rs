@@ -6,7 +6,7 @@ use skewless_core::plan::{Plan, Source};
 use skewless_core::{Result, format};
 use skewless_registry::read_by;
 use skewless_store::Gathered;
-use skewless_store::log::Contents;
+use skewless_store::push_log::Contents;
 use skewless_tables::{Loaded, TableProgram};
 
 use super::{SourceRows, TableReader};

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use skewless_core::{Error, Kind, Result};
-use skewless_store::log::Contents;
-use skewless_store::online::Progress;
+use skewless_store::online::TableState;
+use skewless_store::push_log::Contents;
 use skewless_tables::Tables;
 
 #[derive(Clone)]
@@ -22,7 +22,7 @@ impl Ownership<'_> {
     /// A table's push log, unless the shared online store holds pushed rows that it lacks.
     pub fn pushed_rows(&self, table: &str) -> Result<Contents> {
         // Asked first, so that a push which comes meanwhile is in the log too.
-        let online = self.online_progress(table);
+        let online = self.online_state(table);
         let log = self.tables.push_log(table)?;
         let contents = log.contents()?;
         let Some(online) = online.filter(|online| online.pushes > 0) else { return Ok(contents) };
@@ -43,7 +43,7 @@ impl Ownership<'_> {
     }
 
     /// Training needs no online store, so one that is out of reach stops nothing.
-    fn online_progress(&self, table: &str) -> Option<Progress> {
+    fn online_state(&self, table: &str) -> Option<TableState> {
         let online = &self.tables.online;
         let ask = || match online.is_shared()? && !self.is_store_lost.get() {
             true => online.open()?.backend().head(table),
@@ -58,6 +58,6 @@ impl Ownership<'_> {
             }
             None
         });
-        head.map(|head| head.progress)
+        head.map(|head| head.state)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skewless_core::defs::Definitions;
 use skewless_core::{Batch, Column, Error, Location, Result, Value, time};
 use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
-use skewless_store::{Gathered, Gatherer, Room};
+use skewless_store::{Gathered, Gatherer, MemoryBudget};
 use skewless_tables::records::{Digest, hashed_rows};
 use skewless_tables::{Loaded, TableProgram};
 
@@ -60,10 +60,10 @@ impl<'o> TableReader<'o> {
     }
 
     /// Half of the budget is for tables. The rest is for queries, chunks under way, and output.
-    pub fn room(&self) -> Room {
+    pub fn memory_budget(&self) -> MemoryBudget {
         let (part, scratch) = (self.offline.memory() / 8, self.scratch.clone());
         let whole = (3 * part).saturating_sub(self.held.get());
-        Room { whole, part, scratch: Arc::new(move || scratch.folder()) }
+        MemoryBudget { whole, part, scratch: Arc::new(move || scratch.folder()) }
     }
 
     /// Notes that a table stays in memory until the command ends.
@@ -79,7 +79,7 @@ impl<'o> TableReader<'o> {
         windowed: &[usize],
     ) -> Result<Loaded> {
         let (name, shape) = (&program.plan.name, &program.plan.shape);
-        let mut rows = Gatherer::new(name, shape.clone(), windowed, self.room());
+        let mut rows = Gatherer::new(name, shape.clone(), windowed, self.memory_budget());
         let mut digest = Digest::default();
         let takes_digests = self.takes_digests;
         let hash =

@@ -10,7 +10,7 @@ use skewless_sql::Relation;
 use skewless_store::daily::{Midnights, known_as_day, waits_for_days};
 use skewless_store::stamps;
 use skewless_tables::TableProgram;
-use skewless_tables::records::{keys_of, spell};
+use skewless_tables::records::keys_of;
 use twox_hash::XxHash64;
 
 use super::defined::Defined;
@@ -314,7 +314,7 @@ impl Brief {
             let place = XxHash64::oneshot(time.cast_unsigned(), keys.get(row).unwrap_or_default());
             let values = columns.iter().map(|column| {
                 bytes.clear();
-                spell(roughly(column.at(row)), &mut bytes);
+                skewless_core::bytes::write(roughly(column.at(row)), &mut bytes);
                 XxHash64::oneshot(place, &bytes)
             });
             brief.add(1, [place].into_iter().chain(values));

@@ -13,7 +13,7 @@ use super::{History, TableRows};
 
 /// The memory that a table may take, in bytes.
 #[derive(Clone)]
-pub struct Room {
+pub struct MemoryBudget {
     /// A table within this stays in memory.
     pub whole: usize,
     /// A larger one is read back this much at a time.
@@ -25,7 +25,7 @@ pub struct Room {
 pub struct Gatherer {
     table: String,
     summarised: Vec<usize>,
-    room: Room,
+    budget: MemoryBudget,
     rows: TableRows,
     runs: Option<Runs>,
     is_sized: bool,
@@ -62,11 +62,16 @@ enum Held {
 
 impl Gatherer {
     /// Windows over the `summarised` columns will be quick on busy keys.
-    pub fn new(table: &str, shape: Arc<Shape>, summarised: &[usize], room: Room) -> Gatherer {
+    pub fn new(
+        table: &str,
+        shape: Arc<Shape>,
+        summarised: &[usize],
+        budget: MemoryBudget,
+    ) -> Gatherer {
         Gatherer {
             table: table.to_owned(),
             summarised: summarised.to_vec(),
-            room,
+            budget,
             rows: TableRows::new(shape),
             runs: None,
             is_sized: false,
@@ -78,7 +83,7 @@ impl Gatherer {
     /// Lets `add` add a chunk of rows, and then spills if they are too many.
     pub fn add(&mut self, add: impl FnOnce(&mut TableRows)) -> Result<()> {
         add(&mut self.rows);
-        let most = if self.runs.is_some() { self.room.part } else { self.room.whole };
+        let most = if self.runs.is_some() { self.budget.part } else { self.budget.whole };
         if self.rows.weight(&self.summarised) > most { self.spill() } else { Ok(()) }
     }
 
@@ -86,7 +91,8 @@ impl Gatherer {
     pub fn expect_rest(&mut self, share: f64) {
         const SPARE: f64 = 1.5;
         if !std::mem::replace(&mut self.is_sized, true) && share > 0.0 {
-            let fitting = self.room.whole as f64 / self.rows.weight(&self.summarised).max(1) as f64;
+            let fitting =
+                self.budget.whole as f64 / self.rows.weight(&self.summarised).max(1) as f64;
             self.rows.expect((SPARE / share).min(fitting));
         }
     }
@@ -106,7 +112,9 @@ impl Gatherer {
         self.tally.add(rows.times.iter().copied(), rows.skipped);
         let runs = match &mut self.runs {
             Some(runs) => runs,
-            none => none.insert(Runs::new(Spill::new(&(self.room.scratch)()?)?, self.room.part)),
+            none => {
+                none.insert(Runs::new(Spill::new(&(self.budget.scratch)()?)?, self.budget.part))
+            }
         };
         runs.add(&rows, rows.weight(&self.summarised))
     }

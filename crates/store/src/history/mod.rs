@@ -15,7 +15,7 @@ mod scan;
 mod timeline;
 
 pub use deferred::Deferred;
-pub use gather::{Gathered, Gatherer, Room};
+pub use gather::{Gathered, Gatherer, MemoryBudget};
 pub use in_memory::History;
 pub use rows::{TableRows, stamps};
 pub use scan::KNOWN;

@@ -2,7 +2,7 @@
 
 use skewless_core::Result;
 
-use super::{Head, Progress};
+use super::{Head, TableState};
 
 /// Where a node is. A key's root is node 0, and no other number is ever written twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +50,7 @@ pub struct Changes {
 pub struct Commit<'a> {
     pub table: &'a str,
     /// The state of the table that this was worked out from.
-    pub expected: Option<Progress>,
+    pub expected: Option<TableState>,
     pub head: &'a Head,
     /// The keys to change, in the generation of `head`, sorted.
     pub keys: &'a [&'a [u8]],
@@ -68,7 +68,7 @@ pub trait Backend: Send + Sync {
     /// Adds keys, sorted, to a generation that has begun.
     fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()>;
 
-    /// A compare-and-swap on the head: makes a step durable and visible, or fails with a conflict if
+    /// A compare-and-swap on the head: makes a step durable and visible, or fails with `Kind::Conflict` if
     /// the table is no longer as `expected`.
     ///
     /// A reader sees all of a key's changes or none. A head of a new generation switches to it, in

@@ -24,16 +24,10 @@ pub fn unpublished(table: &str) -> Error {
     )
 }
 
-const RACE_LOST: &str = "was changed by another writer meanwhile";
-
 /// The error of a writer that lost a compare-and-swap.
 pub fn conflict(table: &str) -> Error {
-    let message = format!("the online table `{table}` {RACE_LOST}");
-    Error::new(Kind::Unavailable, message).hint("try again")
-}
-
-pub fn is_conflict(error: &Error) -> bool {
-    error.kind() == Kind::Unavailable && error.message().ends_with(RACE_LOST)
+    let message = format!("the online table `{table}` was changed by another writer meanwhile");
+    Error::new(Kind::Conflict, message).hint("try again")
 }
 
 /// The comparison of a compare-and-swap.

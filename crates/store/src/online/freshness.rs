@@ -65,9 +65,9 @@ impl Times {
 impl Head {
     /// The time of the table's newest row that isn't in the future, if it has one.
     pub fn newest(&self) -> Option<i64> {
-        let (times, present) = (self.layout.upcoming.iter().copied(), present());
-        let past = times.chain([self.progress.newest]).filter(|time| *time <= present);
-        past.max().filter(|time| self.layout.shape.time.is_some() && time > time::RANGE.start())
+        let (times, present) = (self.metadata.upcoming.iter().copied(), present());
+        let past = times.chain([self.state.newest]).filter(|time| *time <= present);
+        past.max().filter(|time| self.metadata.shape.time.is_some() && time > time::RANGE.start())
     }
 }
 

@@ -9,13 +9,13 @@ const FORMAT: i64 = 1;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Head {
-    pub progress: Progress,
-    pub layout: Layout,
+    pub state: TableState,
+    pub metadata: TableMetadata,
 }
 
 /// The part of a head that pushes move. It has a fixed size, and comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Progress {
+pub struct TableState {
     /// Each publish writes a new one.
     pub generation: u64,
     /// The history whose pushed rows the table holds, or zero.
@@ -33,7 +33,7 @@ pub struct Progress {
 
 /// The part of a head that is fixed for a generation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Layout {
+pub struct TableMetadata {
     pub shape: Shape,
     /// The columns that spans summarise.
     pub summarised: Vec<usize>,
@@ -51,18 +51,18 @@ pub struct Layout {
     pub upcoming: Vec<i64>,
 }
 
-impl Layout {
+impl TableMetadata {
     pub(super) fn types(&self) -> Vec<Type> {
         self.shape.columns.iter().map(|column| column.ty).collect()
     }
 }
 
-impl Progress {
+impl TableState {
     pub const BYTES: usize = 64;
 
     /// Reads the start of a head.
     #[inline]
-    pub fn decode(bytes: &[u8]) -> Result<Progress> {
+    pub fn decode(bytes: &[u8]) -> Result<TableState> {
         let words = bytes.as_chunks().0.first_chunk().ok_or_else(damaged)?;
         let [format, generation, history, pushes, arrival, newest, trimmed, is_empty] =
             words.map(i64::from_le_bytes);
@@ -77,7 +77,7 @@ impl Progress {
             return Err(damaged());
         }
         let [generation, history, pushes] = [generation, history, pushes].map(i64::cast_unsigned);
-        Ok(Progress {
+        Ok(TableState {
             generation,
             history,
             pushes,
@@ -115,18 +115,18 @@ fn damaged() -> Error {
 
 impl Head {
     pub fn decode(bytes: &[u8]) -> Result<Head> {
-        let progress = Progress::decode(bytes)?;
-        let layout: Layout =
-            serde_json::from_slice(&bytes[Progress::BYTES..]).map_err(|_| damaged())?;
-        if layout.summarised.iter().any(|&column| column >= layout.shape.columns.len()) {
+        let state = TableState::decode(bytes)?;
+        let metadata: TableMetadata =
+            serde_json::from_slice(&bytes[TableState::BYTES..]).map_err(|_| damaged())?;
+        if metadata.summarised.iter().any(|&column| column >= metadata.shape.columns.len()) {
             return Err(damaged());
         }
-        Ok(Head { progress, layout })
+        Ok(Head { state, metadata })
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let mut bytes = self.progress.encode();
-        serde_json::to_writer(&mut bytes, &self.layout).expect("a layout is plain data");
+        let mut bytes = self.state.encode();
+        serde_json::to_writer(&mut bytes, &self.metadata).expect("metadata is plain data");
         bytes
     }
 }

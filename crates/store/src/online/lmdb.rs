@@ -13,7 +13,7 @@ use skewless_core::{Error, Kind, Result, time};
 
 use super::backend::{Address, Backend, Changes, Commit, Fetched, View};
 use super::errors::check_unchanged;
-use super::{Head, Progress};
+use super::{Head, TableState};
 
 /// Address space, not disk: the file grows only as it is written.
 const MAP_BYTES: usize = 1 << 40;
@@ -111,8 +111,8 @@ impl Environment {
             .try_for_each(|node| self.nodes.delete(txn, at(*node).bytes()).map(drop))
     }
 
-    fn progress(&self, txn: &RoTxn<'_>, table: &str) -> Result<Option<Progress>> {
-        self.heads.get(txn, table.as_bytes()).map_err(failed)?.map(Progress::decode).transpose()
+    fn state(&self, txn: &RoTxn<'_>, table: &str) -> Result<Option<TableState>> {
+        self.heads.get(txn, table.as_bytes()).map_err(failed)?.map(TableState::decode).transpose()
     }
 
     fn free(&self, txn: &mut RwTxn<'_>, generation: u64) -> heed::Result<()> {
@@ -164,20 +164,20 @@ impl Backend for Environment {
     }
 
     fn commit(&self, Commit { table, expected, head, keys, edit }: Commit<'_>) -> Result<()> {
-        let generation = head.progress.generation;
+        let generation = head.state.generation;
         let quiet_name = format!("/{table}");
         let quiet_commits = |txn: &RoTxn<'_>| self.staged(txn, &quiet_name).map_err(failed);
         let quiet_before = quiet_commits(&self.clone().into_snapshot()?.txn)?;
         // Worked out before the write lock is taken, which every table shares.
         let edit_some = |(chunk, keys): (usize, &[&[u8]])| {
             let snapshot = self.clone().into_snapshot()?;
-            check_unchanged(table, self.progress(&snapshot.txn, table)?, expected)?;
+            check_unchanged(table, self.state(&snapshot.txn, table)?, expected)?;
             (0..keys.len()).map(|index| edit(chunk * KEYS_A_TASK + index, &snapshot)).collect()
         };
         let changes: Vec<Vec<Changes>> =
             keys.par_chunks(KEYS_A_TASK).enumerate().map(edit_some).collect::<Result<_>>()?;
         self.write(|txn| {
-            let current = self.progress(txn, table)?;
+            let current = self.state(txn, table)?;
             check_unchanged(table, current, expected)?;
             if current.is_none_or(|current| current.generation != generation) {
                 self.check_staged(txn, table, generation)?;
@@ -186,7 +186,7 @@ impl Backend for Environment {
             } else {
                 check_unchanged(table, quiet_commits(txn)?, quiet_before)?;
             }
-            if current == Some(head.progress) {
+            if current == Some(head.state) {
                 let count = quiet_before.unwrap_or(0) + 1;
                 self.staging
                     .put(txn, quiet_name.as_bytes(), &count.to_be_bytes())
@@ -209,7 +209,7 @@ impl Backend for Environment {
 
     fn remove(&self, table: &str) -> Result<()> {
         self.write(|txn| {
-            let current = self.progress(txn, table)?.map(|progress| progress.generation);
+            let current = self.state(txn, table)?.map(|state| state.generation);
             let mut remove = || {
                 for generation in current.into_iter().chain(self.staged(txn, table)?) {
                     self.free(txn, generation)?;

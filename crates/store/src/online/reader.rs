@@ -9,7 +9,7 @@ use super::budget::Metered;
 use super::errors::{in_table, unpublished};
 use super::recent::Recent;
 use super::tree::Tree;
-use super::{Head, Progress, View};
+use super::{Head, TableState, View};
 use crate::rules::{Question, Row, check_not_ahead};
 
 /// One plan's lookups, bound to the generations that it last saw. Reused between requests.
@@ -53,11 +53,10 @@ impl Reader {
         let mut arrival = i64::MIN;
         for (index, lookup) in plan.lookups.iter().enumerate() {
             let head = view.head(&lookup.table)?.ok_or_else(|| unpublished(&lookup.table))?;
-            let progress =
-                Progress::decode(head).map_err(|error| in_table(&lookup.table, error))?;
-            arrival = arrival.max(progress.arrival);
+            let state = TableState::decode(head).map_err(|error| in_table(&lookup.table, error))?;
+            arrival = arrival.max(state.arrival);
             match self.bindings.get_mut(index) {
-                Some(binding) if binding.generation == progress.generation => {}
+                Some(binding) if binding.generation == state.generation => {}
                 Some(binding) => *binding = Binding::new(plan, lookup, head)?,
                 None => self.bindings.push(Binding::new(plan, lookup, head)?),
             }
@@ -109,16 +108,16 @@ impl Reader {
 impl Binding {
     #[cold]
     fn new(plan: &Plan, lookup: &Lookup, head: &[u8]) -> Result<Binding> {
-        let Head { progress, layout } =
+        let Head { state, metadata } =
             Head::decode(head).map_err(|error| in_table(&lookup.table, error))?;
-        let sources = lookup.bind(&layout.shape).map_err(|how| {
+        let sources = lookup.bind(&metadata.shape).map_err(|how| {
             let message = format!(
                 "the online table `{}` doesn't match model `{}`: {how}",
                 lookup.table, plan.name
             );
             Error::new(Kind::Unavailable, message).hint("publish the table, or fit the model again")
         })?;
-        let question = Question::new(lookup, sources, &layout.summarised);
-        Ok(Binding { generation: progress.generation, types: layout.types(), question })
+        let question = Question::new(lookup, sources, &metadata.summarised);
+        Ok(Binding { generation: state.generation, types: metadata.types(), question })
     }
 }

@@ -9,7 +9,7 @@ use super::freshness::{Times, newest_after_push};
 use super::node::Node;
 use super::row::{self, StoredRow};
 use super::tree::Tree;
-use super::{Head, Layout, Progress};
+use super::{Head, TableMetadata, TableState};
 use crate::history::HistoryRow;
 use crate::rules::{Horizon, Row, Summariser};
 use crate::{Gathered, History};
@@ -26,14 +26,14 @@ pub struct Retention {
 }
 
 impl Retention {
-    pub fn is_trim_due(&self, progress: &Progress) -> bool {
-        self.horizon_if_due(progress).is_some()
+    pub fn is_trim_due(&self, state: &TableState) -> bool {
+        self.horizon_if_due(state).is_some()
     }
 
     /// Looking at every key is worth it once a good share of what is kept has aged out.
-    fn horizon_if_due(&self, progress: &Progress) -> Option<Horizon> {
-        let (kept, horizon) = (self.keep? + self.reach, self.horizon(progress.newest)?);
-        (horizon.floor - progress.trimmed > kept / 8).then_some(horizon)
+    fn horizon_if_due(&self, state: &TableState) -> Option<Horizon> {
+        let (kept, horizon) = (self.keep? + self.reach, self.horizon(state.newest)?);
+        (horizon.floor - state.trimmed > kept / 8).then_some(horizon)
     }
 
     fn horizon(&self, newest: i64) -> Option<Horizon> {
@@ -55,14 +55,14 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Writes the tail of a history as a new generation, telling `progress` the share that is done.
+    /// Writes the tail of a history as a new generation, telling `report` the share that is done.
     pub fn stage(
         &self,
         table: &Gathered,
         retention: &Retention,
-        progress: impl Fn(f64) -> Result<()>,
+        report: impl Fn(f64) -> Result<()>,
     ) -> Result<Staged> {
-        let layout = Layout {
+        let metadata = TableMetadata {
             shape: (**table.shape()).clone(),
             summarised: retention.windowed.clone(),
             keys: None,
@@ -71,8 +71,8 @@ impl Writer<'_> {
             upcoming: Vec::new(),
         };
         let latest = table.newest().unwrap_or(*time::RANGE.start());
-        let horizon = retention.horizon(latest).filter(|_| layout.shape.time.is_some());
-        let (generation, types) = (self.backend.begin(self.table)?, layout.types());
+        let horizon = retention.horizon(latest).filter(|_| metadata.shape.time.is_some());
+        let (generation, types) = (self.backend.begin(self.table)?, metadata.types());
         let (mut keys, mut rows, mut times) = (0, 0, Times::new());
         table.visit(|part, history| {
             let build = |summariser: &mut Summariser, &index: &usize| {
@@ -89,8 +89,8 @@ impl Writer<'_> {
             };
             let writes = writes(history);
             for (done, write) in writes.iter().enumerate() {
-                progress((part as f64 + done as f64 / writes.len() as f64) / table.parts() as f64)?;
-                let built = write.par_iter().map_init(|| summariser(&layout), build);
+                report((part as f64 + done as f64 / writes.len() as f64) / table.parts() as f64)?;
+                let built = write.par_iter().map_init(|| summariser(&metadata), build);
                 let (built, counts): (Vec<_>, Vec<_>) = built.collect::<Result<_>>()?;
                 rows += counts.iter().sum::<usize>();
                 self.backend.stage(self.table, generation, &built)?;
@@ -101,10 +101,18 @@ impl Writer<'_> {
         })?;
         let trimmed = horizon.map_or(*time::RANGE.start(), |horizon| horizon.floor);
         let (newest, upcoming) = (times.newest, times.upcoming());
-        let progress =
-            Progress { generation, newest, trimmed, is_empty: rows == 0, ..Progress::default() };
+        let state = TableState {
+            generation,
+            newest,
+            trimmed,
+            is_empty: rows == 0,
+            ..TableState::default()
+        };
         Ok(Staged {
-            head: Head { progress, layout: Layout { keys: Some(keys), upcoming, ..layout } },
+            head: Head {
+                state,
+                metadata: TableMetadata { keys: Some(keys), upcoming, ..metadata },
+            },
             keys,
             rows,
         })
@@ -113,19 +121,20 @@ impl Writer<'_> {
     /// Adds pushed rows, if any, to the generation of `head`, and makes that the table's head.
     pub fn commit(
         &self,
-        expected: Option<Progress>,
+        expected: Option<TableState>,
         mut head: Head,
         pushed: &History,
     ) -> Result<Head> {
-        head.progress.newest = newest_after_push(head.progress.newest, pushed.times());
-        head.progress.is_empty &= pushed.rows() == 0;
-        let (layout, types, order) = (&head.layout, head.layout.types(), pushed.sorted_keys());
-        let id = layout.shape.id.as_ref().and_then(|id| layout.shape.column(id));
+        head.state.newest = newest_after_push(head.state.newest, pushed.times());
+        head.state.is_empty &= pushed.rows() == 0;
+        let (metadata, types, order) =
+            (&head.metadata, head.metadata.types(), pushed.sorted_keys());
+        let id = metadata.shape.id.as_ref().and_then(|id| metadata.shape.column(id));
         let edit = |index: usize, view: &dyn View| {
             let (key, timeline) = pushed.key(order[index]);
             let encoded = Encoded::new(timeline.rows(), &types);
-            let (mut rows, mut summariser) = (encoded.rows()?, summariser(layout));
-            let tree = Tree::open(view, head.progress.generation, key, &types)?;
+            let (mut rows, mut summariser) = (encoded.rows()?, summariser(metadata));
+            let tree = Tree::open(view, head.state.generation, key, &types)?;
             let mut edit = Edit::new(&tree, &mut summariser, i64::MIN);
             id.map_or(Ok(()), |id| edit.settle_repeats(&mut rows, id))?;
             edit.apply(&rows)
@@ -143,10 +152,10 @@ impl Writer<'_> {
 
     /// The keys that may hold rows which are no longer needed, or `None` if it is too soon to look.
     pub fn keys_to_trim(&self, head: &Head, retention: &Retention) -> Result<Option<Vec<Vec<u8>>>> {
-        let Some(horizon) = retention.horizon_if_due(&head.progress) else {
+        let Some(horizon) = retention.horizon_if_due(&head.state) else {
             return Ok(None);
         };
-        let types = head.layout.types();
+        let types = head.metadata.types();
         let has_old_rows = |root: Node<'_>| {
             let oldest = root
                 .children()
@@ -156,7 +165,7 @@ impl Writer<'_> {
             oldest.is_ok_and(|times| times.len() == 2 && times[0] < horizon.floor - horizon.reach)
         };
         let wanted = |root: &[u8]| Node::new(root, &types).is_ok_and(has_old_rows);
-        let mut keys = self.backend.keys(self.table, head.progress.generation, &wanted)?;
+        let mut keys = self.backend.keys(self.table, head.state.generation, &wanted)?;
         keys.sort_unstable();
         keys.dedup();
         Ok(Some(keys))
@@ -164,12 +173,12 @@ impl Writer<'_> {
 
     /// Drops the rows of these keys that no answerable time needs.
     pub fn trim(&self, mut head: Head, retention: &Retention, keys: &[Vec<u8>]) -> Result<()> {
-        let (expected, types) = (head.progress, head.layout.types());
+        let (expected, types) = (head.state, head.metadata.types());
         let Some(horizon) = retention.horizon(expected.newest) else { return Ok(()) };
-        head.progress.trimmed = horizon.floor;
+        head.state.trimmed = horizon.floor;
         let edit = |index: usize, view: &dyn View| {
             let tree = Tree::open(view, expected.generation, &keys[index], &types)?;
-            Edit::new(&tree, &mut summariser(&head.layout), horizon.cut(&tree)?).apply(&[])
+            Edit::new(&tree, &mut summariser(&head.metadata), horizon.cut(&tree)?).apply(&[])
         };
         let keys: Vec<_> = keys.iter().map(Vec::as_slice).collect();
         self.backend.commit(Commit {
@@ -182,8 +191,8 @@ impl Writer<'_> {
     }
 }
 
-fn summariser(layout: &Layout) -> Summariser {
-    Summariser::new(&layout.summarised, |column| layout.shape.columns[column].ty)
+fn summariser(metadata: &TableMetadata) -> Summariser {
+    Summariser::new(&metadata.summarised, |column| metadata.shape.columns[column].ty)
 }
 
 /// The sorted keys, in groups small enough to be held encoded.

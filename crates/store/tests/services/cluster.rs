@@ -52,9 +52,9 @@ fn a_push_that_stopped_halfway_is_redone_without_repeats_and_by_its_own_project(
 
     let commit = |history, pushes| {
         let mut next = head.clone();
-        (next.progress.history, next.progress.pushes) = (history, pushes);
+        (next.state.history, next.state.pushes) = (history, pushes);
         let rows = table.history(&[], &every_key(2, 0)).unwrap();
-        writer(connect(&cluster.url()).backend()).commit(Some(head.progress), next, &rows)
+        writer(connect(&cluster.url()).backend()).commit(Some(head.state), next, &rows)
     };
     let of_another_project = commit(5, 1).unwrap_err();
     assert!(of_another_project.message().contains("another writer"), "{of_another_project}");

@@ -92,8 +92,7 @@ fn a_generation_that_lost_a_shard_while_staged_is_never_switched_to() {
     let server = Redis::start();
     let (table, mut store) = (counted(), published(&server.url()));
     let staged = table.stage(store.backend(), &[], &[]).unwrap();
-    server
-        .call::<()>(&["DEL", &format!("travel:{{events:7}}:{}", staged.head.progress.generation)]);
+    server.call::<()>(&["DEL", &format!("travel:{{events:7}}:{}", staged.head.state.generation)]);
     assert_eq!(table.switch(store.backend(), staged, &[]).unwrap_err().kind(), Kind::Unavailable);
     assert_counts(&mut store, 1);
 }

@@ -151,7 +151,7 @@ fn overwritten_bytes_never_panic_a_read_a_push_or_a_trim() {
             let memory = Memory(Mutex::new(bytes));
             let written = memory.head("").and_then(|mut head| {
                 // The caller owns this counter.
-                head.as_mut().unwrap().progress.pushes = 0;
+                head.as_mut().unwrap().state.pushes = 0;
                 table.push_after(&memory, &head.unwrap(), &pushed)?;
                 table.trim(&memory)
             });

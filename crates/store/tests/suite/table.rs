@@ -185,9 +185,9 @@ impl Table {
 
     /// Switches to a generation, with the rows that were pushed while it was staged.
     pub fn switch(&self, backend: &dyn Backend, staged: Staged, meanwhile: &[Row]) -> Result<Head> {
-        let (expected, mut head) = (backend.head(NAME)?.map(|head| head.progress), staged.head);
+        let (expected, mut head) = (backend.head(NAME)?.map(|head| head.state), staged.head);
         if let Some(old) = expected {
-            let new = &mut head.progress;
+            let new = &mut head.state;
             (new.history, new.pushes, new.arrival) = (old.history, old.pushes, old.arrival);
         }
         writer(backend).commit(expected, head, &self.history(&[], meanwhile)?)
@@ -200,11 +200,11 @@ impl Table {
     /// Commits rows as the push that follows `head`.
     pub fn push_after(&self, backend: &dyn Backend, head: &Head, rows: &[Row]) -> Result<Head> {
         let mut next = head.clone();
-        next.progress.history = HISTORY;
-        next.progress.pushes += 1;
+        next.state.history = HISTORY;
+        next.state.pushes += 1;
         let arrivals = rows.iter().filter_map(|row| row.arrival);
-        next.progress.arrival = arrivals.fold(head.progress.arrival, i64::max);
-        writer(backend).commit(Some(head.progress), next, &self.history(&[], rows)?)
+        next.state.arrival = arrivals.fold(head.state.arrival, i64::max);
+        writer(backend).commit(Some(head.state), next, &self.history(&[], rows)?)
     }
 
     pub fn push(&self, backend: &dyn Backend, rows: &[Row]) -> Result<Head> {

@@ -14,7 +14,7 @@ pub(super) fn check_keeps_rows(
     current: &Head,
     source: &Digest,
 ) -> Result<()> {
-    let Some((rows, newest)) = current.layout.source else { return Ok(()) };
+    let Some((rows, newest)) = current.metadata.source else { return Ok(()) };
     let hint = match is_snapshot {
         _ if 2 * source.rows() >= rows => return Ok(()),
         true => "set `[history] url` to the history that has its earlier snapshots",
@@ -35,12 +35,12 @@ pub(super) fn check_keeps_keys(
     current: &Head,
     history: &Gathered,
 ) -> Result<()> {
-    let (table, Head { progress, layout }) = (writer.table, current);
-    if layout.shape.keys != history.shape().keys {
+    let (table, Head { state, metadata }) = (writer.table, current);
+    if metadata.shape.keys != history.shape().keys {
         return Ok(());
     }
-    let listed = || Ok(writer.backend.keys(table, progress.generation, &|_| true)?.len());
-    let (before, mut now) = (layout.keys.map_or_else(listed, Ok::<_, Error>)?, 0);
+    let listed = || Ok(writer.backend.keys(table, state.generation, &|_| true)?.len());
+    let (before, mut now) = (metadata.keys.map_or_else(listed, Ok::<_, Error>)?, 0);
     history.visit(|_, part| {
         now += part.keys();
         Ok(())

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use skewless_core::{Error, Result};
 use skewless_registry::{Bundles, load_plan};
-use skewless_store::log::Turn;
 use skewless_store::online::Writer;
+use skewless_store::push_log::Locking;
 
 use crate::Tables;
 use crate::commit::lock_table;
@@ -45,7 +45,7 @@ pub fn prune(tables: &Tables, bundles: &Bundles, force: bool) -> Result<Vec<Stri
         let (log, writer) = (tables.push_log(table)?, Writer { backend: store.backend(), table });
         let _publishing = log.lock_publishing()?;
         // This also refuses a table that holds another history's pushes.
-        let _locked = lock_table(&log, &writer, Turn::Alone)?;
+        let _locked = lock_table(&log, &writer, Locking::Exclusive)?;
         writer.backend.remove(table)?;
     }
     Ok(names)

@@ -5,8 +5,8 @@ use skewless_core::plan::Plan;
 use skewless_core::{Error, Result};
 use skewless_registry::Bundles;
 use skewless_store::Gathered;
-use skewless_store::log::{Publishing, Turn};
 use skewless_store::online::{Staged, Writer};
+use skewless_store::push_log::{Locking, Publishing};
 
 use super::guards::{check_breaks_none, check_keeps_keys, check_keeps_rows};
 use super::lateness::deliveries;
@@ -77,20 +77,20 @@ impl<'t> Publication<'t> {
         Ok(Publication { tables, programs, fitted, force, _locks })
     }
 
-    /// `progress` is told the share that has been written. If it fails, the table stays as it was.
+    /// `report` is told the share that has been written. If it fails, the table stays as it was.
     pub fn publish(
         &self,
         program: &TableProgram,
         load: impl FnOnce() -> Result<Loaded>,
-        progress: impl Fn(f64) -> Result<()>,
+        report: impl Fn(f64) -> Result<()>,
     ) -> Result<Published> {
         let (Publication { tables, force, .. }, table) = (self, program.plan.name.as_str());
         let (registry, retention) =
             (&tables.registry, retention(tables, &program.plan, &self.fitted)?);
         let (store, log) = (tables.online.open()?, tables.push_log(table)?);
         let writer = Writer { backend: store.backend(), table };
-        let (_, current) = lock_table(&log, &writer, Turn::Racing)?;
-        let guarded = current.filter(|current| !force && !current.progress.is_empty);
+        let (_, current) = lock_table(&log, &writer, Locking::Optimistic)?;
+        let guarded = current.filter(|current| !force && !current.state.is_empty);
 
         let Loaded { rows: history, pushes, last_arrival, digest } = load()?;
         if history.is_empty() && guarded.is_some() {
@@ -109,11 +109,11 @@ impl<'t> Publication<'t> {
             )?;
         }
         let deliveries = deliveries(registry, table, &history, &digest)?;
-        let Staged { mut head, keys, rows } = writer.stage(&history, &retention, &progress)?;
-        head.layout.source = digest.known.map(|known| (digest.rows(), known));
-        progress(1.0)?;
+        let Staged { mut head, keys, rows } = writer.stage(&history, &retention, &report)?;
+        head.metadata.source = digest.known.map(|known| (digest.rows(), known));
+        report(1.0)?;
 
-        let generation = head.progress.generation;
+        let generation = head.state.generation;
         switch_to(head, (pushes, last_arrival), program, &log, &writer)?;
         let record = Record { shape: (*program.plan.shape).clone(), digest, deliveries };
         if let Err(error) = records::write(&registry.paths, table, generation, &record) {

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
-use skewless_store::log::{Locked, Log, Marks, Turn};
-use skewless_store::online::{Head, Progress, Writer, conflict, is_conflict, unpublished};
+use skewless_store::online::{Head, TableState, Writer, conflict, unpublished};
+use skewless_store::push_log::{Locked, Locking, Offsets, PushLog};
 use skewless_store::{History, Store, TableRows, stamps};
 
 use super::group_commit::GroupCommit;
@@ -39,7 +39,7 @@ pub struct Logged {
 /// Pushes to one table. Any number of these, in any processes, may do so at once.
 pub struct Pusher {
     pub program: TableProgram,
-    pub log: Log,
+    pub log: PushLog,
     store: Store,
     /// Pushes that wait together are written as one: live ones here, and backfills apart.
     live: GroupCommit<Batch, Result<()>>,
@@ -89,13 +89,23 @@ impl Pusher {
         Ok(self.count(given, &computed))
     }
 
+    /// The id of the history that it pushes into, which gets one now if it has none.
+    pub fn history_id(&self) -> Result<u64> {
+        self.log.lock(Locking::Optimistic)?.claim_id()
+    }
+
+    /// The offsets as of the last push, which is online by the time this returns.
+    pub fn offsets(&self) -> Result<Offsets> {
+        self.caught_up()?.0.contents.offsets()
+    }
+
     pub fn count(&self, given: &Batch, computed: &Computed) -> Pushed {
         let passed = computed.stored.rows;
         let usable = stamps(&self.program.plan.shape, &computed.stored, None).count();
         Pushed { rows: given.rows, filtered: given.rows - passed, skipped: passed - usable }
     }
 
-    /// Pushes the rows if `advance` agrees, in one step with what it does to the log's marks.
+    /// Pushes the rows if `advance` agrees, in one step with what it does to the log's offsets.
     ///
     /// `advance` is asked again if another writer gets in first.
     pub fn push_if(
@@ -103,37 +113,37 @@ impl Pusher {
         given: &Batch,
         computed: &Computed,
         arrival: Arrival,
-        mut advance: impl FnMut(&mut Marks) -> Result<bool>,
+        mut advance: impl FnMut(&mut Offsets) -> Result<bool>,
     ) -> Result<Option<Logged>> {
-        retry_on_conflict(|turn| self.try_push(turn, given, computed, arrival, &mut advance))
+        retry_on_conflict(|locking| self.try_push(locking, given, computed, arrival, &mut advance))
     }
 
     /// A conflict means that nothing was logged.
     fn try_push(
         &self,
-        turn: Turn,
+        locking: Locking,
         given: &Batch,
         computed: &Computed,
         arrival: Arrival,
-        advance: impl FnOnce(&mut Marks) -> Result<bool>,
+        advance: impl FnOnce(&mut Offsets) -> Result<bool>,
     ) -> Result<Option<Logged>> {
-        let (mut locked, mut head) = self.try_catching_up(turn)?;
-        let before = locked.contents.marks()?;
-        let mut marks = before.clone();
-        if !advance(&mut marks)? {
+        let (mut locked, mut head) = self.try_catching_up(locking)?;
+        let before = locked.contents.offsets()?;
+        let mut offsets = before.clone();
+        if !advance(&mut offsets)? {
             return Ok(None);
         }
-        if given.rows == 0 && marks == before {
+        if given.rows == 0 && offsets == before {
             return Ok(Some(Logged { online: Ok(()) }));
         }
-        if head.progress.history == 0 {
+        if head.state.history == 0 {
             // Claimed before anything is logged, so that of two histories only one gets that far.
-            let expected = head.progress;
-            head.progress.history = locked.claim_id()?;
+            let expected = head.state;
+            head.state.history = locked.claim_id()?;
             let no_rows = self.order(no_rows(&head))?;
             head = self.writer().commit(Some(expected), head, &no_rows)?;
         }
-        let (expected, mut rows) = (head.progress, no_rows(&head));
+        let (expected, mut rows) = (head.state, no_rows(&head));
         let stamp = (arrival == Arrival::Live).then(|| time::now().max(expected.arrival + 1));
         computed.add_pushed(
             &Column::of(Type::Timestamp, [stamp.map_or(Value::Null, Value::Timestamp)]),
@@ -141,14 +151,14 @@ impl Pusher {
         );
         let rows = self.order(rows)?;
 
-        let number = locked.append(self.fields(), given, stamp, &marks)?;
-        head.progress.pushes = number.ok_or_else(|| conflict(self.table()))?;
-        head.progress.arrival = stamp.unwrap_or(expected.arrival);
+        let number = locked.append(self.fields(), given, stamp, &offsets)?;
+        head.state.pushes = number.ok_or_else(|| conflict(self.table()))?;
+        head.state.arrival = stamp.unwrap_or(expected.arrival);
         let committed = self.writer().commit(Some(expected), head, &rows);
         drop(locked);
         let online = match committed {
             // Most often, a rival found the push in the log and has put it online.
-            Err(error) if is_conflict(&error) => self.caught_up().map(drop),
+            Err(error) if error.kind() == Kind::Conflict => self.caught_up().map(drop),
             committed => committed.map(drop),
         };
         Ok(Some(Logged { online }))
@@ -156,16 +166,16 @@ impl Pusher {
 
     /// Locks the table, and brings the online store up to the log if a crash left it behind.
     pub fn caught_up(&self) -> Result<(Locked<'_>, Head)> {
-        retry_on_conflict(|turn| self.try_catching_up(turn))
+        retry_on_conflict(|locking| self.try_catching_up(locking))
     }
 
     /// The head, once it holds the log's first `pushes`. It takes no turn if they are all it holds.
     pub(crate) fn head_holding(&self, pushes: u64) -> Result<Head> {
         match self.writer().backend.head(self.table())? {
             Some(head)
-                if head.progress.pushes == pushes
-                    && head.progress.history == self.log.history_id()?
-                    && head.layout.shape == *self.program.plan.shape =>
+                if head.state.pushes == pushes
+                    && head.state.history == self.log.history_id()?
+                    && head.metadata.shape == *self.program.plan.shape =>
             {
                 Ok(head)
             }
@@ -173,10 +183,11 @@ impl Pusher {
         }
     }
 
-    pub(crate) fn try_catching_up(&self, turn: Turn) -> Result<(Locked<'_>, Head)> {
-        let (table, (locked, head)) = (self.table(), lock_table(&self.log, &self.writer(), turn)?);
+    pub(crate) fn try_catching_up(&self, locking: Locking) -> Result<(Locked<'_>, Head)> {
+        let (table, (locked, head)) =
+            (self.table(), lock_table(&self.log, &self.writer(), locking)?);
         let mut head = head.ok_or_else(|| unpublished(table))?;
-        if head.layout.shape != *self.program.plan.shape {
+        if head.metadata.shape != *self.program.plan.shape {
             let message =
                 format!("the online table `{table}` was published from another definition");
             return Err(Error::new(Kind::Unavailable, message).hint(
@@ -184,12 +195,12 @@ impl Pusher {
                  definition changed",
             ));
         }
-        if head.progress.pushes < locked.contents.pushes() {
-            let (expected, mut rows) = (head.progress, no_rows(&head));
+        if head.state.pushes < locked.contents.pushes() {
+            let (expected, mut rows) = (head.state, no_rows(&head));
             let arrival = self.program.read_pushed(&locked.contents, expected.pushes, &mut rows)?;
             let (history, pushes) = (self.log.history_id()?, locked.contents.pushes());
-            head.progress =
-                Progress { history, pushes, arrival: arrival.max(expected.arrival), ..expected };
+            head.state =
+                TableState { history, pushes, arrival: arrival.max(expected.arrival), ..expected };
             head = self.writer().commit(Some(expected), head, &self.order(rows)?)?;
         }
         Ok((locked, head))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use skewless_core::Result;
 use skewless_core::plan::Plan;
 use skewless_registry::Bundles;
-use skewless_store::log::Contents;
+use skewless_store::push_log::Contents;
 
 use super::Pusher;
 use crate::Tables;
@@ -71,7 +71,7 @@ impl Upkeep {
         let (table, writer, head) =
             (&pusher.program.plan, pusher.writer(), pusher.head_holding(pushes)?);
         // Bundles only ever add to what is kept, so they are read only if a trim is due without them.
-        if !retention(&self.tables, table, served)?.is_trim_due(&head.progress) {
+        if !retention(&self.tables, table, served)?.is_trim_due(&head.state) {
             return Ok(());
         }
         let plans: Vec<_> = self
@@ -83,9 +83,9 @@ impl Upkeep {
         let Some(keys) = writer.keys_to_trim(&head, &retention)? else { return Ok(()) };
         // In steps, so that pushes get their turns. The last is empty, and records the trim if no key needed it.
         for keys in keys.chunks(KEYS_A_STEP).chain([&[][..]]) {
-            retry_on_conflict(|turn| {
-                let (_locked, now) = pusher.try_catching_up(turn)?;
-                let is_same = now.progress.generation == head.progress.generation;
+            retry_on_conflict(|locking| {
+                let (_locked, now) = pusher.try_catching_up(locking)?;
+                let is_same = now.state.generation == head.state.generation;
                 if is_same { writer.trim(now, &retention, keys) } else { Ok(()) }
             })?;
         }

@@ -8,11 +8,11 @@ use redis::Value;
 use skewless_core::{Error, Kind, Result};
 
 use super::client::Batch;
-use super::names::{self, Key, LAYOUT, MARKER, OWNER, PROGRESS, STAGING, STEP};
+use super::names::{self, Key, MARKER, METADATA, OWNER, STAGING, STATE, STEP};
 use super::read::NodeFetch;
 use super::store::{HeadFields, Marker, RedisStore};
 use crate::online::errors::{check_unchanged, in_table, unpublished};
-use crate::online::{Address, Changes, Commit, Nodes, Progress};
+use crate::online::{Address, Changes, Commit, Nodes, TableState};
 use crate::unique::unique;
 
 const SCRIPT: &str = include_str!("commit.lua");
@@ -31,9 +31,9 @@ enum Step {
 
 impl Step {
     fn of(Commit { expected, head, .. }: &Commit<'_>) -> Step {
-        match expected.filter(|old| old.generation == head.progress.generation) {
+        match expected.filter(|old| old.generation == head.state.generation) {
             None => Step::Switch,
-            Some(old) if old.pushes == head.progress.pushes => Step::Upkeep,
+            Some(old) if old.pushes == head.state.pushes => Step::Upkeep,
             Some(old) => Step::Push { after: old.pushes },
         }
     }
@@ -65,25 +65,25 @@ struct Write<'a> {
 
 impl RedisStore {
     pub(super) fn apply(&self, commit: &Commit<'_>) -> Result<()> {
-        let (table, next, step) = (commit.table, commit.head.progress, Step::of(commit));
+        let (table, next, step) = (commit.table, commit.head.state, Step::of(commit));
         let held = self.head_fields(table)?;
-        if held.progress.is_empty() && commit.expected.is_some() {
+        if held.state.is_empty() && commit.expected.is_some() {
             return Err(unpublished(table));
         }
-        check_unchanged(table, held.progress()?, commit.expected)?;
+        check_unchanged(table, held.state()?, commit.expected)?;
         let (head, shards) = (self.names(table).head(), self.names(table).shards(next.generation));
         let mut last = Write::to_head(&head, &held);
-        last.fields.push((PROGRESS, next.encode()));
+        last.fields.push((STATE, next.encode()));
         if step == Step::Switch {
             check_unchanged(table, held.is_staging(next.generation), true)?;
-            self.check_whole(table, &shards)?;
-            let layout = commit.head.encode().split_off(Progress::BYTES);
+            self.check_whole(table, next.generation, &shards)?;
+            let metadata = commit.head.encode().split_off(TableState::BYTES);
             last.expected.push((STAGING, held.staging.clone()));
-            last.fields.extend([(LAYOUT, layout), (STAGING, Vec::new()), (OWNER, Vec::new())]);
+            last.fields.extend([(METADATA, metadata), (STAGING, Vec::new()), (OWNER, Vec::new())]);
         }
         let mut writes = self.edit(commit, step, &shards).or_else(|error| {
             // A rival's publish frees the shards that were being read.
-            check_unchanged(table, self.head_fields(table)?.progress()?, commit.expected)?;
+            check_unchanged(table, self.head_fields(table)?.state()?, commit.expected)?;
             Err(error)
         })?;
         let is_push = matches!(step, Step::Push { .. });
@@ -104,12 +104,20 @@ impl RedisStore {
     }
 
     /// Fails if a shard of a staged generation has been flushed or evicted.
-    fn check_whole(&self, table: &str, shards: &[Key]) -> Result<()> {
+    fn check_whole(&self, table: &str, generation: u64, shards: &[Key]) -> Result<()> {
         let mut batch = Batch::default();
         for shard in shards {
             batch.add("HGET", shard).arg(MARKER);
         }
-        check_unchanged(table, self.send(&batch)?.contains(&Value::Nil), false)
+        if !self.send(&batch)?.contains(&Value::Nil) {
+            return Ok(());
+        }
+        // A rival publish frees them too.
+        self.check_staging(table, generation)?;
+        let message =
+            format!("the online store lost part of table `{table}` while it was being published");
+        Err(Error::new(Kind::Unavailable, message)
+            .hint("check that Redis evicts no keys, and try again"))
     }
 
     /// Of two projects that each make a table's first push, lets only one touch its shards.
@@ -130,7 +138,7 @@ impl RedisStore {
         shards: &'a [Key],
     ) -> Result<Vec<Write<'a>>> {
         let Commit { table, head, keys, .. } = *commit;
-        let Progress { generation, pushes, .. } = head.progress;
+        let TableState { generation, pushes, .. } = head.state;
         let (mut nodes, mut markers) = (Nodes::default(), BTreeMap::new());
         keys.iter().for_each(|key| nodes.want(Address { generation, key, node: 0 }));
         self.fetch_all(table, shards, &mut nodes, &mut markers)?;
@@ -199,7 +207,7 @@ impl RedisStore {
 
 impl<'a> Write<'a> {
     fn to_head(key: &'a Key, held: &HeadFields) -> Write<'a> {
-        let expected = vec![(PROGRESS, held.progress.clone())];
+        let expected = vec![(STATE, held.state.clone())];
         Write {
             key,
             expected,

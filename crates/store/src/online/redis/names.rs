@@ -7,11 +7,11 @@ pub(super) const SHARDS: usize = 64;
 const SLOTS: u16 = 16_384;
 
 /// The fields of a head.
-pub(super) const PROGRESS: &str = "progress";
-pub(super) const LAYOUT: &str = "layout";
+pub(super) const STATE: &str = "progress";
+pub(super) const METADATA: &str = "layout";
 /// The generation that is being written.
 pub(super) const STAGING: &str = "staging";
-/// The history that has begun to push to a cluster, before `progress` can say so.
+/// The history that has begun to push to a cluster, before its state can say so.
 pub(super) const OWNER: &str = "owner";
 /// A number unique to the last step that wrote the head.
 pub(super) const STEP: &str = "step";

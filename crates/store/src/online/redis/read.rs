@@ -5,7 +5,7 @@ use redis::Value;
 use skewless_core::Result;
 
 use super::client::{Batch, string, strings};
-use super::names::{self, Key, LAYOUT, MARKER, PROGRESS};
+use super::names::{self, Key, MARKER, METADATA, STATE};
 use super::store::RedisStore;
 use crate::online::{Address, Generation, Nodes, Remote, Reply, Scratch};
 
@@ -28,7 +28,7 @@ impl Remote for RedisStore {
     fn heads<'a>(&'a self, tables: &'a [&str]) -> BoxFuture<'a, Result<Vec<Option<Vec<u8>>>>> {
         let mut batch = Batch::default();
         for table in tables {
-            batch.add("HMGET", &self.names(table).head()).arg(PROGRESS).arg(LAYOUT);
+            batch.add("HMGET", &self.names(table).head()).arg(STATE).arg(METADATA);
         }
         let head = |reply| Some(strings(Some(reply)).collect::<Option<Vec<_>>>()?.concat());
         Box::pin(async move { Ok(self.client.read(&batch).await?.into_iter().map(head).collect()) })
@@ -56,7 +56,7 @@ impl Remote for RedisStore {
         batch.clear();
         fetch.ask(nodes, batch, |generation| &keys_of(generation).shards);
         for generation in generations {
-            batch.add("HGET", &keys_of(generation.number).head).arg(PROGRESS);
+            batch.add("HGET", &keys_of(generation.number).head).arg(STATE);
         }
         Box::pin(async move {
             let mut replies = self.client.read(batch).await?.into_iter();

@@ -6,10 +6,10 @@ use redis::Value;
 use skewless_core::{Error, Result};
 
 use super::client::{Batch, Client, strings};
-use super::names::{LAYOUT, Names, OWNER, PROGRESS, STAGING};
+use super::names::{METADATA, Names, OWNER, STAGING, STATE};
 use super::settings::Settings;
 use crate::online::errors::{check_unchanged, damaged};
-use crate::online::{Progress, block_on};
+use crate::online::{TableState, block_on};
 
 pub struct RedisStore {
     pub(super) client: Client,
@@ -38,11 +38,11 @@ impl RedisStore {
 
     pub(super) fn head_fields(&self, table: &str) -> Result<HeadFields> {
         let mut batch = Batch::default();
-        batch.add("HMGET", &self.names(table).head()).arg(&[PROGRESS, LAYOUT, STAGING, OWNER]);
+        batch.add("HMGET", &self.names(table).head()).arg(&[STATE, METADATA, STAGING, OWNER]);
         let mut fields = strings(self.send(&batch)?.pop());
-        let [progress, layout, staging, owner] =
+        let [state, metadata, staging, owner] =
             [(); 4].map(|()| fields.next().flatten().unwrap_or_default());
-        Ok(HeadFields { progress, layout, staging, owner })
+        Ok(HeadFields { state, metadata, staging, owner })
     }
 
     /// Frees the generations that are neither current nor being written.
@@ -54,7 +54,7 @@ impl RedisStore {
         let listed = self.send(&listing)?;
         // Read second: a generation is in the head before it is listed, and never returns to it.
         let found = self.head_fields(table)?;
-        let current = found.progress()?.map(|progress| progress.generation);
+        let current = found.state()?.map(|state| state.generation);
         let is_dead =
             |&generation: &u64| Some(generation) != current && !found.is_staging(generation);
         let mut batch = Batch::default();
@@ -80,15 +80,15 @@ impl RedisStore {
 
 /// The fields of a table's head. An absent one is empty.
 pub(super) struct HeadFields {
-    pub progress: Vec<u8>,
-    pub layout: Vec<u8>,
+    pub state: Vec<u8>,
+    pub metadata: Vec<u8>,
     pub staging: Vec<u8>,
     pub owner: Vec<u8>,
 }
 
 impl HeadFields {
-    pub fn progress(&self) -> Result<Option<Progress>> {
-        (!self.progress.is_empty()).then(|| Progress::decode(&self.progress)).transpose()
+    pub fn state(&self) -> Result<Option<TableState>> {
+        (!self.state.is_empty()).then(|| TableState::decode(&self.state)).transpose()
     }
 
     pub fn is_staging(&self, generation: u64) -> bool {

@@ -16,8 +16,8 @@ const BYTES_A_TRIP: usize = 8 << 20;
 
 impl Backend for RedisStore {
     fn head(&self, table: &str) -> Result<Option<Head>> {
-        let HeadFields { progress, layout, .. } = self.head_fields(table)?;
-        (!progress.is_empty()).then(|| Head::decode(&[progress, layout].concat())).transpose()
+        let HeadFields { state, metadata, .. } = self.head_fields(table)?;
+        (!state.is_empty()).then(|| Head::decode(&[state, metadata].concat())).transpose()
     }
 
     fn begin(&self, table: &str) -> Result<u64> {

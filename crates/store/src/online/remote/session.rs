@@ -4,7 +4,7 @@ use skewless_core::plan::Plan;
 use skewless_core::{Read, Result};
 
 use super::{Generation, Nodes, Remote, Reply, Scratch};
-use crate::online::{Address, Fetched, Progress, Reader, View, unpublished};
+use crate::online::{Address, Fetched, Reader, TableState, View, unpublished};
 
 /// A wave may always fetch this much. Nodes hold more than is read of them, and a wave that is
 /// cut short fetches them again.
@@ -52,9 +52,9 @@ impl Session {
         self.reads_now = reads_now;
     }
 
-    /// A table's progress, as of just after its rows were last read.
-    pub fn seen(&self, table: &str) -> Option<Progress> {
-        Progress::decode(&self.heads.get(table)?.head).ok()
+    /// A table's state, as of just after its rows were last read.
+    pub fn seen(&self, table: &str) -> Option<TableState> {
+        TableState::decode(&self.heads.get(table)?.head).ok()
     }
 
     /// Answers the reads that have all their nodes, up to the first that doesn't, and returns how
@@ -126,11 +126,11 @@ impl Session {
         let mut arrival = i64::MIN;
         for (generation, latest) in self.heads.0.iter_mut().zip(latest) {
             if let Some(bytes) = latest
-                && let Ok(progress) = Progress::decode(&bytes)
-                && progress.generation == generation.number
+                && let Ok(state) = TableState::decode(&bytes)
+                && state.generation == generation.number
             {
-                generation.head[..Progress::BYTES].copy_from_slice(&bytes[..Progress::BYTES]);
-                arrival = arrival.max(progress.arrival);
+                generation.head[..TableState::BYTES].copy_from_slice(&bytes[..TableState::BYTES]);
+                arrival = arrival.max(state.arrival);
             } else {
                 // `begin` fetches them again, and has the error for one that is gone or damaged.
                 self.heads.0.clear();
@@ -162,7 +162,7 @@ impl Heads {
         let tables: Vec<&str> = plan.tables().into_iter().collect();
         let generation = |(table, head): (&&str, Option<Vec<u8>>)| {
             // The reader refuses a damaged head before its generation is used.
-            let number = Progress::decode(head.as_ref()?).map_or(0, |progress| progress.generation);
+            let number = TableState::decode(head.as_ref()?).map_or(0, |state| state.generation);
             Some(Generation { table: table.to_string(), number, head: head? })
         };
         Ok(Heads(tables.iter().zip(store.heads(&tables).await?).filter_map(generation).collect()))

@@ -13,5 +13,5 @@ mod writing;
 
 pub(super) use lease::Lease;
 pub(super) use objects::{Bucket, MANIFEST, Seen};
-pub use writing::Turn;
+pub use writing::Locking;
 pub(super) use writing::Writing;

@@ -1,4 +1,4 @@
-//! A turn at appending to a log in an object store.
+//! Appending to a log in an object store.
 
 use std::path::PathBuf;
 use std::sync::{MutexGuard, PoisonError};
@@ -9,7 +9,7 @@ use skewless_core::{Error, Kind, Result};
 use super::lease::{self, Lease};
 use super::manifest::Manifest;
 use super::{Bucket, Seen, probe};
-use crate::log::piece::{Segment, Tag};
+use crate::push_log::piece::{Segment, Tag};
 use crate::unique::unique;
 
 /// After an upload this long, so many pushes may have passed that it is best to look first.
@@ -19,30 +19,30 @@ const IN_DOUBT: &str =
 
 /// How a writer treats other processes on an object store. In a folder, they always wait.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Turn {
-    /// It takes its chance, which costs least.
-    Racing,
+pub enum Locking {
+    /// It waits for no one, and may lose a compare-and-swap. This costs least.
+    Optimistic,
     /// It asks them to wait. They do, unless it falls silent.
-    Alone,
+    Exclusive,
 }
 
-pub(in crate::log) struct Writing<'a> {
+pub(in crate::push_log) struct Writing<'a> {
     bucket: &'a Bucket,
     /// Held by a writer that has asked the others to wait.
     lease: Option<Lease>,
-    _turn: MutexGuard<'a, ()>,
+    _guard: MutexGuard<'a, ()>,
 }
 
 impl Bucket {
-    pub fn begin_writing(&self, turn: Turn) -> Result<(Seen, Writing<'_>)> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        if turn == Turn::Racing {
-            return Ok((self.wait_out_pauses()?, Writing { bucket: self, lease: None, _turn }));
+    pub fn begin_writing(&self, locking: Locking) -> Result<(Seen, Writing<'_>)> {
+        let _guard = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
+        if locking == Locking::Optimistic {
+            return Ok((self.wait_out_pauses()?, Writing { bucket: self, lease: None, _guard }));
         }
         probe::check_conditions(&self.history)?;
         let lease = Lease::take(self.writer_lease())?;
         let paused_by = Some(lease.holder);
-        let writing = Writing { bucket: self, lease: Some(lease), _turn };
+        let writing = Writing { bucket: self, lease: Some(lease), _guard };
         // This also refuses every append that is under way.
         let seen = self.update(self.look()?, |now| {
             let mut next = now.clone();
@@ -85,8 +85,9 @@ impl Writing<'_> {
         if started.elapsed() > SLOW && !is_open(&bucket.look()?.manifest) {
             return Ok(false);
         }
-        let add =
-            |now: &Manifest| Ok(is_open(now).then(|| now.with_push(&piece, writer, segment.marks)));
+        let add = |now: &Manifest| {
+            Ok(is_open(now).then(|| now.with_push(&piece, writer, segment.offsets)))
+        };
         let now = bucket.update(seen.clone(), add).map_err(|error| match error.kind() {
             Kind::Unavailable => error.hint(IN_DOUBT),
             _ => error,

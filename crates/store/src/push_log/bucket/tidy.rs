@@ -6,8 +6,8 @@ use skewless_io::storage::{read_revision, remove_all, write_if};
 
 use super::manifest::Manifest;
 use super::{Bucket, Seen};
-use crate::log::compact::runs_to_merge;
-use crate::log::piece::{Piece, Tag};
+use crate::push_log::compact::runs_to_merge;
+use crate::push_log::piece::{Piece, Tag};
 use crate::unique::unique;
 
 /// How long, in microseconds, a compaction is left to the process that began it. After that others

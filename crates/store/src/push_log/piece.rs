@@ -15,13 +15,13 @@ use skewless_io::{
 };
 
 /// Named positions, such as Kafka offsets, that are written in one step with a push's rows.
-pub type Marks = BTreeMap<String, i64>;
+pub type Offsets = BTreeMap<String, i64>;
 
 const PUSH: &str = "_skewless_push";
 /// Null for a backfill.
 pub const ARRIVAL: &str = "_skewless_arrival";
-/// The key, in the metadata of the `PUSH` column, of all the marks as of the file's last push.
-const MARKS: &str = "marks";
+/// The key, in the metadata of the `PUSH` column, of all the offsets as of the file's last push.
+const OFFSETS: &str = "marks";
 
 #[derive(Clone)]
 pub(super) struct Piece {
@@ -56,7 +56,7 @@ pub(super) struct Segment<'a> {
     pub fields: &'a [Field],
     pub rows: &'a Batch,
     pub arrival: Option<i64>,
-    pub marks: &'a Marks,
+    pub offsets: &'a Offsets,
 }
 
 pub(super) fn arrange(mut pieces: Vec<Piece>, folder: &Path) -> Result<Listing> {
@@ -82,16 +82,16 @@ pub(super) fn last_push(pieces: &[Piece]) -> u64 {
     pieces.last().map_or(0, |piece| piece.last)
 }
 
-pub(super) fn last_marks(pieces: &[Piece]) -> Result<Marks> {
-    pieces.last().map_or(Ok(Marks::new()), Piece::marks)
+pub(super) fn last_offsets(pieces: &[Piece]) -> Result<Offsets> {
+    pieces.last().map_or(Ok(Offsets::new()), Piece::offsets)
 }
 
 impl Segment<'_> {
     pub fn write(&self, folder: &Path, tag: Option<Tag>) -> Result<Piece> {
-        let Segment { number, fields, rows, arrival, marks } = *self;
-        let marks = serde_json::to_string(marks).expect("marks are plain data");
+        let Segment { number, fields, rows, arrival, offsets } = *self;
+        let offsets = serde_json::to_string(offsets).expect("marks are plain data");
         let own = [
-            arrow_field(PUSH, Type::Int).with_metadata([(MARKS.to_owned(), marks)]),
+            arrow_field(PUSH, Type::Int).with_metadata([(OFFSETS.to_owned(), offsets)]),
             arrow_field(ARRIVAL, Type::Timestamp),
         ];
         let declared = fields.iter().map(|field| arrow_field(&field.name, field.ty));
@@ -187,11 +187,12 @@ impl Piece {
         Ok(self.rows().open(&[], Columns::All).map_err(in_history)?.binder.schema().clone())
     }
 
-    fn marks(&self) -> Result<Marks> {
+    fn offsets(&self) -> Result<Offsets> {
         let schema = self.schema()?;
-        let marks = schema.field_with_name(PUSH).ok().and_then(|field| field.metadata().get(MARKS));
-        serde_json::from_str(marks.map_or("", |marks| marks))
-            .map_err(|error| Error::io("read the marks in", &self.path, error))
+        let offsets =
+            schema.field_with_name(PUSH).ok().and_then(|field| field.metadata().get(OFFSETS));
+        serde_json::from_str(offsets.map_or("", |offsets| offsets))
+            .map_err(|error| Error::io("read the offsets in", &self.path, error))
     }
 
     fn rows(&self) -> Rows {

@@ -19,7 +19,7 @@ const SILENCE: Duration = Duration::from_secs(10);
 const NOBODY: u64 = 0;
 
 /// Given up when it is dropped.
-pub(in crate::log) struct Lease {
+pub(in crate::push_log) struct Lease {
     pub holder: u64,
     heart: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }

@@ -5,20 +5,21 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use skewless_core::{Error, Result};
 
-use crate::log::Marks;
-use crate::log::identity::{FORMAT, check_format};
-use crate::log::piece::{self, Piece};
+use crate::push_log::Offsets;
+use crate::push_log::identity::{FORMAT, check_format};
+use crate::push_log::piece::{self, Piece};
 
 /// How many later pushes may pass before a writer has learnt whether its own was kept.
 const WRITERS_KEPT: usize = 128;
 
 /// No change returns it to an earlier state, since S3's revisions are hashes of the contents.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(in crate::log) struct Manifest {
+pub(in crate::push_log) struct Manifest {
     format: u32,
     files: Vec<File>,
     /// As of the last push.
-    pub marks: Marks,
+    #[serde(rename = "marks")]
+    pub offsets: Offsets,
     /// Who made each of the latest pushes, oldest first.
     writers: Vec<u64>,
     /// How many compactions there have been.
@@ -51,11 +52,11 @@ impl File {
 }
 
 impl Manifest {
-    pub fn new(pieces: &[Piece], marks: Marks) -> Manifest {
+    pub fn new(pieces: &[Piece], offsets: Offsets) -> Manifest {
         Manifest {
             format: FORMAT,
             files: pieces.iter().map(File::of).collect(),
-            marks,
+            offsets,
             ..Manifest::default()
         }
     }
@@ -89,8 +90,8 @@ impl Manifest {
         self.writers.iter().rev().nth(self.pushes().checked_sub(push)? as usize).copied()
     }
 
-    pub fn with_push(&self, segment: &Piece, writer: u64, marks: &Marks) -> Manifest {
-        let mut next = Manifest { marks: marks.clone(), ..self.clone() };
+    pub fn with_push(&self, segment: &Piece, writer: u64, offsets: &Offsets) -> Manifest {
+        let mut next = Manifest { offsets: offsets.clone(), ..self.clone() };
         next.files.push(File::of(segment));
         next.writers.push(writer);
         next.writers.drain(..next.writers.len().saturating_sub(WRITERS_KEPT));

@@ -1,4 +1,4 @@
-//! A log in a folder. Writing a segment is a push's commit point, and file locks give the turns.
+//! A log in a folder. Writing a segment is a push's commit point, and file locks keep writers apart.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;

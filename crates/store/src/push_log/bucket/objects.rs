@@ -12,24 +12,24 @@ use super::lease::Lease;
 use super::manifest::Manifest;
 use super::probe;
 use crate::backoff::Backoff;
-use crate::log::identity;
-use crate::log::piece::{self, Piece};
+use crate::push_log::identity;
+use crate::push_log::piece::{self, Piece};
 
-pub(in crate::log) const MANIFEST: &str = "manifest.json";
+pub(in crate::push_log) const MANIFEST: &str = "manifest.json";
 
-pub(in crate::log) struct Bucket {
+pub(in crate::push_log) struct Bucket {
     pub(super) history: PathBuf,
     pub(super) folder: PathBuf,
     id: OnceLock<u64>,
     /// Whether a listing has shown that no log was copied here.
     began_empty: AtomicBool,
     /// This process's own writers needn't race one another.
-    pub(super) turn: Mutex<()>,
+    pub(super) writer: Mutex<()>,
 }
 
 /// The log at one moment.
 #[derive(Clone)]
-pub(in crate::log) struct Seen {
+pub(in crate::push_log) struct Seen {
     pub manifest: Manifest,
     pub pieces: Vec<Piece>,
     /// `None` until a manifest is first written.
@@ -38,8 +38,8 @@ pub(in crate::log) struct Seen {
 
 impl Bucket {
     pub fn new(history: &Path, table: &str) -> Bucket {
-        let (id, began_empty, turn) = Default::default();
-        Bucket { history: history.to_owned(), folder: history.join(table), id, began_empty, turn }
+        let (id, began_empty, writer) = Default::default();
+        Bucket { history: history.to_owned(), folder: history.join(table), id, began_empty, writer }
     }
 
     pub fn history_id(&self) -> Result<u64> {
@@ -91,7 +91,7 @@ impl Bucket {
             return self.read_manifest()?.ok_or_else(|| piece::lost(&self.folder, MANIFEST));
         }
         self.began_empty.store(pieces.is_empty(), Ordering::Relaxed);
-        self.seen(Manifest::new(&pieces, piece::last_marks(&pieces)?), None)
+        self.seen(Manifest::new(&pieces, piece::last_offsets(&pieces)?), None)
     }
 
     /// All that is in the store, whether or not the manifest lists it.

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use skewless_core::{Batch, Field, Result};
 use skewless_io::storage::is_url;
 
-use super::bucket::{Bucket, Lease, Seen, Turn, Writing};
+use super::bucket::{Bucket, Lease, Locking, Seen, Writing};
 use super::folder::{Folder, Held};
-use super::piece::{self, Marks, Piece, Pushes, Segment};
+use super::piece::{self, Offsets, Piece, Pushes, Segment};
 
 #[derive(Clone)]
-pub struct Log(Home);
+pub struct PushLog(Home);
 
 #[derive(Clone)]
 enum Home {
@@ -29,12 +29,12 @@ enum Listed {
     Bucket { bucket: Arc<Bucket>, seen: Seen },
 }
 
-/// A turn to append to a log, and to change its online table.
+/// The right to append to a log, and to change its online table.
 ///
 /// On an object store, another writer may still get in first. The append, or the commit to the
 /// online store, is then refused.
 pub struct Locked<'a> {
-    log: &'a Log,
+    log: &'a PushLog,
     pub contents: Contents,
     writing: Option<Writing<'a>>,
 }
@@ -45,10 +45,10 @@ pub struct Publishing {
     _lease: Option<Lease>,
 }
 
-impl Log {
+impl PushLog {
     /// `history` is a folder, or the URL of a prefix in an object store.
-    pub fn new(history: &Path, table: &str) -> Log {
-        Log(match is_url(history) {
+    pub fn new(history: &Path, table: &str) -> PushLog {
+        PushLog(match is_url(history) {
             true => Home::Bucket(Arc::new(Bucket::new(history, table))),
             false => Home::Folder(Folder::new(history, table)),
         })
@@ -70,15 +70,11 @@ impl Log {
         }
     }
 
-    pub fn lock(&self) -> Result<Locked<'_>> {
-        self.lock_for(Turn::Racing)
-    }
-
-    pub fn lock_for(&self, turn: Turn) -> Result<Locked<'_>> {
+    pub fn lock(&self, locking: Locking) -> Result<Locked<'_>> {
         let (contents, writing) = match &self.0 {
             Home::Folder(folder) => (Contents(Listed::Folder(folder.lock()?)), None),
             Home::Bucket(bucket) => {
-                let (seen, writing) = bucket.begin_writing(turn)?;
+                let (seen, writing) = bucket.begin_writing(locking)?;
                 (Contents::of_bucket(bucket, seen), Some(writing))
             }
         };
@@ -141,10 +137,10 @@ impl Contents {
         self.pieces().iter().map(|piece| piece.path.as_path())
     }
 
-    pub fn marks(&self) -> Result<Marks> {
+    pub fn offsets(&self) -> Result<Offsets> {
         match &self.0 {
-            Listed::Folder(Held { pieces, .. }) => piece::last_marks(pieces),
-            Listed::Bucket { seen, .. } => Ok(seen.manifest.marks.clone()),
+            Listed::Folder(Held { pieces, .. }) => piece::last_offsets(pieces),
+            Listed::Bucket { seen, .. } => Ok(seen.manifest.offsets.clone()),
         }
     }
 
@@ -191,7 +187,7 @@ impl Locked<'_> {
         self.log.history_id()
     }
 
-    /// Whether the log has this many pushes. Rivals may have added to it since the turn began.
+    /// Whether the log has this many pushes. Rivals may have added to it since it was locked.
     pub fn has_reached(&self, pushes: u64) -> Result<bool> {
         Ok(match &self.log.0 {
             _ if pushes <= self.contents.pushes() => true,
@@ -208,16 +204,17 @@ impl Locked<'_> {
         fields: &[Field],
         rows: &Batch,
         arrival: Option<i64>,
-        marks: &Marks,
+        offsets: &Offsets,
     ) -> Result<Option<u64>> {
-        let segment = Segment { number: self.contents.pushes() + 1, fields, rows, arrival, marks };
+        let segment =
+            Segment { number: self.contents.pushes() + 1, fields, rows, arrival, offsets };
         let is_kept = match (&mut self.contents.0, &self.writing, &self.log.0) {
             (Listed::Folder(Held { pieces, .. }), _, Home::Folder(folder)) => {
                 pieces.push(folder.append(&segment)?);
                 true
             }
             (Listed::Bucket { seen, .. }, Some(writing), _) => writing.append(seen, &segment)?,
-            _ => unreachable!("a turn holds the contents of its own log"),
+            _ => unreachable!("a lock holds the contents of its own log"),
         };
         Ok(is_kept.then_some(segment.number))
     }

@@ -1,0 +1,16 @@
+//! A table's push log: a write-ahead log of immutable files, which is part of its history.
+//!
+//! Pushes are numbered from 1. Each is first a segment of its own, and compaction merges runs of
+//! files into Parquet. Replicas share a folder, where they take turns through file locks, or a
+//! prefix in an object store, where they race by compare-and-swap.
+
+mod bucket;
+mod compact;
+mod folder;
+mod identity;
+mod piece;
+mod table_log;
+
+pub use bucket::Locking;
+pub use piece::{ARRIVAL, Offsets, Pushes};
+pub use table_log::{Contents, Locked, Publishing, PushLog};
