@@ -84,6 +84,11 @@ impl Forest {
         self.split_count
     }
 
+    /// The most splits between a root and a leaf.
+    pub fn depth(&self) -> usize {
+        self.trees.iter().map(Tree::depth).max().unwrap_or(0)
+    }
+
     /// Whether a feature is declared categorical, or has categorical splits.
     pub fn is_categorical(&self, feature: usize) -> bool {
         self.features[feature].has_categorical_splits

@@ -23,6 +23,18 @@ impl Tree {
     pub fn root(&self) -> Child {
         if self.splits.is_empty() { Child::Leaf(0) } else { Child::Split(0) }
     }
+
+    /// The most splits between the root and a leaf.
+    pub fn depth(&self) -> usize {
+        let (mut deepest, mut pending) = (0, vec![(self.root(), 0)]);
+        while let Some((child, depth)) = pending.pop() {
+            deepest = deepest.max(depth);
+            if let Child::Split(index) = child {
+                pending.extend(self.splits[index as usize].children.map(|next| (next, depth + 1)));
+            }
+        }
+        deepest
+    }
 }
 
 /// How many training rows reached each split and each leaf.

@@ -10,16 +10,17 @@ use skewless_core::{Error, Kind, Result};
 
 use crate::dataset::Dataset;
 use crate::ffi::{COLUMN_MAJOR, FLOAT64, Library, c_count, c_string, until_nul};
+use crate::model_text::checked_model;
 
 /// LightGBM's own predictor: the reference for tests and benchmarks.
 pub struct Booster(sys::BoosterHandle);
 
 impl Booster {
-    /// Loads a model that LightGBM wrote. Its parser trusts its input, so give it no other text.
+    /// Loads a text model. Damaged text is an error.
     pub fn from_text(text: &str) -> Result<Booster> {
-        let text = c_string(text)?;
+        let text = c_string(&checked_model(text)?)?;
         let (mut handle, mut rounds) = (ptr::null_mut(), 0);
-        // SAFETY: the text is terminated, and both results have a place.
+        // SAFETY: the text is terminated, and holds nothing that LightGBM would wrongly trust.
         Library::lock().call(Kind::Bundle, || unsafe {
             sys::LGBM_BoosterLoadModelFromString(text.as_ptr(), &mut rounds, &mut handle)
         })?;
@@ -38,8 +39,13 @@ impl Booster {
         self.predict_as(mode, features, rows, threads)
     }
 
+    /// `pred_contrib`: for each row and then each class, every feature's part and then the base value.
+    pub fn contributions(&self, features: &[f64], rows: usize, threads: usize) -> Result<Vec<f64>> {
+        self.predict_as(sys::C_API_PREDICT_CONTRIB, features, rows, threads)
+    }
+
     /// `mode` asks for predictions, raw scores or contributions.
-    pub(crate) fn predict_as(
+    fn predict_as(
         &self,
         mode: u32,
         features: &[f64],
@@ -117,10 +123,9 @@ impl<'a> Trainer<'a> {
     ) -> Result<Trainer<'a>> {
         let mut handle = ptr::null_mut();
         // SAFETY: the dataset outlives the booster, and the parameters are terminated.
-        let created = library.call(Kind::Definition, || unsafe {
+        library.call_with(kind_of_refusal, || unsafe {
             sys::LGBM_BoosterCreate(train.handle(), params.as_ptr(), &mut handle)
-        });
-        created.map_err(blame_rows)?;
+        })?;
         let booster = Booster(handle);
         let mut metric_names = Vec::new();
         if let Some(holdout) = holdout {
@@ -178,11 +183,12 @@ impl<'a> Trainer<'a> {
     }
 }
 
-/// Creating a booster checks both parameters and labels, and only the message tells them apart.
-fn blame_rows(error: Error) -> Error {
-    let message = error.message().to_lowercase();
+/// Creating a booster checks both parameters and labels. LightGBM gives no code for a failure, so
+/// its text is read here.
+fn kind_of_refusal(message: &str) -> Kind {
+    let message = message.to_lowercase();
     let is_about_rows = ["label", "number of rows"].iter().any(|words| message.contains(words));
-    if is_about_rows { error.with_kind(Kind::Input) } else { error }
+    if is_about_rows { Kind::Input } else { Kind::Definition }
 }
 
 fn read_metric_names(library: &Library, booster: &Booster) -> Result<Vec<String>> {

@@ -3,6 +3,7 @@
 use skewless_core::{Error, Result};
 
 use crate::job::Job;
+use crate::params::Params;
 
 pub fn check_bounds(job: &Job) -> Result<()> {
     let features = job.names.len();
@@ -18,7 +19,18 @@ pub fn check_bounds(job: &Job) -> Result<()> {
         .hint("features are counted from 0"));
     }
     check_monotone_constraints(job)?;
-    check_held_out_classes(job)
+    // Its learner of linear trees reads quantized gradients that it never computes.
+    if job.params.is_on("linear_tree") && job.params.is_on("use_quantized_grad") {
+        let message = "LightGBM can't have both `linear_tree` and `use_quantized_grad`";
+        return Err(Error::definition(message).hint("keep one of them"));
+    }
+    // `multiclassova` takes any training label, but this metric counts them by class.
+    if job.params.metrics().any(|metric| metric == "auc_mu")
+        && job.params.get("objective") == Some("multiclassova")
+    {
+        check_classes(job.params, job.train.label, "the training rows")?;
+    }
+    job.holdout.map_or(Ok(()), |rows| check_classes(job.params, rows.label, "the held-out rows"))
 }
 
 fn check_monotone_constraints(job: &Job) -> Result<()> {
@@ -38,13 +50,13 @@ fn check_monotone_constraints(job: &Job) -> Result<()> {
     }
 }
 
-/// The objective checks the training labels, but nothing checks those that the metrics read.
-fn check_held_out_classes(job: &Job) -> Result<()> {
-    let classes: u32 = job.params.parsed("num_class", "a whole number")?.unwrap_or(1);
-    let labels = job.holdout.filter(|_| classes > 1).map_or(&[][..], |holdout| holdout.label);
-    match labels.iter().find(|label| !(0.0..classes as f32).contains(label)) {
+/// Metrics of several classes use a label as an index, and nothing in LightGBM checks it for them.
+pub fn check_classes(params: &Params, labels: &[f32], rows: &str) -> Result<()> {
+    let classes = params.classes()?;
+    let is_stray = |label: &&f32| !(0.0..f64::from(classes)).contains(&f64::from(**label));
+    match labels.iter().filter(|_| classes > 1).find(is_stray) {
         Some(stray) => Err(Error::input(format!(
-            "the held-out rows have the label {stray}, which is not one of the {classes} classes"
+            "{rows} have the label {stray}, which is not one of the {classes} classes"
         ))),
         None => Ok(()),
     }

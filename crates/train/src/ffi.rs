@@ -1,8 +1,8 @@
-//! The way into LightGBM's C API: one caller at a time, in silence, with failures as errors.
+//! The way into LightGBM's C API: one caller at a time, with failures as errors.
+//! `quiet.cpp` keeps it from printing.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_char, c_int};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lightgbm3_sys as sys;
@@ -12,40 +12,44 @@ use skewless_core::{Error, Kind, Result};
 pub const FLOAT64: c_int = sys::C_API_DTYPE_FLOAT64 as c_int;
 pub const COLUMN_MAJOR: c_int = 0;
 
-static KEEPS_C_STREAMS: AtomicBool = AtomicBool::new(false);
-
-/// A fit quiets LightGBM by pointing C's `stdout` and `stderr` nowhere. A host whose other threads
-/// use those streams turns that off here, and then sees LightGBM print its fatal errors.
-pub fn keep_c_streams(keep: bool) {
-    KEEPS_C_STREAMS.store(keep, Ordering::Relaxed);
-}
+/// OpenMP ends the process if it can't start the threads that it is asked for.
+const MOST_THREADS: c_int = 1024;
 
 /// Sole use of LightGBM. Its thread count is a global that sizes its buffers, so a job that set it
 /// while another was running would make that one write out of bounds.
 pub struct Library {
-    _turn: MutexGuard<'static, ()>,
+    _guard: MutexGuard<'static, ()>,
 }
 
 impl Library {
     pub fn lock() -> Library {
-        // A process may fork between two rounds of a fit, which then has its turn.
-        static TURN: PerProcess<Mutex<()>> = PerProcess::new();
-        let turn = TURN.get_or_init(Mutex::default);
-        Library {
-            _turn: fork::allow_during(|| turn.lock()).unwrap_or_else(PoisonError::into_inner),
-        }
+        // A process may fork between two rounds of a fit, while the fit holds the lock.
+        static LOCK: PerProcess<Mutex<()>> = PerProcess::new();
+        let lock = LOCK.get_or_init(Mutex::default);
+        let guard = fork::allow_during(|| lock.lock()).unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: it only sets a global, which the lock guards.
+        unsafe { sys::LGBM_SetMaxThreads(MOST_THREADS) };
+        Library { _guard: guard }
     }
 
     /// Makes one call, whose failure is an error of this kind.
     pub fn call(&self, kind: Kind, function: impl FnOnce() -> c_int) -> Result<()> {
-        let keeps_streams = KEEPS_C_STREAMS.load(Ordering::Relaxed);
-        let status = if keeps_streams { function() } else { silently(function) };
-        if status == 0 {
+        self.call_with(|_| kind, function)
+    }
+
+    /// The same, where only LightGBM's text tells what kind a failure is.
+    pub fn call_with(
+        &self,
+        kind_of: impl FnOnce(&str) -> Kind,
+        function: impl FnOnce() -> c_int,
+    ) -> Result<()> {
+        if function() == 0 {
             return Ok(());
         }
         // SAFETY: LightGBM returns this thread's error buffer, which is always terminated.
         let message = unsafe { CStr::from_ptr(sys::LGBM_GetLastError()) }.to_string_lossy();
-        Err(Error::new(kind, format!("LightGBM: {}", readable(&message))))
+        let message = readable(&message);
+        Err(Error::new(kind_of(&message), format!("LightGBM: {message}")))
     }
 
     /// Reads text from a function that takes a capacity, a place for the size it needs, and a buffer.
@@ -90,46 +94,6 @@ fn readable(message: &str) -> String {
         }
         None => message,
     }
-}
-
-/// Runs `function` with C's `stdout` and `stderr` pointing nowhere. No setting quiets LightGBM: it
-/// always prints fatal errors, and its worker threads ignore the log level and the log callback.
-/// File descriptors are untouched, so whatever Rust prints meanwhile still shows.
-#[cfg(any(all(target_os = "linux", target_env = "gnu"), target_os = "macos"))]
-fn silently(function: impl FnOnce() -> c_int) -> c_int {
-    use std::ffi::c_void;
-    use std::sync::LazyLock;
-    use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
-
-    // SAFETY: these C libraries define both streams as assignable pointers, whose layout
-    // `AtomicPtr` shares.
-    unsafe extern "C" {
-        #[cfg_attr(target_os = "macos", link_name = "__stdoutp")]
-        safe static stdout: AtomicPtr<c_void>;
-        #[cfg_attr(target_os = "macos", link_name = "__stderrp")]
-        safe static stderr: AtomicPtr<c_void>;
-        fn fopen(path: *const c_char, mode: *const c_char) -> *mut c_void;
-    }
-    static NOWHERE: LazyLock<AtomicPtr<c_void>> = LazyLock::new(|| {
-        // SAFETY: both arguments are terminated strings. The stream is never closed.
-        AtomicPtr::new(unsafe { fopen(c"/dev/null".as_ptr(), c"we".as_ptr()) })
-    });
-
-    let nowhere = NOWHERE.load(SeqCst);
-    if nowhere.is_null() {
-        return function();
-    }
-    let streams = [&stdout, &stderr].map(|stream| (stream, stream.swap(nowhere, SeqCst)));
-    let status = function();
-    for (stream, original) in streams {
-        stream.store(original, SeqCst);
-    }
-    status
-}
-
-#[cfg(not(any(all(target_os = "linux", target_env = "gnu"), target_os = "macos")))]
-fn silently(function: impl FnOnce() -> c_int) -> c_int {
-    function()
 }
 
 /// LightGBM's parameters as JSON: each name with the list of its aliases.

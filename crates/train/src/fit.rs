@@ -38,8 +38,9 @@ pub struct Fitted {
 
 /// Trains a booster. `progress` hears of each round, and cancels the fit with an error by breaking.
 ///
-/// Fits in one process take turns, so `progress` must not call into this crate.
+/// Fits in one process run one at a time, so `progress` must not call into this crate.
 pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Result<Fitted> {
+    let job = &Job { params: &job.params.checked()?, ..*job };
     check_bounds(job)?;
     let params = with_defaults(job)?;
     let total = params.parsed("num_iterations", "a positive whole number")?;
@@ -67,7 +68,7 @@ pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Res
         if progress(Round { done, total, metric }).is_break() {
             return Err(Error::compute("the fit was cancelled"));
         }
-        // Between rounds nothing of LightGBM is in use but the turn, which a child has anew.
+        // Between rounds nothing of LightGBM is in use but its lock, which a child has anew.
         fork::allow_during(|| ());
         stopped_at = stopping.observe(&last)?;
         if stopped_at.is_some() {

@@ -4,12 +4,12 @@
 
 mod booster;
 mod bounds;
-mod contributions;
 mod dataset;
 mod ffi;
 mod fit;
 mod job;
 mod metrics;
+mod model_text;
 mod names;
 mod params;
 mod shift;
@@ -17,7 +17,6 @@ mod stopping;
 
 pub use booster::Booster;
 pub use dataset::Examples;
-pub use ffi::keep_c_streams;
 pub use fit::{Fitted, Round, fit};
 pub use job::Job;
 pub use metrics::{METRIC_PARAMETERS, choose_metrics, measure};

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use skewless_core::Result;
+use skewless_core::{Error, Result};
 
 use crate::booster::Trainer;
+use crate::bounds::check_classes;
 use crate::dataset::{Dataset, Examples};
 use crate::ffi::Library;
 use crate::params::Params;
@@ -28,6 +29,12 @@ pub fn measure(
     examples: &Examples,
     predictions: &[f64],
 ) -> Result<Vec<(String, f64)>> {
+    check_classes(params, examples.label, "the rows")?;
+    let (rows, outputs) = (examples.rows, params.classes()? as usize);
+    if rows.checked_mul(outputs) != Some(predictions.len()) {
+        let message = format!("{} predictions are not {rows} rows of {outputs}", predictions.len());
+        return Err(Error::input(message));
+    }
     let mut settings = Params::default();
     for name in METRIC_PARAMETERS.iter().chain(&["objective", "num_class"]) {
         params.get(name).into_iter().for_each(|value| settings.set(name, value));
@@ -40,7 +47,7 @@ pub fn measure(
     };
     settings.set("objective", "custom");
     settings.set("verbosity", -1);
-    let (settings, outputs) = (settings.to_c_string()?, predictions.len() / examples.rows.max(1));
+    let settings = settings.to_c_string()?;
     let by_output: Vec<_> = (0..outputs)
         .flat_map(|output| predictions.iter().copied().skip(output).step_by(outputs))
         .map(unlink)

@@ -193,9 +193,18 @@ impl Params {
         self.get(canonical).is_some_and(|value| value == "+" || value.eq_ignore_ascii_case("true"))
     }
 
-    /// Sets a parameter that isn't set yet.
+    /// Sets a parameter that isn't set yet. A fit checks it, as [`Params::new`] would.
     pub fn set_default(&mut self, canonical: &str, value: impl ToString) {
         self.0.entry(canonical.into()).or_insert_with(|| value.to_string());
+    }
+
+    /// A copy in which what `set_default` added is checked too.
+    pub(crate) fn checked(&self) -> Result<Params> {
+        Params::new(&Vec::from_iter(self.0.clone()))
+    }
+
+    pub(crate) fn classes(&self) -> Result<u32> {
+        Ok(self.parsed("num_class", "a whole number")?.unwrap_or(1))
     }
 
     pub(crate) fn set(&mut self, canonical: &str, value: impl ToString) {

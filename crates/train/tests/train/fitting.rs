@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::process::Command;
 
 use skewless_core::{Kind, Result};
-use skewless_train::{Booster, Examples, Fitted, Job, Round, fit};
+use skewless_train::{Booster, Examples, Fitted, Job, Round, fit, measure};
 
 use crate::params;
 
@@ -226,6 +226,7 @@ fn bad_parameters_are_definition_errors() {
         ("monotone_constraints=0,0,0,1", "categorical"),
         ("interaction_constraints=[0,9]", "feature 9"),
         ("device=gpu", "GPU"),
+        ("linear_tree=true use_quantized_grad=true", "can't have both"),
     ] {
         let error = run(settings, &train, Some(&holdout)).unwrap_err();
         assert_eq!(error.kind(), Kind::Definition, "{error}");
@@ -262,6 +263,42 @@ fn a_held_out_label_that_is_no_class_is_refused() {
     let error = run("objective=multiclass num_class=2", &train, Some(&holdout)).unwrap_err();
     assert_eq!(error.kind(), Kind::Input);
     assert!(error.message().contains("the held-out rows"), "{error}");
+}
+
+#[test]
+fn a_metric_never_takes_a_stray_label_for_a_class() {
+    let mut rows = Rows::new(100, f64::round);
+    rows.label[3] = 1e9;
+    let fitted = run("objective=multiclassova num_class=2 metric=auc_mu", &rows, None);
+    let classes = params("objective=multiclass num_class=2").unwrap();
+    let measured = measure(&classes, &rows.examples(), &[0.5; 200]);
+    for error in [fitted.unwrap_err(), measured.unwrap_err()] {
+        assert_eq!(error.kind(), Kind::Input);
+        assert!(error.message().ends_with("1000000000, which is not one of the 2 classes"));
+    }
+}
+
+#[test]
+fn measuring_needs_a_prediction_for_each_row() {
+    let error = measure(&params("").unwrap(), &Rows::new(9, f64::round).examples(), &[]);
+    assert_eq!(error.unwrap_err().message(), "0 predictions are not 9 rows of 1");
+}
+
+#[test]
+fn a_default_is_checked_like_any_parameter() {
+    let (train, names) = (Rows::new(100, f64::round), NAMES.map(String::from));
+    for (name, value, cause) in [
+        ("mc", "1,0", "`monotone_constraints` needs -1, 0 or 1 for each of the 4 features"),
+        ("seed=1 interaction_constraints", "[9]", "has no parameter"),
+        ("forcedsplits_filename", "splits.json", "can't be set"),
+    ] {
+        let mut params = params("").unwrap();
+        params.set_default(name, value);
+        let train = train.examples();
+        let job = Job { names: &names, categorical: &[], params: &params, train, holdout: None };
+        let error = fit(&job, &mut |_| ControlFlow::Continue(())).unwrap_err();
+        assert!(error.message().contains(cause), "{error} doesn't say: {cause}");
+    }
 }
 
 #[test]
