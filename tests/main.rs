@@ -11,6 +11,7 @@ mod checks;
 mod crashes;
 mod definitions;
 mod drift;
+mod error_sources;
 mod expressions;
 mod file_forms;
 mod files;

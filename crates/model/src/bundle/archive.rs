@@ -155,3 +155,18 @@ fn damaged(name: &str, cause: impl Into<AnyError>) -> Error {
 fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_has_its_parsers_error_as_its_source() {
+        let error = Archive::read(b"not a zip").err().unwrap();
+        assert!(error.find_source::<zip::result::ZipError>().is_some(), "{error}");
+        let error = from_json::<u32>("a.json", b"\n\n?").unwrap_err();
+        assert_eq!(error.find_source::<serde_json::Error>().unwrap().line(), 3);
+        let said = "the bundle is damaged: a.json: expected value at line 3 column 1";
+        assert_eq!(error.message(), said);
+    }
+}

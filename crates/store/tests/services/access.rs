@@ -1,5 +1,6 @@
 //! URLs, passwords, TLS, databases and namespaces.
 
+use std::error::Error as _;
 use std::io::{Read, Write};
 use std::net::TcpListener;
 
@@ -39,10 +40,19 @@ fn url_of_user(server: &Redis) -> String {
     format!("redis://app:p%40ss%2Fword@{}", server.address())
 }
 
+/// The error's text, and then all that its sources could show.
 fn refusal(url: &str) -> String {
     let error = connect(url).ping().unwrap_err();
     assert_eq!(error.kind(), Kind::Unavailable);
-    error.to_string()
+    let sources = std::iter::successors(error.source(), |&source| source.source());
+    sources.fold(error.to_string(), |text, source| format!("{text}\n{source} {source:?}"))
+}
+
+#[test]
+fn a_server_that_is_down_has_the_clients_error_as_its_source() {
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let error = connect(&format!("redis://:hunter2@{closed}")).ping().unwrap_err();
+    assert!(error.find_source::<redis::RedisError>().unwrap().is_connection_refusal(), "{error}");
 }
 
 #[test]

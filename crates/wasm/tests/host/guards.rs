@@ -56,6 +56,12 @@ fn deep_recursion_stops_well_within_a_worker_threads_stack() {
 }
 
 #[test]
+fn a_trap_is_the_source_of_its_error() {
+    let error = Caller::guest("misbehaving").call("wild_pointer", &[one(-1)]).unwrap_err();
+    assert_eq!(error.find_source(), Some(&wasmtime::Trap::MemoryOutOfBounds));
+}
+
+#[test]
 fn a_wild_pointer_traps() {
     assert_contained("wild_pointer", -1, Kind::Compute, "wild pointer");
 }
