@@ -12,7 +12,7 @@ EDGES: dict[str, set[str]] = {
     "wasm": {"core", "udf"},
     "forest": {"core"},
     "model": {"core", "forest", "wasm"},
-    "train": {"core"},
+    "train": {"core", "forest"},
     "io": {"core"},
     "store": {"core", "io"},
     "sql": {"core", "io", "model"},

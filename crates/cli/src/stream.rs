@@ -70,7 +70,7 @@ fn stop_on_signal() -> Result<Arc<AtomicBool>> {
     for signal in [SIGINT, SIGTERM] {
         flag::register_conditional_shutdown(signal, 1, stop.clone())
             .and_then(|_| flag::register(signal, stop.clone()))
-            .map_err(|error| Error::new(Kind::Io, format!("can't handle signals: {error}")))?;
+            .map_err(|error| Error::wrap(Kind::Io, error).context("can't handle signals"))?;
     }
     Ok(stop)
 }

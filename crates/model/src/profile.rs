@@ -53,7 +53,7 @@ impl Distribution {
 
     /// Counts the unseen categories of the column that was encoded among the other codes, as those
     /// of live rows are. Their numbers are those of nulls.
-    pub fn part_unseen_from_nulls(&mut self, column: &Column) {
+    pub fn count_unseen_apart(&mut self, column: &Column) {
         let sample = Distribution::sample_rows(column.len(), SAMPLE);
         let nulls = sample.filter(|&row| !column.valid()[row]).count();
         if let Some(others) = self.counts.last_mut() {
@@ -69,11 +69,11 @@ impl Distribution {
     }
 }
 
-/// The commonest of some numbers, and the greatest of those if they tie.
-pub fn mode(numbers: &[f64]) -> Option<f64> {
+/// The commonest of some numbers, and the greatest of those if they tie. Of none, it is NaN.
+pub fn mode(numbers: &[f64]) -> f64 {
     let mut sorted = numbers.to_vec();
     sorted.sort_unstable_by(f64::total_cmp);
-    sorted.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map(|run| run[0])
+    sorted.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map_or(f64::NAN, |run| run[0])
 }
 
 /// Deciles. A value that is common has a bin to itself, and so has what lies beyond either end,

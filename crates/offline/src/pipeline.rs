@@ -24,7 +24,7 @@ pub fn on_own_threads<T: Send>(
         |thread| dispatcher::with_default(&listener, || thread.run()),
         |pool| fork::allow_during(|| pool.install(work)),
     );
-    pool.map_err(|error| Error::new(Kind::Io, format!("can't start threads: {error}")))?
+    pool.map_err(|error| Error::wrap(Kind::Io, error).context("can't start threads"))?
 }
 
 /// Passes each item through `work`, and the results to `sink` in order. The earliest error wins.

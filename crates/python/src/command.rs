@@ -7,7 +7,5 @@ use pyo3::prelude::*;
 /// Runs the command as this process's whole job, and returns its exit status.
 #[pyfunction]
 pub(crate) fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    // No other thread writes through C's streams, so LightGBM can be kept quiet.
-    skewless_offline::fit::keep_c_streams(false);
     py.detach(|| skewless_cli::main(arguments))
 }

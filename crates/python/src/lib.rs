@@ -26,6 +26,5 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<project::Project>()?;
     module.add_class::<spark::SparkJob>()?;
     module.add_class::<spark::SparkTask>()?;
-    skewless_offline::fit::keep_c_streams(true);
     fork::register(module)
 }

@@ -107,7 +107,8 @@ impl Server {
     ) -> Result<Server> {
         // Bundles, logs and the store need descriptors too.
         const SPARE_FILES: usize = 256;
-        let refused = |error| Error::new(Kind::Io, format!("can't listen on {address}: {error}"));
+        let refused =
+            |error| Error::wrap(Kind::Io, error).context(format!("can't listen on {address}"));
         let addresses: Vec<_> = address.to_socket_addrs().map_err(refused)?.collect();
         if matches!(access, Access::Local)
             && !addresses.iter().all(|address| address.ip().to_canonical().is_loopback())
@@ -214,5 +215,5 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 fn failed(error: std::io::Error) -> Error {
-    Error::new(Kind::Io, format!("the server failed: {error}"))
+    Error::wrap(Kind::Io, error).context("the server failed")
 }

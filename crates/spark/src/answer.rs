@@ -101,8 +101,7 @@ impl Answerer {
 fn by_key(error: Error, lookup: &Lookup, questions: &[Question<'_>]) -> Error {
     let Some(question) = error.row().and_then(|row| questions.get(row)) else { return error };
     let key = key::describe(question.key, &lookup.shape.keys);
-    Error::new(error.kind(), error.message())
-        .context(format!("{key} at {}", time::display(question.time)))
+    error.bare().context(format!("{key} at {}", time::display(question.time)))
 }
 
 impl Step for Answerer {

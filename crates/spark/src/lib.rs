@@ -100,6 +100,6 @@ impl Job {
 }
 
 /// For what only a bug, here or in the code that drives the engine, can cause.
-fn internal(cause: impl std::fmt::Display) -> Error {
-    Error::new(Kind::Internal, format!("a stage got what it can't read: {cause}"))
+fn internal(cause: impl Into<skewless_core::AnyError>) -> Error {
+    Error::wrap(Kind::Internal, cause).context("a stage got what it can't read")
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use arrow_ipc::writer::FileWriter;
 use skewless_core::defs::{Csv, Definitions};
 use skewless_core::plan::Plan;
-use skewless_core::{Error, Field, Result, time};
+use skewless_core::{Error, Field, Kind, Result, time};
 use skewless_io::storage::{self, is_url};
 use skewless_io::{Part, Rows, source_rows};
 use skewless_model::Bundle;
@@ -160,7 +160,7 @@ fn packed(rows: &Rows, fields: &[Field]) -> Result<Vec<LocalFile>> {
                 batches.iter().try_for_each(|batch| writer.write(batch))?;
                 writer.into_inner()
             };
-            let unsent = |error| Error::input(format!("the frame can't be sent: {error}"));
+            let unsent = |error| Error::wrap(Kind::Input, error).context("the frame can't be sent");
             ("frame.arrow", write().map_err(unsent)?)
         }
     };

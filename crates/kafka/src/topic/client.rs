@@ -155,7 +155,10 @@ impl Client {
             _ => Kind::Unavailable,
         };
         let why = code.map_or_else(|| error.to_string(), |code| code.to_string());
-        Error::new(kind, format!("Kafka at {} failed on topic `{topic}`: {why}", self.brokers))
+        let failed = Error::new(kind, why)
+            .context(format_args!("Kafka at {} failed on topic `{topic}`", self.brokers));
+        // An error without a code may quote a setting, which may be a secret.
+        if code.is_some() { failed.caused_by(error.clone()) } else { failed }
     }
 
     fn redact(&self, text: &str) -> String {

@@ -34,7 +34,8 @@ impl ProtobufReader {
         let bytes =
             std::fs::read(descriptor).map_err(|error| Error::io("read", descriptor, error))?;
         let pool = DescriptorPool::decode(&bytes[..]).map_err(|error| {
-            Error::definition(format!("{} is not a descriptor set: {error}", descriptor.display()))
+            Error::wrap(skewless_core::Kind::Definition, error)
+                .context(format!("{} is not a descriptor set", descriptor.display()))
                 .hint("`protoc --include_imports -o FILE` writes one")
         })?;
         let message = pool.get_message_by_name(name).ok_or_else(|| {
@@ -48,7 +49,7 @@ impl ProtobufReader {
             let exact = message.get_field_by_name(&field.name);
             let found = match exact.or_else(|| message.get_field_by_json_name(&field.name)) {
                 None => binding.get(index, "field").map_err(|error| {
-                    Error::definition(format!("message `{name}`: {}", error.message()))
+                    error.bare().with_kind(skewless_core::Kind::Definition).context(format!("message `{name}`"))
                         .hint("give the column the field's name; or if that is something else, declare it too")
                 })?,
                 exact => exact,
@@ -77,8 +78,9 @@ impl ProtobufReader {
         if let Some(header) = Header::take(&mut bytes)?.filter(|header| !self.is_named_by(header)) {
             return if self.skips_other_types { Ok(()) } else { Err(self.other_type(&header)) };
         }
-        let message = DynamicMessage::decode(self.message.clone(), bytes)
-            .map_err(|error| Error::input(format!("invalid Protobuf: {error}")))?;
+        let message = DynamicMessage::decode(self.message.clone(), bytes).map_err(|error| {
+            Error::wrap(skewless_core::Kind::Input, error).context("invalid Protobuf")
+        })?;
         row.rows = 1;
         for ((field, found), column) in self.bound.iter().zip(&mut row.columns) {
             // A field that can't be told from its default is that default, but no time is 1970.

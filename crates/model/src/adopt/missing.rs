@@ -82,7 +82,7 @@ fn fill_values(forest: &Forest, index: usize, categories: Option<usize>, own: &[
     const MOST_ABSENT: usize = 20;
     let mut sorted: Vec<_> = own.iter().copied().filter(|x| !x.is_nan()).collect();
     sorted.sort_unstable_by(f64::total_cmp);
-    let mut fill_values = Vec::from_iter(mode(&sorted));
+    let mut fill_values = Vec::from_iter((!sorted.is_empty()).then(|| mode(&sorted)));
     if let Some(count) = categories {
         let told_apart = (0..count).filter(|&code| scores_unlike_null(forest, index, code));
         let is_absent = |code: &f64| sorted.binary_search_by(|x| x.total_cmp(code)).is_err();

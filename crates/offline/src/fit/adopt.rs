@@ -108,7 +108,7 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
     }
     let (mut profile, sample) = (profile(&encoding, &matrix), sample(&matrix, all.len()));
     for (feature, column) in plan.features.iter().zip(&features.columns) {
-        profile.entry(feature.name.clone()).and_modify(|of| of.part_unseen_from_nulls(column));
+        profile.entry(feature.name.clone()).and_modify(|of| of.count_unseen_apart(column));
     }
     let fitted = Fitted { booster: booster.text, encoding, profile, sample, training };
     Ok((fitted, score_some(&scorer, &features)))

@@ -26,7 +26,6 @@ use skewless_registry::{Bundles, Registry};
 
 pub use adopt::{Booster, Scored};
 pub use context::FitOptions;
-pub use skewless_train::keep_c_streams;
 
 use crate::OfflineStore;
 use context::Fit;

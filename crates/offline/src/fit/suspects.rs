@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use skewless_model::Encoding;
 use skewless_model::bundle::{Reason, Suspect};
+use skewless_model::mode;
 
 use super::statistics::{Task, correlation, mean, ranks};
 
@@ -126,12 +127,6 @@ impl Table {
         let bin = self.bins.get(bin).filter(|(least, _)| !self.is_categorical || *least == value);
         bin.map_or(self.for_unseen, |(_, guess)| *guess)
     }
-}
-
-fn mode(numbers: &[f64]) -> f64 {
-    let mut sorted = numbers.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
-    sorted.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map_or(f64::NAN, |run| run[0])
 }
 
 /// The chance that a positive row scores above a negative one, from the positives' ranks.

@@ -199,7 +199,7 @@ impl Queries<'_> {
     pub(super) fn explain(&self, error: Error, reads: &BTreeSet<String>) -> Error {
         let mut files =
             reads.iter().filter(|name| self.offline.definitions().files.contains_key(*name));
-        match files.next().filter(|_| error.message().contains("No field named")) {
+        match files.next().filter(|_| skewless_sql::is_unknown_column(&error)) {
             Some(_) => error.hint("names keep their case, and a CSV or JSON file shows only the `columns` that it declares"),
             None => error,
         }
