@@ -3,7 +3,8 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use skewless::{Project, load_bundle};
+use skewless::Project;
+use skewless::serving::load_bundle;
 use skewless_serving::{Endpoint, Wants};
 
 const ROUNDS: usize = 41;

@@ -20,9 +20,8 @@ use std::path::{Path, PathBuf};
 use clap::{CommandFactory, Parser};
 use serde_json::json;
 use skewless::defs::Definitions;
-use skewless::{
-    Arrival, Bundle, Dataset, Error, OutFile, Project, Result, Scale, Summary, load_bundle,
-};
+use skewless::serving::{Bundle, load_bundle};
+use skewless::{Arrival, Dataset, Error, OutFile, Project, Result, Scale, Summary};
 
 use arguments::{Arguments, Command, Files, Transform};
 use terminal::Terminal;
@@ -101,7 +100,9 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         Command::Score { model, files: Files { rows, out, verbatim }, raw } => {
             let scale = if raw { Scale::Raw } else { Scale::Prediction };
             let out = OutFile::new(out).verbatim(verbatim);
-            let written = open()?.score(&bundle(&model)?, rows.rows()?, scale, out)?;
+            let project = open()?;
+            let written =
+                project.score(&project.model_of(bundle(&model)?), rows.rows()?, scale, out)?;
             terminal.print(&written, report::written)
         }
         Command::Inspect { model } => {

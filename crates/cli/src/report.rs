@@ -5,9 +5,8 @@ mod fit;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use skewless::report::{Shares, Version};
+use skewless::report::{Checked, Published, Pushed, Shares, Version, Written};
 use skewless::transform::{Built, Trial};
-use skewless::{Checked, Published, Pushed, Written};
 use skewless_core::format::{count, excerpt, names, text};
 
 pub use fit::*;

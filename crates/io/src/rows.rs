@@ -121,6 +121,18 @@ impl From<&Path> for Rows {
     }
 }
 
+impl From<&PathBuf> for Rows {
+    fn from(path: &PathBuf) -> Rows {
+        Rows::File(path.clone())
+    }
+}
+
+impl From<&str> for Rows {
+    fn from(path: &str) -> Rows {
+        Rows::File(path.into())
+    }
+}
+
 impl From<RecordBatch> for Rows {
     fn from(frame: RecordBatch) -> Rows {
         Rows::Frame(frame.schema(), slices(frame).collect())

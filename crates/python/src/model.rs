@@ -1,12 +1,12 @@
 //! A fitted model: its bundle, with the project whose tables it reads.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyByteArray, PyDict, PyList};
-use skewless::{Bundle, Error, Scale, Summary};
+use skewless::{Error, Scale};
 use skewless_io::{Bounds, Columnar};
 use skewless_serving::{Endpoint, Wants};
 
@@ -20,36 +20,33 @@ const BODY_BOUNDS: Bounds = Bounds { rows: 10_000_000, bytes: 1 << 30 };
 
 #[pyclass(frozen, module = "skewless._native")]
 pub(crate) struct Model {
-    pub project: skewless::Project,
-    pub bundle: Arc<Bundle>,
-    /// Made by the first prediction, so that offline work never opens the online store.
-    endpoint: OnceLock<Arc<Endpoint>>,
+    pub inner: skewless::Model,
+    is_online: AtomicBool,
     records: Records,
 }
 
 impl Model {
-    pub fn new(py: Python<'_>, project: &skewless::Project, bundle: Bundle) -> Model {
+    pub fn new(py: Python<'_>, inner: skewless::Model) -> Model {
         Model {
-            project: project.clone(),
-            records: Records::new(py, &bundle.plan().fields),
-            bundle: Arc::new(bundle),
-            endpoint: OnceLock::new(),
+            records: Records::new(py, &inner.bundle().plan().fields),
+            inner,
+            is_online: false.into(),
         }
     }
 
+    /// Only the first call lets go of the GIL, since it may open the online store.
     fn endpoint(&self, py: Python<'_>) -> PyResult<&Endpoint> {
-        if let Some(endpoint) = self.endpoint.get() {
-            return Ok(endpoint);
+        if !self.is_online.load(Ordering::Relaxed) {
+            quick(py, || self.inner.endpoint())?;
+            self.is_online.store(true, Ordering::Relaxed);
         }
-        let open = || self.project.online(Bundle::from_bytes(self.bundle.bytes().to_vec())?);
-        let endpoint = quick(py, open)?;
-        Ok(self.endpoint.get_or_init(|| endpoint))
+        self.inner.endpoint().map_err(raise)
     }
 
     /// A number for each row, or with several classes, a row of them.
     fn array<'py>(&self, py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyAny>> {
         let flat = flat_array(py, values)?;
-        match self.bundle.encoding.classes.len() {
+        match self.inner.classes().len() {
             0 | 1 => Ok(flat),
             classes => flat.call_method1("reshape", (values.len() / classes, classes)),
         }
@@ -59,19 +56,19 @@ impl Model {
 #[pymethods]
 impl Model {
     fn inputs(&self) -> Inputs {
-        Inputs::new(&self.bundle.plan().fields)
+        Inputs::new(&self.inner.bundle().plan().fields)
     }
 
     fn summary<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &Summary::from(&*self.bundle))
+        plain(py, &self.inner.summary())
     }
 
     fn to_bytes(&self) -> &[u8] {
-        self.bundle.bytes()
+        self.inner.bundle().bytes()
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        quick(py, || skewless_io::write_atomically(&path, self.bundle.bytes()))
+        quick(py, || self.inner.save(path))
     }
 
     /// A dict or a list of them, read straight into the buffers that the endpoint reuses.
@@ -122,10 +119,12 @@ impl Model {
     }
 
     fn score<'py>(&self, py: Python<'py>, rows: &Rows, raw: bool) -> PyResult<Bound<'py, PyAny>> {
-        let (bundle, rows) = (self.bundle.clone(), rows.0.clone());
+        let (bundle, rows) = (self.inner.bundle().clone(), rows.0.clone());
         let scale = if raw { Scale::Raw } else { Scale::Prediction };
-        let scores = long(py, &self.project, move |project| project.scores(&bundle, rows, scale))?;
-        self.array(py, &scores)
+        let scores = long(py, self.inner.project(), move |project| {
+            project.model_of(bundle).score_as(rows, scale)
+        })?;
+        self.array(py, &scores.into_raw_vec_and_offset().0)
     }
 }
 

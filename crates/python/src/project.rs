@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use serde_json::json;
+use skewless::serving::Bundle;
 use skewless::sql::{Backfill, Sql};
-use skewless::{Arrival, Booster, Bundle, Dataset, Error, FitOptions, OutFile, time};
+use skewless::{Arrival, Booster, Dataset, Error, FitOptions, OutFile, time};
 
 use crate::calls::{long, plain, quick};
 use crate::errors::OrRaise;
@@ -16,6 +18,13 @@ use crate::model::Model;
 
 #[pyclass(frozen, module = "skewless._native")]
 pub(crate) struct Project(pub skewless::Project);
+
+impl Project {
+    /// A long call has a project of its own, to cancel. What it fitted mustn't keep that one.
+    fn model_of(&self, py: Python<'_>, bundle: impl Into<Arc<Bundle>>) -> Model {
+        Model::new(py, self.0.model_of(bundle))
+    }
+}
 
 #[pymethods]
 impl Project {
@@ -127,8 +136,8 @@ impl Project {
     ) -> PyResult<Model> {
         let (rows, options) =
             (rows.0.clone(), FitOptions { out, booster, ..FitOptions::default() });
-        let bundle = long(py, &self.0, move |project| project.fit(&model, rows, &options))?;
-        Ok(Model::new(py, &self.0, bundle))
+        let fitted = long(py, &self.0, move |project| project.fit(&model, rows, &options))?;
+        Ok(self.model_of(py, fitted))
     }
 
     /// `booster` is LightGBM's text model, with the labels of its classes if they are known. The
@@ -142,7 +151,7 @@ impl Project {
         out: Option<PathBuf>,
     ) -> PyResult<(Model, Bound<'py, PyAny>)> {
         let (rows, booster) = (rows.0.clone(), Booster { text: booster.0, classes: booster.1 });
-        let (bundle, scored) = long(py, &self.0, move |project| {
+        let (adopted, scored) = long(py, &self.0, move |project| {
             project.prepare_adoption(
                 &model,
                 rows,
@@ -150,35 +159,36 @@ impl Project {
                 &FitOptions { out, ..FitOptions::default() },
             )
         })?;
-        let inputs = bundle.encoding.inputs.iter().zip(&scored.inputs).map(|(input, column)| {
-            json!({
-                "name": input.feature,
-                "type": column.ty(),
-                "categories": input.vocabulary,
-                "values": column.iter().collect::<Vec<_>>(),
-            })
-        });
+        let inputs =
+            adopted.bundle().encoding.inputs.iter().zip(&scored.inputs).map(|(input, column)| {
+                json!({
+                    "name": input.feature,
+                    "type": column.ty(),
+                    "categories": input.vocabulary,
+                    "values": column.iter().collect::<Vec<_>>(),
+                })
+            });
         let inputs: Vec<_> = inputs.collect();
         let scored =
             json!({ "rows": scored.rows, "inputs": inputs, "predictions": scored.predictions });
-        Ok((Model::new(py, &self.0, bundle), plain(py, &scored)?))
+        Ok((self.model_of(py, adopted), plain(py, &scored)?))
     }
 
     fn write_bundle(&self, py: Python<'_>, model: &Model, out: Option<PathBuf>) -> PyResult<()> {
-        let bundle = model.bundle.clone();
-        long(py, &self.0, move |project| project.write_bundle(&bundle, out.as_deref()))
+        let model = model.inner.clone();
+        long(py, &self.0, move |project| project.write_bundle(&model, out.as_deref()))
     }
 
     fn fitted(&self, py: Python<'_>, model: &str) -> PyResult<Model> {
-        Ok(Model::new(py, &self.0, quick(py, || self.0.bundle(model))?))
+        Ok(Model::new(py, quick(py, || self.0.model(model))?))
     }
 
     fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<Model> {
-        Ok(Model::new(py, &self.0, quick(py, || skewless::load_bundle(&path))?))
+        Ok(Model::new(py, quick(py, || self.0.load(path))?))
     }
 
     fn load_bytes(&self, py: Python<'_>, bytes: &[u8]) -> PyResult<Model> {
-        Ok(Model::new(py, &self.0, quick(py, || Bundle::from_bytes(bytes.to_vec()))?))
+        Ok(self.model_of(py, quick(py, || Bundle::from_bytes(bytes.to_vec()))?))
     }
 
     fn publish<'py>(

@@ -53,7 +53,7 @@ impl SparkJob {
                 project.distribute(Goal::Dataset(&model), &origins, task_rows)
             }),
             Wanted::Score(model, raw) => {
-                let bundle = model.get().bundle.clone();
+                let bundle = model.get().inner.bundle().clone();
                 let scale = if raw { Scale::Raw } else { Scale::Prediction };
                 long(py, &project.0, move |project| {
                     project.distribute(Goal::Score(&bundle, scale), &origins, task_rows)

@@ -9,12 +9,16 @@ use skewless_serving::monitor::PredictionLog;
 
 use crate::Project;
 
+/// What `check` found.
 #[derive(Debug, Serialize)]
 pub struct Checked {
+    /// The models, which all compile.
     pub models: Vec<String>,
+    /// The tables, which can all be read.
     pub tables: Vec<CheckedTable>,
     /// Every data check, passed or not.
     pub checks: Vec<Finding>,
+    /// What may be wrong, and stops nothing.
     pub warnings: Vec<String>,
     /// The tables, files and models that have no `owner`.
     pub unowned: Vec<String>,

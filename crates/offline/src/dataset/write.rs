@@ -5,20 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
+use skewless_core::Result;
 use skewless_core::plan::Plan;
-use skewless_core::{Result, time};
-use skewless_io::{
-    Binder, Cells, Columns, Encoded, Encoder, Output, Reader, RecordBatch, Rows, Schema,
-};
+use skewless_io::{Binder, Cells, Columns, Encoded, Encoder, Output, RecordBatch, Rows, Schema};
 use skewless_model::bundle::Shares;
-use skewless_model::{Bundle, Run, Scores};
-use skewless_registry::warn_of_deprecations;
+use skewless_model::{Bundle, Run};
 
 use super::columns::{Addition, Origin, lay_out};
+use super::joined::join;
 use super::mask::Mask;
 use super::{Dataset, OutFile, Scale};
-use crate::join::{Converted, Join, Purpose};
-use crate::{Joined, Loader, OfflineStore};
+use crate::OfflineStore;
+use crate::join::Converted;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Written {
@@ -64,27 +62,6 @@ pub fn score(
     destination: Destination<'_>,
 ) -> Result<Written> {
     add_columns(offline, Addition::Scores(bundle, scale), &[], rows, destination)
-}
-
-/// Only the scores, a row after another, with one number for each class if there are several.
-pub fn scores(
-    offline: &OfflineStore,
-    bundle: &Bundle,
-    scale: Scale,
-    rows: &Rows,
-) -> Result<Vec<f64>> {
-    let open = || rows.open(&bundle.plan().fields, Columns::Bound);
-    let score = |_: &Converted, run: &Run| {
-        let mut scores = Scores::default();
-        bundle.scorer().score(run, scale == Scale::Raw, &mut scores);
-        Ok(scores.values)
-    };
-    let mut all = Vec::new();
-    join(offline, Addition::Scores(bundle, scale), (open()?, open), score, |scores| {
-        all.extend(scores);
-        Ok(())
-    })?;
-    Ok(all)
 }
 
 fn add_columns(
@@ -146,29 +123,6 @@ fn add_columns(
         columns: layout.len(),
         escaped,
     })
-}
-
-/// Gives what `finish` makes of each joined chunk to `sink`, and counts the rows.
-fn join<T: Send>(
-    offline: &OfflineStore,
-    addition: Addition<'_>,
-    (reader, reopen): (Reader, impl Fn() -> Result<Reader>),
-    finish: impl Fn(&Converted, &Run) -> Result<T> + Sync,
-    sink: impl FnMut(T) -> Result<()> + Send,
-) -> Result<(usize, Joined)> {
-    let purpose = match addition {
-        Addition::Features(_) => Purpose::Dataset,
-        _ => Purpose::Score { now: addition.is_as_of_now(&reader.binder).then(time::now) },
-    };
-    addition.say_if_as_of_now(&reader.binder);
-    warn_of_deprecations(offline.registry(), addition.executor().plan());
-    let (loader, reread) = (Loader::new(offline), || reopen().map(Converted::all));
-    let mut join = Join::new(&loader, addition.executor(), purpose, reread)?;
-    let finish = |piece: &Converted, rows, run: &Run| {
-        finish(piece.slice(rows).as_ref().unwrap_or(piece), run)
-    };
-    join.run(Converted::all(reader), finish, sink)?;
-    Ok((join.rows, join.end()?))
 }
 
 /// Whether a column of a dataset is a feature that the input doesn't hold already.

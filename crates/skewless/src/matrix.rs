@@ -1,0 +1,100 @@
+//! Numbers with named columns, as they go in and out of a model.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Float64Array, RecordBatchOptions};
+use ndarray::{Array2, ArrayView1};
+use skewless_core::defs::not_found;
+use skewless_core::format::count;
+use skewless_io::{Schema, arrow_field};
+
+use crate::{Error, RecordBatch, Result, Rows, Type};
+
+/// An [`ndarray`] array of rows, with a name for each column. NaN stands for null.
+///
+/// It converts to [`Rows`], where its columns bind to a model's request by name.
+///
+/// ```
+/// use skewless::Matrix;
+/// use skewless::ndarray::array;
+///
+/// let rows = Matrix::new(["user_id", "amount"], array![[4.0, 19.5], [7.0, f64::NAN]])?;
+/// assert_eq!(rows.column("user_id")?, array![4.0, 7.0]);
+/// # Ok::<(), skewless::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    names: Vec<String>,
+    values: Array2<f64>,
+}
+
+impl Matrix {
+    /// It fails unless each column has a name of its own.
+    pub fn new(
+        names: impl IntoIterator<Item = impl Into<String>>,
+        values: Array2<f64>,
+    ) -> Result<Matrix> {
+        let names: Vec<_> = names.into_iter().map(Into::into).collect();
+        if names.len() != values.ncols() {
+            let (columns, names) = (count(values.ncols(), "column"), count(names.len(), "name"));
+            return Err(Error::input(format!("the matrix has {columns}, but {names}")));
+        }
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+            return Err(Error::input(format!("the matrix has two columns called `{name}`")));
+        }
+        Ok(Matrix { names, values })
+    }
+
+    pub(crate) fn of_rows(names: Vec<String>, values: Vec<f64>) -> Matrix {
+        Matrix { values: in_rows(values, names.len()), names }
+    }
+
+    /// The columns' names, in order.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The numbers.
+    pub fn values(&self) -> &Array2<f64> {
+        &self.values
+    }
+
+    /// The same, to keep.
+    pub fn into_values(self) -> Array2<f64> {
+        self.values
+    }
+
+    /// The column of this name.
+    pub fn column(&self, name: &str) -> Result<ArrayView1<'_, f64>> {
+        let at = self.names.iter().position(|own| own == name);
+        Ok(self.values.column(at.ok_or_else(|| not_found("column", name, self.names.iter()))?))
+    }
+}
+
+impl From<&Matrix> for Rows {
+    fn from(Matrix { names, values }: &Matrix) -> Rows {
+        let fields: Vec<_> = names.iter().map(|name| arrow_field(name, Type::Float)).collect();
+        let column = |numbers: ArrayView1<'_, f64>| -> ArrayRef {
+            Arc::new(Float64Array::from_iter(numbers.iter().map(|x| (!x.is_nan()).then_some(*x))))
+        };
+        let columns = values.columns().into_iter().map(column).collect();
+        let options = RecordBatchOptions::new().with_row_count(Some(values.nrows()));
+        let frame =
+            RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options);
+        frame.expect("each column is of floats, and has every row").into()
+    }
+}
+
+impl From<Matrix> for Rows {
+    fn from(matrix: Matrix) -> Rows {
+        Rows::from(&matrix)
+    }
+}
+
+/// `values` holds a row after another.
+pub(crate) fn in_rows(values: Vec<f64>, columns: usize) -> Array2<f64> {
+    let shape = (values.len() / columns.max(1), columns);
+    Array2::from_shape_vec(shape, values).expect("it holds whole rows")
+}

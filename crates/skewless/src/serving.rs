@@ -1,0 +1,40 @@
+//! What a server is made of: bundles, and the endpoints that answer requests with them.
+//!
+//! The crate `skewless-server` puts a [`Service`] behind HTTP.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use skewless_model::Bundle;
+pub use skewless_registry::load_bundle;
+use skewless_serving::Deployment;
+pub use skewless_serving::{Endpoint, Service};
+
+use crate::catalogue::defined_graph;
+use crate::{Project, Result};
+
+impl Project {
+    /// One bundle, predicting from the project's online store.
+    pub fn online(&self, bundle: impl Into<Arc<Bundle>>) -> Result<Arc<Endpoint>> {
+        Ok(Arc::new(Endpoint::of(bundle, self.offline.tables.online.open()?)))
+    }
+
+    /// Serves these bundles, or if there are none, all the project's models.
+    pub fn service(&self, bundles: Vec<Bundle>) -> Result<Service> {
+        self.deployment().service(bundles)
+    }
+
+    /// Serves the bundles at these paths or URLs, and whichever later replace them there.
+    pub fn service_of(&self, paths: &[PathBuf]) -> Result<Service> {
+        self.deployment().service_of(paths)
+    }
+
+    fn deployment(&self) -> Deployment {
+        let Project { offline, bundles } = self.clone();
+        Deployment {
+            tables: offline.tables.clone(),
+            bundles,
+            lineage: Arc::new(move || defined_graph(&offline)),
+        }
+    }
+}
