@@ -33,6 +33,7 @@ mod publish;
 mod push;
 mod ranking;
 mod rollouts;
+mod rust_api;
 mod simulation;
 mod snapshots;
 mod spill;

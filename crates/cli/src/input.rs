@@ -24,7 +24,7 @@ impl Input {
 const CSV: &str = "How a CSV was saved";
 
 #[derive(Args)]
-pub struct CsvFlags {
+pub(crate) struct CsvFlags {
     /// What stands between cells, such as ';' or tab
     #[arg(long, value_name = "MARK", help_heading = CSV)]
     separator: Option<Mark>,

@@ -29,7 +29,7 @@ use skewless_io::Bounds;
 use skewless_serving::Service;
 use tokio::sync::Semaphore;
 
-pub use access::Access;
+pub use access::{Access, Token};
 use chores::Chores;
 use connections::Traffic;
 use failure::Failure;

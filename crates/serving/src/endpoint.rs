@@ -26,13 +26,14 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// One bundle, predicting from this store. Its requests are neither counted nor logged.
-    pub fn of(bundle: Bundle, store: Store) -> Endpoint {
+    pub fn of(bundle: impl Into<Arc<Bundle>>, store: Store) -> Endpoint {
+        let bundle = bundle.into();
         Endpoint::new(bundle.executor().clone(), Some(bundle), Some(store))
     }
 
     pub(crate) fn new(
         executor: Arc<Executor>,
-        bundle: Option<Bundle>,
+        bundle: Option<Arc<Bundle>>,
         store: Option<Store>,
     ) -> Endpoint {
         let (json, store) = (
@@ -41,7 +42,7 @@ impl Endpoint {
         );
         Endpoint {
             executor,
-            bundle: bundle.map(Arc::new),
+            bundle,
             store,
             json,
             idle: Mutex::default(),

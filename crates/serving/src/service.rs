@@ -146,7 +146,10 @@ impl Shared {
         };
         warn_of_deprecations(registry, executor.plan());
         let deprecated = deprecations(registry, executor.plan()).into_keys().collect();
-        Ok(Arc::new(Endpoint::new(executor, bundle, store).monitored(&self.monitoring, deprecated)))
+        Ok(Arc::new(
+            Endpoint::new(executor, bundle.map(Arc::new), store)
+                .monitored(&self.monitoring, deprecated),
+        ))
     }
 }
 
