@@ -79,7 +79,7 @@ impl Scan {
     }
 
     /// Refuses to round long numbers where nobody has asked for floats.
-    fn convert(&self, binder: &Binder, chunk: &Chunk) -> Result<Batch> {
+    fn convert(&self, binder: &Binder, chunk: &Chunk, fields: usize) -> Result<Batch> {
         let mut guessed = self.relation.fields.iter().enumerate().filter_map(|(at, field)| {
             let given = chunk.given.column(binder.position(at)?);
             self.relation.undeclared.contains(&field.name).then_some((at, field, given))
@@ -102,7 +102,7 @@ impl Scan {
                 }
             })
         };
-        let columns = (0..self.relation.fields.len()).map(convert).collect::<Result<_>>()?;
+        let columns = (0..fields).map(convert).collect::<Result<_>>()?;
         let batch = Batch { rows: chunk.given.num_rows(), columns };
         let rounded = guessed.find_map(|(at, field, given)| {
             Some((field, first_rounded(given.data_type(), &batch.columns[at])?))
@@ -123,16 +123,15 @@ impl Scan {
             let reader = part.open(&read, Columns::Bound)?;
             let (binder, gauge) = (reader.binder.clone(), reader.gauge());
             for chunk in reader {
-                let mut batch = self.convert(&binder, &chunk?)?;
+                let mut batch = self.convert(&binder, &chunk?, read.len())?;
                 rows += batch.rows;
                 (self.watcher)(
                     &self.name,
                     rows,
                     (index as f64 + gauge.share()) / parts.len() as f64,
                 )?;
-                if let (Some((as_of, clock)), [time, known]) =
-                    (cutoff, &batch.columns[fields.len()..])
-                {
+                if let Some((as_of, clock)) = cutoff {
+                    let [time, known] = [0, 1].map(|stamp| &batch.columns[fields.len() + stamp]);
                     let is_by = |value, end| matches!(value, Value::Timestamp(at) if at <= end);
                     let is_seen = |row: &u32| {
                         is_by(time.at(*row as usize), as_of)
