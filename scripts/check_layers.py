@@ -1,108 +1,59 @@
 """Holds the crates and their heavy libraries to the table in docs/internals/architecture.md."""
 
 import json
+import re
 import subprocess
 import sys
+from dataclasses import dataclass
+from pathlib import Path
 
-# The crates that each may use, without their `skewless-` prefix.
-EDGES: dict[str, set[str]] = {
-    "udf-macros": set(),
-    "udf": {"udf-macros"},
-    "core": set(),
-    "wasm": {"core", "udf"},
-    "forest": {"core"},
-    "model": {"core", "forest", "wasm"},
-    "train": {"core", "forest"},
-    "io": {"core"},
-    "store": {"core", "io"},
-    "sql": {"core", "io", "model"},
-    "registry": {"core", "io", "model", "wasm"},
-    "records": {"core", "io", "model", "registry"},
-    "tables": {"core", "io", "model", "registry", "store"},
-    "offline": {
-        "core",
-        "forest",
-        "io",
-        "model",
-        "records",
-        "registry",
-        "sql",
-        "store",
-        "tables",
-        "train",
-    },
-    "catalogue": {"core", "io", "model", "records", "registry"},
-    "serving": {
-        "catalogue",
-        "core",
-        "forest",
-        "io",
-        "model",
-        "records",
-        "registry",
-        "store",
-        "tables",
-        "wasm",
-    },
-    "authoring": {"core", "io", "model", "registry", "wasm"},
-    "spark": {"core", "io", "model", "offline", "registry", "store", "tables", "wasm"},
-    "kafka": {"core", "io", "model", "registry", "serving", "store", "tables"},
-    "server": {"core", "io", "model", "serving", "tables"},
-    "skewless": {
-        "authoring",
-        "catalogue",
-        "core",
-        "forest",
-        "io",
-        "kafka",
-        "model",
-        "offline",
-        "records",
-        "registry",
-        "serving",
-        "spark",
-        "store",
-        "tables",
-        "wasm",
-    },
-    "cli": {"core", "server", "skewless"},
-    "python": {"cli", "core", "io", "offline", "serving", "skewless"},
-}
-HOMES = {
-    "adbc_driver_manager": "sql",
-    "axum": "server",
-    "clap": "cli",
-    "datafusion": "sql",
-    "fearless_simd": "forest",
-    "heed": "store",
-    "lightgbm3-sys": "train",
-    "object_store": "io",
-    "parquet": "io",
-    "pyo3": "python",
-    "rdkafka": "kafka",
-    "redis": "store",
-    "wasmtime": "wasm",
-}
+PAGE = Path("docs/internals/architecture.md")
+FACADE = "skewless"
 NOT_SHIPPED = {"bench", "testkit"}
 
 
-def faults(crate: str, dependencies: list[str]) -> list[str]:
-    if crate not in EDGES:
-        return [f"{crate} has no place in the layering"]
-    ours = [name.removeprefix("skewless-") for name in dependencies if name.startswith("skewless")]
-    edges = [f"{crate} must not use {name}" for name in ours if name not in EDGES[crate]]
-    strays = [name for name in dependencies if HOMES.get(name, crate) != crate]
-    return edges + [f"{name} belongs in {HOMES[name]} alone, not in {crate}" for name in strays]
+@dataclass
+class Layer:
+    builds_on: set[str]
+    only_home_of: set[str]
+
+
+def read_layers() -> dict[str, Layer]:
+    """By crate, without the `skewless-` prefix. A crate can only build on those listed before it."""
+    section = PAGE.read_text().split("\n## Crates\n")[1].split("\n## ")[0]
+    layers: dict[str, Layer] = {}
+    for row in re.findall(r"^\| `.*", section, flags=re.MULTILINE):
+        (crate,), _, named, libraries = (
+            re.findall("`(.+?)`", cell) for cell in row.split("|")[1:5]
+        )
+        below = set(named).union(*(layers[name].builds_on for name in named))
+        layers[crate] = Layer(below, set(libraries))
+    return layers
+
+
+def faults(crate: str, dependencies: list[str], layers: dict[str, Layer]) -> list[str]:
+    if crate not in layers:
+        return [f"{crate} is not in {PAGE}"]
+    ours = {name.removeprefix("skewless-") for name in dependencies if name.startswith("skewless")}
+    found = [f"{crate} must not use {name}" for name in ours - layers[crate].builds_on]
+    for home, layer in layers.items():
+        strays = layer.only_home_of.intersection(dependencies) if home != crate else set()
+        found += [f"{name} belongs in {home} alone, not in {crate}" for name in strays]
+    if crate != FACADE and FACADE not in layers[crate].builds_on:
+        sources = Path("crates", crate, "src").rglob("*.rs")
+        naming = [path for path in sources if re.search(r"\bProject\b", path.read_text())]
+        found += [f"{path} names `Project`, which is the facade's" for path in naming]
+    return found
 
 
 def main() -> None:
     metadata = subprocess.check_output(["cargo", "metadata", "--format-version=1", "--no-deps"])
-    found = []
+    layers, found = read_layers(), []
     for package in json.loads(metadata)["packages"]:
         crate = package["name"].removeprefix("skewless-")
         if crate not in NOT_SHIPPED:
             used = [each["name"] for each in package["dependencies"] if each["kind"] != "dev"]
-            found += faults(crate, used)
+            found += faults(crate, used, layers)
     if found:
         sys.exit("\n".join(f"error: {fault}" for fault in found))
 

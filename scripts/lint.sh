@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Formatting, lints, types and the crates' layering. Run it through `make lint`.
+# Formatting, lints, types and the edges between crates and files. Run it through `make lint`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -12,13 +12,13 @@ const STATE: &str = ".skewless";
 #[derive(Clone)]
 pub struct Paths {
     root: PathBuf,
-    bundles: Option<Named>,
-    history: Option<Named>,
-    prediction_log: Option<Named>,
+    bundles: Option<Setting>,
+    history: Option<Setting>,
+    prediction_log: Option<Setting>,
 }
 
 /// A section's `url`, and the folder that it is relative to.
-type Named = (String, PathBuf);
+type Setting = (String, PathBuf);
 
 impl Paths {
     pub fn new(root: &Path, Definitions { bundles, history, log, .. }: &Definitions) -> Paths {
@@ -93,7 +93,7 @@ impl Paths {
         Ok(path)
     }
 
-    fn resolve(&self, section: &str, named: &Option<Named>, default: &str) -> Result<PathBuf> {
+    fn resolve(&self, section: &str, named: &Option<Setting>, default: &str) -> Result<PathBuf> {
         let Some((url, folder)) = named else { return Ok(self.root.join(STATE).join(default)) };
         // The line isn't shown, since it may be refused for holding a secret.
         let path = expand_variables(url).and_then(|url| storage::resolve(folder, &url));

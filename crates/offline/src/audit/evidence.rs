@@ -16,7 +16,7 @@ use crate::Loader;
 const IN_FLIGHT: i64 = 2 * time::SECOND;
 
 /// One key that a request asked of a table, and what the online table then held.
-pub(super) struct Question {
+pub(super) struct KeyRead {
     pub table: usize,
     pub key: Vec<u8>,
     pub time: i64,
@@ -66,7 +66,7 @@ impl Ranked {
 }
 
 impl Evidence {
-    pub fn gather(loader: &Loader<'_>, table: &str, questions: &[&Question]) -> Result<Evidence> {
+    pub fn gather(loader: &Loader<'_>, table: &str, questions: &[&KeyRead]) -> Result<Evidence> {
         let mut evidence = Evidence::default();
         if questions.is_empty() {
             return Ok(evidence);
@@ -163,7 +163,7 @@ impl Evidence {
         if shape.time.is_some() { program.visit_pushed(&log, 0, visit).map(drop) } else { Ok(()) }
     }
 
-    pub fn cause(&self, question: &Question) -> Cause {
+    pub fn cause(&self, question: &KeyRead) -> Cause {
         let (later, generation) =
             (&self.keys[&question.key], self.generations.get(&question.generation));
         if generation.is_some_and(|(published, _)| {
@@ -186,7 +186,7 @@ impl Evidence {
     }
 
     /// The last push whose rows the request must have seen.
-    fn surely_seen(&self, question: &Question) -> i64 {
+    fn surely_seen(&self, question: &KeyRead) -> i64 {
         let is_doubtful = |(number, arrival): &(&i64, &Option<i64>)| {
             question.is_shared
                 && arrival.map_or(**number == question.push, |arrival| {

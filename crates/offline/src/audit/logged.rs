@@ -10,7 +10,7 @@ use super::Audit;
 use crate::join::{Converted, Input, Piece, Unconverted};
 
 /// Those of a chunk's rows that were served within the audit's range.
-pub(super) struct Logged {
+pub(super) struct LoggedRows {
     /// Its `fields` hold only those rows.
     pub rows: Converted,
     /// Each row's place in the chunk.
@@ -25,7 +25,7 @@ pub(super) fn read<'a>(
     files: &'a [(&Path, usize)],
     columns: &'a LogColumns,
     Audit { since, until }: Audit,
-) -> impl Input<'a, Logged> {
+) -> impl Input<'a, LoggedRows> {
     let within = move |mut rows: Converted, file, bundle| {
         let range = since.unwrap_or(i64::MIN)..until.unwrap_or(i64::MAX);
         let served_at = &rows.fields.columns[columns.served_at];
@@ -34,7 +34,7 @@ pub(super) fn read<'a>(
         if places.len() < rows.fields.rows {
             rows.fields = rows.fields.take(&places);
         }
-        Logged { rows, places, file: (file, files.len()), bundle }
+        LoggedRows { rows, places, file: (file, files.len()), bundle }
     };
     files.iter().enumerate().flat_map(move |(file, &(path, bundle))| {
         let reader = Rows::from(path).open(&columns.fields, Columns::Bound);
@@ -46,7 +46,7 @@ pub(super) fn read<'a>(
     })
 }
 
-impl Piece for Logged {
+impl Piece for LoggedRows {
     fn fields(&self) -> &Batch {
         &self.rows.fields
     }

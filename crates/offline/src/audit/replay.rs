@@ -12,8 +12,8 @@ use skewless_model::drift::Bins;
 use skewless_model::{Bundle, Run, Scores};
 use skewless_records::prediction_log::LogColumns;
 
-use super::evidence::{Evidence, Question};
-use super::logged::{self, Logged, int};
+use super::evidence::{Evidence, KeyRead};
+use super::logged::{self, LoggedRows, int};
 use super::{Audit, Audited, Cause, Example};
 use crate::Loader;
 use crate::join::{Join, Purpose};
@@ -31,23 +31,23 @@ pub(super) struct Replay<'a> {
 }
 
 /// A row with a value that differs.
-struct Suspect {
-    /// The logged columns and the replayed values, of the suspects of one chunk.
+struct Mismatch {
+    /// The logged columns and the replayed values, of the mismatches of one chunk.
     rows: Arc<(Batch, Batch)>,
     row: usize,
     /// As places in [`Replay::names`].
     differing: Vec<usize>,
     /// What it asked of the lookups behind those.
-    questions: Vec<(usize, Question)>,
+    questions: Vec<(usize, KeyRead)>,
 }
 
-impl Suspect {
+impl Mismatch {
     /// About how much memory it takes.
     fn bytes(&self) -> usize {
         let (row, (logged, replayed)) = (self.row..self.row + 1, &*self.rows);
         let columns = logged.columns.iter().chain(&replayed.columns);
         let questions = self.questions.iter().map(|asked| size_of_val(asked) + asked.1.key.len());
-        size_of::<Suspect>()
+        size_of::<Mismatch>()
             + columns.map(|column| column.bytes_of(row.clone())).chain(questions).sum::<usize>()
     }
 }
@@ -55,7 +55,7 @@ impl Suspect {
 struct Replayed {
     bundle: usize,
     counts: Vec<u64>,
-    suspects: Vec<Suspect>,
+    mismatches: Vec<Mismatch>,
 }
 
 impl<'a> Replay<'a> {
@@ -82,27 +82,27 @@ impl<'a> Replay<'a> {
         let (executor, purpose) = (self.bundles[0].executor(), Purpose::Score { now: None });
         let read = || logged::read(files, &self.layout, self.range);
         let mut join = Join::new(loader, executor, purpose, || Ok(read()))?;
-        let compare = |logged: &Logged, rows: Range<usize>, run: &Run| {
+        let compare = |logged: &LoggedRows, rows: Range<usize>, run: &Run| {
             let all = &logged.rows.fields;
             let part = (rows.len() < all.rows)
                 .then(|| all.take(&rows.map(|row| row as u32).collect::<Vec<_>>()));
             Ok(self.compare(logged.bundle, part.as_ref().unwrap_or(all), run))
         };
         let mut counts: Vec<_> = self.bins.iter().map(Bins::no_counts).collect();
-        // Finding causes takes a pass over each table, so suspects wait until they fill their budget.
+        // Finding causes takes a pass over each table, so mismatches wait until they fill their budget.
         let (budget, mut chunks) =
             ((loader.reader.offline.memory() / 8).clamp(16 << 20, 256 << 20), read().peekable());
         while chunks.peek().is_some() {
-            let (mut suspects, held) = (Vec::new(), AtomicUsize::new(0));
+            let (mut mismatches, held) = (Vec::new(), AtomicUsize::new(0));
             let some = std::iter::from_fn(|| chunks.next_if(|_| held.load(Relaxed) < budget));
             join.run(some, compare, |replayed| {
                 let totals = counts[replayed.bundle].iter_mut();
                 totals.zip(replayed.counts).for_each(|(total, more)| *total += more);
-                held.fetch_add(replayed.suspects.iter().map(Suspect::bytes).sum(), Relaxed);
-                suspects.extend(replayed.suspects);
+                held.fetch_add(replayed.mismatches.iter().map(Mismatch::bytes).sum(), Relaxed);
+                mismatches.extend(replayed.mismatches);
                 Ok(())
             })?;
-            self.explain(loader, suspects, audited)?;
+            self.explain(loader, mismatches, audited)?;
         }
         audited.rows += join.rows;
         Ok(counts)
@@ -144,7 +144,7 @@ impl<'a> Replay<'a> {
         let picked: Vec<_> =
             (0..rows as u32).filter(|&row| !differing[row as usize].is_empty()).collect();
         let kept = Arc::new((logged.take(&picked), replayed.take(&picked)));
-        let suspect = |(at, &row): (usize, &u32)| {
+        let mismatch = |(at, &row): (usize, &u32)| {
             let differing = std::mem::take(&mut differing[row as usize]);
             let lookups: BTreeSet<_> =
                 differing.iter().filter_map(|&value| self.behind.get(value)).flatten().collect();
@@ -152,9 +152,9 @@ impl<'a> Replay<'a> {
                 .into_iter()
                 .flat_map(|&lookup| self.questions(logged, run, lookup, row as usize))
                 .collect();
-            Suspect { rows: kept.clone(), row: at, differing, questions }
+            Mismatch { rows: kept.clone(), row: at, differing, questions }
         };
-        Replayed { bundle, counts, suspects: picked.iter().enumerate().map(suspect).collect() }
+        Replayed { bundle, counts, mismatches: picked.iter().enumerate().map(mismatch).collect() }
     }
 
     fn questions(
@@ -163,7 +163,7 @@ impl<'a> Replay<'a> {
         run: &Run,
         lookup: usize,
         row: usize,
-    ) -> Vec<(usize, Question)> {
+    ) -> Vec<(usize, KeyRead)> {
         let (layout, read, defined) =
             (&self.layout, run.read(lookup), &self.bundles[0].plan().lookups[lookup]);
         let table =
@@ -176,7 +176,7 @@ impl<'a> Replay<'a> {
             }
             None => asker..asker + 1,
         };
-        let question = |key: usize| Question {
+        let question = |key: usize| KeyRead {
             table,
             key: read.keys.get(key).unwrap_or_default().to_vec(),
             time: read.times[key],
@@ -198,11 +198,13 @@ impl<'a> Replay<'a> {
     fn explain(
         &self,
         loader: &Loader<'_>,
-        suspects: Vec<Suspect>,
+        mismatches: Vec<Mismatch>,
         audited: &mut Audited,
     ) -> Result<()> {
-        let all =
-            suspects.iter().flat_map(|suspect| &suspect.questions).map(|(_, question)| question);
+        let all = mismatches
+            .iter()
+            .flat_map(|mismatch| &mismatch.questions)
+            .map(|(_, question)| question);
         let gather = |(table, name): (usize, &String)| {
             Evidence::gather(
                 loader,
@@ -212,8 +214,8 @@ impl<'a> Replay<'a> {
         };
         let evidence: Vec<_> =
             self.layout.tables.iter().enumerate().map(gather).collect::<Result<_>>()?;
-        for suspect in &suspects {
-            let answers: Vec<_> = suspect
+        for mismatch in &mismatches {
+            let answers: Vec<_> = mismatch
                 .questions
                 .iter()
                 .map(|(lookup, question)| (lookup, evidence[question.table].cause(question)))
@@ -227,7 +229,7 @@ impl<'a> Replay<'a> {
                     .min()
                     .unwrap_or(Cause::Skew)
             };
-            let mut causes: Vec<_> = suspect
+            let mut causes: Vec<_> = mismatch
                 .differing
                 .iter()
                 .filter_map(|&value| self.behind.get(value))
@@ -235,20 +237,20 @@ impl<'a> Replay<'a> {
                 .collect();
             // A prediction differs for the worst of its features' reasons.
             causes.resize(
-                suspect.differing.len(),
+                mismatch.differing.len(),
                 causes.iter().copied().max().unwrap_or(Cause::Skew),
             );
-            let names = suspect.differing.iter().map(|&value| &*self.names[value]);
+            let names = mismatch.differing.iter().map(|&value| &*self.names[value]);
             let differing: Vec<_> = names.zip(causes).collect();
             audited.add(&differing, |at| {
-                self.example(suspect, suspect.differing[at], differing[at].1)
+                self.example(mismatch, mismatch.differing[at], differing[at].1)
             });
         }
         Ok(())
     }
 
-    fn example(&self, suspect: &Suspect, value: usize, cause: Cause) -> Example {
-        let ((logged, replayed), row) = (&*suspect.rows, suspect.row);
+    fn example(&self, mismatch: &Mismatch, value: usize, cause: Cause) -> Example {
+        let ((logged, replayed), row) = (&*mismatch.rows, mismatch.row);
         let request = self.bundles[0].plan().fields.iter().zip(&logged.columns);
         Example {
             cause,

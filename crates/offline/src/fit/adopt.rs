@@ -11,7 +11,7 @@ use skewless_train::{METRIC_PARAMETERS, Params};
 
 use super::agreement::{Agreement, off_scale};
 use super::context::Fit;
-use super::examples::Given;
+use super::examples::TrainingRows;
 use super::features::features;
 use super::gate::{Candidate, gates, judge};
 use super::label::Label;
@@ -49,7 +49,7 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
     let in_booster = |error: Error| error.within(origin);
     let forest = Forest::parse(&booster.text).map_err(in_booster)?;
     let mut encoding = Encoding::adopt(&forest, plan).map_err(in_booster)?;
-    let given = Given::with_any_labels(rows, plan, model)?;
+    let given = TrainingRows::with_any_labels(rows, plan, model)?;
     let (stated, label) = (model.class_names(), given.label.as_ref().map(|label| &label.column));
     let classes =
         classes::of_booster(&forest, &stated, &booster.classes, label).map_err(in_booster)?;
@@ -121,7 +121,7 @@ struct Unmeasured(&'static str, &'static str);
 fn metric_parameters(
     forest: &Forest,
     resolved: &Resolved<'_>,
-    given: &Given,
+    given: &TrainingRows,
     classes: &[String],
 ) -> Result<Result<Params, Unmeasured>> {
     let Some(label) = &given.label else {

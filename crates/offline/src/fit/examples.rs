@@ -8,25 +8,25 @@ use skewless_io::{Columns, Rows, natural_type};
 use crate::pipeline;
 
 /// All the rows, or those that have a label.
-pub(super) struct Given {
+pub(super) struct TrainingRows {
     origin: String,
     /// Each row's number in the input.
     numbers: Vec<u32>,
     pub unlabelled: usize,
     pub fields: Batch,
-    pub label: Option<Named>,
-    weight: Option<Named>,
-    pub group: Option<Named>,
+    pub label: Option<NamedColumn>,
+    weight: Option<NamedColumn>,
+    pub group: Option<NamedColumn>,
 }
 
-pub(super) struct Named {
+pub(super) struct NamedColumn {
     pub name: String,
     pub column: Column,
 }
 
-impl Given {
+impl TrainingRows {
     /// The rows that have a label.
-    pub fn labelled(rows: &Rows, plan: &Plan, resolved: &Resolved<'_>) -> Result<Given> {
+    pub fn labelled(rows: &Rows, plan: &Plan, resolved: &Resolved<'_>) -> Result<TrainingRows> {
         let Some(label) = &resolved.model.label else {
             let error = Error::definition(format!(
                 "model `{}` has no `label`, so it only serves features",
@@ -36,19 +36,19 @@ impl Given {
                 .at(resolved.place(&[]))
                 .hint("add label = \"COLUMN\", or adopt a booster with --booster"));
         };
-        Given::with_labels(rows, plan, &resolved.model, label)?.only_labelled()
+        TrainingRows::with_labels(rows, plan, &resolved.model, label)?.only_labelled()
     }
 
     /// All the rows. Their labels come too, if there are any and their weights and groups are there.
-    pub fn with_any_labels(rows: &Rows, plan: &Plan, model: &Model) -> Result<Given> {
+    pub fn with_any_labels(rows: &Rows, plan: &Plan, model: &Model) -> Result<TrainingRows> {
         let wanted = [&model.label, &model.weight, &model.group].into_iter().flatten();
         let wanted = wanted.map(|name| Field::new(name, Type::String).optional(true));
         let fields: Vec<_> = plan.fields.iter().cloned().chain(wanted).collect();
         let binder = rows.open(&fields, Columns::Bound)?.binder;
         let has_all = (plan.fields.len()..fields.len()).all(|at| binder.position(at).is_some());
         let mut given = match model.label.as_ref().filter(|_| has_all) {
-            Some(label) => Given::with_labels(rows, plan, model, label)?,
-            None => Given::new(rows, read(rows, &plan.fields)?, [None, None, None]),
+            Some(label) => TrainingRows::with_labels(rows, plan, model, label)?,
+            None => TrainingRows::new(rows, read(rows, &plan.fields)?, [None, None, None]),
         };
         given.label.take_if(|label| !label.column.valid().contains(&true));
         match given.fields.rows {
@@ -57,12 +57,21 @@ impl Given {
         }
     }
 
-    fn new(rows: &Rows, fields: Batch, [label, weight, group]: [Option<Named>; 3]) -> Given {
+    fn new(
+        rows: &Rows,
+        fields: Batch,
+        [label, weight, group]: [Option<NamedColumn>; 3],
+    ) -> TrainingRows {
         let numbers = (0..fields.rows as u32).collect();
-        Given { origin: rows.name(), numbers, unlabelled: 0, fields, label, weight, group }
+        TrainingRows { origin: rows.name(), numbers, unlabelled: 0, fields, label, weight, group }
     }
 
-    fn with_labels(rows: &Rows, plan: &Plan, model: &Model, label: &String) -> Result<Given> {
+    fn with_labels(
+        rows: &Rows,
+        plan: &Plan,
+        model: &Model,
+        label: &String,
+    ) -> Result<TrainingRows> {
         let field = |name: &String| match model.request.get(name) {
             Some(declared) => Ok(Field::new(name, declared.ty())),
             None => as_it_comes(rows, name),
@@ -83,14 +92,15 @@ impl Given {
             retype_label(&mut batch.columns[at]);
         }
         let mut columns = batch.columns.split_off(plan.fields.len()).into_iter();
-        let extra = extra.map(|field| Some(Named { name: field?.name, column: columns.next()? }));
-        Ok(Given::new(rows, batch, extra))
+        let extra =
+            extra.map(|field| Some(NamedColumn { name: field?.name, column: columns.next()? }));
+        Ok(TrainingRows::new(rows, batch, extra))
     }
 
     /// Leaves out the rows whose label is null.
-    pub fn only_labelled(self) -> Result<Given> {
+    pub fn only_labelled(self) -> Result<TrainingRows> {
         let mut given = self;
-        let Named { name, column } = given.label.as_ref().expect("the label was read");
+        let NamedColumn { name, column } = given.label.as_ref().expect("the label was read");
         given.numbers.retain(|&row| column.valid()[row as usize]);
         if given.numbers.is_empty() {
             return Err(Error::input(format!("no row has a value for the label `{name}`"))
@@ -105,7 +115,7 @@ impl Given {
                 named.column = named.column.take(&given.numbers);
             }
         }
-        if let Some(Named { name, column }) = &given.group
+        if let Some(NamedColumn { name, column }) = &given.group
             && let Some(row) =
                 column.iter().position(|value| matches!(value, Value::Null | Value::List(_)))
         {
@@ -117,7 +127,7 @@ impl Given {
     }
 
     pub fn weights(&self) -> Result<Option<Vec<f32>>> {
-        let Some(Named { name, column }) = &self.weight else { return Ok(None) };
+        let Some(NamedColumn { name, column }) = &self.weight else { return Ok(None) };
         let weight = |(row, value): (usize, Value<'_>)| {
             value
                 .number()

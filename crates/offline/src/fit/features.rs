@@ -8,13 +8,13 @@ use skewless_model::Run;
 use skewless_model::bundle::Shares;
 
 use super::context::Fit;
-use super::examples::Given;
+use super::examples::TrainingRows;
 use crate::join::{Join, Piece, Purpose, Unconverted};
 use crate::{Loader, OnFailure};
 
-struct GivenRows<'g>(&'g Given, Range<usize>);
+struct SomeRows<'g>(&'g TrainingRows, Range<usize>);
 
-impl Piece for GivenRows<'_> {
+impl Piece for SomeRows<'_> {
     fn fields(&self) -> &Batch {
         &self.0.fields
     }
@@ -37,14 +37,17 @@ impl Piece for GivenRows<'_> {
 }
 
 /// Every row's features, and how each lookup fared.
-pub(super) fn features(fit: &Fit<'_>, given: &Given) -> Result<(Batch, BTreeMap<String, Shares>)> {
+pub(super) fn features(
+    fit: &Fit<'_>,
+    given: &TrainingRows,
+) -> Result<(Batch, BTreeMap<String, Shares>)> {
     const CHUNK_ROWS: usize = 8192;
     let (executor, plan) = (&fit.executor, fit.executor.plan());
-    let piece = |rows| Ok(Box::new(move || Ok(GivenRows(given, rows))) as Unconverted<'_, _>);
+    let piece = |rows| Ok(Box::new(move || Ok(SomeRows(given, rows))) as Unconverted<'_, _>);
     let read = || given.fields.chunks(CHUNK_ROWS).map(piece);
     let loader = Loader::new(fit.offline).checking(OnFailure::Stop);
     let mut join = Join::new(&loader, executor, Purpose::Fit, || Ok(read()))?;
-    let finish = |_: &GivenRows<'_>, _, run: &Run| {
+    let finish = |_: &SomeRows<'_>, _, run: &Run| {
         Ok(Batch { rows: run.rows(), columns: executor.features(run).cloned().collect() })
     };
     let mut features = Batch::new(plan.features.iter().map(|feature| feature.ty));

@@ -6,22 +6,22 @@ use skewless_core::Data;
 use skewless_core::key::Keys;
 use skewless_core::plan::Plan;
 
-use super::examples::Given;
+use super::examples::TrainingRows;
 
 /// Rows in the input's order, except that a group's rows are brought together.
-pub(super) struct Part {
+pub(super) struct Subset {
     pub rows: Vec<u32>,
     pub group_sizes: Option<Vec<i32>>,
 }
 
-impl Part {
+impl Subset {
     pub fn pick(&self, values: &[f32]) -> Vec<f32> {
         self.rows.iter().map(|&row| values[row as usize]).collect()
     }
 }
 
 /// The rows to train on, and those held out. Neither a group nor an instant is split between them.
-pub(super) fn split(given: &Given, plan: &Plan, share: f64) -> (Part, Part) {
+pub(super) fn split(given: &TrainingRows, plan: &Plan, share: f64) -> (Subset, Subset) {
     let units = units(given);
     let count = units.iter().max().map_or(0, |last| last + 1);
     let mut latest = vec![i64::MIN; count];
@@ -52,14 +52,14 @@ pub(super) fn split(given: &Given, plan: &Plan, share: f64) -> (Part, Part) {
         let sizes = rows
             .chunk_by(|&a, &b| units[a as usize] == units[b as usize])
             .map(|group| group.len() as i32);
-        Part { group_sizes: given.group.as_ref().map(|_| sizes.collect()), rows }
+        Subset { group_sizes: given.group.as_ref().map(|_| sizes.collect()), rows }
     };
     let (held_out, train) = (0..units.len() as u32).partition(is_held_out);
     (part(train), part(held_out))
 }
 
 /// Numbers each row's group as it first appears. Without groups, each row is its own.
-fn units(given: &Given) -> Vec<usize> {
+fn units(given: &TrainingRows) -> Vec<usize> {
     let Some(group) = &given.group else { return (0..given.fields.rows).collect() };
     let (mut keys, mut numbers) = (Keys::default(), HashMap::new());
     group.column.iter().for_each(|value| keys.push([value]));

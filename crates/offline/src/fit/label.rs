@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use skewless_core::{Column, Error, Result, Type, Value, convert, format};
 use skewless_train::{Params, choose_metrics};
 
-use super::examples::{Given, Named};
+use super::examples::{NamedColumn, TrainingRows};
 use super::{classes, precision};
 
 /// More classes than this is a column of something else. LightGBM grows a tree a round for each.
@@ -23,8 +23,9 @@ pub(super) struct Label {
 impl Label {
     /// Also settles `objective`, `num_class` and `metric`, where they are left open. `classes` are
     /// the label's values in order, if that is known.
-    pub fn new(given: &Given, params: &mut Params, classes: &[String]) -> Result<Label> {
-        let Named { name, column } = given.label.as_ref().expect("training rows have a label");
+    pub fn new(given: &TrainingRows, params: &mut Params, classes: &[String]) -> Result<Label> {
+        let NamedColumn { name, column } =
+            given.label.as_ref().expect("training rows have a label");
         if params.get("objective").is_none() {
             let objective = match (classes.len(), column.ty()) {
                 (2, _) => "binary",

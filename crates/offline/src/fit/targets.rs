@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use skewless_core::Result;
 use skewless_train::{Examples, Params};
 
-use super::examples::Given;
-use super::holdout::Part;
+use super::examples::TrainingRows;
+use super::holdout::Subset;
 use super::label::Label;
 
 pub(super) type Metrics = Vec<(String, f64)>;
 
 pub(super) struct Targets {
-    pub part: Part,
+    pub part: Subset,
     /// Each row's number in the input.
     pub numbers: Vec<u32>,
     pub label: Vec<f32>,
@@ -22,7 +22,7 @@ pub(super) struct Targets {
 }
 
 impl Targets {
-    pub fn new(given: &Given, label: &Label, part: Part) -> Result<Targets> {
+    pub fn new(given: &TrainingRows, label: &Label, part: Subset) -> Result<Targets> {
         Ok(Targets {
             numbers: part.rows.iter().map(|&row| given.number(row)).collect(),
             label: part.pick(&label.values),

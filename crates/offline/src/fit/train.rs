@@ -12,7 +12,7 @@ use skewless_model::{Distribution, Encoder, Encoding, Input, Profile, Scorer};
 use skewless_train::{Job, Params, canonical_name, shift_scores};
 
 use super::context::Fit;
-use super::examples::Given;
+use super::examples::TrainingRows;
 use super::features::features;
 use super::gate::{Candidate, gates, judge};
 use super::label::Label;
@@ -33,7 +33,7 @@ pub(super) fn train(fit: &Fit<'_>) -> Result<Fitted> {
     let (plan, rows, resolved) = (fit.executor.plan(), fit.rows, &fit.resolved);
     let (model, mut params) = (&resolved.model, parameters(resolved)?);
     let gates = gates(fit.offline.definitions(), &plan.name, &fit.options.gates)?;
-    let given = Given::labelled(rows, plan, resolved)?;
+    let given = TrainingRows::labelled(rows, plan, resolved)?;
     let label = Label::new(&given, &mut params, &model.class_names());
     let label = label.map_err(|error| given.locate(error))?;
     let split = || holdout::split(&given, plan, model.holdout.unwrap_or(0.2));

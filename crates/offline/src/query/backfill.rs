@@ -9,14 +9,14 @@ use skewless_io::storage;
 use skewless_tables::refuse_loss_of_keys;
 
 use super::Queries;
-use super::defined::Defined;
-use super::snapshots::Stored;
+use super::snapshots::Snapshots;
+use super::table_query::TableQuery;
 use crate::{Loader, OfflineStore, OnFailure, Progress};
 
 const MOST_SNAPSHOTS: usize = 100_000;
 
 /// A snapshot's file, and what it held before if that must be put back after a failure.
-type Written = (PathBuf, Option<Vec<u8>>);
+type Undo = (PathBuf, Option<Vec<u8>>);
 
 /// Times are microseconds since 1970, as [`time::parse`] gives them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +50,7 @@ pub fn backfill(offline: &OfflineStore, table: &str, range: Backfill) -> Result<
         ))
         .hint("to add old rows to a table, use `skewless push --backfill`"));
     }
-    let defined = Defined::new(offline.registry(), table)?;
+    let defined = TableQuery::new(offline.registry(), table)?;
     let stored = queries.stored(&defined)?;
     queries.check_says_when_known(&defined)?;
     let wanted = times(&stored, range, table)?;
@@ -69,7 +69,7 @@ pub fn backfill(offline: &OfflineStore, table: &str, range: Backfill) -> Result<
     })
 }
 
-fn times(stored: &Stored, range: Backfill, table: &str) -> Result<Vec<i64>> {
+fn times(stored: &Snapshots, range: Backfill, table: &str) -> Result<Vec<i64>> {
     let first = stored.current.first().into_iter().chain(stored.outdated.first()).min();
     let from = range.from.or(first.copied()).ok_or_else(|| {
         Error::input(format!("table `{table}` has no snapshots yet, so the first must be named"))
@@ -109,12 +109,12 @@ impl Queries<'_> {
         done
     }
 
-    fn take_due(&self, tables: &[String], force: bool, written: &mut Vec<Written>) -> Result<()> {
+    fn take_due(&self, tables: &[String], force: bool, written: &mut Vec<Undo>) -> Result<()> {
         let (now, mut snapshot_tables) = (time::now(), BTreeMap::new());
         for name in
             tables.iter().filter(|name| self.offline.definitions().tables[*name].has_query())
         {
-            let defined = Defined::new(self.offline.registry(), name)?;
+            let defined = TableQuery::new(self.offline.registry(), name)?;
             snapshot_tables.extend(defined.upstream()?);
             snapshot_tables.insert(defined.name, defined);
         }
@@ -151,10 +151,10 @@ impl Queries<'_> {
     /// Takes snapshots, after those of other tables that they read. Returns the rows of each.
     fn take_snapshots(
         &self,
-        defined: &Defined<'_>,
-        stored: &Stored,
+        defined: &TableQuery<'_>,
+        stored: &Snapshots,
         times: &BTreeSet<i64>,
-        written: &mut Vec<Written>,
+        written: &mut Vec<Undo>,
     ) -> Result<BTreeMap<i64, usize>> {
         let upstream = defined.upstream()?;
         for input in
@@ -186,9 +186,9 @@ impl Queries<'_> {
 
 /// A table rests on more tables than any that it reads does.
 fn in_dependency_order<'a, 'p>(
-    tables: &'a BTreeMap<&str, Defined<'p>>,
-) -> Result<Vec<&'a Defined<'p>>> {
-    let depth = |defined: &'a Defined<'p>| Ok((defined.upstream()?.len(), defined));
+    tables: &'a BTreeMap<&str, TableQuery<'p>>,
+) -> Result<Vec<&'a TableQuery<'p>>> {
+    let depth = |defined: &'a TableQuery<'p>| Ok((defined.upstream()?.len(), defined));
     let mut all: Vec<_> = tables.values().map(depth).collect::<Result<_>>()?;
     all.sort_by_key(|(depth, _)| *depth);
     Ok(all.into_iter().map(|(_, defined)| defined).collect())

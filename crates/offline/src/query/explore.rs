@@ -9,7 +9,7 @@ use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
 use skewless_io::{Columns, Output, RecordBatch, Rows};
 use skewless_sql::{Job, Query, Text, Values};
 
-use super::defined::check_relations;
+use super::table_query::check_relations;
 use super::{Queries, engine};
 use crate::dataset::{OutFile, Written};
 use crate::{Loader, OfflineStore};

@@ -13,7 +13,7 @@ use skewless_sql::{Clock, Relation};
 use skewless_store::{Gathered, KNOWN};
 
 use super::Queries;
-use super::defined::Defined;
+use super::table_query::TableQuery;
 use crate::history::{SourceRows, line_of};
 use crate::pipeline;
 
@@ -21,7 +21,7 @@ type Relations = BTreeMap<String, Relation>;
 
 impl Queries<'_> {
     /// A query's inputs with their columns, and no table's rows.
-    pub(super) fn outlines(&self, defined: &Defined<'_>) -> Result<Relations> {
+    pub(super) fn outlines(&self, defined: &TableQuery<'_>) -> Result<Relations> {
         let definitions = self.offline.definitions();
         if defined.table.is_snapshot {
             let upstream = defined.upstream()?;
@@ -84,7 +84,8 @@ impl Queries<'_> {
         if let Some(relation) = self.results.earlier.borrow().get(&key) {
             return Ok(relation.clone());
         }
-        let source = self.result_source(&Defined::new(self.offline.registry(), table)?, as_of)?;
+        let source =
+            self.result_source(&TableQuery::new(self.offline.registry(), table)?, as_of)?;
         let rows = self.reader.gather(&self.offline.tables.program(table)?, &source, &[])?.rows;
         let relation = self.spooled(&rows)?;
         self.results.earlier.borrow_mut().insert(key, relation.clone());

@@ -13,7 +13,7 @@ use skewless_tables::TableProgram;
 use skewless_tables::records::keys_of;
 use twox_hash::XxHash64;
 
-use super::defined::Defined;
+use super::table_query::TableQuery;
 use super::{Queries, Results};
 use crate::data_checks::Checker;
 use crate::history::SourceRows;
@@ -29,7 +29,7 @@ impl Queries<'_> {
         if !table.has_query() || table.time.is_none() || self.offline.stand_ins.contains_key(name) {
             return Ok(());
         }
-        let defined = Defined::new(self.offline.registry(), name)?;
+        let defined = TableQuery::new(self.offline.registry(), name)?;
         self.check_says_when_known(&defined)?;
         if is_stored(&defined) {
             return Ok(());
@@ -52,7 +52,7 @@ impl Queries<'_> {
     }
 
     /// A query's result reaches servers at a publish, however soon its inputs do.
-    pub(super) fn check_says_when_known(&self, defined: &Defined<'_>) -> Result<()> {
+    pub(super) fn check_says_when_known(&self, defined: &TableQuery<'_>) -> Result<()> {
         if defined.table.says_when_known() {
             return Ok(());
         }
@@ -74,7 +74,7 @@ impl Queries<'_> {
     }
 
     /// A snapshot at midnight sees the rows stamped with it, which may stand for the day to come.
-    pub(super) fn check_reads_no_coming_day(&self, defined: &Defined<'_>) -> Result<()> {
+    pub(super) fn check_reads_no_coming_day(&self, defined: &TableQuery<'_>) -> Result<()> {
         let definitions = self.offline.definitions();
         for name in inputs(defined)? {
             let (section, is_stated) = match definitions.files.get(&name) {
@@ -105,7 +105,7 @@ impl Queries<'_> {
     }
 
     /// A table that the query rests on, and that rows are pushed to.
-    fn pushed_input(&self, defined: &Defined<'_>) -> Result<Option<String>> {
+    fn pushed_input(&self, defined: &TableQuery<'_>) -> Result<Option<String>> {
         let tables = &self.offline.definitions().tables;
         let is_for_pushes = |table: &Table| table.topic.is_some() || !table.has_source();
         for name in inputs(defined)? {
@@ -121,7 +121,7 @@ impl Queries<'_> {
 
     /// Runs the query on its inputs as they were at earlier times. Its rows that were known by
     /// then must be those that it gives now.
-    fn check_reads_no_future(&self, defined: &Defined<'_>) -> Result<()> {
+    fn check_reads_no_future(&self, defined: &TableQuery<'_>) -> Result<()> {
         let (program, whole) =
             (self.offline.tables.program(defined.name)?, self.source(defined.name)?);
         let (cuts, is_daily) = self.choose_cuts(&program, &whole)?;
@@ -135,8 +135,10 @@ impl Queries<'_> {
             let earlier = earlier.map_err(|error| {
                 error.context(format!("on the rows that were known by {}", time::display(cut)))
             })?;
-            let brief = |source| self.brief(&program, source, cut, is_daily);
-            if let Some(how) = brief(&earlier)?.difference(&brief(&whole)?, &program.plan.shape) {
+            let checksum = |source| self.checksum(&program, source, cut, is_daily);
+            if let Some(how) =
+                checksum(&earlier)?.difference(&checksum(&whole)?, &program.plan.shape)
+            {
                 return Err(defined.locate(reads_the_future(&how, cut, &guessed)));
             }
         }
@@ -171,7 +173,7 @@ impl Queries<'_> {
     }
 
     /// For each file that says nothing of time, the column that is plainly its time, if it has one.
-    fn guess_times(&self, defined: &Defined<'_>) -> Result<BTreeMap<String, Option<Field>>> {
+    fn guess_times(&self, defined: &TableQuery<'_>) -> Result<BTreeMap<String, Option<Field>>> {
         let (definitions, upstream) = (self.offline.definitions(), defined.upstream()?);
         let is_read =
             |name: &str| upstream.values().chain([defined]).any(|query| query.text.mentions(name));
@@ -213,21 +215,21 @@ impl Queries<'_> {
         }
     }
 
-    fn brief(
+    fn checksum(
         &self,
         program: &TableProgram,
         source: &SourceRows,
         cut: i64,
         is_daily: bool,
-    ) -> Result<Brief> {
-        let (shape, mut all) = (&program.plan.shape, Brief::default());
+    ) -> Result<Checksum> {
+        let (shape, mut all) = (&program.plan.shape, Checksum::default());
         let of_chunk = |stored: &Batch| {
             let known =
                 stamps(shape, stored, None).filter(|row| counts_from(shape, *row, is_daily) <= cut);
-            Brief::of(shape, stored, known)
+            Checksum::of(shape, stored, known)
         };
-        self.reader.read_source(program, source, of_chunk, |_, brief, _| {
-            all.merge(brief);
+        self.reader.read_source(program, source, of_chunk, |_, checksum, _| {
+            all.merge(checksum);
             Ok(())
         })?;
         Ok(all)
@@ -235,13 +237,13 @@ impl Queries<'_> {
 }
 
 /// The tables and files that a query rests on, directly or through other queries.
-fn inputs(defined: &Defined<'_>) -> Result<BTreeSet<String>> {
+fn inputs(defined: &TableQuery<'_>) -> Result<BTreeSet<String>> {
     let upstream = defined.upstream()?;
     Ok(upstream.values().chain([defined]).flat_map(|query| query.reads.clone()).collect())
 }
 
 /// Whether a query's rows are cut by their own times, and not computed again from its inputs.
-fn is_stored(query: &Defined<'_>) -> bool {
+fn is_stored(query: &TableQuery<'_>) -> bool {
     query.table.is_snapshot || query.query.is_none()
 }
 
@@ -297,19 +299,19 @@ fn reads_the_future(how: &str, cut: i64, guessed: &BTreeMap<String, Option<Field
     .hint(hint)
 }
 
-/// Some rows in brief, whatever their order.
+/// Of some rows, whatever their order.
 #[derive(Default)]
-struct Brief {
+struct Checksum {
     rows: usize,
     /// A sum of hashes for the keys and times, and then one for each column.
     sums: Vec<u64>,
 }
 
-impl Brief {
-    fn of(shape: &Shape, stored: &Batch, rows: impl Iterator<Item = Stamp>) -> Brief {
+impl Checksum {
+    fn of(shape: &Shape, stored: &Batch, rows: impl Iterator<Item = Stamp>) -> Checksum {
         let (keys, mut bytes) = (keys_of(shape, stored), Vec::new());
         let columns = &stored.columns[stored.columns.len() - shape.columns.len()..];
-        let mut brief = Brief { rows: 0, sums: vec![0; 1 + columns.len()] };
+        let mut checksum = Checksum { rows: 0, sums: vec![0; 1 + columns.len()] };
         for (row, time, _) in rows {
             let place = XxHash64::oneshot(time.cast_unsigned(), keys.get(row).unwrap_or_default());
             let values = columns.iter().map(|column| {
@@ -317,9 +319,9 @@ impl Brief {
                 skewless_core::bytes::write(roughly(column.at(row)), &mut bytes);
                 XxHash64::oneshot(place, &bytes)
             });
-            brief.add(1, [place].into_iter().chain(values));
+            checksum.add(1, [place].into_iter().chain(values));
         }
-        brief
+        checksum
     }
 
     fn add(&mut self, rows: usize, hashes: impl Iterator<Item = u64>) {
@@ -327,12 +329,12 @@ impl Brief {
         self.sums.iter_mut().zip(hashes).for_each(|(sum, hash)| *sum = sum.wrapping_add(hash));
     }
 
-    fn merge(&mut self, other: Brief) {
+    fn merge(&mut self, other: Checksum) {
         self.sums.resize(other.sums.len(), 0);
         self.add(other.rows, other.sums.into_iter());
     }
 
-    fn difference(&self, whole: &Brief, shape: &Shape) -> Option<String> {
+    fn difference(&self, whole: &Checksum, shape: &Shape) -> Option<String> {
         if self.rows != whole.rows {
             let rows = format::count(self.rows, "row");
             return Some(format!("it gives {rows} known by then, and not {}", whole.rows));

@@ -4,13 +4,13 @@ use skewless_core::{Field, Result};
 use skewless_io::spells;
 use skewless_sql::{Inputs, Job};
 
-use super::defined::Defined;
 use super::engine;
+use super::table_query::TableQuery;
 use crate::{Loader, OfflineStore};
 
 /// What each of a table's columns is computed from, by its query.
 pub fn column_inputs(offline: &OfflineStore, table: &str) -> Result<Vec<(String, Inputs)>> {
-    let (defined, loader) = (Defined::new(offline.registry(), table)?, Loader::new(offline));
+    let (defined, loader) = (TableQuery::new(offline.registry(), table)?, Loader::new(offline));
     let Some(query) = &defined.query else { return Ok(Vec::new()) };
     let planned = loader.queries().outlines(&defined).and_then(|relations| {
         let (values, relations) = (&defined.values(0), &relations);

@@ -1,7 +1,6 @@
 //! Tables that a query defines: its inputs are found, in dependency order, and its result is a file.
 
 mod backfill;
-mod defined;
 mod engine;
 mod explore;
 mod inputs;
@@ -9,6 +8,7 @@ mod leakage;
 mod lineage;
 mod queries;
 mod snapshots;
+mod table_query;
 
 pub use backfill::{Backfill, Backfilled, backfill};
 pub(crate) use engine::engine;

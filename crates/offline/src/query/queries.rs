@@ -9,8 +9,8 @@ use skewless_io::{Columns, Rows};
 use skewless_sql::warehouse::Warehouse;
 use skewless_sql::{Job, Relation};
 
-use super::defined::Defined;
 use super::engine;
+use super::table_query::TableQuery;
 use crate::data_checks::Checker;
 use crate::history::{SourceRows, TableReader};
 use crate::{OfflineStore, Progress};
@@ -57,7 +57,7 @@ impl<'l> Queries<'l> {
         definitions.files.keys().try_for_each(|name| self.file_clock(name).map(drop))?;
         let queried = definitions.tables.iter().filter(|(_, table)| table.has_query());
         let defined: Vec<_> = queried
-            .map(|(name, _)| Defined::new(self.offline.registry(), name))
+            .map(|(name, _)| TableQuery::new(self.offline.registry(), name))
             .collect::<Result<_>>()?;
         for defined in &defined {
             let values = defined.values(0);
@@ -93,7 +93,7 @@ impl<'l> Queries<'l> {
         if let Some(source) = self.results.sources.borrow().get(name) {
             return Ok(source.clone());
         }
-        let defined = Defined::new(self.offline.registry(), name)?;
+        let defined = TableQuery::new(self.offline.registry(), name)?;
         let source = match defined.table.is_snapshot {
             true => self.snapshot_source(&defined)?,
             false => self.result_source(&defined, None)?,
@@ -104,7 +104,7 @@ impl<'l> Queries<'l> {
 
     pub(super) fn result_source(
         &self,
-        defined: &Defined<'_>,
+        defined: &TableQuery<'_>,
         as_of: Option<i64>,
     ) -> Result<SourceRows> {
         let parts = vec![Rows::File(self.run(defined, as_of)?)];
@@ -112,7 +112,7 @@ impl<'l> Queries<'l> {
     }
 
     /// Runs a table's query, on the rows known by `as_of`, into a scratch file.
-    pub(super) fn run(&self, defined: &Defined<'_>, as_of: Option<i64>) -> Result<PathBuf> {
+    pub(super) fn run(&self, defined: &TableQuery<'_>, as_of: Option<i64>) -> Result<PathBuf> {
         let (out, values) =
             (self.reader.scratch.file("arrow")?, defined.values(as_of.unwrap_or(0)));
         let (table, observer) = (defined.name, &self.offline.observer);

@@ -11,15 +11,15 @@ use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time
 use skewless_io::{Columns, Rows, storage};
 use skewless_sql::{Job, Query, Relation, Values};
 
-use super::defined::Defined;
 use super::inputs::BatchFile;
 use super::queries::RESULT;
+use super::table_query::TableQuery;
 use super::{Queries, engine};
 use crate::{OnFailure, SourceRows};
 
 const FORMAT: u32 = 1;
 
-pub(super) struct Stored {
+pub(super) struct Snapshots {
     pub schedule: Schedule,
     folder: PathBuf,
     /// Of the query as it is now.
@@ -28,7 +28,7 @@ pub(super) struct Stored {
     pub outdated: BTreeSet<i64>,
 }
 
-impl Stored {
+impl Snapshots {
     pub fn path(&self, as_of: i64) -> PathBuf {
         self.folder.join(format!("{}.parquet", time::display(as_of).to_string().replace(':', "")))
     }
@@ -57,7 +57,7 @@ fn time_of(path: &Path) -> Option<i64> {
 }
 
 impl Queries<'_> {
-    pub(super) fn stored(&self, defined: &Defined<'_>) -> Result<Stored> {
+    pub(super) fn stored(&self, defined: &TableQuery<'_>) -> Result<Snapshots> {
         let Some(every) = defined.table.every.filter(|_| defined.table.is_snapshot) else {
             return Err(Error::definition(format!("table `{}` has no snapshots", defined.name))
                 .hint("a snapshot table has `every`, and a query that uses `$as_of`"));
@@ -74,13 +74,18 @@ impl Queries<'_> {
                 time_of(&entry.path).filter(|as_of| schedule.at_or_before(*as_of) == *as_of);
             if is_current { &mut current } else { &mut outdated }.extend(as_of);
         }
-        Ok(Stored { schedule, folder: all.join(version), outdated: &outdated - &current, current })
+        Ok(Snapshots {
+            schedule,
+            folder: all.join(version),
+            outdated: &outdated - &current,
+            current,
+        })
     }
 
     /// Computes one snapshot and stores it, in its declared types. Returns its number of rows.
     pub(super) fn take_snapshot(
         &self,
-        defined: &Defined<'_>,
+        defined: &TableQuery<'_>,
         as_of: i64,
         path: &Path,
     ) -> Result<usize> {
@@ -90,7 +95,7 @@ impl Queries<'_> {
         stamped.map_err(|error| defined.locate(error.renamed(RESULT)))
     }
 
-    pub(super) fn snapshot_source(&self, defined: &Defined<'_>) -> Result<SourceRows> {
+    pub(super) fn snapshot_source(&self, defined: &TableQuery<'_>) -> Result<SourceRows> {
         let (stored, name) = (self.stored(defined)?, defined.name);
         stored.check_query_unchanged(name)?;
         let (Some(&first), Some(&last)) = (stored.current.first(), stored.current.last()) else {
@@ -126,7 +131,7 @@ impl Queries<'_> {
     /// A row of nulls for each key that a snapshot has lost, or lookups would find its old row for ever.
     fn departures(
         &self,
-        defined: &Defined<'_>,
+        defined: &TableQuery<'_>,
         earlier: &Rows,
         later: &Rows,
         as_of: i64,
@@ -161,7 +166,7 @@ impl Queries<'_> {
 
 /// Copies the `given` columns into a file of all the table's. The rest are null, or the time.
 fn stamp(
-    defined: &Defined<'_>,
+    defined: &TableQuery<'_>,
     from: &Path,
     given: &[Field],
     as_of: i64,

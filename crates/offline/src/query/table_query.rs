@@ -10,7 +10,7 @@ use skewless_core::{Column, Error, Field, Location, Result, Type, Value};
 use skewless_registry::Registry;
 use skewless_sql::{Query, Text, Values};
 
-pub(super) struct Defined<'p> {
+pub(super) struct TableQuery<'p> {
     registry: &'p Registry,
     pub name: &'p str,
     pub table: &'p Table,
@@ -22,15 +22,15 @@ pub(super) struct Defined<'p> {
     params: Values,
 }
 
-impl<'p> Defined<'p> {
+impl<'p> TableQuery<'p> {
     /// It also refuses a cycle among the queries that this one rests on.
-    pub fn new(registry: &'p Registry, name: &str) -> Result<Defined<'p>> {
-        let defined = Defined::alone(registry, name)?;
+    pub fn new(registry: &'p Registry, name: &str) -> Result<TableQuery<'p>> {
+        let defined = TableQuery::alone(registry, name)?;
         defined.visit_upstream(&mut vec![defined.name], &mut BTreeMap::new())?;
         Ok(defined)
     }
 
-    fn alone(registry: &'p Registry, name: &str) -> Result<Defined<'p>> {
+    fn alone(registry: &'p Registry, name: &str) -> Result<TableQuery<'p>> {
         let definitions = &registry.definitions;
         registry.table_plan(name)?;
         let (name, table) = definitions.tables.get_key_value(name).expect("it has been compiled");
@@ -50,7 +50,7 @@ impl<'p> Defined<'p> {
                 Ok((name.clone(), value?))
             };
             let params = table.params.iter().map(value).collect::<Result<_>>()?;
-            Ok(Defined { registry, name, table, text, query, reads, params })
+            Ok(TableQuery { registry, name, table, text, query, reads, params })
         };
         read().map_err(|error: Error| {
             error.context(format!("table `{name}`")).at(place(registry, name))
@@ -58,7 +58,7 @@ impl<'p> Defined<'p> {
     }
 
     /// Every table with a query that this one rests on.
-    pub fn upstream(&self) -> Result<BTreeMap<&'p str, Defined<'p>>> {
+    pub fn upstream(&self) -> Result<BTreeMap<&'p str, TableQuery<'p>>> {
         let mut all = BTreeMap::new();
         self.visit_upstream(&mut vec![self.name], &mut all).map(|()| all)
     }
@@ -66,7 +66,7 @@ impl<'p> Defined<'p> {
     fn visit_upstream(
         &self,
         path: &mut Vec<&'p str>,
-        seen: &mut BTreeMap<&'p str, Defined<'p>>,
+        seen: &mut BTreeMap<&'p str, TableQuery<'p>>,
     ) -> Result<()> {
         let tables = &self.registry.definitions.tables;
         for name in self.reads.iter().filter(|name| tables.get(*name).is_some_and(Table::has_query))
@@ -78,7 +78,7 @@ impl<'p> Defined<'p> {
                 );
             }
             if !seen.contains_key(name.as_str()) {
-                let input = Defined::alone(self.registry, name)?;
+                let input = TableQuery::alone(self.registry, name)?;
                 path.push(input.name);
                 input.visit_upstream(path, seen)?;
                 path.pop();
@@ -116,7 +116,7 @@ impl<'p> Defined<'p> {
     pub fn fingerprint(&self) -> Result<String> {
         let upstream = self.upstream()?;
         let all = [self].into_iter().chain(upstream.values());
-        let described: Vec<_> = all.map(Defined::describe).collect::<Result<_>>()?;
+        let described: Vec<_> = all.map(TableQuery::describe).collect::<Result<_>>()?;
         let digest = Sha256::digest(json!(described).to_string());
         Ok(digest[..8].iter().map(|byte| format!("{byte:02x}")).collect())
     }
