@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use skewless_core::defs::{Declared, Model, Table};
-use skewless_core::plan::{Source, TablePlan};
+use skewless_core::plan::{Selection, TablePlan};
 use skewless_core::{Result, Signature, Type};
 use skewless_io::storage;
 use skewless_model::Bundle;
@@ -169,10 +169,10 @@ impl Catalogue {
 
 impl TableEntry {
     fn new(plan: &TablePlan, table: &Table) -> TableEntry {
-        let column = |(name, (source, ty)): (&String, &(Source, Type))| {
+        let column = |(name, (selection, ty)): (&String, &(Selection, Type))| {
             let window = table.windows.get(name);
-            let formula = match source {
-                Source::Window(_) => window.map(ToString::to_string),
+            let formula = match selection {
+                Selection::Window(_) => window.map(ToString::to_string),
                 _ => table.derive.get(name).cloned(),
             };
             let of_window = window.map(|window| About {

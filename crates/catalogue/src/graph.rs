@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use skewless_core::defs::{Definitions, Table};
-use skewless_core::plan::{Op, Plan, Slot, Source, TablePlan};
+use skewless_core::plan::{Op, Plan, Selection, Slot, TablePlan};
 use skewless_core::{Result, format, time};
 use skewless_model::Bundle;
 use skewless_records::usage::Usage;
@@ -163,8 +163,10 @@ impl Graph {
                 if Some(value) == filter { whole.clone() } else { column(graph, value) }
             });
         }
-        for (window, (source, _)) in
-            plan.offers.iter().filter(|(_, (source, _))| matches!(source, Source::Window(_)))
+        for (window, (source, _)) in plan
+            .offers
+            .iter()
+            .filter(|(_, (selection, _))| matches!(selection, Selection::Window(_)))
         {
             let from = source
                 .column()

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use skewless_core::defs::Definitions;
-use skewless_core::plan::{Lookup, Plan, Source, TablePlan};
+use skewless_core::plan::{Lookup, Plan, Selection, TablePlan};
 use skewless_core::{Error, Field, Result};
 use skewless_model::{Executor, Transforms};
 use skewless_wasm::Module;
@@ -85,15 +85,15 @@ impl Registry {
 }
 
 /// What a model's lookups read of a table, unless it has changed since they were planned.
-pub fn read_by(table: &TablePlan, model: &Plan) -> Result<Vec<Source>> {
+pub fn read_by(table: &TablePlan, model: &Plan) -> Result<Vec<Selection>> {
     let changed = |how| {
         let message =
             format!("table `{}` no longer matches model `{}`: {how}", table.name, model.name);
         Error::definition(message).hint("fit the model again")
     };
-    let sources =
+    let selections =
         model.lookups_of(&table.name).map(|lookup| lookup.bind(&table.shape).map_err(changed));
-    sources.collect::<Result<Vec<_>>>().map(|sources| sources.concat())
+    selections.collect::<Result<Vec<_>>>().map(|selections| selections.concat())
 }
 
 fn last_modified(path: &Path) -> Option<SystemTime> {

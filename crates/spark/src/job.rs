@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use skewless_core::defs::{Csv, Definitions};
-use skewless_core::plan::{Lookup, Plan, Source, TablePlan};
+use skewless_core::plan::{Lookup, Plan, Selection, TablePlan};
 use skewless_core::{Error, Kind, Result};
 use skewless_io::{Columns, Part, Rows, SchemaRef};
 use skewless_model::{Bundle, Executor, Transforms};
@@ -75,7 +75,7 @@ pub struct JobTable {
     pub(crate) csv: Csv,
     pub(crate) files: Vec<LocalFile>,
     /// What the model's lookups read, among the program's columns.
-    pub(crate) sources: Vec<Source>,
+    pub(crate) selections: Vec<Selection>,
     /// The model's, which for a bundle may not be the project's.
     pub(crate) ttl: Option<i64>,
 }
@@ -135,9 +135,9 @@ impl JobTable {
         let PackedTable { name, definitions, is_frame, csv, files } = packed;
         let plan = TablePlan::compile(&parse(&definitions)?, &name, transforms.exports())?;
         let program = TableProgram::new((plan, transforms.clone()))?;
-        let (sources, ttl) =
+        let (selections, ttl) =
             (read_by(&program.plan, model)?, model.lookups_of(&name).find_map(|lookup| lookup.ttl));
-        Ok(JobTable { program, is_frame, csv, files, sources, ttl })
+        Ok(JobTable { program, is_frame, csv, files, selections, ttl })
     }
 
     pub fn name(&self) -> &str {
@@ -167,7 +167,7 @@ impl JobTable {
 
     /// How far before its time a question looks.
     pub(crate) fn reach(&self) -> i64 {
-        Source::reach(&self.sources)
+        Selection::reach(&self.selections)
     }
 
     pub(crate) fn in_table(&self, error: Error) -> Error {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use skewless_core::key::{self, Keys};
-use skewless_core::plan::{Aggregate, Source, Window};
+use skewless_core::plan::{Aggregate, Selection, Window};
 use skewless_core::{Batch, Error, Result, time};
 use skewless_store::{History, TableRows};
 
@@ -36,7 +36,7 @@ impl JobTable {
         let stamps = records.iter().map(|record| (record.key, record.time, record.known));
         let first_pushed = records.partition_point(|record| !record.is_pushed);
         let rows = TableRows::stamped(shape.clone(), stamps, columns, first_pushed);
-        History::new(self.name(), rows, &Source::summarised(&self.sources))
+        History::new(self.name(), rows, &Selection::summarised(&self.selections))
     }
 
     /// A history of the records' times alone, with no repeats dropped and no ties refused.
@@ -70,7 +70,7 @@ impl JobTable {
                 }
             }
         }
-        let picked: Vec<_> = self.sources.iter().filter_map(picked_by_order).collect();
+        let picked: Vec<_> = self.selections.iter().filter_map(picked_by_order).collect();
         let mut firsts = HashMap::new();
         for (row, record) in records.iter().enumerate() {
             if picked.is_empty() || record.is_pushed {
@@ -98,12 +98,12 @@ impl JobTable {
 }
 
 /// The column, if what is read of it depends on the order of rows that tie in time.
-fn picked_by_order(source: &Source) -> Option<usize> {
-    match source {
-        Source::Column(_)
-        | Source::Window(Window { aggregate: Aggregate::Last | Aggregate::List { .. }, .. }) => {
-            source.column()
-        }
+fn picked_by_order(selection: &Selection) -> Option<usize> {
+    match selection {
+        Selection::Column(_)
+        | Selection::Window(Window {
+            aggregate: Aggregate::Last | Aggregate::List { .. }, ..
+        }) => selection.column(),
         _ => None,
     }
 }

@@ -26,7 +26,7 @@ pub use inputs::Inputs;
 pub use query::Query;
 pub use relation::{Clock, Relation, Watcher};
 pub use result::shown;
-pub use text::Text;
+pub use text::QueryText;
 
 /// The values of a query's `$names`, each a column of one row.
 pub type Values = BTreeMap<String, Column>;

@@ -12,12 +12,12 @@ use datafusion::sql::sqlparser::parser::Parser;
 use skewless_core::{Error, Result, Value, format};
 
 use crate::errors::from_datafusion;
-use crate::{Text, Values};
+use crate::{QueryText, Values};
 
 #[derive(Clone)]
 pub struct Query {
     statement: ast::Statement,
-    text: Text,
+    text: QueryText,
 }
 
 impl Query {
@@ -27,7 +27,7 @@ impl Query {
             (Some(Statement::Statement(statement)), true)
                 if matches!(*statement, ast::Statement::Query(_)) =>
             {
-                Ok(Query { statement: *statement, text: Text::new(text, None)? })
+                Ok(Query { statement: *statement, text: QueryText::new(text, None)? })
             }
             _ => Err(Error::definition("the SQL must be one query, such as a SELECT")),
         }
@@ -44,7 +44,7 @@ impl Query {
         Ok(read.iter().map(ToString::to_string).filter(|name| !is_function(name)).collect())
     }
 
-    pub(crate) fn text(&self) -> &Text {
+    pub(crate) fn text(&self) -> &QueryText {
         &self.text
     }
 

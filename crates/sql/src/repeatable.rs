@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::tokenizer::Token;
 use skewless_core::{Error, Result, Value};
 
 use crate::text::{Cursor, Dialect};
-use crate::{Text, Values};
+use crate::{QueryText, Values};
 
 /// These need no brackets.
 const CLOCK_KEYWORDS: &[&str] = &["current_date", "current_time", "current_timestamp"];
@@ -76,7 +76,7 @@ impl Unrepeatable {
     }
 }
 
-impl Text {
+impl QueryText {
     /// Refuses a warehouse's query whose text shows that it reads the clock or randomness.
     pub fn check_repeatable(&self, values: &Values) -> Result<()> {
         check(self, values, |_| None)
@@ -85,7 +85,7 @@ impl Text {
 
 /// `known` gives the volatility of the functions that the engine has, by their names in lower case.
 pub(crate) fn check(
-    text: &Text,
+    text: &QueryText,
     values: &Values,
     known: impl Fn(&str) -> Option<Volatility>,
 ) -> Result<()> {

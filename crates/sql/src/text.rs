@@ -40,20 +40,20 @@ impl Dialect {
 }
 
 #[derive(Clone)]
-pub struct Text {
+pub struct QueryText {
     written: String,
     /// Without spaces, comments and a closing semicolon.
     tokens: Vec<TokenWithSpan>,
     dialect: Dialect,
 }
 
-impl Text {
+impl QueryText {
     /// `driver` is that of the warehouse which will run it, if one will.
-    pub fn new(written: &str, driver: Option<&str>) -> Result<Text> {
-        Text::read(written, driver.map_or(Dialect::DataFusion, Dialect::of_driver))
+    pub fn new(written: &str, driver: Option<&str>) -> Result<QueryText> {
+        QueryText::read(written, driver.map_or(Dialect::DataFusion, Dialect::of_driver))
     }
 
-    pub(crate) fn read(written: &str, dialect: Dialect) -> Result<Text> {
+    pub(crate) fn read(written: &str, dialect: Dialect) -> Result<QueryText> {
         let mut tokens = Tokenizer::new(dialect.grammar(), written)
             .with_unescape(false)
             .tokenize_with_location()
@@ -65,11 +65,11 @@ impl Text {
         if tokens.is_empty() {
             return Err(Error::definition("the query is empty"));
         }
-        Ok(Text { written: written.to_owned(), tokens, dialect })
+        Ok(QueryText { written: written.to_owned(), tokens, dialect })
     }
 
-    pub(crate) fn in_dialect(&self, dialect: Dialect) -> Result<Text> {
-        Text::read(&self.written, dialect)
+    pub(crate) fn in_dialect(&self, dialect: Dialect) -> Result<QueryText> {
+        QueryText::read(&self.written, dialect)
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

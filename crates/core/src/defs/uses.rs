@@ -25,12 +25,12 @@ impl Definitions {
 }
 
 impl<'a> Resolved<'a> {
-    /// The place of a path within the model, in whichever model wrote it.
-    pub fn place(&self, path: &[&str]) -> Option<Location> {
+    /// The location of a path within the model, in whichever model wrote it.
+    pub fn locate(&self, path: &[&str]) -> Option<Location> {
         let places = &self.definitions.places;
         let within = |model| [&["models", model], path].concat();
         let written = self.origins.iter().find_map(|model| places.exact(&within(model)));
-        written.or_else(|| self.place(path.split_last()?.1))
+        written.or_else(|| self.locate(path.split_last()?.1))
     }
 
     /// Merges in what the last model of `chain` uses.

@@ -10,7 +10,7 @@ use crate::Type;
 pub struct Lookup {
     pub alias: String,
     pub table: String,
-    /// The table as the model was defined against it. `Source` indexes its columns.
+    /// The table as the model was defined against it. `Selection` indexes its columns.
     pub shape: Arc<Shape>,
     pub ttl: Option<i64>,
     /// Whether it sees a row at that row's very time. Like `ttl`, a bundle brings its own.
@@ -25,44 +25,45 @@ pub struct Lookup {
 #[derive(Clone, Debug)]
 pub struct Output {
     pub name: String,
-    pub source: Source,
+    pub selection: Selection,
     /// The type that the store answers in, before any averaging.
     pub ty: Type,
     pub slot: Slot,
 }
 
+/// What a lookup reads of a table.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Source {
+pub enum Selection {
     Column(usize),
     /// The time of the row found.
     Time,
     Window(Window),
 }
 
-impl Source {
+impl Selection {
     /// The stored column that it reads.
     pub fn column(self) -> Option<usize> {
         match self {
-            Source::Column(column) => Some(column),
-            Source::Time => None,
-            Source::Window(window) => window.column,
+            Selection::Column(column) => Some(column),
+            Selection::Time => None,
+            Selection::Window(window) => window.column,
         }
     }
 
     /// The stored columns whose partial results would make these quick on a busy key.
-    pub fn summarised(sources: &[Source]) -> Vec<usize> {
-        let merging = Source::windows(sources).filter(|window| window.aggregate.merges());
+    pub fn summarised(selections: &[Selection]) -> Vec<usize> {
+        let merging = Selection::windows(selections).filter(|window| window.aggregate.merges());
         merging.filter_map(|window| window.column).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// How far before `t` any of these looks for rows, other than for the latest.
-    pub fn reach(sources: &[Source]) -> i64 {
-        Source::windows(sources).map(Window::reach).max().unwrap_or(0)
+    pub fn reach(selections: &[Selection]) -> i64 {
+        Selection::windows(selections).map(Window::reach).max().unwrap_or(0)
     }
 
-    fn windows(sources: &[Source]) -> impl Iterator<Item = &Window> {
-        sources.iter().filter_map(|source| {
-            if let Source::Window(window) = source { Some(window) } else { None }
+    fn windows(selections: &[Selection]) -> impl Iterator<Item = &Window> {
+        selections.iter().filter_map(|selection| {
+            if let Selection::Window(window) = selection { Some(window) } else { None }
         })
     }
 }
@@ -79,19 +80,19 @@ impl Lookup {
 
     /// The names of the stored columns that it reads.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
-        let columns = self.outputs.iter().filter_map(|output| output.source.column());
+        let columns = self.outputs.iter().filter_map(|output| output.selection.column());
         columns.map(|column| self.shape.columns[column].name.as_str())
     }
 
-    /// The outputs' sources among the columns of `stored`, if that is the table that this was defined on.
-    pub fn bind(&self, stored: &Shape) -> Result<Vec<Source>, String> {
+    /// The outputs' selections among the columns of `stored`, if that is the table that this was defined on.
+    pub fn bind(&self, stored: &Shape) -> Result<Vec<Selection>, String> {
         self.shape.same_rows(stored)?;
         let find = |column: usize| stored.position_of(&self.shape.columns[column]);
         let bind = |output: &Output| {
-            Ok(match output.source {
-                Source::Column(column) => Source::Column(find(column)?),
-                Source::Time => Source::Time,
-                Source::Window(window) => Source::Window(Window {
+            Ok(match output.selection {
+                Selection::Column(column) => Selection::Column(find(column)?),
+                Selection::Time => Selection::Time,
+                Selection::Window(window) => Selection::Window(Window {
                     column: window.column.map(find).transpose()?,
                     ..window
                 }),

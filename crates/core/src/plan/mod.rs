@@ -13,7 +13,7 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-pub use lookup::{Lookup, Output, Source};
+pub use lookup::{Lookup, Output, Selection};
 pub use shape::{Shape, StoredColumn};
 pub use step::{Comparison, Exports, Op, Slot, Step};
 pub use table::TablePlan;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Feature, Plan, Shape, Source};
+use super::{Feature, Plan, Selection, Shape};
 use crate::defs::Table;
 use crate::{Field, Type};
 
@@ -19,7 +19,7 @@ pub struct TablePlan {
     /// Its features are the keys, then the time and `known` if there are any, then the shape's columns.
     pub stored: Plan,
     /// What a lookup can read, by name.
-    pub offers: BTreeMap<String, (Source, Type)>,
+    pub offers: BTreeMap<String, (Selection, Type)>,
 }
 
 impl TablePlan {

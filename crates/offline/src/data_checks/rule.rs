@@ -109,7 +109,7 @@ impl Rule {
         let visible = &fields[..fields.iter().take_while(|field| field.name != KNOWN).count()];
         let (predicate, words) = (
             crate::query::engine(offline)?.predicate(text, visible)?,
-            skewless_sql::Text::new(text, None)?,
+            skewless_sql::QueryText::new(text, None)?,
         );
         let columns =
             (0..visible.len()).filter(|&column| words.mentions(&visible[column].name)).collect();

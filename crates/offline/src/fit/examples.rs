@@ -33,7 +33,7 @@ impl TrainingRows {
                 plan.name
             ));
             return Err(error
-                .at(resolved.place(&[]))
+                .at(resolved.locate(&[]))
                 .hint("add label = \"COLUMN\", or adopt a booster with --booster"));
         };
         TrainingRows::with_labels(rows, plan, &resolved.model, label)?.only_labelled()

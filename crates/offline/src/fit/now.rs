@@ -29,7 +29,7 @@ pub(super) fn allows_now(fit: &Fit<'_>, lookups: &BTreeMap<String, Shares>) -> R
         "the rows are events of table `{}`, so a request that leaves out its time could count itself, but the current bundle of model `{model}` allows such requests",
         lookup.table
     );
-    Err(Error::definition(message).at(resolved.place(&["time"])).hint(format!(
+    Err(Error::definition(message).at(resolved.locate(&["time"])).hint(format!(
         "to model `{model}`, add now = false once every client sends the time; or a `now` of true if events are always scored before they are pushed"
     )))
 }

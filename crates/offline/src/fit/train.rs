@@ -66,7 +66,7 @@ pub(super) fn train(fit: &Fit<'_>) -> Result<Fitted> {
     });
     let mut fitted = fitted.map_err(|error| {
         if error.kind() == Kind::Definition {
-            error.at(resolved.place(&["lightgbm"]))
+            error.at(resolved.locate(&["lightgbm"]))
         } else {
             error
         }
@@ -108,7 +108,7 @@ pub(super) fn train(fit: &Fit<'_>) -> Result<Fitted> {
 /// A model's `lightgbm` settings, checked.
 pub(super) fn parameters(resolved: &Resolved<'_>) -> Result<Params> {
     let in_model = |error: Error, path: &[&str]| {
-        error.context(format!("model `{}`", resolved.name)).at(resolved.place(path))
+        error.context(format!("model `{}`", resolved.name)).at(resolved.locate(path))
     };
     let settings = resolved.model.lightgbm_settings();
     for (name, _) in &settings {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use skewless_core::plan::{Plan, Source};
+use skewless_core::plan::{Plan, Selection};
 use skewless_core::{Result, format};
 use skewless_registry::read_by;
 use skewless_store::Gathered;
@@ -69,7 +69,7 @@ impl<'o> Loader<'o> {
                 true => registry.compile_table(&registry.definitions, name)?,
                 false => registry.compile_table(&registry.pruned_table(plan, name)?, name)?,
             })?;
-            let windowed = Source::summarised(&read_by(&program.plan, plan)?);
+            let windowed = Selection::summarised(&read_by(&program.plan, plan)?);
             let table = self.load(&program, &windowed)?.rows;
             self.reader.hold(&table);
             Ok((name.to_owned(), table))

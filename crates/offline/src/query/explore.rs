@@ -7,7 +7,7 @@ use serde::Serialize;
 use skewless_core::defs::{AS_OF, literal};
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
 use skewless_io::{Columns, Output, RecordBatch, Rows};
-use skewless_sql::{Job, Query, Text, Values};
+use skewless_sql::{Job, Query, QueryText, Values};
 
 use super::table_query::check_relations;
 use super::{Queries, engine};
@@ -103,7 +103,7 @@ impl Queries<'_> {
         values.extend(sql.as_of.map(|as_of| {
             (AS_OF.to_owned(), Column::of(Type::Timestamp, [Value::Timestamp(as_of)]))
         }));
-        if let Some(name) = Text::new(&sql.text, None)?
+        if let Some(name) = QueryText::new(&sql.text, None)?
             .parameters()
             .into_iter()
             .find(|name| !values.contains_key(*name))

@@ -8,13 +8,13 @@ use sha2::{Digest, Sha256};
 use skewless_core::defs::{AS_OF, Table, literal, not_found};
 use skewless_core::{Column, Error, Field, Location, Result, Type, Value};
 use skewless_registry::Registry;
-use skewless_sql::{Query, Text, Values};
+use skewless_sql::{Query, QueryText, Values};
 
 pub(super) struct TableQuery<'p> {
     registry: &'p Registry,
     pub name: &'p str,
     pub table: &'p Table,
-    pub text: Text,
+    pub text: QueryText,
     /// `None` if a warehouse runs it.
     pub query: Option<Query>,
     /// The tables and files that it reads.
@@ -36,7 +36,7 @@ impl<'p> TableQuery<'p> {
         let (name, table) = definitions.tables.get_key_value(name).expect("it has been compiled");
         let read = || {
             let written = &table.query()?;
-            let text = Text::new(
+            let text = QueryText::new(
                 written,
                 table.connection.as_ref().map(|connection| &*connection.driver),
             )?;

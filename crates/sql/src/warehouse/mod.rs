@@ -17,7 +17,7 @@ use skewless_core::{Error, Kind, Result};
 
 use crate::result::ResultFile;
 use crate::text::Dialect;
-use crate::{Text, Values};
+use crate::{QueryText, Values};
 use parameters::Filled;
 use secrets::Secrets;
 use session::Session;
@@ -32,7 +32,7 @@ impl Warehouse<'_> {
     /// Writes the result to `out`, telling `watch` how many rows have come.
     pub fn run(
         &self,
-        text: &Text,
+        text: &QueryText,
         values: &Values,
         out: &Path,
         watch: impl Fn(usize) -> Result<()>,

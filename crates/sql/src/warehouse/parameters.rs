@@ -10,7 +10,7 @@ use skewless_core::{Column, Type, Value, time};
 use skewless_io::to_arrow;
 
 use crate::text::{Cursor, Dialect};
-use crate::{Text, Values};
+use crate::{QueryText, Values};
 
 pub(super) struct Filled {
     pub sql: String,
@@ -23,13 +23,13 @@ impl Filled {
         Filled { sql, bound: Vec::new() }
     }
 
-    pub fn new(text: &Text, values: &Values) -> Filled {
+    pub fn new(text: &QueryText, values: &Values) -> Filled {
         Filled::overriding(text, values, |_| None)
     }
 
     /// Where `instead` gives some SQL for a token, that stands in its place.
     pub fn overriding(
-        text: &Text,
+        text: &QueryText,
         values: &Values,
         instead: impl Fn(Cursor<'_>) -> Option<String>,
     ) -> Filled {

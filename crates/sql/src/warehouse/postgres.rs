@@ -6,7 +6,7 @@ use super::parameters::Filled;
 use super::postgres_views;
 use super::session::Session;
 use crate::repeatable::{Unrepeatable, relative_time};
-use crate::{Text, Values};
+use crate::{QueryText, Values};
 
 /// The types whose values the driver hands over as they are.
 const FAITHFUL: [&str; 18] = [
@@ -31,9 +31,13 @@ const FAITHFUL: [&str; 18] = [
 ];
 const INVALID_DATETIME_FORMAT: [u8; 5] = *b"22007";
 
-pub(super) fn prepare(session: &mut Session<'_>, text: &Text, values: &Values) -> Result<Filled> {
+pub(super) fn prepare(
+    session: &mut Session<'_>,
+    text: &QueryText,
+    values: &Values,
+) -> Result<Filled> {
     // A bare string takes the type that its place calls for, but some places call for none.
-    let mut describe = |text: Text| {
+    let mut describe = |text: QueryText| {
         let sql = Filled::new(&text, values).sql;
         session.describe(&sql).map(|schema| (text, sql, schema))
     };
@@ -59,17 +63,21 @@ pub(super) fn prepare(session: &mut Session<'_>, text: &Text, values: &Values) -
     Ok(Filled::plain(format!("SELECT {} {from}", selected.collect::<Vec<_>>().join(", "))))
 }
 
-fn with_typed_strings(text: &Text, values: &Values) -> Result<Text> {
+fn with_typed_strings(text: &QueryText, values: &Values) -> Result<QueryText> {
     let written = text.replaced(|place| {
         let name = place.parameter().filter(|_| !place.previous().is_any(&["interval"]))?;
         (values.get(name)?.ty() == Type::String).then(|| format!("CAST(${name} AS TEXT)"))
     });
-    Text::read(&written, text.dialect())
+    QueryText::read(&written, text.dialect())
 }
 
 /// In `day = 'today'`, the string is the clock if `day` is a date, and mere text if it is text.
 /// So other text is tried in its place, to see whether the server wants a time there.
-fn check_relative_times(session: &mut Session<'_>, text: &Text, values: &Values) -> Result<()> {
+fn check_relative_times(
+    session: &mut Session<'_>,
+    text: &QueryText,
+    values: &Values,
+) -> Result<()> {
     for suspect in text.cursors() {
         let Some(spelling) = relative_time(suspect, values) else { continue };
         // Of a range or an array, the brackets stay.

@@ -9,7 +9,7 @@ use skewless_core::{Column, Result, Type, Value};
 use super::parameters::Filled;
 use super::session::Session;
 use crate::text::{Cursor, Dialect};
-use crate::{Text, Values};
+use crate::{QueryText, Values};
 
 /// A function that says it is immutable is believed.
 const DEFINITIONS: &str = "
@@ -28,7 +28,7 @@ pub(super) fn check(session: &mut Session<'_>, sql: &str) -> Result<()> {
 
     // It shows only the name of a function, unless that is a simple one.
     let (mut calls, mut names, mut seen) = (words(&plan, is_call), Vec::new(), BTreeSet::new());
-    let definitions = Text::read(DEFINITIONS, Dialect::Postgres)?;
+    let definitions = QueryText::read(DEFINITIONS, Dialect::Postgres)?;
     while !(calls.is_empty() && names.is_empty()) {
         let values = [("calls", &mut calls), ("names", &mut names)]
             .map(|(name, words)| (name.to_owned(), list_of(std::mem::take(words))));
@@ -45,8 +45,8 @@ pub(super) fn check(session: &mut Session<'_>, sql: &str) -> Result<()> {
     Ok(())
 }
 
-fn checked(written: &str, owner: &str) -> Result<Text> {
-    let text = Text::read(written, Dialect::Postgres).and_then(|text| {
+fn checked(written: &str, owner: &str) -> Result<QueryText> {
+    let text = QueryText::read(written, Dialect::Postgres).and_then(|text| {
         text.check_repeatable(&Values::new())?;
         Ok(text)
     });
@@ -58,7 +58,7 @@ fn is_call(word: Cursor<'_>) -> bool {
 }
 
 /// Each as written, in case it was quoted, and as PostgreSQL folds it.
-fn words(text: &Text, is_wanted: impl Fn(Cursor<'_>) -> bool) -> Vec<String> {
+fn words(text: &QueryText, is_wanted: impl Fn(Cursor<'_>) -> bool) -> Vec<String> {
     let wanted = text.cursors().filter(|word| is_wanted(*word)).filter_map(Cursor::word);
     let spellings: BTreeSet<_> =
         wanted.flat_map(|word| [word.to_owned(), word.to_lowercase()]).collect();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use skewless_core::plan::{Lookup, Shape, Source};
+use skewless_core::plan::{Lookup, Selection, Shape};
 use skewless_core::{Column, Error, Read, Result};
 
 use super::timeline::{HistoryRow, KeyHistory, Timelines};
@@ -110,10 +110,10 @@ impl History {
 
     /// Answers one lookup's keys, each as of its time.
     pub fn answer(&self, lookup: &Lookup, read: &mut Read) -> Result<()> {
-        let sources = lookup.bind(&self.shape).map_err(|how| {
+        let selections = lookup.bind(&self.shape).map_err(|how| {
             Error::definition(format!("table `{}` has changed: {how}", self.table))
         })?;
-        let mut question = Question::new(lookup, sources, &self.timelines.summarised);
+        let mut question = Question::new(lookup, selections, &self.timelines.summarised);
         read.clear_answers();
         // All the keys first: a loop that does nothing else overlaps its cache misses.
         let timeline =
@@ -137,9 +137,9 @@ impl History {
             found.push(row.map_or(u32::MAX, HistoryRow::written));
             read.check_size(index, 0)?;
         }
-        self.check_size(&found, &question.sources, read)?;
-        for (output, source) in read.outputs.iter_mut().zip(&question.sources) {
-            if let Source::Column(column) = source {
+        self.check_size(&found, &question.selections, read)?;
+        for (output, selection) in read.outputs.iter_mut().zip(&question.selections) {
+            if let Selection::Column(column) = selection {
                 output.gather(&self.timelines.columns[*column], &found);
             }
         }
@@ -147,9 +147,9 @@ impl History {
     }
 
     /// Fails unless the read may take the text and lists of the rows that it found.
-    fn check_size(&self, found: &[u32], sources: &[Source], read: &Read) -> Result<()> {
-        let column = |&output: &usize| match sources[output] {
-            Source::Column(column) => Some(&self.timelines.columns[column]),
+    fn check_size(&self, found: &[u32], selections: &[Selection], read: &Read) -> Result<()> {
+        let column = |&output: &usize| match selections[output] {
+            Selection::Column(column) => Some(&self.timelines.columns[column]),
             _ => None,
         };
         let (columns, mut bytes) =

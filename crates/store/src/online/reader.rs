@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use skewless_core::plan::{Lookup, Plan, Source};
+use skewless_core::plan::{Lookup, Plan, Selection};
 use skewless_core::{Error, Kind, Read, Result, Type};
 
 use super::budget::Metered;
@@ -82,10 +82,10 @@ impl Reader {
                     .map(|key| Tree::open(view, *generation, key, types))
                     .transpose()?;
                 let (outcome, row) = question.answer(tree.as_ref(), t, &mut read.outputs)?;
-                for (output, source) in read.outputs.iter_mut().zip(&question.sources) {
-                    match (source, row) {
-                        (Source::Column(column), Some(row)) => row.copy(*column, output)?,
-                        (Source::Column(_), None) => output.push_null(),
+                for (output, selection) in read.outputs.iter_mut().zip(&question.selections) {
+                    match (selection, row) {
+                        (Selection::Column(column), Some(row)) => row.copy(*column, output)?,
+                        (Selection::Column(_), None) => output.push_null(),
                         _ => {}
                     }
                 }
@@ -110,14 +110,14 @@ impl Binding {
     fn new(plan: &Plan, lookup: &Lookup, head: &[u8]) -> Result<Binding> {
         let Head { state, metadata } =
             Head::decode(head).map_err(|error| in_table(&lookup.table, error))?;
-        let sources = lookup.bind(&metadata.shape).map_err(|how| {
+        let selections = lookup.bind(&metadata.shape).map_err(|how| {
             let message = format!(
                 "the online table `{}` doesn't match model `{}`: {how}",
                 lookup.table, plan.name
             );
             Error::new(Kind::Unavailable, message).hint("publish the table, or fit the model again")
         })?;
-        let question = Question::new(lookup, sources, &metadata.summarised);
+        let question = Question::new(lookup, selections, &metadata.summarised);
         Ok(Binding { generation: state.generation, types: metadata.types(), question })
     }
 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use skewless_core::exact::ExactSum;
 use skewless_core::key::Keys;
-use skewless_core::plan::{Aggregate, Lookup, Source, Window};
+use skewless_core::plan::{Aggregate, Lookup, Selection, Window};
 use skewless_core::{Column, Error, Result, Type, Value};
 
 use super::partial::{Partial, rows_of};
@@ -33,7 +33,7 @@ struct Fold {
 }
 
 impl Windows {
-    pub fn new(lookup: &Lookup, sources: &[Source], summarised: &[usize]) -> Windows {
+    pub fn new(lookup: &Lookup, selections: &[Selection], summarised: &[usize]) -> Windows {
         use Aggregate::{Avg, Count, Stddev, Sum};
         let mut windows = Windows {
             reach: 0,
@@ -42,8 +42,8 @@ impl Windows {
             numbers: Vec::new(),
             seen: Keys::default(),
         };
-        for (index, (output, source)) in lookup.outputs.iter().zip(sources).enumerate() {
-            let Source::Window(window) = *source else { continue };
+        for (index, (output, selection)) in lookup.outputs.iter().zip(selections).enumerate() {
+            let Selection::Window(window) = *selection else { continue };
             windows.reach = windows.reach.max(window.reach());
             if !window.aggregate.merges() {
                 windows.scans.push((index, window));
@@ -53,7 +53,7 @@ impl Windows {
             let at =
                 windows.folds.iter().position(|fold| fold.window == shared).unwrap_or_else(|| {
                     let ty = output
-                        .source
+                        .selection
                         .column()
                         .map_or(Type::Int, |column| lookup.shape.columns[column].ty);
                     let place = summarised.iter().position(|&column| Some(column) == window.column);

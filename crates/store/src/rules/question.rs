@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use skewless_core::plan::{Lookup, Source};
+use skewless_core::plan::{Lookup, Selection};
 use skewless_core::{Column, Error, Outcome, Result, Value, time};
 
 use super::aggregate::Windows;
@@ -13,17 +13,17 @@ pub(crate) struct Question {
     table: String,
     ttl: Option<i64>,
     inclusive: bool,
-    pub sources: Vec<Source>,
+    pub selections: Vec<Selection>,
     windows: Windows,
 }
 
 impl Question {
     /// `summarised` lists the columns that the timelines' spans summarise.
-    pub fn new(lookup: &Lookup, sources: Vec<Source>, summarised: &[usize]) -> Question {
-        let windows = Windows::new(lookup, &sources, summarised);
+    pub fn new(lookup: &Lookup, selections: Vec<Selection>, summarised: &[usize]) -> Question {
+        let windows = Windows::new(lookup, &selections, summarised);
         // A static table's rows have the time zero, and are asked for as of zero.
         let inclusive = lookup.inclusive || !lookup.is_timed();
-        Question { table: lookup.table.clone(), ttl: lookup.ttl, inclusive, sources, windows }
+        Question { table: lookup.table.clone(), ttl: lookup.ttl, inclusive, selections, windows }
     }
 
     /// Adds the windows and the row's time as of `t` to `outputs`. The caller adds the row's columns.
@@ -49,7 +49,8 @@ impl Question {
             found => (Outcome::Found, found),
         };
         self.windows.answer(timeline, t, outputs)?;
-        if let Some(output) = self.sources.iter().position(|source| matches!(source, Source::Time))
+        if let Some(output) =
+            self.selections.iter().position(|selection| matches!(selection, Selection::Time))
         {
             outputs[output].push(row.map_or(Value::Null, |row| Value::Timestamp(row.time())));
         }

@@ -123,8 +123,8 @@ impl Table {
             .chain(compiled.shape.time.clone())
             .chain((0..spec.windows.len()).map(|index| format!("w{index}")));
         let output = |name: String| {
-            let (source, ty) = compiled.offers[&name];
-            Output { name, source, ty, slot: 0 }
+            let (selection, ty) = compiled.offers[&name];
+            Output { name, selection, ty, slot: 0 }
         };
         let lookup = Lookup {
             alias: "e".into(),

@@ -230,7 +230,11 @@ impl Run<'_> {
         assert_eq!(found.outcome, expected.outcome, "{place}");
         let outputs = &self.table.plan.lookups[0].outputs;
         for (index, output) in outputs.iter().enumerate() {
-            assert_eq!(found.cells[index], expected.cells[index], "{place}: {:?}", output.source);
+            assert_eq!(
+                found.cells[index], expected.cells[index],
+                "{place}: {:?}",
+                output.selection
+            );
         }
     }
 }

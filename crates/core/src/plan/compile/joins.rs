@@ -136,7 +136,7 @@ impl Joins<'_> {
     ) -> Result<Slot, String> {
         let lookup = &mut self.used[index];
         let alias = lookup.alias.as_str();
-        let (source, ty) = self.defined[alias].table.offers[column];
+        let (selection, ty) = self.defined[alias].table.offers[column];
         let result = match (lookup.list_key, ty) {
             (None, _) => ty,
             (Some(_), Type::Bool | Type::Int | Type::Float) => Type::Float,
@@ -146,7 +146,7 @@ impl Joins<'_> {
             }
         };
         let slot = draft.slot(result, draft.first_wave_with(&lookup.keys) + 1);
-        lookup.outputs.push(Output { name: column.to_owned(), source, ty, slot });
+        lookup.outputs.push(Output { name: column.to_owned(), selection, ty, slot });
         Ok(slot)
     }
 

@@ -12,7 +12,7 @@ impl Plan {
     /// Checks all of a model's definitions, and plans those that its features need.
     pub fn compile(definitions: &Definitions, name: &str, exports: &[Exports]) -> Result<Plan> {
         let resolved = definitions.resolve(name)?;
-        let (model, locate) = (&resolved.model, |path: &[&str]| resolved.place(path));
+        let (model, locate) = (&resolved.model, |path: &[&str]| resolved.locate(path));
         let mut tables = BTreeMap::new();
         for (alias, lookup) in &model.lookups {
             let unknown = |error: crate::Error| {

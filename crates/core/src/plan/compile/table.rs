@@ -7,7 +7,7 @@ use super::builder::Builder;
 use super::table_settings::{check_source, check_time_rules};
 use crate::defs::{Definitions, Table};
 use crate::plan::{
-    Exports, Feature, Op, Plan, Shape, Slot, Source, StoredColumn, TablePlan, Window,
+    Exports, Feature, Op, Plan, Selection, Shape, Slot, StoredColumn, TablePlan, Window,
 };
 use crate::{Field, Result, Type, format};
 
@@ -130,13 +130,13 @@ fn offers(
     table: &Table,
     shape: &Shape,
     builder: &Builder<'_>,
-) -> Result<BTreeMap<String, (Source, Type)>> {
-    let time = table.time.iter().map(|time| (time.clone(), (Source::Time, Type::Timestamp)));
+) -> Result<BTreeMap<String, (Selection, Type)>> {
+    let time = table.time.iter().map(|time| (time.clone(), (Selection::Time, Type::Timestamp)));
     let columns = shape
         .columns
         .iter()
         .enumerate()
-        .map(|(index, column)| (column.name.clone(), (Source::Column(index), column.ty)));
+        .map(|(index, column)| (column.name.clone(), (Selection::Column(index), column.ty)));
     let mut offers: BTreeMap<_, _> = columns.chain(time).collect();
     for (name, window) in &table.windows {
         let path = ["windows", name];
@@ -153,7 +153,7 @@ fn offers(
                 &path
             ))
         })?;
-        offers.insert(name.clone(), (Source::Window(window), ty));
+        offers.insert(name.clone(), (Selection::Window(window), ty));
     }
     Ok(offers)
 }
