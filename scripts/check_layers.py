@@ -19,7 +19,7 @@ class Layer:
 
 
 def read_layers() -> dict[str, Layer]:
-    """By crate, without the `skewless-` prefix. A crate can only build on those listed before it."""
+    """By crate, without the `skewless-` prefix. Each builds only on those listed before it."""
     section = PAGE.read_text().split("\n## Crates\n")[1].split("\n## ")[0]
     layers: dict[str, Layer] = {}
     for row in re.findall(r"^\| `.*", section, flags=re.MULTILINE):

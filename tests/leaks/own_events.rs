@@ -143,6 +143,56 @@ fn a_daily_total_stamped_with_midnight_does_not_leak_its_day() {
     assert_eq!([&seen[9], &seen[10], &seen[199]], ["", "0", "18"]);
 }
 
+/// Ten cards, each with 60 events. A card has them in about a tenth of the periods, which start at `first`.
+fn events_by_period(period: usize, first: usize) -> Vec<(usize, usize, usize)> {
+    let (mut random, mut start) = (fastrand::Rng::with_seed(period as u64), first);
+    let event = |event: usize| {
+        start = if event.is_multiple_of(60) { first } else { start + period * random.usize(1..20) };
+        (event / 60, start, start + random.usize(2..period))
+    };
+    (0..600).map(event).collect()
+}
+
+#[test]
+fn a_row_stamped_with_the_start_of_its_events_period_does_not_leak_it() {
+    let periods = [(60, 0, "1m"), (3600, 1800, "1h"), (86_400, 5 * 3600, "1d"), (604_800, 0, "1w")];
+    for (period, zone, delay) in periods {
+        let events = events_by_period(period, zone);
+        // A total's value is its event's number.
+        let csv = |time: fn((usize, usize, usize)) -> usize| {
+            csv_of("card,at,fraud", 600, |row| {
+                format!("{},{},{row}", events[row].0, instant(time(events[row])))
+            })
+        };
+        let sandbox =
+            project(0).with("payments.csv", csv(|it| it.1)).with("rows.csv", csv(|it| it.2));
+        sandbox.fails(DATASET, &["table `payments`", &format!("delay = \"{delay}\"")]);
+        sandbox.edit("skewless.toml", "keep =", &format!("delay = '{delay}'\nkeep ="));
+        sandbox.ok(DATASET);
+        let earlier =
+            |row: usize| if row.is_multiple_of(60) { String::new() } else { (row - 1).to_string() };
+        assert_eq!(sandbox.column("out.csv", "last.fraud"), Vec::from_iter((0..600).map(earlier)));
+    }
+}
+
+#[test]
+fn readings_at_round_times_are_not_taken_for_totals() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let line = |time: usize| format!("1,{},0", instant(time));
+    let (mut sparse, hourly) = (0, csv_of("card,at,fraud", 2000, |row| line(row * 3600)));
+    let sparse = csv_of("card,at,fraud", 400, |_| {
+        sparse += random.usize(1..9);
+        line(sparse * 3600)
+    });
+    let at_random = csv_of("card,at,fraud", 3000, |_| line(random.usize(..1500 * 3600)));
+    let [six_hourly, soon_after] =
+        [0, 1800].map(|wait| csv_of("card,at,fraud", 300, |row| line(row * 6 * 3600 + wait)));
+    for (table, rows) in [(&hourly, &at_random), (&sparse, &at_random), (&six_hourly, &soon_after)]
+    {
+        project(0).with("payments.csv", table).with("rows.csv", rows).ok(DATASET);
+    }
+}
+
 #[test]
 fn a_model_of_events_takes_no_request_without_a_time() {
     let sandbox = project(200).with("untimed.csv", "card\n1\n");

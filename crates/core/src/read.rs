@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::key::Keys;
 use crate::plan::Lookup;
+use crate::time::{DAY, SECOND};
 use crate::{Allowance, Column, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -41,6 +42,16 @@ pub struct OwnRows {
     pub control: usize,
     /// Their newest row is stamped with the start of their own day, and those beside it with others.
     pub sees_own_day: usize,
+    /// For each of [`OwnRows::PERIODS`]: they see a row stamped with the start of their own, in any zone.
+    pub sees_own_period: [usize; 4],
+    /// They have such a row for the period before, which shows how much of that is chance.
+    pub period_control: [usize; 4],
+}
+
+impl OwnRows {
+    /// What times are cut to, and what totals cover.
+    pub const PERIODS: [(&str, i64); 4] =
+        [("minute", 60 * SECOND), ("hour", 3600 * SECOND), ("day", DAY), ("week", 7 * DAY)];
 }
 
 impl std::ops::AddAssign for OwnRows {
@@ -53,6 +64,10 @@ impl std::ops::AddAssign for OwnRows {
         self.near_miss += other.near_miss;
         self.control += other.control;
         self.sees_own_day += other.sees_own_day;
+        for period in 0..OwnRows::PERIODS.len() {
+            self.sees_own_period[period] += other.sees_own_period[period];
+            self.period_control[period] += other.period_control[period];
+        }
     }
 }
 

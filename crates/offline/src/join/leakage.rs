@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use skewless_core::plan::{Lookup, Plan};
+use skewless_core::time::Duration;
 use skewless_core::{Error, OwnRows, Result, format};
 use skewless_model::Run;
 use skewless_model::bundle::Shares;
@@ -90,7 +91,24 @@ fn refuse_leak(lookup: &Lookup, &Shares { asked, own_rows, .. }: &Shares) -> Res
             "the span that each row sums up, as in delay = \"1d\"; or, if its rows are known from midnight, a `delay` of \"0s\"",
         );
     }
-    Ok(())
+    // Where rows have nothing to do with the table's, the period before has as many as their own.
+    let counts = own_rows.sees_own_period.into_iter().zip(own_rows.period_control);
+    let mut periods = OwnRows::PERIODS.into_iter().zip(counts);
+    let is_beyond_chance =
+        |(own, control): (usize, usize)| own >= ROWS_TO_TELL && own > 3 * control;
+    match periods.rfind(|(_, counts)| is_beyond_chance(*counts)) {
+        Some(((period, length), (rows, _))) => refuse(
+            rows,
+            &format!(
+                "that is stamped with the start of their own {period}, far more than have one for the {period} before, so its rows seem to hold the events themselves"
+            ),
+            &format!(
+                "the span that each row stands for, as in delay = \"{}\"; or, if its rows are known from their very time, a `delay` of \"0s\"",
+                Duration(length)
+            ),
+        ),
+        None => Ok(()),
+    }
 }
 
 /// How many of the rows asked about see their own events, if it is plain that they do.

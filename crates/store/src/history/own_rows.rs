@@ -8,6 +8,9 @@ use super::group::Entry;
 /// What exports cut or round times to.
 const UNITS: [i64; 2] = [SECOND / 1000, SECOND];
 
+const MINUTE: i64 = 60 * SECOND;
+const HOUR: i64 = 60 * MINUTE;
+
 fn cut(time: i64, unit: i64) -> i64 {
     time - time.rem_euclid(unit)
 }
@@ -32,7 +35,10 @@ pub(super) fn compare(rows: &[Entry], t: i64) -> OwnRows {
                 before.iter().rev().nth(1).into_iter().chain(after.first()).peekable();
             neighbours.peek().is_some() && neighbours.all(|row| row.time % DAY == 0)
         };
-    let own = OwnRows { sees_own_day: sees_own_day.into(), ..OwnRows::default() };
+    let mut own = OwnRows { sees_own_day: sees_own_day.into(), ..OwnRows::default() };
+    if before.last().is_some_and(|row| row.time % MINUTE == 0 && row.known <= t) {
+        compare_periods(before, after.first(), t, &mut own);
+    }
     let is_near = |row: &Entry| (row.time - t).abs() < 2 * SECOND;
     if !before.last().is_some_and(is_near) {
         match after.first() {
@@ -65,6 +71,36 @@ pub(super) fn compare(rows: &[Entry], t: i64) -> OwnRows {
         near_miss: (same_event && !same_time && !sees_cut && !sees_unrounded).into(),
         control: control.into(),
         ..own
+    }
+}
+
+/// Notes whether the newest row before `t` starts `t`'s own period, and whether one starts the period before.
+fn compare_periods(before: &[Entry], next: Option<&Entry>, t: i64, own: &mut OwnRows) {
+    let [earlier @ .., previous, newest] = before else { return };
+    let (age, gap) = (t - newest.time, newest.time - previous.time);
+    let other_gap = match (earlier.last(), next) {
+        (Some(row), _) => previous.time - row.time,
+        (None, Some(row)) => row.time - newest.time,
+        (None, None) => gap,
+    };
+    for (at, (_, period)) in OwnRows::PERIODS.into_iter().enumerate() {
+        // Every zone's hours start on a quarter of an hour, and summer time moves its days by an hour.
+        let (start, slack) = (period.min(15 * MINUTE), if period > HOUR { HOUR } else { 0 });
+        let periods = |gap: i64| {
+            let whole = rounded(gap, period);
+            [0, slack].contains(&(gap - whole).abs()).then_some(whole / period)
+        };
+        if age >= 2 * period || newest.time % start != 0 {
+            continue;
+        }
+        let (Some(gap @ 1..), Some(other_gap)) = (periods(gap), periods(other_gap)) else {
+            continue;
+        };
+        // Rows on a slower schedule may be followed by requests that keep to the same one.
+        if gap == 1 || gap != other_gap {
+            own.sees_own_period[at] = usize::from(age < period);
+            own.period_control[at] = usize::from(age >= period || gap == 1);
+        }
     }
 }
 
