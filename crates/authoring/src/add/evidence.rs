@@ -6,8 +6,9 @@ use skewless_core::convert::{
     is_csv_null, likely_epoch, parse_bool, plain_number, plain_time, push_text, shown_decimal,
 };
 use skewless_core::defs::{Csv, Dates, Decimal};
+use skewless_core::names::spells;
 use skewless_core::{Column, Result, Type, format, time};
-use skewless_io::{ArrayRef, Columns, NESTED, Part, Rows, spells, stored_type, to_column};
+use skewless_io::{ArrayRef, Columns, NESTED, Part, Rows, stored_type, to_column};
 
 /// One way to read text.
 #[derive(Clone, PartialEq)]
@@ -96,15 +97,15 @@ pub(super) fn note_part(part: &Part, csv: &Csv, all: &mut [Evidence]) -> Result<
 impl Evidence {
     pub fn new(heading: &str, csv: &Csv, decimal: Option<Decimal>) -> Evidence {
         let marks = decimal.map_or(vec![Decimal::Point, Decimal::Comma], |mark| vec![mark]);
-        let numbers = [Type::Int, Type::Float]
-            .into_iter()
+        let types = Type::NARROWEST_FIRST.into_iter();
+        let numbers = (types.clone().filter(|ty| ty.is_number()))
             .flat_map(|ty| marks.iter().map(move |mark| Reading::Number(ty, *mark)));
         let times = match &csv.dates {
             Some(dates) => vec![Some(dates.clone()), None],
             None => vec![None, Some(Dates::DayFirst), Some(Dates::MonthFirst)],
         };
         let others =
-            [Type::Bool, Type::IntList, Type::FloatList, Type::StringList].map(Reading::Other);
+            types.filter(|ty| *ty == Type::Bool || ty.item().is_some()).map(Reading::Other);
         Evidence {
             heading: heading.into(),
             stored: Vec::new(),

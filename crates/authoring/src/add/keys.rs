@@ -5,13 +5,10 @@ use std::hash::{DefaultHasher, Hasher};
 
 use skewless_core::{Batch, Error, Field, Result, Type, format};
 
-use super::roles::{has_word, nulls};
+use super::sample::nulls;
+use super::words::{has_word, is_id};
 
 const MOST_PAIRED: usize = 6;
-
-pub(super) fn is_id(field: &Field) -> bool {
-    has_word(&field.name, &["id", "key", "sku", "uuid", "code"])
-}
 
 /// The keys, and a comment on them.
 pub(super) fn guess(

@@ -6,7 +6,9 @@ mod keys;
 mod options;
 mod profile;
 mod roles;
+mod sample;
 mod times;
+mod words;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};

@@ -1,9 +1,10 @@
 //! The types and CSV settings that a source's columns call for.
 
 use skewless_core::defs::{Csv, Dates, Decimal};
+use skewless_core::names::spells;
 use skewless_core::time::Epoch;
 use skewless_core::{Error, Field, Result, Type, format};
-use skewless_io::{Rows, source_columns, spells};
+use skewless_io::{Rows, source_columns};
 
 use super::evidence::{Evidence, Reading, note_part};
 
@@ -102,14 +103,8 @@ impl Profile {
             Reading::Other(ty) => Some(*ty),
         });
         let read_as = evidence.has_text.then(|| Some(read_as.unwrap_or(Type::String)));
-        let widen = |a: Option<Type>, b: Option<Type>| match (a?, b?) {
-            (a, b) if a == b => Some(a),
-            (Type::Int, Type::Float) | (Type::Float, Type::Int) => Some(Type::Float),
-            (Type::Int, Type::String) | (Type::String, Type::Int) => Some(Type::String),
-            _ => None,
-        };
-        let ty = evidence.stored.iter().copied().chain(read_as).reduce(widen);
-        let (ty, doubt) = match ty {
+        let types = [&evidence.stored, read_as.as_slice()].concat();
+        let (ty, doubt) = match Type::common(types.iter().copied()) {
             _ if heading.trim().is_empty() || heading.starts_with("__index_level_") => {
                 return self.left_out.push((heading, "it has no name of its own"));
             }
@@ -119,10 +114,10 @@ impl Profile {
             _ if evidence.bytes_are_text == Some(false) => {
                 return self.left_out.push((heading, "it holds bytes that are not text"));
             }
-            Some(None) => return self.left_out.push((heading, "no one type holds its values")),
-            None => (Type::String, Some("a guess: it has no values".into())),
-            Some(Some(Type::String)) => (Type::String, evidence.why_a_string()),
-            Some(Some(ty)) => (ty, None),
+            _ if types.is_empty() => (Type::String, Some("a guess: it has no values".into())),
+            None => return self.left_out.push((heading, "no one type holds its values")),
+            Some(Type::String) => (Type::String, evidence.why_a_string()),
+            Some(ty) => (ty, None),
         };
         // Headings bind whatever their case and spaces, and a plain name needs no quotes in expressions.
         let plain = heading.trim().to_lowercase().replace(' ', "_");

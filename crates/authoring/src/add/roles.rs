@@ -1,13 +1,12 @@
 //! Which columns are the keys and the time, from their names and the first rows.
 
-use skewless_core::{Batch, Error, Field, Result, Type, Value, format, time};
-use skewless_io::{Columns, Rows, spells, written_bytes};
+use skewless_core::names::spells;
+use skewless_core::{Error, Field, Result, Type, Value, format, time};
+use skewless_io::Rows;
 
 use super::profile::Profile;
+use super::sample::read_sample;
 use super::{AddOptions, TimeColumn, keys, times};
-
-const SAMPLE_ROWS: usize = 100_000;
-const SAMPLE_BYTES: usize = 128 << 20;
 
 pub(super) struct Roles {
     pub keys: Vec<String>,
@@ -23,7 +22,7 @@ impl Roles {
     /// Retypes the profile's columns that turn out to be counts since 1970, or whole keys.
     pub fn choose(profile: &mut Profile, parts: &[Rows], options: &AddOptions) -> Result<Roles> {
         let mut fields = profile.fields();
-        let mut sample = sample(parts, &fields)?;
+        let mut sample = read_sample(parts, &fields)?;
         let given =
             options.keys.iter().map(|key| find(key, &fields)).collect::<Result<Vec<_>>>()?;
         let (time, why_time) = match &options.time {
@@ -36,7 +35,7 @@ impl Roles {
         times::settle_epoch(profile, &sample, time, &given);
         if profile.epoch.is_some() {
             fields = profile.fields();
-            sample = self::sample(parts, &fields)?;
+            sample = read_sample(parts, &fields)?;
         }
         let (mut keys, why_keys) = match given.is_empty() {
             true => keys::guess(&fields, &sample, time).map(|(keys, why)| (keys, Some(why)))?,
@@ -63,23 +62,6 @@ impl Roles {
     }
 }
 
-fn sample(parts: &[Rows], fields: &[Field]) -> Result<Batch> {
-    let (mut sample, mut bytes) = (Batch::for_fields(fields), 0);
-    for part in parts {
-        let reader = part.open(fields, Columns::Bound)?;
-        let binder = reader.binder.clone();
-        for chunk in reader {
-            let batch = binder.convert(&chunk?)?;
-            sample.append(batch.rows, &batch.columns);
-            bytes += written_bytes(&batch);
-            if sample.rows >= SAMPLE_ROWS || bytes >= SAMPLE_BYTES {
-                return Ok(sample);
-            }
-        }
-    }
-    Ok(sample)
-}
-
 fn find(name: &str, fields: &[Field]) -> Result<usize> {
     let names = || fields.iter().map(|field| field.name.as_str());
     let found =
@@ -89,23 +71,4 @@ fn find(name: &str, fields: &[Field]) -> Result<usize> {
             .hint(format!("the columns are {}", format::names(names())))
             .suggest(name, names())
     })
-}
-
-/// The lower-case words of a name in snake or camel case.
-fn words(name: &str) -> Vec<String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
-    for c in name.chars() {
-        spaced.extend((after_lower && c.is_uppercase()).then_some(' '));
-        spaced.extend(c.to_lowercase());
-        after_lower = c.is_lowercase();
-    }
-    spaced.split(|c: char| !c.is_alphanumeric()).map(String::from).collect()
-}
-
-pub(super) fn has_word(name: &str, wanted: &[&str]) -> bool {
-    words(name).iter().any(|word| wanted.contains(&word.as_str()))
-}
-
-pub(super) fn nulls(sample: &Batch, column: usize) -> usize {
-    sample.columns[column].valid().iter().filter(|is_valid| !**is_valid).count()
 }

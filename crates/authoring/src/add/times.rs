@@ -1,13 +1,12 @@
 //! Which column is the time, and which numbers are times.
 
-use skewless_core::convert::likely_epoch;
+use skewless_core::convert::{compact_time, likely_epoch};
 use skewless_core::time::{self, Epoch};
 use skewless_core::{Batch, Error, Field, Result, Type, format};
-use skewless_io::csv_advice::compact_time;
 
-use super::keys::is_id;
 use super::profile::Profile;
-use super::roles::{has_word, nulls};
+use super::sample::nulls;
+use super::words::{has_word, is_id};
 
 const TIME_WORDS: &[&str] = &[
     "at",
