@@ -51,7 +51,7 @@ fn refusal(columns: &str, query: &str) -> String {
     let id: ArrayRef = Arc::new(UInt64Array::from(vec![u64::MAX]));
     let batch = RecordBatch::try_from_iter([("valid", valid), ("id", id)]).unwrap();
     let mut output = Output::create(&sandbox.path("t.parquet"), batch.schema()).unwrap();
-    output.write_batch(&batch).unwrap();
+    output.write_arrays(batch.num_rows(), batch.columns()).unwrap();
     output.commit().unwrap();
     let finished = finish(sandbox.command("sql").arg(query));
     assert_eq!(finished.code, Some(1), "{}", finished.stdout);

@@ -24,10 +24,6 @@ pub mod storage;
 mod untrusted;
 mod webhook;
 
-pub mod csv_advice {
-    pub use skewless_core::convert::compact_time;
-}
-
 pub use arrow::{
     arrow_field, describe_type, is_understood, natural_type, stored_type, to_arrow, to_column,
 };
@@ -44,7 +40,6 @@ pub use limits::Bounds;
 pub use output::{Encoded, Encoder, Output};
 pub use reader::Reader;
 pub use rows::Rows;
-pub use skewless_core::names::spells;
 pub use source::{source_columns, source_rows};
 pub use storage::{AtomicFile, sync_folder, write_atomically};
 pub use untrusted::{Columnar, written_bytes};

@@ -3,7 +3,7 @@
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use arrow_schema::{DataType, Field, SchemaRef};
 use parquet::arrow::ArrowWriter;
@@ -137,10 +137,10 @@ impl Output {
         written.map_err(|error| Error::io("write", &self.path, error))
     }
 
-    /// Writes a batch that has the output's own columns.
-    pub fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
-        let cells: Vec<_> = batch.columns().iter().map(Cells::Given).collect();
-        self.write(self.encoder.encode(batch.num_rows(), &cells)?)
+    /// Writes an array for each of the output's columns.
+    pub fn write_arrays(&mut self, rows: usize, arrays: &[ArrayRef]) -> Result<()> {
+        let cells: Vec<_> = arrays.iter().map(Cells::Given).collect();
+        self.write(self.encoder.encode(rows, &cells)?)
     }
 
     /// How many cells so far were given a leading `'`, so that a spreadsheet won't run them.

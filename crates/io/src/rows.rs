@@ -7,8 +7,9 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use skewless_core::defs::{Csv, Table};
-use skewless_core::{Batch, Field, Result};
+use skewless_core::{Batch, Field, Result, Type};
 
+use crate::arrow::natural_type;
 use crate::bind::{Binder, Columns, Form};
 use crate::chunks::{in_chunks, slices};
 use crate::csv::CsvFile;
@@ -92,6 +93,14 @@ impl Rows {
             Ok(Reader::new(Arc::new(binder), batches, gauge))
         };
         open().map_err(|error| about(self.name(), error))
+    }
+
+    /// The type that the input itself gives a column. CSV gives none.
+    pub fn own_type(&self, column: &str) -> Result<Option<Type>> {
+        // Asked for as a string, a column keeps whatever type it has.
+        let binder = self.open(&[Field::new(column, Type::String)], Columns::Bound)?.binder;
+        let position = binder.position(0).filter(|_| !binder.is_csv());
+        Ok(position.and_then(|at| natural_type(binder.schema().field(at).data_type())))
     }
 
     /// All the rows at once, refusing more than `most`.

@@ -3,7 +3,8 @@
 use arrow_array::RecordBatch;
 use pyo3::prelude::*;
 use skewless::Field;
-use skewless_io::{spells, to_arrow};
+use skewless_core::names::spells;
+use skewless_io::to_arrow;
 
 use crate::errors::OrRaise;
 use crate::frames::{Frame, unreadable};

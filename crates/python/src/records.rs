@@ -225,6 +225,7 @@ pub(crate) fn natural_type(values: &[Bound<'_, PyAny>]) -> Type {
         values.iter().all(|value| push(&mut column, value, Dialect::PLAIN).is_ok())
     };
     let has_text = values.iter().any(|value| value.is_instance_of::<PyString>());
-    let types = [Type::Int, Type::Float, Type::Bool, Type::Timestamp];
-    types.into_iter().filter(|_| !has_text).find(holds_all).unwrap_or(Type::String)
+    let mut types =
+        Type::NARROWEST_FIRST.into_iter().filter(|ty| !has_text && !ty.varies_in_size());
+    types.find(holds_all).unwrap_or(Type::String)
 }

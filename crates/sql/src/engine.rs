@@ -19,12 +19,13 @@ use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::{DataFrame, SessionConfig};
 use futures_util::TryStreamExt;
 use skewless_core::{Batch, Error, Field, Kind, Result};
+use skewless_io::{Formulas, describe_type};
 use skewless_model::Transforms;
 
 use crate::errors::{from_datafusion, to_datafusion};
 use crate::joins::JoinBySorting;
 use crate::relation::{Scan, frame, schema_of};
-use crate::result::ResultFile;
+use crate::result::{ResultCounts, ResultFile};
 use crate::{Inputs, Query, Relation, Values, Watcher, function, query, repeatable, rewrites};
 
 /// Where a query spills decides the order in which it adds floats, so this is the same everywhere.
@@ -47,6 +48,14 @@ pub struct Job<'a> {
     /// Refuses `now()`, `random()` and their like.
     pub must_repeat: bool,
     pub most_rows: Option<usize>,
+}
+
+/// The file that a result is written to, in the format of its extension.
+pub struct Destination<'a> {
+    pub path: &'a Path,
+    pub formulas: Formulas,
+    /// Called before each batch is written, since a sorted result comes after the last row is read.
+    pub check_not_cancelled: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,8 +92,12 @@ impl Engine {
         })
     }
 
-    /// Writes the result to `out`, in the format of its extension, and counts its rows.
-    pub fn run(&self, job: &Job<'_>, scratch: PathBuf, out: &Path) -> Result<usize> {
+    pub fn run(
+        &self,
+        job: &Job<'_>,
+        scratch: PathBuf,
+        out: &Destination<'_>,
+    ) -> Result<ResultCounts> {
         let usual = (self.memory / 4).clamp(LEAST_MEMORY, USUAL_MEMORY);
         let most = (self.memory / 2).max(usual);
         let attempt = |memory, joins| {
@@ -94,7 +107,7 @@ impl Engine {
                 .with_max_temp_directory_size(u64::MAX);
             blocking(self.write(&self.session(joins, runtime)?, job, out))
         };
-        let is_short = |result: &Result<usize>| {
+        let is_short = |result: &Result<ResultCounts>| {
             result.as_ref().is_err_and(|error| error.kind() == Kind::TooLarge)
         };
         let mut result = attempt(usual, Joins::Hashed);
@@ -132,7 +145,7 @@ impl Engine {
                 }
                 other => Err(to_datafusion(Error::definition(format!(
                     "it must be true or false, but gives {}",
-                    skewless_io::describe_type(&other)
+                    describe_type(&other)
                 )))),
             }
         };
@@ -191,12 +204,13 @@ impl Engine {
         &self,
         session: &SessionContext,
         job: &Job<'_>,
-        out: &Path,
-    ) -> DataFusionResult<usize> {
+        out: &Destination<'_>,
+    ) -> DataFusionResult<ResultCounts> {
         let mut batches = self.plan(session, job).await?.execute_stream().await?;
-        let mut file = ResultFile::create(out, &batches.schema()).map_err(to_datafusion)?;
+        let mut file =
+            ResultFile::create(out.path, &batches.schema(), out.formulas).map_err(to_datafusion)?;
         while let Some(batch) = batches.try_next().await? {
-            file.write(&batch).map_err(to_datafusion)?;
+            (out.check_not_cancelled)().and_then(|()| file.write(&batch)).map_err(to_datafusion)?;
         }
         file.commit().map_err(to_datafusion)
     }

@@ -20,12 +20,12 @@ use std::collections::BTreeMap;
 
 use skewless_core::Column;
 
-pub use engine::{Engine, Job, Predicate};
+pub use engine::{Destination, Engine, Job, Predicate};
 pub use errors::is_unknown_column;
 pub use inputs::Inputs;
 pub use query::Query;
 pub use relation::{Clock, Relation, Watcher};
-pub use result::shown;
+pub use result::{ResultCounts, shown};
 pub use text::QueryText;
 
 /// The values of a query's `$names`, each a column of one row.

@@ -7,9 +7,18 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use skewless_core::{Column, Error, Kind, Result, Type, Value};
-use skewless_io::{Cells, Output, natural_type, to_column};
+use skewless_io::{Formulas, Output, natural_type, to_column};
 
 use crate::long_numbers::first_rounded;
+
+/// What was written.
+#[derive(Clone, Copy)]
+pub struct ResultCounts {
+    pub rows: usize,
+    pub columns: usize,
+    /// See [`Output::escaped`].
+    pub escaped: usize,
+}
 
 pub(crate) struct ResultFile {
     schema: SchemaRef,
@@ -18,14 +27,18 @@ pub(crate) struct ResultFile {
 }
 
 impl ResultFile {
-    pub fn create(path: &Path, schema: &Schema) -> Result<ResultFile> {
+    pub fn create(path: &Path, schema: &Schema, formulas: Formulas) -> Result<ResultFile> {
         // An Arrow file has one dictionary for a column, and a result may have one for each batch.
         let plain = |field: &Arc<Field>| match field.data_type() {
             DataType::Dictionary(_, values) => Field::new(field.name(), (**values).clone(), true),
             given => Field::new(field.name(), given.clone(), true),
         };
         let schema = Arc::new(Schema::new(schema.fields().iter().map(plain).collect::<Vec<_>>()));
-        Ok(ResultFile { output: Output::create(path, schema.clone())?, schema, rows: 0 })
+        Ok(ResultFile {
+            output: Output::create_with(path, schema.clone(), formulas)?,
+            schema,
+            rows: 0,
+        })
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -37,14 +50,13 @@ impl ResultFile {
         let arrays = plain
             .collect::<Result<Vec<_>, _>>()
             .map_err(|error| Error::wrap(Kind::Compute, error))?;
-        let cells: Vec<_> = arrays.iter().map(Cells::Given).collect();
         self.rows += batch.num_rows();
-        self.output.write(self.output.encoder().encode(batch.num_rows(), &cells)?)
+        self.output.write_arrays(batch.num_rows(), &arrays)
     }
 
-    /// Returns the number of rows.
-    pub fn commit(self) -> Result<usize> {
-        self.output.commit().map(|()| self.rows)
+    pub fn commit(self) -> Result<ResultCounts> {
+        let (columns, escaped) = (self.schema.fields().len(), self.output.escaped());
+        self.output.commit().map(|()| ResultCounts { rows: self.rows, columns, escaped })
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Column, Error, Field, Result, Type};
-use skewless_io::{Columns, Rows, natural_type};
+use skewless_io::Rows;
 use skewless_model::Executor;
 use skewless_registry::Registry;
 
@@ -67,23 +67,11 @@ fn field(rows: &Rows, name: &str, taken_as: &[Type]) -> Result<Field> {
     if let [only] = taken_as {
         return Ok(Field::new(name, *only));
     }
-    let binder = rows.open(&[Field::new(name, Type::String)], Columns::Bound)?.binder;
-    let own = binder
-        .position(0)
-        .filter(|_| !binder.is_csv())
-        .and_then(|at| natural_type(binder.schema().field(at).data_type()));
-    let narrowest = [
-        Type::Int,
-        Type::Float,
-        Type::Bool,
-        Type::Timestamp,
-        Type::IntList,
-        Type::FloatList,
-        Type::StringList,
-        Type::String,
-    ];
-    let mut candidates =
-        own.into_iter().chain(narrowest).filter(|ty| taken_as.is_empty() || taken_as.contains(ty));
+    let mut candidates = rows
+        .own_type(name)?
+        .into_iter()
+        .chain(Type::NARROWEST_FIRST)
+        .filter(|ty| taken_as.is_empty() || taken_as.contains(ty));
     let fitting = candidates.find(|&ty| rows.read(&[Field::new(name, ty)], usize::MAX).is_ok());
     Ok(Field::new(name, fitting.or(taken_as.first().copied()).unwrap_or(Type::String)))
 }

@@ -120,7 +120,7 @@ impl Joined {
             return (first.clone().with_name(&self.name).with_nullable(true).into(), Change::None);
         }
         let common = Type::common(typed.iter().map(|given| stored_type(given)));
-        // A label is asked for as a string, to learn what type it has.
+        // `Rows::own_type` asks for a column as a string, to learn what type it has.
         let ty = match field {
             Some(field) if field.ty != Type::String || common.is_none() => Some(field.ty),
             _ => common,

@@ -135,7 +135,7 @@ impl Kept {
         let own = key.kinds.ty();
         let (ty, reading) = match (readers.first(), own) {
             (Some(field), _) if field.ty != Type::String => (field.ty, Reading::Typed),
-            // A label is asked for as a string, to learn what type it has.
+            // `Rows::own_type` asks for a column as a string, to learn what type it has.
             (Some(_), Some(ty @ (Type::Int | Type::Float | Type::Bool))) => (ty, Reading::Typed),
             _ if key.kinds.is_empty() => (Type::String, Reading::Null),
             (Some(_), _) => (Type::String, Reading::Typed),

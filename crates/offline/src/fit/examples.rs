@@ -3,7 +3,7 @@
 use skewless_core::defs::{Model, Resolved};
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, convert, format};
-use skewless_io::{Columns, Rows, natural_type};
+use skewless_io::{Columns, Rows};
 
 use crate::pipeline;
 
@@ -176,11 +176,7 @@ fn read(rows: &Rows, fields: &[Field]) -> Result<Batch> {
 
 /// A field for a column that has no declared type.
 fn as_it_comes(rows: &Rows, name: &str) -> Result<Field> {
-    let binder = rows.open(&[Field::new(name, Type::String)], Columns::Bound)?.binder;
-    let given = binder
-        .position(0)
-        .and_then(|position| natural_type(binder.schema().field(position).data_type()));
-    Ok(Field::new(name, given.unwrap_or(Type::String)))
+    Ok(Field::new(name, rows.own_type(name)?.unwrap_or(Type::String)))
 }
 
 /// Whether it is text that spells numbers, some of which read differently where a comma marks decimals.
@@ -209,8 +205,9 @@ fn retype_label(label: &mut Column) {
         };
         label.iter().try_for_each(&mut push).ok().map(|()| typed)
     };
+    let is_label = |ty: &Type| ty.is_number() || *ty == Type::Bool;
     if label.ty() == Type::String
-        && let Some(typed) = [Type::Int, Type::Float, Type::Bool].into_iter().find_map(read_as)
+        && let Some(typed) = Type::NARROWEST_FIRST.into_iter().filter(is_label).find_map(read_as)
     {
         *label = typed;
     }

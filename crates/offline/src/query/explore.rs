@@ -1,13 +1,12 @@
 //! `sql`: runs a query over the project's tables and files.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde::Serialize;
 use skewless_core::defs::{AS_OF, literal};
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
-use skewless_io::{Columns, Output, RecordBatch, Rows};
-use skewless_sql::{Job, Query, QueryText, Values};
+use skewless_io::{Columns, RecordBatch, Rows};
+use skewless_sql::{Job, Query, QueryText, ResultCounts, Values};
 
 use super::table_query::check_relations;
 use super::{Queries, engine};
@@ -46,23 +45,9 @@ impl Serialize for Explored {
 
 /// Writes a query's result, in the format of the file's extension.
 pub fn write_sql(offline: &OfflineStore, sql: &Sql, file: &OutFile) -> Result<Written> {
-    let out = file.path();
-    let (loader, path) = (Loader::new(offline), out.to_owned());
-    if !Output::is_csv(out)? {
-        let (rows, columns) = loader.queries().explore(sql, None, out)?;
-        return Ok(Written { path, rows, columns, ..Written::default() });
-    }
-    // The engine writes exact values, and CSV is spelt from those.
-    let exact = loader.reader.scratch.file("arrow")?;
-    let (rows, columns) = loader.queries().explore(sql, None, &exact)?;
-    let mut reader = Rows::File(exact).open(&[], Columns::All)?;
-    let mut csv = Output::create_with(out, reader.binder.schema().clone(), file.formulas)?;
-    reader.try_for_each(|chunk| {
-        offline.observer.check_not_cancelled()?;
-        csv.write_batch(&chunk?.given)
-    })?;
-    let escaped = csv.escaped();
-    csv.commit().map(|()| Written { path, rows, columns, escaped, ..Written::default() })
+    let ResultCounts { rows, columns, escaped } =
+        Loader::new(offline).queries().explore(sql, None, file)?;
+    Ok(Written { path: file.path().to_owned(), rows, columns, escaped, ..Written::default() })
 }
 
 /// A query's result as Arrow record batches. There is at least one, so that it has a schema.
@@ -73,7 +58,7 @@ pub fn sql_frames(
 ) -> Result<Vec<RecordBatch>> {
     let loader = Loader::new(offline);
     let out = loader.reader.scratch.file("arrow")?;
-    loader.queries().explore(sql, most_rows, &out)?;
+    loader.queries().explore(sql, most_rows, &OutFile::new(&out))?;
     let reader = Rows::File(out).open(&[], Columns::All)?;
     let empty = RecordBatch::new_empty(reader.binder.schema().clone());
     let frames: Vec<_> = reader.map(|chunk| Ok(chunk?.given)).collect::<Result<_>>()?;
@@ -93,8 +78,7 @@ pub fn sql(offline: &OfflineStore, sql: &Sql, most_rows: Option<usize>) -> Resul
 }
 
 impl Queries<'_> {
-    /// Returns the numbers of rows and of columns.
-    fn explore(&self, sql: &Sql, most_rows: Option<usize>, out: &Path) -> Result<(usize, usize)> {
+    fn explore(&self, sql: &Sql, most_rows: Option<usize>, out: &OutFile) -> Result<ResultCounts> {
         let query = &Query::parse(&sql.text)?;
         let reads = query.relations()?;
         check_relations(self.offline.registry(), &reads)?;
@@ -112,7 +96,7 @@ impl Queries<'_> {
                 if name == AS_OF { "--as-of TIME".into() } else { format!("--param {name}=VALUE") };
             return Err(Error::input(format!("`${name}` has no value")).hint(format!("add {flag}")));
         }
-        let (relations, engine) = (&self.relations(&reads, sql.as_of)?, engine(self.offline)?);
+        let relations = &self.relations(&reads, sql.as_of)?;
         let job = Job {
             query,
             values: &values,
@@ -121,12 +105,7 @@ impl Queries<'_> {
             must_repeat: false,
             most_rows,
         };
-        let run = || {
-            Ok((
-                engine.columns(&job)?.fields().len(),
-                engine.run(&job, self.reader.scratch.folder()?, out)?,
-            ))
-        };
-        run().map(|(columns, rows)| (rows, columns)).map_err(|error| self.explain(error, &reads))
+        self.write_result(&engine(self.offline)?, &job, out)
+            .map_err(|error| self.explain(error, &reads))
     }
 }

@@ -165,11 +165,7 @@ impl Queries<'_> {
                 "`known` and `delay` both say when a row is known"
             }
             Some(time) => {
-                let stamp = |name| Field {
-                    takes_bare_dates: says_when_known,
-                    epoch: file.epoch,
-                    ..Field::new(name, Type::Timestamp)
-                };
+                let stamp = |name| Field::row_time(name, says_when_known).with_epoch(file.epoch);
                 let (known, delay) =
                     (file.known.as_ref().unwrap_or(time), file.delay.unwrap_or_default().0);
                 return Ok(Some(Clock { time: stamp(time), known: stamp(known), delay }));

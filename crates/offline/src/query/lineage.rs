@@ -1,7 +1,7 @@
 //! What a query's columns are computed from.
 
+use skewless_core::names::spells;
 use skewless_core::{Field, Result};
-use skewless_io::spells;
 use skewless_sql::{Inputs, Job};
 
 use super::engine;

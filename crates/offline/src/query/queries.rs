@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use skewless_core::{Error, Field, Result};
 use skewless_io::{Columns, Rows};
 use skewless_sql::warehouse::Warehouse;
-use skewless_sql::{Job, Relation};
+use skewless_sql::{Destination, Engine, Job, Relation, ResultCounts};
 
 use super::engine;
 use super::table_query::TableQuery;
 use crate::data_checks::Checker;
+use crate::dataset::OutFile;
 use crate::history::{SourceRows, TableReader};
 use crate::{OfflineStore, Progress};
 
@@ -134,9 +135,20 @@ impl<'l> Queries<'l> {
                 must_repeat: true,
                 most_rows: None,
             };
-            let ran = engine(self.offline)?.run(&job, self.reader.scratch.folder()?, &out);
+            let ran = self.write_result(&engine(self.offline)?, &job, &OutFile::new(&out));
             ran.map_err(|error| self.explain(defined.locate(error), &defined.reads))?;
         }
         Ok(out)
+    }
+
+    pub(super) fn write_result(
+        &self,
+        engine: &Engine,
+        job: &Job<'_>,
+        file: &OutFile,
+    ) -> Result<ResultCounts> {
+        let check_not_cancelled = &|| self.offline.observer.check_not_cancelled();
+        let out = Destination { path: file.path(), formulas: file.formulas, check_not_cancelled };
+        engine.run(job, self.reader.scratch.folder()?, &out)
     }
 }

@@ -15,6 +15,7 @@ use super::inputs::BatchFile;
 use super::queries::RESULT;
 use super::table_query::TableQuery;
 use super::{Queries, engine};
+use crate::dataset::OutFile;
 use crate::{OnFailure, SourceRows};
 
 const FORMAT: u32 = 1;
@@ -157,7 +158,7 @@ impl Queries<'_> {
             most_rows: None,
         };
         let (gone, out) = (self.reader.scratch.file("arrow")?, self.reader.scratch.file("arrow")?);
-        if engine(self.offline)?.run(&job, self.reader.scratch.folder()?, &gone)? == 0 {
+        if self.write_result(&engine(self.offline)?, &job, &OutFile::new(&gone))?.rows == 0 {
             return Ok(None);
         }
         stamp(defined, &gone, &keys, as_of, &out).map(|_| Some(Rows::File(out)))

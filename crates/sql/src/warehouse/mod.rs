@@ -14,6 +14,7 @@ use adbc_core::options::OptionDatabase;
 use skewless_core::defs::Connection;
 use skewless_core::format::count;
 use skewless_core::{Error, Kind, Result};
+use skewless_io::Formulas;
 
 use crate::result::ResultFile;
 use crate::text::Dialect;
@@ -56,7 +57,8 @@ impl Warehouse<'_> {
             _ => Filled::new(text, values),
         };
         let mut result = session.query(&query)?;
-        let (mut file, mut rows) = (ResultFile::create(out, &result.schema())?, 0);
+        let (mut file, mut rows) =
+            (ResultFile::create(out, &result.schema(), Formulas::Verbatim)?, 0);
         for batch in &mut result {
             let batch = batch?;
             file.write(&batch)?;
@@ -72,7 +74,7 @@ impl Warehouse<'_> {
                 ),
             )
             .hint("a download failed, and the driver gave no reason; run it again")),
-            _ => file.commit(),
+            _ => file.commit().map(|written| written.rows),
         }
     }
 }
