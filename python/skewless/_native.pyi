@@ -78,7 +78,7 @@ class SparkJob:
     @staticmethod
     def pack(
         project: Project,
-        wanted: str | tuple[Model, bool],
+        wanted: tuple[str, Sequence[str]] | tuple[Model, bool],
         origins: tuple[dict[str, str], list[str], list[str]],
         task_rows: int,
     ) -> bytes: ...

@@ -60,16 +60,21 @@ def dataset(
     model: str,
     rows: DataFrame,
     *,
+    mask: Sequence[str] = (),
     tables: Mapping[str, Table] | None = None,
     task_rows: int = SparkJob.TASK_ROWS,
 ) -> DataFrame:
     """The rows with their features added, each as of its own time, in no particular order.
 
+    The `mask` columns hold a keyed hash in place of each value, as on one machine. The key is the
+    driver's, and is sent to the executors with the job.
+
     `tables` gives a path, a URL or a DataFrame in place of some tables' sources. Their pushed rows
     are read too. `task_rows` is about how many rows of a table a task holds at once.
     """
     project = project if isinstance(project, Project) else Project(project)
-    return _Query(project, model, rows, tables or {}, task_rows).result()
+    masked = [mask] if isinstance(mask, str) else list(mask)
+    return _Query(project, (model, masked), rows, tables or {}, task_rows).result()
 
 
 def score(
@@ -153,7 +158,7 @@ class _Query:
         routed = self.run(messages.join(splits, F.lit(True), "left"), "route")
         return _shuffle(self.run(_shuffle(routed), "answer"))
 
-    def table(self, index: int, name: str, local_files: int, settles: bool) -> list[DataFrame]:
+    def table(self, index: int, name: str, local_files: int, has_repeats: bool) -> list[DataFrame]:
         parts = []
         if name in self.frames:
             parts.append(self.frame(index, self.frames[name]))
@@ -163,8 +168,8 @@ class _Query:
             tasks = min(local_files, 4 * self.spark.sparkContext.defaultParallelism)
             numbers = self.spark.range(0, local_files, numPartitions=tasks)
             parts.append(self.run(numbers, "local_files", table=index))
-        if parts and settles:
-            return [self.run(_shuffle(functools.reduce(DataFrame.union, parts)), "settle")]
+        if parts and has_repeats:
+            return [self.run(_shuffle(functools.reduce(DataFrame.union, parts)), "deduplicate")]
         return parts
 
     def frame(self, index: int, table: Ordered) -> DataFrame:

@@ -1,5 +1,6 @@
 """The projects and synthetic data that the Spark tests share."""
 
+import hmac
 import random
 from datetime import datetime, timedelta, timezone
 
@@ -186,3 +187,23 @@ request = { user = "int" }
 features = ["who.age"]
 lookups.who = { table = "users" }
 """
+
+PEOPLE = (
+    USERS
+    + """
+[models.people]
+request = { user = "int", email = "string" }
+features = ["who.age", "email", "address"]
+lookups.who = { table = "users" }
+derive.address = "lower(email)"
+"""
+)
+MASK_KEY = "a key of more than sixteen bytes"
+
+
+def hashed(value):
+    """What the manual says that a mask makes of a value."""
+    return (
+        int.from_bytes(hmac.digest(MASK_KEY.encode(), str(value).encode(), "sha256")[:8], "big")
+        >> 1
+    )

@@ -20,7 +20,19 @@ from pyspark.errors import PythonException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from skewless.spark import Ordered, dataset, score
-from spark_cases import BUSY, CLICKS, START, USERS, Shop, assert_same, minutes, numbered
+from spark_cases import (
+    BUSY,
+    CLICKS,
+    MASK_KEY,
+    PEOPLE,
+    START,
+    USERS,
+    Shop,
+    assert_same,
+    hashed,
+    minutes,
+    numbered,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
 
@@ -222,6 +234,39 @@ def test_equal_rows_stay_apart_and_other_columns_pass_untouched(spark, define):
 
     features = {"1": ("7", "1"), None: (None, "0")}
     assert as_text(got) == {row + features[row[0]]: count for row, count in as_text(rows).items()}
+
+
+def test_a_mask_gives_one_machines_hashes_and_types(spark, define, tmp_path, monkeypatch):
+    # The executors were started without it.
+    monkeypatch.setenv("SKEWLESS_MASK_KEY", MASK_KEY)
+    (tmp_path / "users.csv").write_text("user,age\n1,30\n2,40\n")
+    rows = pa.table(
+        {
+            "user": pa.array([1, 2], pa.int32()),
+            "email": ["Ann@a.org", None],
+            "seen": minutes([0, 1]),
+            "places": [[1.5], [2.5, None]],
+        }
+    )
+    project, given = define(PEOPLE), frame(spark, numbered(rows), tmp_path)
+    got = dataset(project, "people", given, mask=rows.column_names)
+    assert got.dtypes == [
+        ("user", "bigint"),
+        ("email", "string"),
+        ("seen", "string"),
+        ("places", "array<string>"),
+        ("row", "bigint"),
+        ("who.age", "bigint"),
+        ("address", "string"),
+    ]
+    got = got.toArrow().sort_by("row")
+    assert got["user"].to_pylist() == [hashed(1), hashed(2)]
+    assert got["seen"].to_pylist() == [str(hashed(f"2024-03-01T00:0{at}:00Z")) for at in (0, 1)]
+    assert got["address"].to_pylist() == [str(hashed("ann@a.org")), None]
+    pq.write_table(numbered(rows), tmp_path / "rows.parquet")
+    assert_same(got, project.dataset("people", tmp_path / "rows.parquet", mask=rows.column_names))
+    with pytest.raises(skewless.NotFoundError, match="no column `emial` to mask"):
+        dataset(project, "people", given, mask="emial")
 
 
 def test_empty_input_and_empty_tables_give_a_result(spark, define):

@@ -8,10 +8,22 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 import skewless
 from skewless._native import SparkJob
-from spark_cases import BUSY, CLICKS, USERS, Shop, assert_same, minutes
+from spark_cases import (
+    BUSY,
+    CLICKS,
+    MASK_KEY,
+    PEOPLE,
+    USERS,
+    Shop,
+    assert_same,
+    hashed,
+    minutes,
+    numbered,
+)
 
 RECORDS, QUESTIONS = 0, 1
 
@@ -21,8 +33,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.Ske
 class Simulated:
     """The stages in one process, with a sort in place of each shuffle."""
 
-    def __init__(self, project, model, task_rows):
-        self.job = SparkJob(SparkJob.pack(project._native, model, ({}, [], []), task_rows))
+    def __init__(self, project, model, task_rows, mask=()):
+        self.job = SparkJob(SparkJob.pack(project._native, (model, mask), ({}, [], []), task_rows))
         self.routed = []
 
     def run(self, stage, rows, tasks=1, **settings):
@@ -39,9 +51,9 @@ class Simulated:
         for number, wave in enumerate(self.job.waves()):
             parts = [self.run("resume", work) if number else work]
             for table in wave:
-                _, files, settles = self.job.tables()[table]
+                _, files, has_repeats = self.job.tables()[table]
                 part = self.run("local_files", pa.table({"n": range(files)}), table=table)
-                parts.append(self.run("settle", part.sort_by(order)) if settles else part)
+                parts.append(self.run("deduplicate", part.sort_by(order)) if has_repeats else part)
             messages = pa.concat_tables(parts)
             splits = self.run("split", self.run("sample", messages))["body"].to_pylist()
             messages = messages.append_column("splits", [splits * len(messages)])
@@ -138,3 +150,39 @@ def test_events_that_would_see_themselves_in_an_export_are_refused(define):
     rows = pa.table({"user": [1] * 90, "t": [at + timedelta(milliseconds=7) for at in times]})
     with pytest.raises(skewless.DefinitionError, match="an event would see itself"):
         Simulated(define(CLICKS, clicks=clicks), "latest", task_rows=10).dataset(rows)
+
+
+def test_a_mask_hashes_its_columns_and_the_text_derived_from_them(define, tmp_path, monkeypatch):
+    (tmp_path / "users.csv").write_text("user,age\n1,30\n2,40\n")
+    rows = numbered(
+        pa.table(
+            {
+                "user": [1, 2, None],
+                "email": ["Ann@a.org", None, "Cy@c.org"],
+                "friends": [[2, None], [], None],
+            }
+        )
+    )
+    project, mask = define(PEOPLE), ["user", "email", "friends"]
+    monkeypatch.setenv("SKEWLESS_MASK_KEY", MASK_KEY)
+    simulated = Simulated(project, "people", task_rows=1000, mask=mask)
+    # An executor's own environment doesn't count.
+    monkeypatch.setenv("SKEWLESS_MASK_KEY", MASK_KEY.upper())
+    assert simulated.dataset(rows).sort_by("row").to_pydict() == {
+        "user": [hashed(1), hashed(2), None],
+        "email": [str(hashed("Ann@a.org")), None, str(hashed("Cy@c.org"))],
+        "friends": [[hashed(2), None], [], None],
+        "row": [0, 1, 2],
+        "who.age": [30, 40, None],
+        "address": [str(hashed("ann@a.org")), None, str(hashed("cy@c.org"))],
+    }
+
+
+@pytest.mark.filterwarnings("ignore:.*are not masked:skewless.SkewlessWarning")
+def test_a_mask_with_the_projects_own_key_gives_one_machines_hashes(tmp_path, monkeypatch):
+    monkeypatch.delenv("SKEWLESS_MASK_KEY", raising=False)
+    shop, mask = Shop(tmp_path, seed=9, size=500), ["user", "region", "t", "seen.items"]
+    pq.write_table(shop.rows, tmp_path / "rows.parquet")
+    got = Simulated(shop.project, "shop", task_rows=20, mask=mask).dataset(shop.rows)
+    assert_same(got, shop.project.dataset("shop", tmp_path / "rows.parquet", mask=mask))
+    assert set(got["user"].drop_null().to_pylist()).isdisjoint(shop.rows["user"].to_pylist())

@@ -60,7 +60,8 @@ fn job(sandbox: &Sandbox, origin: Option<Origin>) -> Arc<Job> {
     let origins = BTreeMap::from_iter(origin.map(|origin| ("t".to_owned(), origin)));
     let project = Project::open(sandbox.path("")).unwrap();
     Arc::new(
-        Job::from_bytes(&project.distribute(Goal::Dataset("m"), &origins, 1).unwrap()).unwrap(),
+        Job::from_bytes(&project.distribute(Goal::Dataset(&"m".into()), &origins, 1).unwrap())
+            .unwrap(),
     )
 }
 

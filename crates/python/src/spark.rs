@@ -8,7 +8,7 @@ use arrow_array::RecordBatch;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use skewless::distributed::{self, Goal, Origin, ResultColumn, Stream};
-use skewless::{Error, Scale};
+use skewless::{Dataset, Error, Scale};
 
 use crate::calls::{long, quick};
 use crate::errors::OrRaise;
@@ -16,10 +16,10 @@ use crate::frames::Frame;
 use crate::model::Model;
 use crate::project::Project;
 
-/// A model's name, for its features, or a fitted model and whether its scores are raw.
+/// A model's name and the columns to mask, for its features, or a fitted model and whether its scores are raw.
 #[derive(FromPyObject)]
 enum Wanted<'py> {
-    Dataset(String),
+    Dataset(String, Vec<String>),
     Score(Bound<'py, Model>, bool),
 }
 
@@ -49,8 +49,12 @@ impl SparkJob {
             .chain(frames.into_iter().map(|table| (table, Origin::Frame)))
             .collect();
         match wanted {
-            Wanted::Dataset(model) => long(py, &project.0, move |project| {
-                project.distribute(Goal::Dataset(&model), &origins, task_rows)
+            Wanted::Dataset(model, mask) => long(py, &project.0, move |project| {
+                project.distribute(
+                    Goal::Dataset(&Dataset::of(model).mask(mask)),
+                    &origins,
+                    task_rows,
+                )
             }),
             Wanted::Score(model, raw) => {
                 let bundle = model.get().inner.bundle().clone();
@@ -78,10 +82,12 @@ impl SparkJob {
         quick(py, || distributed::Job::from_bytes(bytes)).map(|job| SparkJob(Arc::new(job)))
     }
 
-    /// Each table's name, how many local files it has, and whether it settles.
+    /// Each table's name, how many local files it has, and whether it needs deduplication.
     fn tables(&self) -> Vec<(&str, usize, bool)> {
         let tables = self.0.tables().iter();
-        tables.map(|table| (table.name(), table.local_files(), table.settles())).collect()
+        tables
+            .map(|table| (table.name(), table.local_files(), table.needs_deduplication()))
+            .collect()
     }
 
     fn waves(&self) -> Vec<BTreeSet<usize>> {
@@ -103,7 +109,7 @@ impl SparkJob {
         let columns = long(py, &project.0, move |_| job.result_columns(schema))?;
         let describe = |column| match column {
             ResultColumn::Given(position) => pyo3::types::PyInt::new(py, position).into_any(),
-            ResultColumn::Added(ty) => pyo3::types::PyString::new(py, ty.name()).into_any(),
+            ResultColumn::Computed(ty) => pyo3::types::PyString::new(py, ty.name()).into_any(),
         };
         Ok(columns.into_iter().map(|(name, column)| (name, describe(column))).collect())
     }

@@ -1,19 +1,15 @@
-//! Decides, from a sample, which group answers for which keys and times.
+//! Which group answers for which keys and times, decided from a sample so as to even out skew.
 //!
-//! Most keys share groups, by their hash. A busy key gets groups of its own: its history is cut
-//! into slices of time, and a slice that is asked about a lot is copied.
+//! Most keys are hash-partitioned among shared groups. A busy key gets groups of its own: its
+//! history is cut into slices of time, and a slice that is asked about a lot is salted, which
+//! means that it is copied and its questions are spread over the copies.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use skewless_core::Result;
-use skewless_store::daily::{Midnights, waits_for_days};
 
-use crate::messages::{Content, Message, Step, flat_map, listed};
-use crate::wire::{self, Asker, Question, Record};
-use crate::{Job, Stream};
+use crate::shuffle::wire;
 
 /// How many samples stand for one group's rows.
 const GROUP_SAMPLES: usize = 32;
@@ -21,12 +17,12 @@ const GROUP_SAMPLES: usize = 32;
 const MOST_COPIES: usize = 256;
 
 #[derive(Serialize, Deserialize)]
-struct Sample<'a> {
-    table: usize,
-    #[serde(with = "wire::bytes")]
-    key: &'a [u8],
-    time: i64,
-    is_question: bool,
+pub(crate) struct Sample<'a> {
+    pub table: usize,
+    #[serde(with = "wire::whole")]
+    pub key: &'a [u8],
+    pub time: i64,
+    pub is_question: bool,
 }
 
 /// The groups of one table.
@@ -58,7 +54,7 @@ impl Splits {
     }
 
     /// `samples` are sorted by key and time.
-    fn new(samples: &[Sample<'_>], group_samples: usize, reach: i64) -> Splits {
+    pub fn new(samples: &[Sample<'_>], group_samples: usize, reach: i64) -> Splits {
         let keys = samples.chunk_by(|a, b| a.key == b.key);
         let (busy, quiet): (Vec<_>, Vec<_>) = keys.partition(|key| key.len() > group_samples);
         let quiet: usize = quiet.iter().map(|key| key.len()).sum();
@@ -99,93 +95,7 @@ fn cut(samples: &[Sample<'_>], group_samples: usize, reach: i64) -> Vec<(i64, us
     slices
 }
 
-impl Job {
-    /// How many rows a sample stands for.
-    fn sample_stride(&self) -> usize {
-        self.task_rows.div_ceil(GROUP_SAMPLES)
-    }
-}
-
-pub(crate) fn sample(
-    job: Arc<Job>,
-    partition: usize,
-    messages: Stream<Message>,
-) -> Stream<Message> {
-    let mut random = fastrand::Rng::with_seed(partition as u64);
-    flat_map(messages, move |message| {
-        let (table, mut body, mut samples) = (message.table(), &message.body[..], Vec::new());
-        let mut midnights = Midnights::default();
-        let mut offer = |key, time, is_question| {
-            if random.usize(..job.sample_stride()) == 0 {
-                wire::write(&mut samples, &Sample { table, key, time, is_question });
-            }
-        };
-        match message.content {
-            Content::Records => {
-                let records = wire::read_all::<Record<'_>>(body)?;
-                records.iter().for_each(|record| offer(record.key, record.counts_from(), false));
-                if waits_for_days(&job.tables[table].program.plan.shape) {
-                    let source = records.iter().filter(|record| !record.is_pushed);
-                    midnights.extend(source.map(|record| record.time));
-                }
-            }
-            Content::Questions => {
-                wire::read::<Asker>(&mut body)?;
-                for question in wire::read_all::<Question<'_>>(body)? {
-                    offer(question.key, question.time, true);
-                }
-            }
-            _ => {}
-        }
-        let message = (!samples.is_empty() || midnights.times > 0).then(|| {
-            Message::new(
-                0,
-                Content::Samples,
-                [wire::written(&(table, midnights)), samples].concat(),
-            )
-        });
-        Ok(listed(Vec::from_iter(message)))
-    })
-}
-
-pub(crate) struct Split {
-    job: Arc<Job>,
-    samples: Vec<u8>,
-    /// By table.
-    midnights: Vec<Midnights>,
-}
-
-impl Split {
-    pub fn new(job: Arc<Job>) -> Split {
-        Split { midnights: vec![Midnights::default(); job.tables.len()], job, samples: Vec::new() }
-    }
-}
-
-impl Step for Split {
-    type Output = Message;
-
-    fn take(&mut self, message: Message) -> Result<Vec<Message>> {
-        let mut body = &message.body[..];
-        let (table, midnights): (usize, _) = wire::read(&mut body)?;
-        self.midnights[table].merge(midnights);
-        self.samples.extend_from_slice(body);
-        Ok(Vec::new())
-    }
-
-    fn finish(&mut self) -> Result<Vec<Message>> {
-        let job = &self.job;
-        let mut samples: Vec<Sample<'_>> = wire::read_all(&self.samples)?;
-        samples.sort_unstable_by_key(|sample| (sample.table, sample.key, sample.time));
-        let group_samples = job.task_rows / job.sample_stride();
-        let mut splits: Vec<_> = job.tables.iter().map(|_| Splits::default()).collect();
-        for samples in samples.chunk_by(|a, b| a.table == b.table) {
-            let table = samples[0].table;
-            splits[table] = Splits::new(samples, group_samples, job.tables[table].reach());
-        }
-        for ((splits, table), midnights) in splits.iter_mut().zip(&job.tables).zip(&self.midnights)
-        {
-            splits.is_daily = waits_for_days(&table.program.plan.shape) && midnights.are_days();
-        }
-        Ok(vec![Message::new(0, Content::Splits, wire::written(&splits))])
-    }
+/// How many rows a sample stands for.
+pub(crate) fn sample_stride(task_rows: usize) -> usize {
+    task_rows.div_ceil(GROUP_SAMPLES)
 }

@@ -9,6 +9,7 @@ mod store;
 mod unique;
 
 pub use history::{
-    Deferred, Gathered, Gatherer, History, KNOWN, MemoryBudget, TableRows, daily, stamps,
+    Answers, Gathered, Gatherer, History, KNOWN, MemoryBudget, Question, Questions, Reunion,
+    TableRows, daily, stamps,
 };
 pub use store::{Connection, Reading, Store};

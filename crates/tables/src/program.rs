@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use skewless_core::plan::{Feature, TablePlan};
-use skewless_core::{Batch, Column, Error, Field, Result, Value};
+use skewless_core::{Batch, Column, Error, Field, Result, Value, format};
 use skewless_model::{Executor, Transforms};
 use skewless_store::TableRows;
 use skewless_store::push_log::{Contents, Pushes};
@@ -75,7 +75,15 @@ impl TableProgram {
         })
     }
 
-    /// The columns of the log. One that was declared after a push is null in that push's rows.
+    /// Tells the user of rows that never became part of the table, if there were any.
+    pub fn warn_of_skipped(&self, rows: usize) {
+        if rows > 0 {
+            let (name, rows) = (&self.plan.name, format::count(rows, "row"));
+            tracing::warn!("table `{name}`: skipped {rows} with a null key or time");
+        }
+    }
+
+    /// The columns of the push log. One that was declared after a push is null in that push's rows.
     pub fn pushed_fields(&self) -> Vec<Field> {
         let shape = &self.plan.shape;
         let is_column =

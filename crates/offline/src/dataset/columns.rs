@@ -1,28 +1,28 @@
 //! The columns that `dataset` and `score` add to their rows, on one machine or on many.
 
-use skewless_core::{Batch, Column, Type, Value};
-use skewless_io::{Binder, Cells, Chunk, arrow_field};
+use skewless_core::{Column, Type, Value};
+use skewless_io::Binder;
 use skewless_model::{Bundle, Executor, Run, Scores};
 
 use super::Scale;
 
 #[derive(Clone, Copy)]
-pub enum Addition<'a> {
+pub enum AddedColumns<'a> {
     Features(&'a Executor),
     Scores(&'a Bundle, Scale),
 }
 
-impl<'a> Addition<'a> {
+impl<'a> AddedColumns<'a> {
     pub fn executor(self) -> &'a Executor {
         match self {
-            Addition::Features(executor) => executor,
-            Addition::Scores(bundle, _) => bundle.executor(),
+            AddedColumns::Features(executor) => executor,
+            AddedColumns::Scores(bundle, _) => bundle.executor(),
         }
     }
 
     /// A bundle has been through the checks for data leakage already, when it was fitted.
     pub fn is_for_training(self) -> bool {
-        matches!(self, Addition::Features(_))
+        matches!(self, AddedColumns::Features(_))
     }
 
     /// Whether these are scores for rows that have no column for their time.
@@ -41,13 +41,13 @@ impl<'a> Addition<'a> {
 
     pub fn columns(self) -> Vec<(String, Type)> {
         match self {
-            Addition::Features(executor) => executor
+            AddedColumns::Features(executor) => executor
                 .plan()
                 .features
                 .iter()
                 .map(|feature| (feature.name.clone(), feature.ty))
                 .collect(),
-            Addition::Scores(bundle, _) => bundle
+            AddedColumns::Scores(bundle, _) => bundle
                 .encoding
                 .prediction_names()
                 .into_iter()
@@ -58,7 +58,7 @@ impl<'a> Addition<'a> {
 
     /// From a finished run of the executor.
     pub fn compute(self, run: &Run) -> Vec<Column> {
-        let Addition::Scores(bundle, scale) = self else {
+        let AddedColumns::Scores(bundle, scale) = self else {
             return self.executor().features(run).cloned().collect();
         };
         let (mut scores, outputs) = (Scores::default(), bundle.scorer().forest().outputs());
@@ -70,48 +70,21 @@ impl<'a> Addition<'a> {
     }
 }
 
-/// Where a column of the result comes from.
+/// Where a column of the result gets its values.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
+pub(super) enum Provenance {
+    /// The input's column at this position, as it was given.
     Given(usize),
+    /// One of the plan's fields, converted to its type.
     Field(usize),
+    /// One of the [`AddedColumns`].
     Added(usize),
 }
 
-impl Origin {
-    pub fn cells<'a>(self, chunk: &'a Chunk, fields: &'a Batch, added: &'a [Column]) -> Cells<'a> {
-        match self {
-            Origin::Given(column) => Cells::Given(chunk.given.column(column)),
-            Origin::Field(field) => Cells::Computed(&fields.columns[field]),
-            Origin::Added(column) => Cells::Computed(&added[column]),
-        }
-    }
-}
-
-/// An input column that has a result's name shows that result: the output never disagrees with the model.
-pub fn lay_out(
-    addition: Addition<'_>,
-    binder: &Binder,
-    is_typed: bool,
-) -> Vec<(arrow_schema::Field, Origin)> {
-    let (fields, additions) = (&addition.executor().plan().fields, addition.columns());
-    let added =
-        |index: usize| (arrow_field(&additions[index].0, additions[index].1), Origin::Added(index));
-    let mut columns = Vec::new();
-    for (position, given) in binder.schema().fields().iter().enumerate() {
-        let field = (0..fields.len()).find(|&field| binder.position(field) == Some(position));
-        let name = field.map_or(given.name(), |field| &fields[field].name);
-        columns.push(match (additions.iter().position(|(added, _)| added == name), field) {
-            (Some(index), Some(_)) => added(index),
-            (Some(index), None) => {
-                tracing::warn!("{} already has a column `{name}`: the output holds the newly computed one in its place", binder.origin());
-                added(index)
-            }
-            (None, Some(field)) if is_typed && binder.is_csv() => (arrow_field(name, fields[field].ty), Origin::Field(field)),
-            (None, _) => (given.as_ref().clone().with_name(name), Origin::Given(position)),
-        });
-    }
-    let rest: Vec<_> =
-        (0..additions.len()).map(added).filter(|column| !columns.contains(column)).collect();
-    columns.into_iter().chain(rest).collect()
+#[derive(Clone, PartialEq)]
+pub(super) struct LaidOut {
+    pub field: arrow_schema::Field,
+    pub provenance: Provenance,
+    /// If it is masked, the type that its values are read as first.
+    pub masked: Option<Type>,
 }

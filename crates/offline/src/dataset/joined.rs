@@ -5,26 +5,26 @@ use skewless_io::Reader;
 use skewless_model::Run;
 use skewless_registry::warn_of_deprecations;
 
-use super::Addition;
+use super::AddedColumns;
 use crate::join::{Converted, Join, Purpose};
 use crate::{Joined, Loader, OfflineStore};
 
 /// Gives what `finish` makes of each joined chunk to `sink`, and counts the rows.
 pub(super) fn join<T: Send>(
     offline: &OfflineStore,
-    addition: Addition<'_>,
+    added: AddedColumns<'_>,
     (reader, reopen): (Reader, impl Fn() -> Result<Reader>),
     finish: impl Fn(&Converted, &Run) -> Result<T> + Sync,
     sink: impl FnMut(T) -> Result<()> + Send,
 ) -> Result<(usize, Joined)> {
-    let purpose = match addition {
-        Addition::Features(_) => Purpose::Dataset,
-        _ => Purpose::Score { now: addition.is_as_of_now(&reader.binder).then(time::now) },
+    let purpose = match added {
+        AddedColumns::Features(_) => Purpose::Dataset,
+        _ => Purpose::Score { now: added.is_as_of_now(&reader.binder).then(time::now) },
     };
-    addition.say_if_as_of_now(&reader.binder);
-    warn_of_deprecations(offline.registry(), addition.executor().plan());
+    added.say_if_as_of_now(&reader.binder);
+    warn_of_deprecations(offline.registry(), added.executor().plan());
     let (loader, reread) = (Loader::new(offline), || reopen().map(Converted::all));
-    let mut join = Join::new(&loader, addition.executor(), purpose, reread)?;
+    let mut join = Join::new(&loader, added.executor(), purpose, reread)?;
     let finish = |piece: &Converted, rows, run: &Run| {
         finish(piece.slice(rows).as_ref().unwrap_or(piece), run)
     };

@@ -5,22 +5,24 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use hmac::{Hmac, KeyInit, Mac};
+use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use skewless_core::plan::{Plan, Slot};
 use skewless_core::{Column, Error, Kind, Result, Type, Value, format};
 use skewless_io::{Binder, Cells, arrow_field, natural_type, to_column};
 use skewless_registry::Paths;
 
-use super::columns::{Addition, Origin};
+use super::Dataset;
+use super::columns::{AddedColumns, LaidOut, Provenance};
 
 const KEY_VARIABLE: &str = "SKEWLESS_MASK_KEY";
 const SHORTEST_KEY: usize = 16;
 
-#[derive(Default)]
-pub(crate) struct Mask {
-    keyed: Option<Hmac<Sha256>>,
-    /// The columns to mask, each with the type that it is read as.
-    columns: Vec<(Origin, Type)>,
+/// The columns to mask, and the secret key. It has no `Debug`, so that nothing prints the key.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mask {
+    names: Vec<String>,
+    key: Vec<u8>,
 }
 
 /// From the environment, or else made once for the project and kept out of git.
@@ -56,69 +58,68 @@ fn own_key(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl Mask {
-    /// Finds the masked columns in a result's layout, and gives them their new types.
-    pub fn new(
-        masked: &[String],
-        paths: &Paths,
-        addition: Addition<'_>,
+    /// `None` if the dataset masks nothing.
+    pub fn of(dataset: &Dataset, paths: &Paths) -> Result<Option<Mask>> {
+        let mask = || Ok(Mask { names: dataset.mask.clone(), key: mask_key(paths)? });
+        (!dataset.mask.is_empty()).then(mask).transpose()
+    }
+
+    /// Marks the columns that were named, and any copies of them, and gives them their new types.
+    pub(super) fn mark(
+        &self,
+        added: AddedColumns<'_>,
         binder: &Binder,
-        layout: &mut [(arrow_schema::Field, Origin)],
-    ) -> Result<Mask> {
-        if masked.is_empty() {
-            return Ok(Mask::default());
-        }
-        let (plan, additions) = (addition.executor().plan(), addition.columns());
+        columns: &mut [LaidOut],
+    ) -> Result<()> {
+        let (plan, added_types) = (added.executor().plan(), added.columns());
         // A declared field is masked by its value, whichever way the file spells that.
-        let declared = |origin| match origin {
-            Origin::Given(position) => (0..plan.fields.len())
+        let declared = |provenance| match provenance {
+            Provenance::Given(position) => (0..plan.fields.len())
                 .find(|&field| binder.position(field) == Some(position))
-                .map_or(origin, Origin::Field),
-            _ => origin,
+                .map_or(provenance, Provenance::Field),
+            _ => provenance,
         };
-        let slot = |origin| match (declared(origin), addition) {
-            (Origin::Field(field), _) => Some(field),
-            (Origin::Added(feature), Addition::Features(_)) => Some(plan.features[feature].slot),
+        let slot = |provenance| match (declared(provenance), added) {
+            (Provenance::Field(field), _) => Some(field),
+            (Provenance::Added(feature), AddedColumns::Features(_)) => {
+                Some(plan.features[feature].slot)
+            }
             _ => None,
         };
-        let is_named = |column: &arrow_schema::Field, name: &str| {
-            column.name().trim().eq_ignore_ascii_case(name)
-        };
+        let is_named =
+            |column: &LaidOut, name: &str| column.field.name().trim().eq_ignore_ascii_case(name);
         if let Some(absent) =
-            masked.iter().find(|name| !layout.iter().any(|(column, _)| is_named(column, name)))
+            self.names.iter().find(|name| !columns.iter().any(|column| is_named(column, name)))
         {
-            let names = layout.iter().map(|(column, _)| column.name().as_str());
+            let names = columns.iter().map(|column| column.field.name().as_str());
             let error =
                 Error::new(Kind::NotFound, format!("there is no column `{absent}` to mask"));
             return Err(error
                 .hint(format!("the columns are {}", format::names(names.clone())))
                 .suggest(absent, names));
         }
-        let is_asked =
-            |column: &arrow_schema::Field| masked.iter().any(|name| is_named(column, name));
-        let personal: BTreeSet<_> = layout
-            .iter()
-            .filter(|(column, _)| is_asked(column))
-            .filter_map(|(_, origin)| slot(*origin))
-            .collect();
+        let is_asked = |column: &LaidOut| self.names.iter().any(|name| is_named(column, name));
+        let asked = columns.iter().filter(|column| is_asked(column));
+        let personal: BTreeSet<_> = asked.filter_map(|column| slot(column.provenance)).collect();
         let computed = computed_from(plan, &personal);
 
-        let (mut columns, mut telling) = (Vec::new(), Vec::new());
-        for (column, origin) in layout.iter_mut() {
-            let ty = match declared(*origin) {
-                Origin::Field(field) => Some(plan.fields[field].ty),
-                Origin::Added(added) => Some(additions[added].1),
-                Origin::Given(_) => natural_type(column.data_type()),
+        let mut telling = Vec::new();
+        for column in columns {
+            let (provenance, name) = (declared(column.provenance), column.field.name());
+            let ty = match provenance {
+                Provenance::Field(field) => Some(plan.fields[field].ty),
+                Provenance::Added(index) => Some(added_types[index].1),
+                Provenance::Given(_) => natural_type(column.field.data_type()),
             };
             let is_in =
-                |slots: &BTreeSet<Slot>| slot(*origin).is_some_and(|slot| slots.contains(&slot));
+                |slots: &BTreeSet<Slot>| slot(provenance).is_some_and(|slot| slots.contains(&slot));
             let is_text = matches!(ty, Some(Type::String | Type::StringList));
             if is_asked(column) || is_in(&personal) || (is_in(&computed) && is_text) {
                 let ty = ty.unwrap_or(Type::String);
-                (*column, *origin) =
-                    (arrow_field(column.name(), masked_type(ty)), declared(*origin));
-                columns.push((*origin, ty));
+                let field = arrow_field(name, masked_type(ty));
+                *column = LaidOut { field, provenance, masked: Some(ty) };
             } else if is_in(&computed) {
-                telling.push(column.name().clone());
+                telling.push(name.clone());
             }
         }
         if !telling.is_empty() {
@@ -127,30 +128,21 @@ impl Mask {
                 format::names(telling)
             );
         }
-        let keyed =
-            Hmac::new_from_slice(&mask_key(paths)?).expect("HMAC takes a key of any length");
-        Ok(Mask { keyed: Some(keyed), columns })
+        Ok(())
     }
 
-    /// The masked columns of one chunk, each with its place.
-    pub fn apply(&self, layout: &[Origin], cells: &[Cells<'_>]) -> Result<Vec<(usize, Column)>> {
-        let Some(keyed) = &self.keyed else { return Ok(Vec::new()) };
-        let ty_of =
-            |origin| self.columns.iter().find(|(masked, _)| *masked == origin).map(|(_, ty)| *ty);
-        let picked =
-            layout.iter().enumerate().filter_map(|(at, origin)| Some((at, ty_of(*origin)?)));
-        let mask = |(at, ty)| {
-            let mut masked = Column::new(masked_type(ty));
-            let mut add = |column: &Column| {
-                column.iter().for_each(|value| push_masked(keyed, value, &mut masked))
-            };
-            match cells[at] {
-                Cells::Computed(column) => add(column),
-                Cells::Given(array) => add(&to_column(array, ty)?),
-            }
-            Ok((at, masked))
+    /// The hashes of some values of this type.
+    pub(super) fn apply(&self, cells: &Cells<'_>, ty: Type) -> Result<Column> {
+        let keyed = Hmac::new_from_slice(&self.key).expect("HMAC takes a key of any length");
+        let mut masked = Column::new(masked_type(ty));
+        let mut add = |column: &Column| {
+            column.iter().for_each(|value| push_masked(&keyed, value, &mut masked))
         };
-        picked.map(mask).collect()
+        match *cells {
+            Cells::Computed(column) => add(column),
+            Cells::Given(array) => add(&to_column(array, ty)?),
+        }
+        Ok(masked)
     }
 }
 
@@ -165,7 +157,7 @@ fn computed_from(plan: &Plan, slots: &BTreeSet<Slot>) -> BTreeSet<Slot> {
 }
 
 /// Ints stay ints, so that a masked key still has its declared type.
-fn masked_type(ty: Type) -> Type {
+pub(super) fn masked_type(ty: Type) -> Type {
     match ty {
         Type::Int | Type::IntList => ty,
         _ if ty.item().is_some() => Type::StringList,

@@ -5,7 +5,7 @@ use skewless_io::{Columns, Rows};
 use skewless_model::{Bundle, Encoder, Encoding, Input, Run, Scores};
 
 use super::joined::join;
-use super::{Addition, Scale};
+use super::{AddedColumns, Scale};
 use crate::OfflineStore;
 
 /// A row has one number, or one for each class if there are several.
@@ -15,7 +15,7 @@ pub fn scores(
     scale: Scale,
     rows: &Rows,
 ) -> Result<Vec<f64>> {
-    collect(offline, Addition::Scores(bundle, scale), rows, |run| {
+    collect(offline, AddedColumns::Scores(bundle, scale), rows, |run| {
         let mut scores = Scores::default();
         bundle.scorer().score(run, scale == Scale::Raw, &mut scores);
         scores.values
@@ -24,8 +24,8 @@ pub fn scores(
 
 /// What a bundle's booster is given: its inputs in its own order, with categories as their codes.
 pub fn booster_inputs(offline: &OfflineStore, bundle: &Bundle, rows: &Rows) -> Result<Vec<f64>> {
-    let addition = Addition::Scores(bundle, Scale::default());
-    collect(offline, addition, rows, |run| encode(bundle.scorer().encoder(), addition, run))
+    let added = AddedColumns::Scores(bundle, Scale::default());
+    collect(offline, added, rows, |run| encode(bundle.scorer().encoder(), added, run))
 }
 
 /// A model's features as it is defined now, with their names.
@@ -36,7 +36,7 @@ pub fn feature_matrix(
 ) -> Result<(Vec<String>, Vec<f64>)> {
     offline.registry().warn_of_stale_builds();
     let executor = &offline.registry().executor(model)?;
-    let (plan, addition) = (executor.plan(), Addition::Features(executor));
+    let (plan, added) = (executor.plan(), AddedColumns::Features(executor));
     let unfit = plan.features.iter().filter(|it| it.ty == Type::String || it.ty.item().is_some());
     let unfit: Vec<_> = unfit.map(|feature| &feature.name).collect();
     if !unfit.is_empty() {
@@ -50,11 +50,11 @@ pub fn feature_matrix(
     let inputs = names.iter().map(|name| Input { feature: name.clone(), vocabulary: None });
     let encoder =
         Encoder::new(&Encoding { inputs: inputs.collect(), ..Encoding::default() }, plan)?;
-    Ok((names, collect(offline, addition, rows, |run| encode(&encoder, addition, run))?))
+    Ok((names, collect(offline, added, rows, |run| encode(&encoder, added, run))?))
 }
 
-fn encode(encoder: &Encoder, addition: Addition<'_>, run: &Run) -> Vec<f64> {
-    let (features, width) = (&addition.executor().plan().features, encoder.inputs());
+fn encode(encoder: &Encoder, added: AddedColumns<'_>, run: &Run) -> Vec<f64> {
+    let (features, width) = (&added.executor().plan().features, encoder.inputs());
     let (mut matrix, mut column) = (vec![0.0; run.rows() * width], vec![0.0; run.rows()]);
     for (input, feature) in encoder.features().enumerate() {
         encoder.encode(input, run.column(features[feature].slot), &mut column);
@@ -65,15 +65,15 @@ fn encode(encoder: &Encoder, addition: Addition<'_>, run: &Run) -> Vec<f64> {
 
 fn collect(
     offline: &OfflineStore,
-    addition: Addition<'_>,
+    added: AddedColumns<'_>,
     rows: &Rows,
     numbers: impl Fn(&Run) -> Vec<f64> + Sync,
 ) -> Result<Vec<f64>> {
-    let open = || rows.open(&addition.executor().plan().fields, Columns::Bound);
+    let open = || rows.open(&added.executor().plan().fields, Columns::Bound);
     let mut all = Vec::new();
     join(
         offline,
-        addition,
+        added,
         (open()?, open),
         |_, run| Ok(numbers(run)),
         |numbers| {

@@ -2,12 +2,15 @@
 
 mod columns;
 mod joined;
+mod layout;
 mod mask;
 mod matrix;
 mod options;
 mod write;
 
-pub use columns::{Addition, Origin, lay_out};
+pub use columns::AddedColumns;
+pub use layout::{ResultColumn, ResultLayout};
+pub use mask::Mask;
 pub use matrix::{booster_inputs, feature_matrix, scores};
 pub use options::{Dataset, OutFile, Scale};
 pub use write::{Destination, Written, dataset, score};

@@ -17,13 +17,17 @@ pub enum Scale {
 /// Which features a dataset has, and how it shows them. A model's name converts to one.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    pub(crate) model: String,
+    model: String,
     pub(crate) mask: Vec<String>,
 }
 
 impl Dataset {
     pub fn of(model: impl Into<String>) -> Dataset {
         Dataset { model: model.into(), mask: Vec::new() }
+    }
+
+    pub fn model(&self) -> &str {
+        &self.model
     }
 
     /// Puts a keyed hash in place of these columns' values. Features are computed from the real ones.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use skewless_core::Result;
 use skewless_core::plan::{Plan, Selection};
-use skewless_core::{Result, format};
 use skewless_registry::read_by;
 use skewless_store::Gathered;
 use skewless_store::push_log::Contents;
@@ -88,10 +88,7 @@ impl<'o> Loader<'o> {
         }
         let loaded = reader.gather(program, &source, windowed)?;
         checker.check(reader, name, &loaded.rows)?;
-        if loaded.rows.skipped() > 0 {
-            let skipped = format::count(loaded.rows.skipped(), "row");
-            tracing::warn!("table `{name}`: skipped {skipped} with a null key or time");
-        }
+        program.warn_of_skipped(loaded.rows.skipped());
         let table = reader.offline.definitions().table(name)?;
         let is_exact = table.time.is_none() || table.every.is_some();
         if !is_exact && !table.says_when_known() && loaded.rows.looks_daily() {

@@ -8,16 +8,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use skewless_core::spill::Spill;
 use skewless_core::{Read, Result};
 use skewless_model::{Executor, Run};
-use skewless_store::{Deferred, Gathered};
+use skewless_store::Gathered;
 
 use super::runs::Pass;
+use super::spilled::SpilledReads;
 use crate::{Loader, Progress};
 
 pub(super) struct Histories<'e> {
     executor: &'e Executor,
     tables: BTreeMap<String, Gathered>,
     /// By lookup, for those of spilled tables.
-    deferred: BTreeMap<usize, Deferred>,
+    spilled: BTreeMap<usize, SpilledReads>,
 }
 
 impl<'e> Histories<'e> {
@@ -29,24 +30,25 @@ impl<'e> Histories<'e> {
     ) -> Result<Histories<'e>> {
         let plan = executor.plan();
         let mut histories =
-            Histories { executor, tables: loader.tables_of(plan)?, deferred: BTreeMap::new() };
+            Histories { executor, tables: loader.tables_of(plan)?, spilled: BTreeMap::new() };
         for wave in &plan.waves {
             let table_of = |lookup: usize| plan.lookups[lookup].table.as_str();
             let is_spilled = |lookup: &usize| histories.tables[table_of(*lookup)].whole().is_none();
-            let defer =
-                |lookup| Ok((lookup, Deferred::new(Spill::new(&loader.reader.scratch.folder()?)?)));
-            let deferred: BTreeMap<_, _> =
-                wave.lookups.clone().filter(is_spilled).map(defer).collect::<Result<_>>()?;
-            if deferred.is_empty() {
+            let spill = |lookup| {
+                Ok((lookup, SpilledReads::new(Spill::new(&loader.reader.scratch.folder()?)?)))
+            };
+            let spilled: BTreeMap<_, _> =
+                wave.lookups.clone().filter(is_spilled).map(spill).collect::<Result<_>>()?;
+            if spilled.is_empty() {
                 continue;
             }
-            pass(&|first, run| histories.ask(first, run, &deferred))?;
-            for table in deferred.keys().map(|lookup| table_of(*lookup)).collect::<BTreeSet<_>>() {
+            pass(&|first, run| histories.ask(first, run, &spilled))?;
+            for table in spilled.keys().map(|lookup| table_of(*lookup)).collect::<BTreeSet<_>>() {
                 let (rows, observer) = (&histories.tables[table], &loader.reader.offline.observer);
                 observer.report(Progress::Joining { table, share: 0.0 })?;
                 rows.visit(|part, history| {
                     for (lookup, reads) in
-                        deferred.iter().filter(|(lookup, _)| table_of(**lookup) == table)
+                        spilled.iter().filter(|(lookup, _)| table_of(**lookup) == table)
                     {
                         reads.answer(&plan.lookups[*lookup], part, history);
                     }
@@ -56,7 +58,7 @@ impl<'e> Histories<'e> {
                     })
                 })?;
             }
-            histories.deferred.extend(deferred);
+            histories.spilled.extend(spilled);
         }
         Ok(histories)
     }
@@ -67,15 +69,15 @@ impl<'e> Histories<'e> {
     }
 
     /// Takes a run as far as the wave of these lookups.
-    fn ask(&self, first: usize, run: &mut Run, wave: &BTreeMap<usize, Deferred>) -> Result<()> {
+    fn ask(&self, first: usize, run: &mut Run, wave: &BTreeMap<usize, SpilledReads>) -> Result<()> {
         let rows = first..first + run.rows();
         while let Some(reads) = self.executor.advance(run)? {
             let asked: Vec<_> =
                 reads.iter().filter_map(|read| Some((read, wave.get(&read.lookup)?))).collect();
             if !asked.is_empty() {
-                asked.iter().for_each(|(read, deferred)| {
-                    deferred.ask(self.table(read), rows.clone(), read)
-                });
+                asked
+                    .iter()
+                    .for_each(|(read, spilled)| spilled.ask(self.table(read), rows.clone(), read));
                 break;
             }
             reads.iter_mut().try_for_each(|read| self.answer(first, read))?;
@@ -86,7 +88,7 @@ impl<'e> Histories<'e> {
     fn answer(&self, first: usize, read: &mut Read) -> Result<()> {
         match self.table(read).whole() {
             Some(history) => history.answer(&self.executor.plan().lookups[read.lookup], read),
-            None => self.deferred[&read.lookup].collect(first, read),
+            None => self.spilled[&read.lookup].collect(first, read),
         }
     }
 

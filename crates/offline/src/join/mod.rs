@@ -5,6 +5,7 @@ mod histories;
 mod leakage;
 mod pieces;
 mod runs;
+mod spilled;
 
 pub(crate) use driver::{Join, Purpose};
 pub use leakage::Joined;

@@ -73,15 +73,15 @@ impl<'e> Runs<'e> {
             waiting.push(tried);
             let is_due = matches!(waiting[0], Tried::Done(_))
                 || waiting.len() >= rayon::current_num_threads();
-            if is_due { settle(take(&mut waiting), &attempt, &mut sink) } else { Ok(()) }
+            if is_due { sink_or_retry(take(&mut waiting), &attempt, &mut sink) } else { Ok(()) }
         });
         // Their rows come before that of any error.
-        settle(waiting, &attempt, &mut sink).and(ran)
+        sink_or_retry(waiting, &attempt, &mut sink).and(ran)
     }
 }
 
 /// Sinks each run's result, or else those of the shorter runs that take its place.
-fn settle<P: Piece, T: Send>(
+fn sink_or_retry<P: Piece, T: Send>(
     tried: Vec<Tried<P, T>>,
     attempt: Attempt<'_, P, T>,
     sink: &mut (dyn FnMut(T) -> Result<()> + Send),
@@ -104,5 +104,7 @@ fn settle<P: Piece, T: Send>(
         Tried::TooLarge(piece, rows, _) => attempt(piece, rows),
         done => Ok(done),
     };
-    pipeline::in_order(runs.into_iter().map(Ok), again, |tried| settle(vec![tried], attempt, sink))
+    pipeline::in_order(runs.into_iter().map(Ok), again, |tried| {
+        sink_or_retry(vec![tried], attempt, sink)
+    })
 }

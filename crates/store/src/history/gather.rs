@@ -199,7 +199,8 @@ impl Gathered {
         if let Held::Parts { starts, .. } = &self.held { starts.len() + 1 } else { 1 }
     }
 
-    pub(super) fn part_of(&self, key: &[u8]) -> usize {
+    /// The part that holds a key's rows, if it has any.
+    pub fn part_of(&self, key: &[u8]) -> usize {
         let Held::Parts { starts, .. } = &self.held else { return 0 };
         starts.partition_point(|start| start.as_slice() <= key)
     }

@@ -4,19 +4,19 @@
 //! for each range of its keys in turn.
 
 pub mod daily;
-mod deferred;
 mod gather;
 mod group;
 mod in_memory;
 mod own_rows;
+mod questions;
 mod rows;
 mod runs;
 mod scan;
 mod timeline;
 
-pub use deferred::Deferred;
 pub use gather::{Gathered, Gatherer, MemoryBudget};
 pub use in_memory::History;
+pub use questions::{Answers, Question, Questions, Reunion};
 pub use rows::{TableRows, stamps};
 pub use scan::KNOWN;
 pub(crate) use timeline::HistoryRow;

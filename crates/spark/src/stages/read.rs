@@ -1,4 +1,4 @@
-//! Reads a table's frames and files, through its `where` and `derive`, into records.
+//! `Frame`, `LocalFiles` and `FetchedFiles`: read a table's rows, through its `where` and `derive`.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -6,21 +6,22 @@ use std::path::Path;
 use std::sync::Arc;
 
 use skewless_core::key::Keys;
-use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, format};
+use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
 use skewless_io::storage::is_url;
 use skewless_io::{Chunk, Columns, Part, RecordBatch, Rows, natural_type};
 use skewless_store::push_log::ARRIVAL;
 use skewless_store::stamps;
 
+use crate::error::unreadable;
 use crate::job::{Job, LocalFile};
-use crate::messages::{Content, Message, address, binary, flat_map, listed, post};
-use crate::wire::{self, Record};
-use crate::{Stream, internal};
+use crate::shuffle::{
+    Content, Message, ShuffledRow, Stream, address, binary, flat_map, listed, post, wire,
+};
 
-/// For settling, a table is spread by key and time over this many groups.
-const SETTLING_GROUPS: u64 = 1 << 16;
+/// To be deduplicated, a table is hash-partitioned by key and time into this many groups.
+const DEDUPLICATION_GROUPS: u64 = 1 << 16;
 
-pub(crate) fn frame(
+pub(super) fn frame(
     job: Arc<Job>,
     table: usize,
     order: usize,
@@ -32,7 +33,8 @@ pub(crate) fn frame(
         let (of, first_row) = (&job.tables[table], rows);
         rows += frame.num_rows();
         let read = || {
-            let own = frame.num_columns().checked_sub(order).ok_or_else(|| internal("no order"))?;
+            let own =
+                frame.num_columns().checked_sub(order).ok_or_else(|| unreadable("no order"))?;
             let mut fields = of.program.plan.fields().to_vec();
             for column in &frame.schema().fields()[own..] {
                 let ty = natural_type(column.data_type())
@@ -48,7 +50,7 @@ pub(crate) fn frame(
             let order = |row, out: &mut Vec<u8>| {
                 by.iter().try_for_each(|column| write_order(column.at(row), out))
             };
-            records(&job, table, &given, first_row == 0, None, order)
+            to_messages(&job, table, &given, first_row == 0, None, order)
                 .map_err(|error| binder.locate(&chunk, error))
         };
         let context = format!("table `{}`, partition {partition}", of.name());
@@ -72,14 +74,14 @@ fn unfit_order(why: &str) -> Error {
         .hint("order by ints, timestamps or strings that every row has")
 }
 
-pub(crate) fn local_files(
+pub(super) fn local_files(
     job: Arc<Job>,
     table: usize,
     numbers: Stream<RecordBatch>,
 ) -> Stream<Message> {
     flat_map(numbered(numbers), move |(number, ..)| {
         let LocalFile { part, is_pushed, content } =
-            job.tables[table].files.get(number).ok_or_else(|| internal("no such file"))?;
+            job.tables[table].files.get(number).ok_or_else(|| unreadable("no such file"))?;
         let content = content.as_ref().map(|content| &content.0[..]);
         let path = part.path();
         if content.is_none() && !is_url(path) && !path.exists() {
@@ -96,7 +98,7 @@ pub(crate) fn local_files(
     })
 }
 
-pub(crate) fn fetched_files(
+pub(super) fn fetched_files(
     job: Arc<Job>,
     table: usize,
     files: Stream<RecordBatch>,
@@ -104,9 +106,9 @@ pub(crate) fn fetched_files(
     flat_map(numbered(files), move |(number, files, row)| {
         let cell = |column| {
             let cell = files.columns().get(column).and_then(|column| binary(column, row));
-            cell.ok_or_else(|| internal("a file has no path or content"))
+            cell.ok_or_else(|| unreadable("a file has no path or content"))
         };
-        let path = Path::new(str::from_utf8(cell(1)?).map_err(internal)?);
+        let path = Path::new(str::from_utf8(cell(1)?).map_err(unreadable)?);
         let part = Part::new(path, &job.tables[table].csv)?;
         file(job.clone(), table, File { number, part, is_pushed: false, content: Some(cell(2)?) })
     })
@@ -119,7 +121,7 @@ fn numbered(batches: Stream<RecordBatch>) -> Stream<(usize, RecordBatch, usize)>
         let numbers = Rows::from(batch.clone()).read(&[field], usize::MAX)?;
         let row = |(row, number)| match number {
             Value::Int(number) => Ok((number as usize, batch.clone(), row)),
-            _ => Err(internal("a file has no number")),
+            _ => Err(unreadable("a file has no number")),
         };
         numbers.columns[0].iter().enumerate().map(row).collect::<Result<_>>().map(listed)
     })
@@ -161,7 +163,7 @@ fn file(job: Arc<Job>, table: usize, file: File<'_>) -> Result<Stream<Message>> 
             Ok(())
         };
         let is_first = number == 0 && chunk.first_row == 0;
-        records(&job, table, &given, is_first, arrivals.as_ref(), order)
+        to_messages(&job, table, &given, is_first, arrivals.as_ref(), order)
             .map(listed)
             .map_err(|error| binder.locate(&chunk, error))
     });
@@ -178,7 +180,7 @@ fn copy(path: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
 }
 
 /// `arrivals` are those of pushed rows, and `order` writes the order of one of the given rows.
-fn records(
+fn to_messages(
     job: &Job,
     table: usize,
     given: &Batch,
@@ -187,35 +189,32 @@ fn records(
     order: impl Fn(usize, &mut Vec<u8>) -> Result<()>,
 ) -> Result<Vec<Message>> {
     let of = &job.tables[table];
-    let (shape, settles) = (&of.program.plan.shape, of.settles());
+    let (shape, needs_deduplication) = (&of.program.plan.shape, of.needs_deduplication());
     let computed = of.program.compute(given, check_pure)?;
     let (stored, kept) = (&computed.stored, computed.kept.as_deref());
-    let arrivals = arrivals.map(|all| kept.map_or_else(|| all.clone(), |kept| all.take(kept)));
+    let arrivals = arrivals.map(|all| computed.of_kept(all));
     let key_parts = &stored.columns[..shape.keys.len()];
     let columns = &stored.columns[stored.columns.len() - shape.columns.len()..];
 
     let mut bodies = BTreeMap::new();
     let (mut keys, mut values, mut written) = (Keys::default(), Vec::new(), Vec::new());
-    for (row, time, known) in stamps(shape, stored, arrivals.as_ref()) {
+    for (row, time, known) in stamps(shape, stored, arrivals.as_deref()) {
         keys.push(key_parts.iter().map(|part| part.at(row)));
         let key = keys.get(keys.len() - 1).unwrap_or_default();
         wire::write_row(&mut values, columns, row);
         let given_row = kept.map_or(row, |kept| kept[row] as usize);
         written.clear();
         order(given_row, &mut written).map_err(|error| error.in_row(given_row))?;
-        let group = match settles {
-            true => wire::hash(&[key, &time.to_le_bytes()]) % SETTLING_GROUPS,
+        let group = match needs_deduplication {
+            true => wire::hash(&[key, &time.to_le_bytes()]) % DEDUPLICATION_GROUPS,
             false => 0,
         };
         let is_pushed = arrivals.is_some();
         let is_live = arrivals.as_ref().is_some_and(|arrivals| !arrivals.at(row).is_null());
-        let record =
-            Record { key, time, known, is_pushed, is_live, order: &written, values: &values };
-        wire::write(bodies.entry(address(table, group)).or_default(), &record);
+        let shuffled =
+            ShuffledRow { key, time, known, is_pushed, is_live, order: &written, values: &values };
+        wire::write(bodies.entry(address(table, group)).or_default(), &shuffled);
     }
-    if keys.len() < stored.rows {
-        let skipped = format::count(stored.rows - keys.len(), "row");
-        tracing::warn!("table `{}`: skipped {skipped} with a null key or time", of.name());
-    }
-    Ok(post(Content::Records, bodies))
+    of.program.warn_of_skipped(stored.rows - keys.len());
+    Ok(post(Content::TableRows, bodies))
 }

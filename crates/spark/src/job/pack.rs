@@ -5,19 +5,19 @@ use std::fs;
 use std::path::Path;
 
 use arrow_ipc::writer::FileWriter;
-use skewless_core::defs::{Csv, Definitions};
+use skewless_core::defs::Csv;
 use skewless_core::plan::Plan;
 use skewless_core::{Error, Field, Kind, Result, time};
 use skewless_io::storage::{self, is_url};
 use skewless_io::{Part, Rows, source_rows};
 use skewless_model::Bundle;
-use skewless_offline::dataset::Scale;
+use skewless_offline::dataset::{Dataset, Mask, Scale};
 use skewless_offline::{Loader, OfflineStore};
 use skewless_registry::Registry;
 use skewless_store::push_log::Contents;
 
-use crate::job::{LocalFile, Packed, PackedModel, PackedTable, RELEASE};
-use crate::wire::{self, Blob};
+use super::packed::{Json, LocalFile, Packed, PackedModel, PackedTable, RELEASE};
+use crate::shuffle::wire::{self, Blob};
 
 /// The default for how many rows of a table, and questions about them, are handled together.
 pub const TASK_ROWS: usize = 250_000;
@@ -27,8 +27,8 @@ const CARRIED_BYTES: u64 = 32 << 20;
 
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {
-    /// The features of the model with this name.
-    Dataset(&'a str),
+    /// If it has a mask, the job's bytes hold the mask's secret key.
+    Dataset(&'a Dataset),
     Score(&'a Bundle, Scale),
 }
 
@@ -56,12 +56,14 @@ pub fn pack_job(
     }
     origins.keys().try_for_each(|name| registry.definitions.table(name).map(drop))?;
     let (plan, model) = match goal {
-        Goal::Dataset(name) => {
+        Goal::Dataset(dataset) => {
+            let name = dataset.model();
             registry.warn_of_stale_builds();
             let plan = registry.plan(name)?;
             let definitions =
                 plan.extract(&registry.definitions, registry.transforms()?.exports())?;
-            (plan, PackedModel::Features { name: name.into(), definitions: json(&definitions) })
+            let (definitions, mask) = (Json::of(&definitions), Mask::of(dataset, &registry.paths)?);
+            (plan, PackedModel::Features { name: name.into(), definitions, mask })
         }
         Goal::Score(bundle, scale) => {
             let (zip, is_raw) = (Blob(bundle.bytes().to_vec()), scale == Scale::Raw);
@@ -120,7 +122,7 @@ fn pack_table(
     let is_frame = matches!(origin, Some(Origin::Frame));
     Ok(PackedTable {
         name: name.to_owned(),
-        definitions: json(&pruned),
+        definitions: Json::of(&pruned),
         is_frame,
         csv: table.csv.clone(),
         files,
@@ -185,8 +187,4 @@ fn carry<'a>(files: impl Iterator<Item = &'a mut LocalFile>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn json(definitions: &Definitions) -> String {
-    serde_json::to_string(definitions).expect("definitions are plain data")
 }

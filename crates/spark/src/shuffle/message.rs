@@ -1,4 +1,4 @@
-//! Messages as the Arrow batches that an engine shuffles, and the streams that stages are made of.
+//! Messages as the Arrow batches that an engine shuffles.
 
 use std::collections::BTreeMap;
 use std::iter;
@@ -10,7 +10,8 @@ use arrow_array::{Array, ArrayRef, BinaryArray, Int8Array, Int64Array};
 use skewless_core::Result;
 use skewless_io::RecordBatch;
 
-use crate::{Stream, internal};
+use super::stream::{Stream, flat_map, listed};
+use crate::error::unreadable;
 
 /// A batch is closed once its bodies pass this size.
 const BATCH_BYTES: usize = 4 << 20;
@@ -18,10 +19,13 @@ const BATCH_BYTES: usize = 4 << 20;
 /// In the order that one address receives them: what is needed comes before what needs it.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Content {
-    Records,
+    /// Any number of [`ShuffledRow`](super::ShuffledRow)s.
+    TableRows,
+    /// An [`Asker`](super::Asker), and its questions.
     Questions,
+    /// A lookup's place in the plan, and a batch of answers.
     Answers,
-    Block,
+    InputBlock,
     Samples,
     Splits,
 }
@@ -29,7 +33,7 @@ pub(crate) enum Content {
 impl Content {
     const ALL: [Content; 6] = {
         use Content::*;
-        [Records, Questions, Answers, Block, Samples, Splits]
+        [TableRows, Questions, Answers, InputBlock, Samples, Splits]
     };
 }
 
@@ -51,7 +55,7 @@ impl Message {
         Message { to, content, body: body.into() }
     }
 
-    /// The table that its records or questions are of.
+    /// The table that its rows or questions are of.
     pub fn table(&self) -> usize {
         (self.to >> GROUP_BITS) as usize
     }
@@ -62,38 +66,7 @@ pub(crate) fn post(content: Content, bodies: BTreeMap<i64, Vec<u8>>) -> Vec<Mess
     bodies.into_iter().map(|(to, body)| Message::new(to, content, body)).collect()
 }
 
-/// A stage that holds something back between messages.
-pub(crate) trait Step: Send + 'static {
-    type Output: Send + 'static;
-
-    fn take(&mut self, message: Message) -> Result<Vec<Self::Output>>;
-
-    fn finish(&mut self) -> Result<Vec<Self::Output>>;
-}
-
-pub(crate) fn steps<S: Step>(messages: Stream<Message>, mut step: S) -> Stream<S::Output> {
-    let ended = messages.map(|message| message.map(Some)).chain([Ok(None)]);
-    flat_map(ended, move |message| match message {
-        Some(message) => step.take(message).map(listed),
-        None => step.finish().map(listed),
-    })
-}
-
-/// Replaces each item by a stream.
-pub(crate) fn flat_map<T, U: Send + 'static>(
-    items: impl Iterator<Item = Result<T>> + Send + 'static,
-    mut expand: impl FnMut(T) -> Result<Stream<U>> + Send + 'static,
-) -> Stream<U> {
-    Box::new(items.flat_map(move |item| {
-        item.and_then(&mut expand).unwrap_or_else(|error| Box::new(iter::once(Err(error))))
-    }))
-}
-
-pub(crate) fn listed<T: Send + 'static>(items: Vec<T>) -> Stream<T> {
-    Box::new(items.into_iter().map(Ok))
-}
-
-pub(crate) fn pack(messages: Stream<Message>) -> Stream<RecordBatch> {
+pub(crate) fn to_batches(messages: Stream<Message>) -> Stream<RecordBatch> {
     let mut messages = messages.fuse();
     let mut next = move || {
         let (mut taken, mut bytes) = (Vec::new(), 0);
@@ -115,11 +88,11 @@ fn to_batch(messages: &[Message]) -> Result<RecordBatch> {
     let body = BinaryArray::from_iter_values(each().map(|message| &message.body));
     let columns: [(_, ArrayRef); 3] =
         [("to", Arc::new(to)), ("kind", Arc::new(kind)), ("body", Arc::new(body))];
-    RecordBatch::try_from_iter(columns).map_err(internal)
+    RecordBatch::try_from_iter(columns).map_err(unreadable)
 }
 
 /// Splits that stand beside the messages come first, as a message of their own.
-pub(crate) fn unpack(batches: Stream<RecordBatch>) -> Stream<Message> {
+pub(crate) fn from_batches(batches: Stream<RecordBatch>) -> Stream<Message> {
     let mut is_first = true;
     flat_map(batches, move |batch| {
         let mut messages = Vec::new();
@@ -134,7 +107,7 @@ pub(crate) fn unpack(batches: Stream<RecordBatch>) -> Stream<Message> {
             Some(Message::new(to, *Content::ALL.get(kind as usize)?, body))
         };
         for row in 0..batch.num_rows() {
-            messages.push(message(row).ok_or_else(|| internal("a row is no message"))?);
+            messages.push(message(row).ok_or_else(|| unreadable("a row is no message"))?);
         }
         Ok(listed(messages))
     })

@@ -1,21 +1,21 @@
-//! Addresses each record to the groups that need it, and each question to one that can answer it.
+//! `Route`: addresses each table row to the groups that need it, and each question to one that can answer it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use skewless_core::Result;
+use skewless_store::Questions;
 use skewless_store::daily::known_as_day;
 
-use crate::Job;
-use crate::messages::{Content, Message, Step, address, post};
+use crate::job::Job;
+use crate::shuffle::{Asker, Content, Message, Operator, ShuffledRow, address, post, wire};
 use crate::splits::Splits;
-use crate::wire::{self, Asker, Question, Record};
 
-pub(crate) struct Route {
+pub(super) struct Route {
     job: Arc<Job>,
     /// By table.
     splits: Vec<Splits>,
-    /// By table, the records of busy keys. The more are weighed together, the fewer are copied.
+    /// By table, the rows of busy keys. The more are weighed together, the fewer are copied.
     held: Vec<Vec<u8>>,
     held_rows: usize,
     /// Picks among a slice's copies. Tasks start at different ones.
@@ -30,9 +30,9 @@ impl Route {
     }
 
     fn questions(&mut self, table: usize, mut body: &[u8]) -> Result<Vec<Message>> {
-        let (splits, asker) = (&self.splits[table], wire::read::<Asker>(&mut body)?);
-        let mut bodies = BTreeMap::new();
-        for question in wire::read_all::<Question<'_>>(body)? {
+        let (asker, questions): (Asker, Questions) = wire::read(&mut body)?;
+        let (splits, mut shares) = (&self.splits[table], BTreeMap::<i64, Questions>::new());
+        for question in questions.iter() {
             let group = match splits.slices(question.key) {
                 None => splits.shared_group(question.key),
                 Some(slices) => {
@@ -41,45 +41,44 @@ impl Route {
                     groups.start + self.salt % (groups.end - groups.start)
                 }
             };
-            let body = bodies.entry(address(table, group)).or_insert_with(|| wire::written(&asker));
-            wire::write(body, &question);
+            shares.entry(address(table, group)).or_default().push(question);
         }
         self.salt = wire::hash(&[&self.salt.to_le_bytes()]);
-        Ok(post(Content::Questions, bodies))
+        let bodies = shares.into_iter().map(|(to, share)| (to, wire::written(&(asker, share))));
+        Ok(post(Content::Questions, bodies.collect()))
     }
 
-    fn records(&mut self, table: usize, body: &[u8]) -> Result<Vec<Message>> {
+    fn rows(&mut self, table: usize, body: &[u8]) -> Result<Vec<Message>> {
         let splits = &self.splits[table];
         let mut bodies = BTreeMap::new();
-        for mut record in wire::read_all::<Record<'_>>(body)? {
-            if splits.is_daily && !record.is_live {
-                record.known =
-                    known_as_day(&self.job.tables[table].program.plan.shape, record.time);
+        for mut row in wire::read_all::<ShuffledRow<'_>>(body)? {
+            if splits.is_daily && !row.is_live {
+                row.known = known_as_day(&self.job.tables[table].program.plan.shape, row.time);
             }
-            let body = if splits.slices(record.key).is_some() {
+            let body = if splits.slices(row.key).is_some() {
                 self.held_rows += 1;
                 &mut self.held[table]
             } else {
-                bodies.entry(address(table, splits.shared_group(record.key))).or_default()
+                bodies.entry(address(table, splits.shared_group(row.key))).or_default()
             };
-            wire::write(body, &record);
+            wire::write(body, &row);
         }
-        let mut messages = post(Content::Records, bodies);
+        let mut messages = post(Content::TableRows, bodies);
         if self.held_rows >= self.job.task_rows {
             messages.extend(self.finish()?);
         }
         Ok(messages)
     }
 
-    /// Gives each slice the records that its times could read, were these the key's only ones.
-    /// Other records can only hide more of them, so the slice lacks none that it needs.
+    /// Gives each slice the rows that its times could read, were these the key's only ones.
+    /// Other rows can only hide more of them, so the slice lacks none that it needs.
     fn slice(&self, table: usize, held: &[u8], messages: &mut Vec<Message>) -> Result<()> {
         let of = &self.job.tables[table];
-        let mut records: Vec<Record<'_>> = wire::read_all(held)?;
-        records.sort_by_key(|record| (record.key, record.time));
-        let (outline, reach) = (of.outline(&records)?, of.reach());
-        for records in records.chunk_by(|a, b| a.key == b.key) {
-            let key = records[0].key;
+        let mut rows: Vec<ShuffledRow<'_>> = wire::read_all(held)?;
+        rows.sort_by_key(|row| (row.key, row.time));
+        let (outline, reach) = (of.outline(&rows)?, of.reach());
+        for rows in rows.chunk_by(|a, b| a.key == b.key) {
+            let key = rows[0].key;
             let slices = self.splits[table].slices(key).unwrap_or_default();
             for (index, slice) in slices.iter().enumerate() {
                 let end = slices.get(index + 1).map_or(i64::MAX, |next| next.start);
@@ -87,15 +86,15 @@ impl Route {
                     0 => i64::MIN,
                     _ => outline.oldest_needed(key, slice.start, reach, of.ttl)?,
                 };
-                let before = |time| records.partition_point(|record| record.time < time);
+                let before = |time| rows.partition_point(|row| row.time < time);
                 let mut body = Vec::new();
-                records[before(oldest)..before(end)]
+                rows[before(oldest)..before(end)]
                     .iter()
-                    .filter(|record| record.counts_from() < end)
-                    .for_each(|record| wire::write(&mut body, record));
+                    .filter(|row| row.counts_from() < end)
+                    .for_each(|row| wire::write(&mut body, row));
                 let body = Arc::<[u8]>::from(body);
                 let copy =
-                    |group| Message::new(address(table, group), Content::Records, body.clone());
+                    |group| Message::new(address(table, group), Content::TableRows, body.clone());
                 messages.extend(slice.groups.clone().filter(|_| !body.is_empty()).map(copy));
             }
         }
@@ -103,7 +102,7 @@ impl Route {
     }
 }
 
-impl Step for Route {
+impl Operator<Message> for Route {
     type Output = Message;
 
     fn take(&mut self, message: Message) -> Result<Vec<Message>> {
@@ -112,7 +111,7 @@ impl Step for Route {
                 self.splits = wire::read(&mut &message.body[..])?;
                 Ok(Vec::new())
             }
-            Content::Records => self.records(message.table(), &message.body),
+            Content::TableRows => self.rows(message.table(), &message.body),
             Content::Questions => self.questions(message.table(), &message.body),
             _ => Ok(vec![message]),
         }

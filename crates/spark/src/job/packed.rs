@@ -1,0 +1,62 @@
+//! A job as it travels from the driver to the executors.
+
+use serde::{Deserialize, Serialize};
+use skewless_core::Result;
+use skewless_core::defs::{Csv, Definitions};
+use skewless_io::Part;
+use skewless_offline::dataset::Mask;
+
+use crate::error::unreadable;
+use crate::shuffle::wire::Blob;
+
+/// The bytes start with this, since no other release need encode or hash as this one does.
+pub(super) const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Packed {
+    pub model: PackedModel,
+    /// The project's own transforms, by name.
+    pub modules: Vec<(String, Blob)>,
+    pub tables: Vec<PackedTable>,
+    pub task_rows: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum PackedModel {
+    Features { name: String, definitions: Json, mask: Option<Mask> },
+    Scores { bundle: Blob, is_raw: bool, now: i64 },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct PackedTable {
+    pub name: String,
+    /// Of this table alone, without what the model doesn't read.
+    pub definitions: Json,
+    pub is_frame: bool,
+    /// For the files that the engine fetches.
+    pub csv: Csv,
+    pub files: Vec<LocalFile>,
+}
+
+/// A file of a table's source or of its pushed rows, which the driver can see.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct LocalFile {
+    pub part: Part,
+    pub is_pushed: bool,
+    /// Without it, the task opens the path.
+    pub content: Option<Blob>,
+}
+
+/// Definitions leave out what isn't set, so they need a format that names its fields.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Json(String);
+
+impl Json {
+    pub fn of(definitions: &Definitions) -> Json {
+        Json(serde_json::to_string(definitions).expect("definitions are plain data"))
+    }
+
+    pub fn parse(&self) -> Result<Definitions> {
+        serde_json::from_str(&self.0).map_err(unreadable)
+    }
+}

@@ -1,0 +1,50 @@
+//! `Sample`: picks a few of the tables' rows and of the questions, for `Split` to weigh.
+
+use std::sync::Arc;
+
+use skewless_store::Questions;
+use skewless_store::daily::{Midnights, waits_for_days};
+
+use crate::job::Job;
+use crate::shuffle::{Asker, Content, Message, ShuffledRow, Stream, flat_map, listed, wire};
+use crate::splits::{Sample, sample_stride};
+
+pub(super) fn sample(
+    job: Arc<Job>,
+    partition: usize,
+    messages: Stream<Message>,
+) -> Stream<Message> {
+    let mut random = fastrand::Rng::with_seed(partition as u64);
+    flat_map(messages, move |message| {
+        let (table, mut body, mut samples) = (message.table(), &message.body[..], Vec::new());
+        let mut midnights = Midnights::default();
+        let mut offer = |key: &[u8], time, is_question| {
+            if random.usize(..sample_stride(job.task_rows)) == 0 {
+                wire::write(&mut samples, &Sample { table, key, time, is_question });
+            }
+        };
+        match message.content {
+            Content::TableRows => {
+                let rows = wire::read_all::<ShuffledRow<'_>>(body)?;
+                rows.iter().for_each(|row| offer(row.key, row.counts_from(), false));
+                if waits_for_days(&job.tables[table].program.plan.shape) {
+                    let source = rows.iter().filter(|row| !row.is_pushed);
+                    midnights.extend(source.map(|row| row.time));
+                }
+            }
+            Content::Questions => {
+                let (_, questions): (Asker, Questions) = wire::read(&mut body)?;
+                questions.iter().for_each(|question| offer(question.key, question.time, true));
+            }
+            _ => {}
+        }
+        let message = (!samples.is_empty() || midnights.times > 0).then(|| {
+            Message::new(
+                0,
+                Content::Samples,
+                [wire::written(&(table, midnights)), samples].concat(),
+            )
+        });
+        Ok(listed(Vec::from_iter(message)))
+    })
+}
