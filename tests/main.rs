@@ -136,6 +136,11 @@ fn a_bundle_keeps_the_time_rule_that_it_was_fitted_with() {
 }
 
 #[test]
+fn a_table_that_an_old_release_published_is_not_trimmed() {
+    formats::assert_first_is_not_trimmed();
+}
+
+#[test]
 fn a_simulation_loses_nothing_and_answers_rightly() {
     simulation::run(None);
 }

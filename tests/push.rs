@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, csv_of, eventually, instant};
+use crate::support::{Sandbox, Server, csv_of, eventually, instant};
 
 const PROJECT: &str = r#"
 [tables.clicks]
@@ -209,6 +209,64 @@ fn the_online_table_is_trimmed_but_keeps_what_a_fitted_bundle_needs() {
     assert_eq!(server.features("m", &at(1, 99))[0]["c.n"], "600");
     assert_eq!(server.features("m", &at(2, 99))[0]["c.cents"], "700");
     assert_eq!(from_history(&sandbox, &at(1, 50), "c.n"), ["1"]);
+}
+
+/// A server that started with `keep` set to this, and whose project has changed `meanwhile`. It has
+/// been pushed 100 hours of clicks, and has trimmed the first ten hours at least.
+fn trimmed_by_an_old_server(keep: &str, meanwhile: impl FnOnce(&Sandbox)) -> (Sandbox, Server) {
+    let sandbox = Sandbox::new(&PROJECT.replace("where =", &format!("keep = '{keep}'\nwhere =")));
+    sandbox.ok("publish");
+    let server = sandbox.serve("");
+    meanwhile(&sandbox);
+    server.post("/tables/clicks/rows?backfill=true", &a_click_a_minute());
+    eventually("old rows are dropped", || server.send("/features/m", &at_hour(10)).0 == 422);
+    (sandbox, server)
+}
+
+/// For 100 hours.
+fn a_click_a_minute() -> String {
+    csv_of(HEADER, 6000, |minute| format!("1,{},1,1", instant(60 * minute)))
+}
+
+fn at_hour(hour: usize) -> String {
+    format!("user,t\n1,{}\n", instant(3600 * hour))
+}
+
+#[test]
+fn an_old_server_trims_by_the_keep_that_was_last_published() {
+    for old in ["1h", "all"] {
+        let (_sandbox, server) = trimmed_by_an_old_server(old, |sandbox| {
+            sandbox.edit("skewless.toml", &format!("keep = '{old}'"), "keep = '60h'");
+            sandbox.ok("publish");
+        });
+        assert_eq!(server.features("m", &at_hour(40))[0]["c.n"], "60");
+        server.refuses("/features/m", &at_hour(39), 422, &["`keep`"]);
+    }
+}
+
+#[test]
+fn an_old_server_keeps_the_rows_of_a_window_that_was_published_after_it_started() {
+    let (sandbox, _server) = trimmed_by_an_old_server("1h", |sandbox| {
+        sandbox.edit("skewless.toml", "over = \"1h\"", "over = \"50h\"");
+        sandbox.ok("publish");
+    });
+    assert_eq!(sandbox.serve("").features("m", &at_hour(99))[0]["c.n"], "3000");
+}
+
+#[test]
+fn a_trim_keeps_the_rows_of_a_fitted_model_that_its_own_definitions_lack() {
+    let old = PROJECT.replace("where =", "keep = '1h'\nwhere =");
+    let new = old.replace("\"1h\"", "\"50h\"").replace("models.m", "models.new");
+    let sandbox = Sandbox::new(&new).with("clicks.csv", a_click_a_minute());
+    sandbox.write("train.csv", csv_of("user,t,y", 10, |row| format!("1,{},{row}", instant(row))));
+    sandbox.ok("fit new train.csv");
+    sandbox.write("skewless.toml", old);
+    sandbox.ok("publish");
+    sandbox.ok("push clicks clicks.csv --backfill");
+    sandbox.write("skewless.toml", new);
+    let server = sandbox.serve("");
+    assert_eq!(server.features("new", &at_hour(99))[0]["c.n"], "3000");
+    server.refuses("/features/new", &at_hour(98), 422, &["`keep`"]);
 }
 
 #[test]

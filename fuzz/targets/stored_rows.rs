@@ -7,7 +7,7 @@ use skewless_core::defs::Definitions;
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Read, Result, Value, convert, time};
 use skewless_store::online::{
-    Address, Backend, Changes, Commit, Fetched, Head, Reader, Retention, View, Writer,
+    Address, Backend, Changes, Commit, Fetched, GenerationOptions, Head, LogPosition, Reader, Retention, View, Writer,
 };
 use skewless_store::{History, TableRows};
 
@@ -83,10 +83,6 @@ impl Backend for Memory {
 static PLAN: LazyLock<Plan> =
     LazyLock::new(|| Plan::compile(&Definitions::parse(DEFINITIONS).unwrap(), "m", &[]).unwrap());
 
-fn retention(keep: Option<i64>) -> Retention {
-    Retention { keep, reach: 0, windowed: vec![0, 1] }
-}
-
 /// A row for each of these seconds.
 fn history(seconds: impl Iterator<Item = i64>) -> History {
     use skewless_core::Type::{Float, Int, String, StringList, Timestamp};
@@ -115,8 +111,10 @@ fn history(seconds: impl Iterator<Item = i64>) -> History {
 static PUBLISHED: LazyLock<Nodes> = LazyLock::new(|| {
     let memory = Memory(Mutex::default());
     let writer = Writer { backend: &memory, table: "t" };
-    let staged = writer.stage(&history(0..80).into(), &retention(None), |_| Ok(())).unwrap();
-    writer.commit(None, staged.head, &history(80..81)).unwrap();
+    let retention = Retention { keep: Some(80 * time::SECOND), reach: 0 };
+    let options = GenerationOptions { retention, summarised: vec![0, 1], source: None };
+    let staged = writer.stage(&history(0..80).into(), &options, |_| Ok(())).unwrap();
+    writer.switch(None, &staged, LogPosition::default(), &history(80..81)).unwrap();
     memory.0.into_inner().unwrap()
 });
 
@@ -144,10 +142,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(Some(head)) = memory.head("t") else { return };
     // A push is refused before this if the head's shape isn't its table's.
     if head.metadata.shape == *PLAN.lookups[0].shape {
-        let pushed = writer.commit(None, head, &history([3, 58, 99].into_iter()));
+        let pushed = writer.advance(head, LogPosition::default(), &history([3, 58, 129].into_iter()));
         pushed
             .and_then(|head| {
-                writer.trim(head, &retention(Some(50 * time::SECOND)), &[1i64.to_be_bytes().into()])
+                writer.trim(head, 0, &[1i64.to_be_bytes().into()])
             })
             .ok();
     }

@@ -65,6 +65,15 @@ pub fn assert_first_goes_on(sandbox: &Sandbox) {
     assert_eq!(sandbox.json("publish sales")["tables"][0]["rows"], 135);
 }
 
+/// Its head states no `keep`, so only a publish can bring a shorter one into force.
+pub fn assert_first_is_not_trimmed() {
+    let sandbox = unpack("first");
+    sandbox.edit("skewless.toml", "keep = \"all\"", "keep = \"1h\"");
+    sandbox.write("later.csv", "item,shop,at,sale,price\na,1,2024-06-01T00:00:00Z,134,1\n");
+    sandbox.ok("push sales later.csv");
+    assert_first_is_served(&sandbox);
+}
+
 /// Sale 1 was at 01:01. A bundle of format 1 sees it then, and a new one only sale 0.
 pub fn assert_first_sees_rows_at_their_time() {
     let sandbox = unpack("first");

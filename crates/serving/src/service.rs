@@ -248,8 +248,8 @@ impl Service {
     }
 
     pub fn upkeep(&self) -> Upkeep {
-        let Deployment { tables, bundles, .. } = &self.shared.deployment;
-        let mut upkeep = Upkeep::new(tables, bundles, self.pushers().cloned().collect());
+        let bundles = &self.shared.deployment.bundles;
+        let mut upkeep = Upkeep::new(bundles, self.pushers().cloned().collect());
         upkeep.serve(self.plans());
         upkeep
     }

@@ -11,8 +11,7 @@ use skewless_model::drift::Drift;
 use skewless_records::check_runs::{self, CheckRun};
 use skewless_records::usage;
 use skewless_registry::Summary;
-use skewless_store::online::Head;
-use skewless_tables::records;
+use skewless_tables::{Freshness, records};
 
 use crate::monitor::{STAGES, lock};
 use crate::{Deployment, Endpoint, Service};
@@ -83,16 +82,12 @@ impl Service {
         let table = |name: &String| {
             // One wait for a store that is down is enough.
             let store = self.shared.store.as_ref().filter(|_| store_error.is_none());
-            let head = store.and_then(|store| {
-                store
-                    .backend()
-                    .head(name)
+            let freshness = store.and_then(|store| {
+                Freshness::read(store, name)
                     .map_err(|error| store_error = Some(error.to_string()))
                     .ok()
             });
-            let online = head.as_ref().and_then(Option::as_ref);
-            let timed =
-                online.filter(|head| head.metadata.shape.time.is_some() && !head.state.is_empty);
+            let online = freshness.flatten();
             let defined_ttl =
                 registry.definitions.tables.get(name).and_then(|table| table.ttl).map(|ttl| ttl.0);
             let served_ttl = looked_up
@@ -102,15 +97,12 @@ impl Service {
                 .min();
             TableStatus {
                 name: name.clone(),
-                is_published: head.as_ref().map(Option::is_some),
+                is_published: freshness.map(|online| online.is_some()),
                 published_at: online
-                    .and_then(|head| self.published_at(name, head.state.generation))
+                    .and_then(|online| self.published_at(name, online.generation))
                     .map(seconds),
-                newest: online.and_then(Head::newest).map(seconds),
-                last_push_at: timed
-                    .map(|head| head.state.arrival)
-                    .filter(|arrival| *arrival > 0)
-                    .map(seconds),
+                newest: online.and_then(|online| online.newest).map(seconds),
+                last_push_at: online.and_then(|online| online.last_push).map(seconds),
                 ttl: served_ttl.or(defined_ttl).map(seconds),
                 checks: check_runs::last(registry, name),
             }

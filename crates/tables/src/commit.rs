@@ -1,11 +1,19 @@
-//! How writers keep a table's push log and its online head in step, by compare-and-swap.
+//! The commit protocol, which keeps a table's push log and its online head in step.
+//!
+//! 1. A writer locks the push log, and reads the head.
+//! 2. If a crash left the head behind the push log, the writer first catches it up.
+//! 3. A push is appended to the push log. That is its commit point: it can no longer be lost.
+//! 4. The head is advanced, or switched to a new generation, by compare-and-swap.
+//!
+//! On an object store the lock is only advisory, so steps 2 to 4 can each lose to another writer.
+//! Before the commit point the loser starts again. After it, step 2 finishes the push.
 
-use skewless_core::{Error, Kind, Result};
-use skewless_store::online::{Head, TableState, Writer};
-use skewless_store::push_log::{Locked, Locking, PushLog};
-use skewless_store::{History, TableRows};
+use skewless_core::{Batch, Column, Error, Kind, Result, Type, Value, time};
+use skewless_store::online::{Head, LogPosition, Staged, Writer, conflict, unpublished};
+use skewless_store::push_log::{Locked, Locking, Offsets, PushLog};
+use skewless_store::{History, Store, TableRows};
 
-use crate::TableProgram;
+use crate::{Computed, TableProgram, Tables};
 
 /// A writer that has lost this many races asks the others to wait, so a slow one gets through too.
 const RACES: usize = 3;
@@ -22,78 +30,208 @@ pub(crate) fn retry_on_conflict<T>(mut attempt: impl FnMut(Locking) -> Result<T>
     attempt(Locking::Exclusive)
 }
 
-/// Takes a turn at a table, with its online head, which holds no push that the contents lack.
-pub(crate) fn lock_table<'a>(
-    log: &'a PushLog,
-    writer: &Writer<'_>,
-    locking: Locking,
-) -> Result<(Locked<'a>, Option<Head>)> {
-    loop {
-        let locked = log.lock(locking)?;
-        let Some(head) = writer.backend.head(writer.table)? else { return Ok((locked, None)) };
-        check_owner(writer.table, &head.state, log, &locked)?;
-        if head.state.history == 0 || head.state.pushes <= locked.contents.pushes() {
-            return Ok((locked, Some(head)));
+/// One table's push log and its online table.
+pub(crate) struct Committer {
+    table: String,
+    pub log: PushLog,
+    store: Store,
+}
+
+/// A locked table, whose head holds every push in its push log.
+pub(crate) struct CaughtUp<'c> {
+    committer: &'c Committer,
+    program: &'c TableProgram,
+    pub log: Locked<'c>,
+    pub head: Head,
+}
+
+impl Committer {
+    pub fn new(tables: &Tables, table: &str) -> Result<Committer> {
+        let (log, store) = (tables.push_log(table)?, tables.online.open()?);
+        Ok(Committer { table: table.to_owned(), log, store })
+    }
+
+    pub fn writer(&self) -> Writer<'_> {
+        Writer { backend: self.store.backend(), table: &self.table }
+    }
+
+    pub fn head(&self) -> Result<Option<Head>> {
+        self.store.backend().head(&self.table)
+    }
+
+    /// Locks the push log, and reads a head that is not ahead of it.
+    pub fn lock(&self, locking: Locking) -> Result<(Locked<'_>, Option<Head>)> {
+        loop {
+            let log = self.log.lock(locking)?;
+            let Some(head) = self.head()? else { return Ok((log, None)) };
+            self.check_owner(&head, &log)?;
+            if head.state.history == 0 || head.state.pushes <= log.contents.pushes() {
+                return Ok((log, Some(head)));
+            }
         }
+    }
+
+    /// Locks the table, and puts online any pushes that are only in the push log.
+    pub fn catch_up<'c>(
+        &'c self,
+        program: &'c TableProgram,
+        locking: Locking,
+    ) -> Result<CaughtUp<'c>> {
+        let (table, (log, head)) = (&self.table, self.lock(locking)?);
+        let mut head = head.ok_or_else(|| unpublished(table))?;
+        if head.metadata.shape != *program.plan.shape {
+            let message =
+                format!("the online table `{table}` was published from another definition");
+            return Err(Error::new(Kind::Unavailable, message).hint(
+                "run `skewless publish`, and restart any server that started before the \
+                 definition changed",
+            ));
+        }
+        if head.state.pushes < log.contents.pushes() {
+            let (end, rows) = self.read_after(head.position(), &head, program, &log)?;
+            head = self.writer().advance(head, end, &rows)?;
+        }
+        Ok(CaughtUp { committer: self, program, log, head })
+    }
+
+    /// The head, once it holds the first `pushes`. It takes no lock if they are all that it holds.
+    pub fn head_holding(&self, program: &TableProgram, pushes: u64) -> Result<Head> {
+        match self.head()? {
+            Some(head)
+                if head.state.pushes == pushes
+                    && head.state.history == self.log.history_id()?
+                    && head.metadata.shape == *program.plan.shape =>
+            {
+                Ok(head)
+            }
+            _ => Ok(retry_on_conflict(|locking| self.catch_up(program, locking))?.head),
+        }
+    }
+
+    /// A publish's last step: switches to a generation that was staged from the pushes up to
+    /// `loaded`, and adds those that have come since.
+    pub fn switch(
+        &self,
+        program: &TableProgram,
+        staged: &Staged,
+        loaded: LogPosition,
+    ) -> Result<()> {
+        let takes_pushes = program.plan.shape.time.is_some();
+        let locking = if takes_pushes { Locking::Exclusive } else { Locking::Optimistic };
+        let (log, mut current) = self.lock(locking)?;
+        let (end, rows) = match takes_pushes && log.contents.pushes() > 0 {
+            true => self.read_after(loaded, &staged.head, program, &log)?,
+            false => (LogPosition::default(), self.history_of(no_rows(&staged.head))?),
+        };
+        // No more pushes enter the log, but the last of them, or a trim, may still be on its way online.
+        loop {
+            let error = match self.writer().switch(current.as_ref(), staged, end, &rows) {
+                Err(error) if error.kind() == Kind::Conflict => error,
+                outcome => return outcome.map(drop),
+            };
+            let Some(now) = self.head()? else { return Err(error) };
+            self.check_owner(&now, &log)?;
+            // Either another publish has taken over, or this one stalled and pushes gave up waiting.
+            if current.is_some_and(|before| before.state == now.state)
+                || now.state.pushes > log.contents.pushes()
+            {
+                return Err(error);
+            }
+            current = Some(now);
+        }
+    }
+
+    /// Removes the online table. Its push log stays.
+    pub fn remove(&self) -> Result<()> {
+        let _publishing = self.log.lock_publishing()?;
+        let _locked = self.lock(Locking::Exclusive)?;
+        self.store.backend().remove(&self.table)
+    }
+
+    /// The end of the push log, and the rows between `start` and there, for the table of this `head`.
+    fn read_after(
+        &self,
+        start: LogPosition,
+        head: &Head,
+        program: &TableProgram,
+        log: &Locked<'_>,
+    ) -> Result<(LogPosition, History)> {
+        let mut rows = no_rows(head);
+        let arrival =
+            start.arrival.max(program.read_pushed(&log.contents, start.pushes, &mut rows)?);
+        let (history, pushes) = (self.log.history_id()?, log.contents.pushes());
+        Ok((LogPosition { history, pushes, arrival }, self.history_of(rows)?))
+    }
+
+    fn history_of(&self, rows: TableRows) -> Result<History> {
+        History::new(&self.table, rows, &[])
+    }
+
+    /// An online table that holds another history's pushes must be neither replaced nor added to.
+    fn check_owner(&self, head: &Head, log: &Locked<'_>) -> Result<()> {
+        let LogPosition { history, pushes, .. } = head.position();
+        if history == 0 || (history == self.log.history_id()? && log.has_reached(pushes)?) {
+            return Ok(());
+        }
+        let message = format!(
+            "the online table `{}` holds rows that were pushed into another history than this \
+             project's",
+            self.table
+        );
+        Err(Error::new(Kind::Unavailable, message).hint(
+            "set `[history] url` to that history, or give this project an online store or namespace \
+             of its own",
+        ))
     }
 }
 
-/// A publish's last step: takes the pushes that raced with it into a staged generation, and switches
-/// to that. The generation holds the first `pushes` of the log, which arrived by `last_arrival`.
-pub(crate) fn switch_to(
-    staged: Head,
-    (pushes, last_arrival): (u64, i64),
-    program: &TableProgram,
-    log: &PushLog,
-    writer: &Writer<'_>,
-) -> Result<()> {
-    let shape = &program.plan.shape;
-    let locking = if shape.time.is_some() { Locking::Exclusive } else { Locking::Optimistic };
-    let (locked, mut current) = lock_table(log, writer, locking)?;
-    let (mut raced, mut head) = (no_rows(&staged), staged);
-    head.state.arrival = last_arrival;
-    if shape.time.is_some() {
-        head.state.arrival =
-            last_arrival.max(program.read_pushed(&locked.contents, pushes, &mut raced)?);
-        head.state.pushes = locked.contents.pushes();
-        head.state.history = if head.state.pushes > 0 { log.history_id()? } else { 0 };
-    }
-    let raced = History::new(writer.table, raced, &[])?;
-    // No more pushes enter the log, but the last of them, or a trim, may still be on its way online.
-    loop {
-        let expected = current.map(|head| head.state);
-        let error = match writer.commit(expected, head.clone(), &raced) {
-            Err(error) if error.kind() == Kind::Conflict => error,
-            outcome => return outcome.map(drop),
-        };
-        current = writer.backend.head(writer.table)?;
-        let Some(Head { state: now, .. }) = &current else { return Err(error) };
-        check_owner(writer.table, now, log, &locked)?;
-        // Either another publish has taken over, or this one stalled and pushes gave up waiting.
-        if Some(*now) == expected || now.pushes > locked.contents.pushes() {
-            return Err(error);
+/// A push that is in the push log, and so can't be lost.
+pub struct Logged {
+    /// If this failed, whoever next locks the table catches the online store up.
+    pub online: Result<()>,
+}
+
+impl CaughtUp<'_> {
+    /// Commits one push: the `given` rows to the push log, and then their `computed` form online.
+    /// A conflict means that nothing was logged.
+    pub fn append(
+        self,
+        given: &Batch,
+        computed: &Computed,
+        is_live: bool,
+        offsets: &Offsets,
+    ) -> Result<Logged> {
+        let CaughtUp { committer, program, mut log, mut head } = self;
+        let writer = committer.writer();
+        if head.state.history == 0 {
+            // Claimed before anything is logged, so that of two histories only one gets that far.
+            let claimed = LogPosition { history: log.claim_id()?, ..head.position() };
+            let none = committer.history_of(no_rows(&head))?;
+            head = writer.advance(head, claimed, &none)?;
         }
+        let (before, mut rows) = (head.position(), no_rows(&head));
+        let arrival = is_live.then(|| time::now().max(before.arrival + 1));
+        let arrivals = Column::of(Type::Timestamp, [arrival.map_or(Value::Null, Value::Timestamp)]);
+        computed.add_pushed(&arrivals, &mut rows);
+        let rows = committer.history_of(rows)?;
+
+        let number = log.append(program.plan.fields(), given, arrival, offsets)?;
+        let pushes = number.ok_or_else(|| conflict(&committer.table))?;
+        let after = LogPosition { pushes, arrival: arrival.unwrap_or(before.arrival), ..before };
+        let advanced = writer.advance(head, after, &rows);
+        drop(log);
+        let online = match advanced {
+            // Most often, a rival found the push in the push log and has put it online.
+            Err(error) if error.kind() == Kind::Conflict => {
+                retry_on_conflict(|locking| committer.catch_up(program, locking)).map(drop)
+            }
+            advanced => advanced.map(drop),
+        };
+        Ok(Logged { online })
     }
 }
 
 /// What to add pushed rows to, on their way into this online table.
-pub(crate) fn no_rows(head: &Head) -> TableRows {
+fn no_rows(head: &Head) -> TableRows {
     TableRows::new(head.metadata.shape.clone().into()).daily(head.metadata.is_daily)
-}
-
-/// An online table that holds another history's pushes must be neither replaced nor added to.
-fn check_owner(table: &str, online: &TableState, log: &PushLog, locked: &Locked<'_>) -> Result<()> {
-    if online.history == 0
-        || (online.history == log.history_id()? && locked.has_reached(online.pushes)?)
-    {
-        return Ok(());
-    }
-    let message = format!(
-        "the online table `{table}` holds rows that were pushed into another history than this \
-         project's"
-    );
-    Err(Error::new(Kind::Unavailable, message).hint(
-        "set `[history] url` to that history, or give this project an online store or namespace \
-         of its own",
-    ))
 }

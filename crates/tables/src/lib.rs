@@ -1,10 +1,12 @@
-//! A table's life: pushes, publishes and retention. Only this crate writes the online store.
+//! A table's life: pushes, publishes and retention. Only this crate handles a table's head.
 //!
 //! A [push](Pusher) goes to the table's push log, a write-ahead log in the history, and then to the
 //! online store. A [publish](Publication) replaces an online table with what history holds.
 
 mod commit;
+mod freshness;
 mod online;
+mod ownership;
 mod program;
 mod publish;
 mod push;
@@ -12,10 +14,13 @@ pub mod records;
 mod retention;
 mod tables;
 
+pub use commit::Logged;
+pub use freshness::Freshness;
 pub use online::OnlineStore;
+pub use ownership::Ownership;
 pub use program::{Computed, TableProgram};
 pub use publish::{
     Loaded, Publication, Published, prunable, prune, refuse_late_batches, refuse_loss_of_keys,
 };
-pub use push::{Arrival, Logged, Pushed, Pusher, Upkeep, push};
+pub use push::{Arrival, Pushed, Pusher, Upkeep, push};
 pub use tables::Tables;

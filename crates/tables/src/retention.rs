@@ -1,26 +1,82 @@
 //! How long the online store keeps a table's rows.
+//!
+//! A publish settles that from the definitions, and writes it in the table's head. A trim goes by
+//! the head, since its own process may have started before that publish.
 
 use skewless_core::defs::Keep;
-use skewless_core::plan::{Plan, Selection, TablePlan};
-use skewless_core::{Result, time};
-use skewless_store::online::Retention;
+use skewless_core::plan::{Plan, Selection, Shape, TablePlan};
+use skewless_core::{Error, Kind, Result, time};
+use skewless_registry::{Bundles, load_plan};
+use skewless_store::online::{GenerationOptions, Head, Retention};
 
-use crate::Tables;
+use crate::commit::{Committer, retry_on_conflict};
+use crate::{TableProgram, Tables};
 
-/// What the online table must hold, for its definition and for these bundles' own windows.
-pub(crate) fn retention(tables: &Tables, table: &TablePlan, fitted: &[Plan]) -> Result<Retention> {
-    let lookups = fitted.iter().flat_map(|plan| plan.lookups_of(&table.name));
-    let brought = lookups.filter_map(|lookup| lookup.bind(&table.shape).ok()).flatten();
-    let selections: Vec<_> =
-        table.offers.values().map(|(selection, _)| *selection).chain(brought).collect();
+/// So that pushes get in between the steps of a long trim.
+const KEYS_A_STEP: usize = 10_000;
+
+/// What a publish must keep and summarise, for the table's windows and for the bundles' own.
+pub(crate) fn to_publish(
+    tables: &Tables,
+    table: &TablePlan,
+    fitted: &[Plan],
+) -> Result<GenerationOptions> {
+    let mut selections = selected_by(fitted, &table.name, &table.shape);
+    selections.extend(table.offers.values().map(|(selection, _)| *selection));
     let keep = match tables.registry.definitions.table(&table.name)?.keep {
         Some(Keep::All) => None,
         Some(Keep::Last(duration)) => Some(duration.0),
         None => tables.online.is_shared()?.then_some(time::DAY),
     };
-    Ok(Retention {
-        keep,
-        reach: Selection::reach(&selections),
-        windowed: Selection::summarised(&selections),
+    let retention = Retention { keep, reach: Selection::reach(&selections) };
+    Ok(GenerationOptions {
+        retention,
+        summarised: Selection::summarised(&selections),
+        source: None,
     })
+}
+
+/// Drops the rows that neither the head's retention nor any fitted or served model needs, if enough
+/// of them have aged out.
+pub(crate) fn trim(
+    committer: &Committer,
+    program: &TableProgram,
+    head: &Head,
+    bundles: &Bundles,
+    served: &[Plan],
+) -> Result<()> {
+    let (writer, table) = (committer.writer(), &program.plan.name);
+    if head.lacks_its_keep() {
+        let message = format!(
+            "the online table `{table}` isn't being trimmed, since an earlier release left out its `keep`"
+        );
+        return Err(
+            Error::new(Kind::Unavailable, message).hint(format!("run `skewless publish {table}`"))
+        );
+    }
+    let reach_of = |plans| Selection::reach(&selected_by(plans, table, &head.metadata.shape));
+    // Bundles only ever add to what is kept, so they are read only if a trim is due without them.
+    if !head.is_trim_due(reach_of(served)) {
+        return Ok(());
+    }
+    // Every bundle counts, since its model may have been defined after this process started.
+    let fitted = bundles.entries()?.into_values().map(|entry| load_plan(&entry.path));
+    let fitted = fitted.collect::<Result<Vec<_>>>()?;
+    let reach = reach_of(served).max(reach_of(&fitted));
+    let Some(keys) = writer.keys_to_trim(head, reach)? else { return Ok(()) };
+    // The last step is empty, and records the trim if no key needed it.
+    for keys in keys.chunks(KEYS_A_STEP).chain([&[][..]]) {
+        retry_on_conflict(|locking| {
+            let now = committer.catch_up(program, locking)?;
+            let is_replaced = now.head.state.generation != head.state.generation;
+            if is_replaced { Ok(()) } else { writer.trim(now.head, reach, keys) }
+        })?;
+    }
+    Ok(())
+}
+
+/// What these plans read of a table. A lookup that doesn't match its shape can read nothing.
+fn selected_by(plans: &[Plan], table: &str, shape: &Shape) -> Vec<Selection> {
+    let lookups = plans.iter().flat_map(|plan| plan.lookups_of(table));
+    lookups.filter_map(|lookup| lookup.bind(shape).ok()).flatten().collect()
 }

@@ -91,9 +91,7 @@ impl TableSink {
         let (table, pusher) =
             (tables.registry.definitions.table(name)?, Pusher::new(tables, name)?);
         // A store that is down is waited for. One that answers must be ready for these rows.
-        if pusher.writer().backend.head(name).is_ok() {
-            pusher.caught_up()?;
-        }
+        pusher.check_if_reachable()?;
         let cut = match topic.start {
             Some(Start::Time(start)) => time_field(table, pusher.fields()).zip(Some(start)),
             _ => None,

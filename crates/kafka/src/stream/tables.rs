@@ -27,7 +27,7 @@ pub fn stream(
     let sinks = sinks(tables, source_of, named)?;
     let client = Client::new(tables.registry.definitions.kafka()?)?;
     let pushers = sinks.iter().map(|sink| sink.pusher.clone()).collect();
-    let mut upkeep = Upkeep::new(tables, bundles, pushers);
+    let mut upkeep = Upkeep::new(bundles, pushers);
     let stop = &Stop::new(stop);
     let read = |sink: TableSink| {
         let route = sink.route(&tables.registry, &client).inspect_err(|_| stop.fail())?;

@@ -1,7 +1,6 @@
 //! Loads history: a table's source and then its pushed rows, within the memory budget.
 
 mod loader;
-mod ownership;
 mod reader;
 mod scratch;
 

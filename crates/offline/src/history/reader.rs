@@ -8,9 +8,8 @@ use skewless_core::{Batch, Column, Error, Location, Result, Value, time};
 use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
 use skewless_store::{Gathered, Gatherer, MemoryBudget};
 use skewless_tables::records::{Digest, hashed_rows};
-use skewless_tables::{Loaded, TableProgram};
+use skewless_tables::{Loaded, Ownership, TableProgram};
 
-use super::ownership::Ownership;
 use super::scratch::Scratch;
 use crate::{OfflineStore, Progress, pipeline};
 

@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use skewless_core::plan::Shape;
-use skewless_core::{Error, Kind, Result, Type};
+use skewless_core::{Error, Kind, Result, Type, time};
+
+use super::Retention;
+
+/// Far beyond any time less any `keep`, and small enough that a few can be added or subtracted.
+const MOST_MICROS: u64 = 1 << 61;
 
 /// The version of heads, nodes and rows together.
 const FORMAT: i64 = 1;
@@ -13,7 +18,7 @@ pub struct Head {
     pub metadata: TableMetadata,
 }
 
-/// The part of a head that pushes move. It has a fixed size, and comes first.
+/// The part of a head that each commit compares and swaps. It has a fixed size, and comes first.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TableState {
     /// Each publish writes a new one.
@@ -49,6 +54,20 @@ pub struct TableMetadata {
     /// Some times of the rows that were in the future when they were published, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upcoming: Vec<i64>,
+    /// Earlier releases write none, and drop it when they write the head of an embedded table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) retention: Option<Retention>,
+}
+
+/// How much of which push log a table holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LogPosition {
+    /// The history's id, or zero if none has claimed the table.
+    pub history: u64,
+    /// The number of the last push.
+    pub pushes: u64,
+    /// When the last live push arrived.
+    pub arrival: i64,
 }
 
 impl TableMetadata {
@@ -72,8 +91,7 @@ impl TableState {
             );
             return Err(Error::new(Kind::Unavailable, message).hint("upgrade Skewless"));
         }
-        // Far beyond any time less any `keep`, and small enough to subtract from one another.
-        if [newest, trimmed].iter().any(|time| time.unsigned_abs() >= 1 << 61) {
+        if [newest, trimmed].iter().any(|time| time.unsigned_abs() >= MOST_MICROS) {
             return Err(damaged());
         }
         let [generation, history, pushes] = [generation, history, pushes].map(i64::cast_unsigned);
@@ -121,7 +139,32 @@ impl Head {
         if metadata.summarised.iter().any(|&column| column >= metadata.shape.columns.len()) {
             return Err(damaged());
         }
+        let Retention { keep, reach } = metadata.retention.unwrap_or_default();
+        if [keep.unwrap_or(0), reach].iter().any(|span| span.cast_unsigned() >= MOST_MICROS) {
+            return Err(damaged());
+        }
         Ok(Head { state, metadata })
+    }
+
+    pub fn position(&self) -> LogPosition {
+        let TableState { history, pushes, arrival, .. } = self.state;
+        LogPosition { history, pushes, arrival }
+    }
+
+    /// Whether enough has aged out to be worth a trim that also spares windows of this `reach`.
+    pub fn is_trim_due(&self, reach: i64) -> bool {
+        self.retention(reach).horizon_if_due(self.state.newest, self.state.trimmed).is_some()
+    }
+
+    /// Whether the table has a `keep` that the head doesn't state, and so grows untrimmed.
+    pub fn lacks_its_keep(&self) -> bool {
+        self.metadata.retention.is_none() && self.state.trimmed != *time::RANGE.start()
+    }
+
+    /// The published retention, extended to `reach`. A head that states none keeps everything.
+    pub(super) fn retention(&self, reach: i64) -> Retention {
+        let published = self.metadata.retention.unwrap_or_default();
+        Retention { reach: published.reach.max(reach), ..published }
     }
 
     pub fn encode(&self) -> Vec<u8> {

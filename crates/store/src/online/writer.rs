@@ -9,36 +9,19 @@ use super::freshness::{Times, newest_after_push};
 use super::node::Node;
 use super::row::{self, StoredRow};
 use super::tree::Tree;
-use super::{Head, TableMetadata, TableState};
+use super::{Head, LogPosition, Retention, TableMetadata, TableState};
 use crate::history::HistoryRow;
-use crate::rules::{Horizon, Row, Summariser};
+use crate::rules::{Row, Summariser};
 use crate::{Gathered, History};
 
-/// How much of a table the online store holds.
-#[derive(Clone, Debug, Default)]
-pub struct Retention {
-    /// `None` keeps everything.
-    pub keep: Option<i64>,
-    /// How far back the longest window looks.
-    pub reach: i64,
+/// What a new generation's head says, apart from what its rows show.
+#[derive(Clone, Default)]
+pub struct GenerationOptions {
+    pub retention: Retention,
     /// The columns that windows read.
-    pub windowed: Vec<usize>,
-}
-
-impl Retention {
-    pub fn is_trim_due(&self, state: &TableState) -> bool {
-        self.horizon_if_due(state).is_some()
-    }
-
-    /// Looking at every key is worth it once a good share of what is kept has aged out.
-    fn horizon_if_due(&self, state: &TableState) -> Option<Horizon> {
-        let (kept, horizon) = (self.keep? + self.reach, self.horizon(state.newest)?);
-        (horizon.floor - state.trimmed > kept / 8).then_some(horizon)
-    }
-
-    fn horizon(&self, newest: i64) -> Option<Horizon> {
-        self.keep.map(|keep| Horizon { floor: newest.min(time::now()) - keep, reach: self.reach })
-    }
+    pub summarised: Vec<usize>,
+    /// How many rows the table's source has, and when the last of them was known.
+    pub source: Option<(usize, i64)>,
 }
 
 /// A generation that is written, but that readers don't see yet.
@@ -48,7 +31,8 @@ pub struct Staged {
     pub rows: usize,
 }
 
-/// The caller holds the table's lock while it commits.
+/// Each change to a head is a compare-and-swap, which fails with `Kind::Conflict` if another writer
+/// got in first.
 pub struct Writer<'a> {
     pub backend: &'a dyn Backend,
     pub table: &'a str,
@@ -59,19 +43,20 @@ impl Writer<'_> {
     pub fn stage(
         &self,
         table: &Gathered,
-        retention: &Retention,
+        options: &GenerationOptions,
         report: impl Fn(f64) -> Result<()>,
     ) -> Result<Staged> {
         let metadata = TableMetadata {
             shape: (**table.shape()).clone(),
-            summarised: retention.windowed.clone(),
+            summarised: options.summarised.clone(),
             keys: None,
-            source: None,
+            source: options.source,
             is_daily: table.is_daily(),
             upcoming: Vec::new(),
+            retention: Some(options.retention),
         };
         let latest = table.newest().unwrap_or(*time::RANGE.start());
-        let horizon = retention.horizon(latest).filter(|_| metadata.shape.time.is_some());
+        let horizon = options.retention.horizon(latest).filter(|_| metadata.shape.time.is_some());
         let (generation, types) = (self.backend.begin(self.table)?, metadata.types());
         let (mut keys, mut rows, mut times) = (0, 0, Times::new());
         table.visit(|part, history| {
@@ -118,13 +103,31 @@ impl Writer<'_> {
         })
     }
 
-    /// Adds pushed rows, if any, to the generation of `head`, and makes that the table's head.
-    pub fn commit(
+    /// Adds the rows of the pushes from `head` up to `position`, and returns the new head.
+    pub fn advance(&self, head: Head, position: LogPosition, pushed: &History) -> Result<Head> {
+        self.commit(Some(head.state), head, position, pushed)
+    }
+
+    /// Puts a staged generation in place of the `current` one. `pushed` has the rows that it lacks
+    /// up to `position`.
+    pub fn switch(
+        &self,
+        current: Option<&Head>,
+        staged: &Staged,
+        position: LogPosition,
+        pushed: &History,
+    ) -> Result<Head> {
+        self.commit(current.map(|head| head.state), staged.head.clone(), position, pushed)
+    }
+
+    fn commit(
         &self,
         expected: Option<TableState>,
         mut head: Head,
+        LogPosition { history, pushes, arrival }: LogPosition,
         pushed: &History,
     ) -> Result<Head> {
+        head.state = TableState { history, pushes, arrival, ..head.state };
         head.state.newest = newest_after_push(head.state.newest, pushed.times());
         head.state.is_empty &= pushed.rows() == 0;
         let (metadata, types, order) =
@@ -151,8 +154,9 @@ impl Writer<'_> {
     }
 
     /// The keys that may hold rows which are no longer needed, or `None` if it is too soon to look.
-    pub fn keys_to_trim(&self, head: &Head, retention: &Retention) -> Result<Option<Vec<Vec<u8>>>> {
-        let Some(horizon) = retention.horizon_if_due(&head.state) else {
+    pub fn keys_to_trim(&self, head: &Head, reach: i64) -> Result<Option<Vec<Vec<u8>>>> {
+        let TableState { newest, trimmed, .. } = head.state;
+        let Some(horizon) = head.retention(reach).horizon_if_due(newest, trimmed) else {
             return Ok(None);
         };
         let types = head.metadata.types();
@@ -171,10 +175,10 @@ impl Writer<'_> {
         Ok(Some(keys))
     }
 
-    /// Drops the rows of these keys that no answerable time needs.
-    pub fn trim(&self, mut head: Head, retention: &Retention, keys: &[Vec<u8>]) -> Result<()> {
+    /// Drops the rows of these keys that the head's retention doesn't need, nor windows of this `reach`.
+    pub fn trim(&self, mut head: Head, reach: i64, keys: &[Vec<u8>]) -> Result<()> {
         let (expected, types) = (head.state, head.metadata.types());
-        let Some(horizon) = retention.horizon(expected.newest) else { return Ok(()) };
+        let Some(horizon) = head.retention(reach).horizon(expected.newest) else { return Ok(()) };
         head.state.trimmed = horizon.floor;
         let edit = |index: usize, view: &dyn View| {
             let tree = Tree::open(view, expected.generation, &keys[index], &types)?;

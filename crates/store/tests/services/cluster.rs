@@ -1,6 +1,6 @@
 //! What only a cluster can do: lose one node, stop halfway through a push, fail over and reshard.
 
-use skewless_store::online::TIMEOUT;
+use skewless_store::online::{LogPosition, TIMEOUT};
 use skewless_testkit::{Cluster, Redis, wait_until};
 
 use crate::faults::{assert_counts, assert_unavailable, assert_unpublished, published};
@@ -51,10 +51,9 @@ fn a_push_that_stopped_halfway_is_redone_without_repeats_and_by_its_own_project(
     assert_eq!(store.backend().head(NAME).unwrap().as_ref(), Some(&head));
 
     let commit = |history, pushes| {
-        let mut next = head.clone();
-        (next.state.history, next.state.pushes) = (history, pushes);
+        let next = LogPosition { history, pushes, ..head.position() };
         let rows = table.history(&[], &every_key(2, 0)).unwrap();
-        writer(connect(&cluster.url()).backend()).commit(Some(head.state), next, &rows)
+        writer(connect(&cluster.url()).backend()).advance(head.clone(), next, &rows)
     };
     let of_another_project = commit(5, 1).unwrap_err();
     assert!(of_another_project.message().contains("another writer"), "{of_another_project}");

@@ -131,13 +131,8 @@ fn tasks_of_one_thread_read_several_tables_while_its_blocking_threads_write() {
         let writer = skewless_store::online::Writer { backend: &*shared, table: "other" };
         let (table, none) = (counted(), counted().history(&[], &[]).unwrap());
         let history = table.history(&every_key(0, 9), &[]).unwrap();
-        writer
-            .commit(
-                None,
-                writer.stage(&history.into(), &table.retention, |_| Ok(())).unwrap().head,
-                &none,
-            )
-            .unwrap();
+        let staged = writer.stage(&history.into(), &table.options, |_| Ok(())).unwrap();
+        writer.switch(None, &staged, Default::default(), &none).unwrap();
     });
     runtime.block_on(publish).unwrap();
     let spawn = |key| {

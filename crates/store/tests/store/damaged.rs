@@ -137,6 +137,24 @@ fn a_newer_format_is_refused_by_its_number() {
 }
 
 #[test]
+fn a_head_without_its_retention_is_never_trimmed() {
+    let (table, memory) = (Table::simple(Type::Int, Some(10), &[]), Memory::default());
+    assert!(!table.publish(&memory, &[row(1, 0, 0)]).lacks_its_keep());
+    let rows: Vec<_> = (1..100).map(|second| row(1, second, second)).collect();
+    let head = table.push(&memory, &rows).unwrap();
+    assert!(head.is_trim_due(0));
+
+    let stated = br#","retention":{"keep":10000000,"reach":0}}"#;
+    let earlier = [head.encode().strip_suffix(stated).unwrap(), b"}"].concat();
+    assert!(Head::decode(&earlier).unwrap().lacks_its_keep());
+    memory.0.lock().unwrap().head = Some(earlier.clone());
+    let nodes = memory.0.lock().unwrap().nodes.clone();
+    table.trim(&memory).unwrap();
+    let after = memory.0.into_inner().unwrap();
+    assert_eq!((after.head, after.nodes), (Some(earlier), nodes));
+}
+
+#[test]
 fn overwritten_bytes_never_panic_a_read_a_push_or_a_trim() {
     let (table, pushed, whole) = published();
     let words = [-1, i64::MAX, i64::MIN, 0].map(i64::to_le_bytes);

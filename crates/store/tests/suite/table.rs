@@ -4,7 +4,9 @@ use skewless_core::defs::Definitions;
 use skewless_core::plan::{Lookup, Output, Plan, TablePlan};
 use skewless_core::time::SECOND;
 use skewless_core::{Batch, Column, Outcome, Read, Result, Type};
-use skewless_store::online::{Backend, Head, Retention, Staged, Writer};
+use skewless_store::online::{
+    Backend, GenerationOptions, Head, LogPosition, Retention, Staged, Writer,
+};
 use skewless_store::{History, TableRows};
 
 use super::Store;
@@ -84,7 +86,7 @@ pub struct Table {
     compiled: TablePlan,
     /// One lookup, of everything that the table offers.
     pub plan: Plan,
-    pub retention: Retention,
+    pub options: GenerationOptions,
 }
 
 impl Spec {
@@ -144,10 +146,10 @@ impl Table {
             keep: spec.keep.map(|keep| keep * SECOND),
             reach: SECOND
                 * spec.windows.iter().map(|window| window.over + window.offset).max().unwrap_or(0),
-            windowed,
         };
+        let options = GenerationOptions { retention, summarised: windowed, source: None };
         let plan = Plan { name: "model".into(), lookups: vec![lookup], ..Plan::default() };
-        Table { spec, compiled, plan, retention }
+        Table { spec, compiled, plan, options }
     }
 
     /// An int key, and the one column `v`.
@@ -164,7 +166,7 @@ impl Table {
         let arrivals: Vec<_> = pushed.iter().map(|row| instant(row.arrival)).collect();
         let arrivals = Column::of(Type::Timestamp, arrivals.iter().map(Cell::scalar));
         rows.add_pushed(&self.batch(pushed), &arrivals);
-        History::new(NAME, rows, &self.retention.windowed)
+        History::new(NAME, rows, &self.options.summarised)
     }
 
     fn batch(&self, rows: &[Row]) -> Batch {
@@ -180,17 +182,14 @@ impl Table {
     }
 
     pub fn stage(&self, backend: &dyn Backend, source: &[Row], pushed: &[Row]) -> Result<Staged> {
-        writer(backend).stage(&self.history(source, pushed)?.into(), &self.retention, |_| Ok(()))
+        writer(backend).stage(&self.history(source, pushed)?.into(), &self.options, |_| Ok(()))
     }
 
     /// Switches to a generation, with the rows that were pushed while it was staged.
     pub fn switch(&self, backend: &dyn Backend, staged: Staged, meanwhile: &[Row]) -> Result<Head> {
-        let (expected, mut head) = (backend.head(NAME)?.map(|head| head.state), staged.head);
-        if let Some(old) = expected {
-            let new = &mut head.state;
-            (new.history, new.pushes, new.arrival) = (old.history, old.pushes, old.arrival);
-        }
-        writer(backend).commit(expected, head, &self.history(&[], meanwhile)?)
+        let current = backend.head(NAME)?;
+        let position = current.as_ref().map(Head::position).unwrap_or_default();
+        writer(backend).switch(current.as_ref(), &staged, position, &self.history(&[], meanwhile)?)
     }
 
     pub fn publish(&self, backend: &dyn Backend, source: &[Row]) -> Head {
@@ -199,12 +198,10 @@ impl Table {
 
     /// Commits rows as the push that follows `head`.
     pub fn push_after(&self, backend: &dyn Backend, head: &Head, rows: &[Row]) -> Result<Head> {
-        let mut next = head.clone();
-        next.state.history = HISTORY;
-        next.state.pushes += 1;
         let arrivals = rows.iter().filter_map(|row| row.arrival);
-        next.state.arrival = arrivals.fold(head.state.arrival, i64::max);
-        writer(backend).commit(Some(head.state), next, &self.history(&[], rows)?)
+        let arrival = arrivals.fold(head.state.arrival, i64::max);
+        let next = LogPosition { history: HISTORY, pushes: head.state.pushes + 1, arrival };
+        writer(backend).advance(head.clone(), next, &self.history(&[], rows)?)
     }
 
     pub fn push(&self, backend: &dyn Backend, rows: &[Row]) -> Result<Head> {
@@ -214,8 +211,8 @@ impl Table {
     pub fn trim(&self, backend: &dyn Backend) -> Result<()> {
         let (head, writer) =
             (backend.head(NAME)?.expect("the table is published"), writer(backend));
-        let keys = writer.keys_to_trim(&head, &self.retention)?;
-        keys.map_or(Ok(()), |keys| writer.trim(head, &self.retention, &keys))
+        let keys = writer.keys_to_trim(&head, 0)?;
+        keys.map_or(Ok(()), |keys| writer.trim(head, 0, &keys))
     }
 
     pub fn read(&self, queries: &[Query]) -> Read {

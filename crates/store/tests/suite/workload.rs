@@ -77,7 +77,7 @@ impl Workload {
             let (mut table, mut rng) = (Table::new(self.spec.clone()), Rng::with_seed(seed));
             if seed % 2 == 1 {
                 // A bundle may bring windows over columns that the table doesn't summarise.
-                table.retention.windowed.retain(|column| column % 2 == 1);
+                table.options.summarised.retain(|column| column % 2 == 1);
             }
             let keys = (0..self.keys).map(|index| key(&self.spec, index, &mut rng)).collect();
             let (source, pushed) = (Vec::new(), Vec::new());

@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 
 use skewless_core::{Error, Result};
 use skewless_registry::{Bundles, load_plan};
-use skewless_store::online::Writer;
-use skewless_store::push_log::Locking;
 
 use crate::Tables;
-use crate::commit::lock_table;
+use crate::commit::Committer;
 
 /// The online tables that nothing defines. Unless `force`, it fails if a fitted bundle reads one.
 pub fn prunable(tables: &Tables, bundles: &Bundles, force: bool) -> Result<Vec<String>> {
@@ -40,13 +38,7 @@ pub fn prunable(tables: &Tables, bundles: &Bundles, force: bool) -> Result<Vec<S
 
 /// Removes the [`prunable`] tables, and returns their names.
 pub fn prune(tables: &Tables, bundles: &Bundles, force: bool) -> Result<Vec<String>> {
-    let (names, store) = (prunable(tables, bundles, force)?, tables.online.open()?);
-    for table in &names {
-        let (log, writer) = (tables.push_log(table)?, Writer { backend: store.backend(), table });
-        let _publishing = log.lock_publishing()?;
-        // This also refuses a table that holds another history's pushes.
-        let _locked = lock_table(&log, &writer, Locking::Exclusive)?;
-        writer.backend.remove(table)?;
-    }
+    let names = prunable(tables, bundles, force)?;
+    names.iter().try_for_each(|table| Committer::new(tables, table)?.remove())?;
     Ok(names)
 }

@@ -5,15 +5,14 @@ use skewless_core::plan::Plan;
 use skewless_core::{Error, Result};
 use skewless_registry::Bundles;
 use skewless_store::Gathered;
-use skewless_store::online::{Staged, Writer};
+use skewless_store::online::{LogPosition, Staged};
 use skewless_store::push_log::{Locking, Publishing};
 
 use super::guards::{check_breaks_none, check_keeps_keys, check_keeps_rows};
 use super::lateness::deliveries;
-use crate::commit::{lock_table, switch_to};
+use crate::commit::Committer;
 use crate::records::{self, Digest, Record};
-use crate::retention::retention;
-use crate::{TableProgram, Tables};
+use crate::{TableProgram, Tables, retention};
 
 /// A table's history, up to one push.
 pub struct Loaded {
@@ -85,11 +84,10 @@ impl<'t> Publication<'t> {
         report: impl Fn(f64) -> Result<()>,
     ) -> Result<Published> {
         let (Publication { tables, force, .. }, table) = (self, program.plan.name.as_str());
-        let (registry, retention) =
-            (&tables.registry, retention(tables, &program.plan, &self.fitted)?);
-        let (store, log) = (tables.online.open()?, tables.push_log(table)?);
-        let writer = Writer { backend: store.backend(), table };
-        let (_, current) = lock_table(&log, &writer, Locking::Optimistic)?;
+        let (registry, mut options) =
+            (&tables.registry, retention::to_publish(tables, &program.plan, &self.fitted)?);
+        let committer = Committer::new(tables, table)?;
+        let (writer, current) = (committer.writer(), committer.lock(Locking::Optimistic)?.1);
         let guarded = current.filter(|current| !force && !current.state.is_empty);
 
         let Loaded { rows: history, pushes, last_arrival, digest } = load()?;
@@ -109,14 +107,15 @@ impl<'t> Publication<'t> {
             )?;
         }
         let deliveries = deliveries(registry, table, &history, &digest)?;
-        let Staged { mut head, keys, rows } = writer.stage(&history, &retention, &report)?;
-        head.metadata.source = digest.known.map(|known| (digest.rows(), known));
+        options.source = digest.known.map(|known| (digest.rows(), known));
+        let staged = writer.stage(&history, &options, &report)?;
         report(1.0)?;
 
-        let generation = head.state.generation;
-        switch_to(head, (pushes, last_arrival), program, &log, &writer)?;
+        let loaded = LogPosition { pushes, arrival: last_arrival, ..LogPosition::default() };
+        committer.switch(program, &staged, loaded)?;
+        let Staged { head, keys, rows } = staged;
         let record = Record { shape: (*program.plan.shape).clone(), digest, deliveries };
-        if let Err(error) = records::write(&registry.paths, table, generation, &record) {
+        if let Err(error) = records::write(&registry.paths, table, head.state.generation, &record) {
             tracing::warn!(
                 "table `{table}` is published, but `audit` won't know from what: {error}"
             );

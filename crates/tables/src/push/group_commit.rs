@@ -26,7 +26,7 @@ impl<I, O> Default for GroupCommit<I, O> {
 }
 
 impl<I, O: Clone> GroupCommit<I, O> {
-    /// Regroup the outcome of a call of `work`, by this thread or another, that had `item` among its items.
+    /// Returns the outcome of a call of `work`, by this thread or another, that had `item` among its items.
     pub fn commit(&self, item: I, work: impl FnOnce(Vec<I>) -> O) -> O {
         let mut state = self.lock();
         state.tickets += 1;

@@ -8,7 +8,7 @@ use skewless_core::Result;
 use skewless_io::Rows;
 use skewless_registry::Bundles;
 
-pub use pusher::{Arrival, Logged, Pushed, Pusher};
+pub use pusher::{Arrival, Pushed, Pusher};
 pub use upkeep::Upkeep;
 
 use crate::Tables;
@@ -26,6 +26,6 @@ pub fn push(
     let pushed = pushed
         .map_err(|error| if error.row().is_some() { error.within(rows.name()) } else { error })?;
     // The rows are safe whatever happens here.
-    Upkeep::new(tables, bundles, vec![pusher.into()]).run();
+    Upkeep::new(bundles, vec![pusher.into()]).run();
     Ok(pushed)
 }

@@ -1,13 +1,12 @@
 //! Appends rows to a table, first to its push log and then to the online store.
 
 use serde::Serialize;
-use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
-use skewless_store::online::{Head, TableState, Writer, conflict, unpublished};
-use skewless_store::push_log::{Locked, Locking, Offsets, PushLog};
-use skewless_store::{History, Store, TableRows, stamps};
+use skewless_core::{Batch, Error, Field, Result};
+use skewless_store::push_log::{Locking, Offsets};
+use skewless_store::stamps;
 
 use super::group_commit::GroupCommit;
-use crate::commit::{lock_table, no_rows, retry_on_conflict};
+use crate::commit::{CaughtUp, Committer, Logged, retry_on_conflict};
 use crate::{Computed, TableProgram, Tables};
 
 /// When pushed rows count as known.
@@ -30,17 +29,10 @@ pub struct Pushed {
     pub skipped: usize,
 }
 
-/// A push that is in the log, and so can't be lost.
-pub struct Logged {
-    /// If this failed, whoever next locks the table brings the online store up to the log.
-    pub online: Result<()>,
-}
-
 /// Pushes to one table. Any number of these, in any processes, may do so at once.
 pub struct Pusher {
     pub program: TableProgram,
-    pub log: PushLog,
-    store: Store,
+    pub(super) committer: Committer,
     /// Pushes that wait together are written as one: live ones here, and backfills apart.
     live: GroupCommit<Batch, Result<()>>,
     backfills: GroupCommit<Batch, Result<()>>,
@@ -55,9 +47,8 @@ impl Pusher {
             ))
             .hint("change its source, and run `skewless publish`"));
         }
-        let (log, store) = (tables.push_log(table)?, tables.online.open()?);
         let (live, backfills) = Default::default();
-        Ok(Pusher { program, log, store, live, backfills })
+        Ok(Pusher { program, committer: Committer::new(tables, table)?, live, backfills })
     }
 
     pub fn table(&self) -> &str {
@@ -91,12 +82,12 @@ impl Pusher {
 
     /// The id of the history that it pushes into, which gets one now if it has none.
     pub fn history_id(&self) -> Result<u64> {
-        self.log.lock(Locking::Optimistic)?.claim_id()
+        self.committer.log.lock(Locking::Optimistic)?.claim_id()
     }
 
     /// The offsets as of the last push, which is online by the time this returns.
     pub fn offsets(&self) -> Result<Offsets> {
-        self.caught_up()?.0.contents.offsets()
+        self.caught_up()?.log.contents.offsets()
     }
 
     pub fn count(&self, given: &Batch, computed: &Computed) -> Pushed {
@@ -105,7 +96,7 @@ impl Pusher {
         Pushed { rows: given.rows, filtered: given.rows - passed, skipped: passed - usable }
     }
 
-    /// Pushes the rows if `advance` agrees, in one step with what it does to the log's offsets.
+    /// Pushes the rows if `advance` agrees, in one step with what it does to the push log's offsets.
     ///
     /// `advance` is asked again if another writer gets in first.
     pub fn push_if(
@@ -115,102 +106,26 @@ impl Pusher {
         arrival: Arrival,
         mut advance: impl FnMut(&mut Offsets) -> Result<bool>,
     ) -> Result<Option<Logged>> {
-        retry_on_conflict(|locking| self.try_push(locking, given, computed, arrival, &mut advance))
-    }
-
-    /// A conflict means that nothing was logged.
-    fn try_push(
-        &self,
-        locking: Locking,
-        given: &Batch,
-        computed: &Computed,
-        arrival: Arrival,
-        advance: impl FnOnce(&mut Offsets) -> Result<bool>,
-    ) -> Result<Option<Logged>> {
-        let (mut locked, mut head) = self.try_catching_up(locking)?;
-        let before = locked.contents.offsets()?;
-        let mut offsets = before.clone();
-        if !advance(&mut offsets)? {
-            return Ok(None);
-        }
-        if given.rows == 0 && offsets == before {
-            return Ok(Some(Logged { online: Ok(()) }));
-        }
-        if head.state.history == 0 {
-            // Claimed before anything is logged, so that of two histories only one gets that far.
-            let expected = head.state;
-            head.state.history = locked.claim_id()?;
-            let no_rows = self.order(no_rows(&head))?;
-            head = self.writer().commit(Some(expected), head, &no_rows)?;
-        }
-        let (expected, mut rows) = (head.state, no_rows(&head));
-        let stamp = (arrival == Arrival::Live).then(|| time::now().max(expected.arrival + 1));
-        computed.add_pushed(
-            &Column::of(Type::Timestamp, [stamp.map_or(Value::Null, Value::Timestamp)]),
-            &mut rows,
-        );
-        let rows = self.order(rows)?;
-
-        let number = locked.append(self.fields(), given, stamp, &offsets)?;
-        head.state.pushes = number.ok_or_else(|| conflict(self.table()))?;
-        head.state.arrival = stamp.unwrap_or(expected.arrival);
-        let committed = self.writer().commit(Some(expected), head, &rows);
-        drop(locked);
-        let online = match committed {
-            // Most often, a rival found the push in the log and has put it online.
-            Err(error) if error.kind() == Kind::Conflict => self.caught_up().map(drop),
-            committed => committed.map(drop),
-        };
-        Ok(Some(Logged { online }))
-    }
-
-    /// Locks the table, and brings the online store up to the log if a crash left it behind.
-    pub fn caught_up(&self) -> Result<(Locked<'_>, Head)> {
-        retry_on_conflict(|locking| self.try_catching_up(locking))
-    }
-
-    /// The head, once it holds the log's first `pushes`. It takes no turn if they are all it holds.
-    pub(crate) fn head_holding(&self, pushes: u64) -> Result<Head> {
-        match self.writer().backend.head(self.table())? {
-            Some(head)
-                if head.state.pushes == pushes
-                    && head.state.history == self.log.history_id()?
-                    && head.metadata.shape == *self.program.plan.shape =>
-            {
-                Ok(head)
+        retry_on_conflict(|locking| {
+            let table = self.committer.catch_up(&self.program, locking)?;
+            let before = table.log.contents.offsets()?;
+            let mut offsets = before.clone();
+            if !advance(&mut offsets)? {
+                return Ok(None);
             }
-            _ => Ok(self.caught_up()?.1),
-        }
+            if given.rows == 0 && offsets == before {
+                return Ok(Some(Logged { online: Ok(()) }));
+            }
+            table.append(given, computed, arrival == Arrival::Live, &offsets).map(Some)
+        })
     }
 
-    pub(crate) fn try_catching_up(&self, locking: Locking) -> Result<(Locked<'_>, Head)> {
-        let (table, (locked, head)) =
-            (self.table(), lock_table(&self.log, &self.writer(), locking)?);
-        let mut head = head.ok_or_else(|| unpublished(table))?;
-        if head.metadata.shape != *self.program.plan.shape {
-            let message =
-                format!("the online table `{table}` was published from another definition");
-            return Err(Error::new(Kind::Unavailable, message).hint(
-                "run `skewless publish`, and restart any server that started before the \
-                 definition changed",
-            ));
-        }
-        if head.state.pushes < locked.contents.pushes() {
-            let (expected, mut rows) = (head.state, no_rows(&head));
-            let arrival = self.program.read_pushed(&locked.contents, expected.pushes, &mut rows)?;
-            let (history, pushes) = (self.log.history_id()?, locked.contents.pushes());
-            head.state =
-                TableState { history, pushes, arrival: arrival.max(expected.arrival), ..expected };
-            head = self.writer().commit(Some(expected), head, &self.order(rows)?)?;
-        }
-        Ok((locked, head))
+    /// Fails if the online store answers, but isn't ready for this table's rows.
+    pub fn check_if_reachable(&self) -> Result<()> {
+        self.committer.head().map_or(Ok(()), |_| self.caught_up().map(drop))
     }
 
-    pub fn writer(&self) -> Writer<'_> {
-        Writer { backend: self.store.backend(), table: self.table() }
-    }
-
-    fn order(&self, rows: TableRows) -> Result<History> {
-        History::new(self.table(), rows, &[])
+    fn caught_up(&self) -> Result<CaughtUp<'_>> {
+        retry_on_conflict(|locking| self.committer.catch_up(&self.program, locking))
     }
 }

@@ -5,10 +5,12 @@ use std::cell::Cell;
 use skewless_core::{Error, Kind, Result};
 use skewless_store::online::TableState;
 use skewless_store::push_log::Contents;
-use skewless_tables::Tables;
 
+use crate::Tables;
+
+/// Opens push logs for training, which must see every row that servers do.
 #[derive(Clone)]
-pub(crate) struct Ownership<'t> {
+pub struct Ownership<'t> {
     tables: &'t Tables,
     /// So that a shared store which can't be reached is waited for once.
     is_store_lost: Cell<bool>,

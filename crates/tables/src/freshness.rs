@@ -1,0 +1,25 @@
+//! What an online table's head says of how recent its rows are.
+
+use skewless_core::Result;
+use skewless_store::Store;
+
+#[derive(Clone, Copy)]
+pub struct Freshness {
+    /// Names the publish that it comes from.
+    pub generation: u64,
+    /// The newest event time that isn't in the future.
+    pub newest: Option<i64>,
+    /// When its last live push arrived.
+    pub last_push: Option<i64>,
+}
+
+impl Freshness {
+    /// `None` if the table isn't published.
+    pub fn read(store: &Store, table: &str) -> Result<Option<Freshness>> {
+        Ok(store.backend().head(table)?.map(|head| {
+            let has_events = head.metadata.shape.time.is_some() && !head.state.is_empty;
+            let last_push = Some(head.state.arrival).filter(|arrival| has_events && *arrival > 0);
+            Freshness { generation: head.state.generation, newest: head.newest(), last_push }
+        }))
+    }
+}
