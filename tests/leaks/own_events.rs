@@ -176,20 +176,47 @@ fn a_row_stamped_with_the_start_of_its_events_period_does_not_leak_it() {
 }
 
 #[test]
+fn a_keys_only_event_cut_to_the_minute_does_not_see_itself() {
+    let csv = |second| {
+        csv_of("card,at,fraud", 400, |row| format!("{row},{},1", instant(row / 3 * 60 + second)))
+    };
+    let sandbox = project(0).with("payments.csv", csv(0)).with("rows.csv", csv(41));
+    sandbox.fails(DATASET, &["their own minute", "delay = \"1m\""]);
+}
+
+#[test]
 fn readings_at_round_times_are_not_taken_for_totals() {
-    let mut random = fastrand::Rng::with_seed(1);
-    let line = |time: usize| format!("1,{},0", instant(time));
-    let (mut sparse, hourly) = (0, csv_of("card,at,fraud", 2000, |row| line(row * 3600)));
-    let sparse = csv_of("card,at,fraud", 400, |_| {
-        sparse += random.usize(1..9);
-        line(sparse * 3600)
-    });
-    let at_random = csv_of("card,at,fraud", 3000, |_| line(random.usize(..1500 * 3600)));
-    let [six_hourly, soon_after] =
-        [0, 1800].map(|wait| csv_of("card,at,fraud", 300, |row| line(row * 6 * 3600 + wait)));
-    for (table, rows) in [(&hourly, &at_random), (&sparse, &at_random), (&six_hourly, &soon_after)]
-    {
-        project(0).with("payments.csv", table).with("rows.csv", rows).ok(DATASET);
+    const HOUR: usize = 3600;
+    let random = &mut fastrand::Rng::with_seed(1);
+    let mut some = |times: &[usize], share: f64, wait: usize| {
+        let all = times.iter().flat_map(|time| (0..10).map(move |card| (card, time + wait)));
+        let lines = all
+            .filter(|_| random.f64() < share)
+            .map(|(card, time)| format!("{card},{},0\n", instant(time)));
+        format!("card,at,fraud\n{}", lines.collect::<String>())
+    };
+    let every = |step: usize| Vec::from_iter((0..400).map(|turn| turn * step));
+    let mut on_some_days = every(24 * HOUR);
+    on_some_days.retain(|time| [0, 2, 4].contains(&(time / (24 * HOUR) % 7)));
+    let cases = [
+        ("hourly", some(&every(HOUR), 1.0, 0), some(&every(HOUR - 7), 1.0, 0)),
+        ("now and then", some(&every(HOUR), 0.2, 0), some(&every(HOUR - 7), 1.0, 0)),
+        (
+            "a job that misses some",
+            some(&every(6 * HOUR), 0.98, 0),
+            some(&every(6 * HOUR), 1.0, 1800),
+        ),
+        (
+            "a job on some days",
+            some(&on_some_days, 1.0, 6 * HOUR),
+            some(&on_some_days, 1.0, 9 * HOUR),
+        ),
+        // One in 60 of these falls on a whole minute.
+        ("events just before", some(&every(6001), 1.0, 0), some(&every(6001), 1.0, 5)),
+    ];
+    for (case, table, rows) in cases {
+        let finished = project(0).with("payments.csv", table).with("rows.csv", rows).run(DATASET);
+        assert_eq!(finished.code, Some(0), "{case}: {}", finished.stderr);
     }
 }
 

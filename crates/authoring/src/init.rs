@@ -17,7 +17,8 @@ const FILES: [(&str, &[u8]); 5] = [
 ];
 
 /// Makes `folder` a project that is ready to fit. It overwrites nothing.
-pub fn init(folder: &Path) -> Result<()> {
+pub fn init(folder: impl AsRef<Path>) -> Result<()> {
+    let folder = folder.as_ref();
     let data = DATA.files().map(|file| (folder.join("data").join(file.path()), file.contents()));
     let files: Vec<_> = data.chain(FILES.map(|(name, bytes)| (folder.join(name), bytes))).collect();
     if let Some((taken, _)) = files.iter().rfind(|(path, _)| path.symlink_metadata().is_ok()) {

@@ -104,9 +104,7 @@ impl Serve {
             });
         }
         let project = Project::with_definitions(root, definitions)?;
-        folder
-            .into_iter()
-            .try_fold(project, |project, folder| project.with_embedded_store(folder.as_ref()))
+        folder.into_iter().try_fold(project, Project::with_embedded_store)
     }
 }
 

@@ -44,7 +44,7 @@ pub struct OwnRows {
     pub sees_own_day: usize,
     /// For each of [`OwnRows::PERIODS`]: they see a row stamped with the start of their own, in any zone.
     pub sees_own_period: [usize; 4],
-    /// They have such a row for the period before, which shows how much of that is chance.
+    /// They have a row about as recent that chance or a schedule explains.
     pub period_control: [usize; 4],
 }
 

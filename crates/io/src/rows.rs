@@ -124,20 +124,14 @@ impl From<PathBuf> for Rows {
     }
 }
 
-impl From<&Path> for Rows {
-    fn from(path: &Path) -> Rows {
-        Rows::File(path.to_owned())
+impl<P: AsRef<Path> + ?Sized> From<&P> for Rows {
+    fn from(path: &P) -> Rows {
+        Rows::File(path.as_ref().to_owned())
     }
 }
 
-impl From<&PathBuf> for Rows {
-    fn from(path: &PathBuf) -> Rows {
-        Rows::File(path.clone())
-    }
-}
-
-impl From<&str> for Rows {
-    fn from(path: &str) -> Rows {
+impl From<String> for Rows {
+    fn from(path: String) -> Rows {
         Rows::File(path.into())
     }
 }

@@ -23,7 +23,7 @@ mod store;
 
 pub use data_checks::{OnFailure, verdict};
 pub use history::{Loader, SourceRows};
-pub use join::Joined;
+pub use join::LookupCounts;
 pub use pipeline::on_own_threads;
 pub use progress::{Observer, Progress};
 pub use publish::publish;

@@ -18,11 +18,11 @@ pub fn publish(
     let names: Vec<_> = programs.iter().map(|program| program.plan.name.clone()).collect();
 
     // Every query and data check runs before any table is changed.
-    let loader = Loader::new(offline).checking(OnFailure::Stop).with_digests();
+    let loader = Loader::new(offline).with_data_checks(OnFailure::Stop).with_digests();
     let prepare = |program: &TableProgram| {
         let name = &program.plan.name;
         loader.refuse_leaky_query(name)?;
-        if loader.checker.checks(offline.registry(), name) {
+        if loader.checker.has_checks_for(offline.registry(), name) {
             let loaded = loader.load(program, &[])?;
             loader.reader.hold(&loaded.rows);
             return Ok(Some(loaded));

@@ -33,7 +33,7 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
     let (definitions, mut review) = (offline.definitions(), Review::default());
     let program = |table: &String| offline.tables.program(table);
     let programs = definitions.tables.keys().map(program).collect::<Result<Vec<_>>>()?;
-    let loader = Loader::new(offline).checking(OnFailure::Note).with_digests();
+    let loader = Loader::new(offline).with_data_checks(OnFailure::Note).with_digests();
     loader.queries().check_all()?;
     for plan in programs.iter().map(|program| &program.plan) {
         rules(offline, &plan.name, &plan.shape)?;
@@ -51,8 +51,8 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
         let may_overlap = table.has_source() && !matches!(start, Some(Start::Time(_)));
         if table.counts_repeats() && may_overlap && pushes > 0 {
             review.warnings.push(format!(
-                    "table `{name}` has windows, a source and pushed rows, but no `id`: if an export repeats pushed events, they count twice"
-                ));
+                "table `{name}` has windows, a source and pushed rows, but no `id`: if an export repeats pushed events, they count twice"
+            ));
         }
         let published = records::list(&offline.registry().paths, name)?
             .pop()

@@ -109,7 +109,7 @@ impl Project {
 
     fn new_features(&self, py: Python<'_>, model: String, rows: &Rows) -> PyResult<Frame> {
         let rows = rows.0.clone();
-        long(py, &self.0, move |project| project.feature_frames(&model, rows)).map(Frame::new)
+        long(py, &self.0, move |project| project.new_columns(&model, rows)).map(Frame::new)
     }
 
     fn write_dataset(

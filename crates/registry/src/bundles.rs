@@ -13,7 +13,7 @@ use skewless_core::{Error, Kind, Result, time};
 use skewless_io::{storage, write_atomically};
 use skewless_model::Bundle;
 
-use crate::{Registry, read_by};
+use crate::{Registry, selections_for};
 
 const WITHDRAWN: &str = "withdrawn";
 
@@ -186,8 +186,10 @@ impl Bundles {
         }?;
         let bundle = load_bundle(&target.path)?;
         for table in bundle.plan().tables() {
-            let fits =
-                self.registry.table_plan(table).and_then(|plan| read_by(&plan, bundle.plan()));
+            let fits = self
+                .registry
+                .table_plan(table)
+                .and_then(|plan| selections_for(&plan, bundle.plan()));
             fits.map_err(|error| {
                 error
                     .context("that bundle can't be served")

@@ -11,5 +11,5 @@ mod summary;
 pub use bundles::{Bundles, Version, load_bundle, load_plan, not_fitted};
 pub use deprecation::{deprecated_in, deprecations, warn_of_deprecations};
 pub use paths::Paths;
-pub use registry::{Registry, read_by};
+pub use registry::{Registry, selections_for};
 pub use summary::{FeatureSummary, Summary};

@@ -36,8 +36,9 @@ impl Registry {
         Plan::compile(&self.definitions, model, self.transforms()?.exports())
     }
 
-    /// The same, ready to run.
+    /// The same, ready to run. It warns if a transform should have been built again.
     pub fn executor(&self, model: &str) -> Result<Executor> {
+        self.warn_of_stale_builds();
         Executor::new(self.plan(model)?, self.transforms()?)
     }
 
@@ -85,7 +86,7 @@ impl Registry {
 }
 
 /// What a model's lookups read of a table, unless it has changed since they were planned.
-pub fn read_by(table: &TablePlan, model: &Plan) -> Result<Vec<Selection>> {
+pub fn selections_for(table: &TablePlan, model: &Plan) -> Result<Vec<Selection>> {
     let changed = |how| {
         let message =
             format!("table `{}` no longer matches model `{}`: {how}", table.name, model.name);

@@ -43,8 +43,8 @@ impl Project {
     /// The same, but failed data checks are only listed. Definitions are all checked before any data is read.
     pub fn review(&self) -> Result<Checked> {
         self.check_definitions()?;
-        let (definitions, review) = (self.definitions(), review(&self.offline)?);
-        let graph = self.graph()?;
+        let (definitions, graph) = (self.definitions(), self.graph()?);
+        let review = review(&self.offline)?;
         Ok(Checked {
             models: definitions.models.keys().cloned().collect(),
             tables: review.tables,
@@ -62,7 +62,7 @@ impl Project {
         registry.transforms()?;
         tables.online.is_shared()?;
         PredictionLog::of(registry)?;
-        definitions.tables.keys().try_for_each(|table| tables.program(table).map(drop))?;
+        definitions.tables.keys().try_for_each(|table| registry.table_plan(table).map(drop))?;
         for model in definitions.models.keys() {
             registry.plan(model)?;
             #[cfg(feature = "train")]

@@ -44,7 +44,7 @@ impl Project {
 
     /// Only the columns to put beside the input's own, for a caller that keeps those: every feature
     /// but the request fields that the input holds under their exact names.
-    pub fn feature_frames(&self, model: &str, rows: impl Into<Rows>) -> Result<Vec<RecordBatch>> {
+    pub fn new_columns(&self, model: &str, rows: impl Into<Rows>) -> Result<Vec<RecordBatch>> {
         frames(|out| {
             dataset::dataset(
                 &self.offline,

@@ -3,7 +3,7 @@
 use skewless_offline::fit;
 
 use crate::report::Scored;
-use crate::{Booster, FitOptions, Model, Project, Result, Rows};
+use crate::{Booster, Error, FitOptions, Model, Project, Result, Rows};
 
 impl Project {
     /// Trains a model on labelled rows, or adopts [`FitOptions::booster`], and writes its bundle.
@@ -29,7 +29,7 @@ impl Project {
     /// Adopts a booster that is in memory, and writes nothing yet.
     ///
     /// Some rows' predictions come with it, to compare with the trainer's own. If they agree, call
-    /// [`Project::write_bundle`].
+    /// [`Project::write_bundle`]. Here [`FitOptions::out`] only names a bundle for gates to compare with.
     pub fn prepare_adoption(
         &self,
         model: &str,
@@ -37,6 +37,9 @@ impl Project {
         booster: Booster,
         options: &FitOptions,
     ) -> Result<(Model, Scored)> {
+        if options.booster.is_some() {
+            return Err(Error::input("two boosters are given, one in memory and one as a path"));
+        }
         let (bundle, scored) =
             fit::adopt(&self.offline, &self.bundles, model, &rows.into(), booster, options)?;
         Ok((self.model_of(bundle), scored))

@@ -45,7 +45,7 @@ pub mod stream;
 mod tables;
 pub mod transform;
 
-pub use ndarray;
+pub use {arrow_array, arrow_schema, ndarray};
 
 pub use matrix::Matrix;
 pub use model::Model;

@@ -75,8 +75,8 @@ impl Project {
     }
 
     /// The same project, with the embedded store in this folder.
-    pub fn with_embedded_store(mut self, folder: &Path) -> Result<Project> {
-        self.offline.tables.online = OnlineStore::embedded_in(folder)?;
+    pub fn with_embedded_store(mut self, folder: impl AsRef<Path>) -> Result<Project> {
+        self.offline.tables.online = OnlineStore::embedded_in(folder.as_ref())?;
         Ok(self)
     }
 

@@ -6,8 +6,7 @@ use crate::{Arrival, Project, Result, Rows};
 impl Project {
     /// Makes the online store match history, for the tables named or else all of them.
     ///
-    /// `force` lets it drop most of a table's keys, or
-    /// break a fitted bundle.
+    /// `force` lets it drop most of a table's keys, or break a fitted bundle.
     pub fn publish(&self, tables: &[String], force: bool) -> Result<Vec<Published>> {
         skewless_offline::publish(&self.offline, &self.bundles, tables, force)
     }

@@ -50,6 +50,17 @@ pub struct Job<'a> {
     pub most_rows: Option<usize>,
 }
 
+impl<'a> Job<'a> {
+    /// A query that must be repeatable, on all the rows.
+    pub fn new(
+        query: &'a Query,
+        values: &'a Values,
+        relations: &'a BTreeMap<String, Relation>,
+    ) -> Self {
+        Job { query, values, relations, as_of: None, must_repeat: true, most_rows: None }
+    }
+}
+
 /// The file that a result is written to, in the format of its extension.
 pub struct Destination<'a> {
     pub path: &'a Path,

@@ -7,15 +7,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::json;
-use skewless_core::{Batch, Column, Result, Value, time};
+use skewless_core::{Batch, Result, Value, time};
 use skewless_model::drift::Bins;
-use skewless_model::{Bundle, Run, Scores};
+use skewless_model::{Bundle, Run};
 use skewless_records::prediction_log::LogColumns;
 
 use super::evidence::{Evidence, KeyRead};
 use super::logged::{self, LoggedRows, int};
 use super::{Audit, Audited, Cause, Example};
 use crate::Loader;
+use crate::dataset::{AddedColumns, Scale};
 use crate::join::{Join, Purpose};
 
 /// The replay of bundles that compute the same features.
@@ -123,14 +124,7 @@ impl<'a> Replay<'a> {
             &row_by_row.collect::<Vec<_>>(),
         );
 
-        let mut scores = Scores::default();
-        scorer.score(run, false, &mut scores);
-        let scored = (0..predictions.len()).map(|output| {
-            Column::of(
-                predictions[0].ty(),
-                scores.values[output..].iter().step_by(predictions.len()).map(|&x| Value::Float(x)),
-            )
-        });
+        let scored = AddedColumns::Scores(self.bundles[bundle], Scale::Prediction).compute(run);
         let replayed = Batch {
             rows,
             columns: self.bundles[0].executor().features(run).cloned().chain(scored).collect(),

@@ -64,17 +64,16 @@ impl Checker {
         Checker { on_failure: Some(on_failure), findings: RefCell::default() }
     }
 
-    /// Whether there are checks to run on this table.
-    pub fn checks(&self, registry: &Registry, table: &str) -> bool {
+    pub fn has_checks_for(&self, registry: &Registry, table: &str) -> bool {
         let table = registry.definitions.tables.get(table);
         self.on_failure.is_some() && table.is_some_and(|table| !table.checks.is_empty())
     }
 
     /// Runs a table's checks in one pass over its rows, unless this command has done so already.
-    pub fn check(&self, reader: &TableReader<'_>, table: &str, rows: &Gathered) -> Result<()> {
+    pub fn run(&self, reader: &TableReader<'_>, table: &str, rows: &Gathered) -> Result<()> {
         let offline = reader.offline;
         let is_done = self.findings.borrow().iter().any(|finding| finding.table == table);
-        if is_done || !self.checks(offline.registry(), table) {
+        if is_done || !self.has_checks_for(offline.registry(), table) {
             return Ok(());
         }
         let (rules, now) = (rules(offline, table, rows.shape())?, time::now());

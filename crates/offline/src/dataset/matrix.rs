@@ -4,7 +4,7 @@ use skewless_core::{Error, Result, Type, format};
 use skewless_io::{Columns, Rows};
 use skewless_model::{Bundle, Encoder, Encoding, Input, Run, Scores};
 
-use super::joined::join;
+use super::join_rows::join;
 use super::{AddedColumns, Scale};
 use crate::OfflineStore;
 
@@ -34,7 +34,6 @@ pub fn feature_matrix(
     model: &str,
     rows: &Rows,
 ) -> Result<(Vec<String>, Vec<f64>)> {
-    offline.registry().warn_of_stale_builds();
     let executor = &offline.registry().executor(model)?;
     let (plan, added) = (executor.plan(), AddedColumns::Features(executor));
     let unfit = plan.features.iter().filter(|it| it.ty == Type::String || it.ty.item().is_some());

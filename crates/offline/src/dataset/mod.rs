@@ -1,7 +1,7 @@
 //! `dataset` and `score`: input rows with their features or their predictions added.
 
 mod columns;
-mod joined;
+mod join_rows;
 mod layout;
 mod mask;
 mod matrix;

@@ -9,7 +9,7 @@ use skewless_io::{Columns, Encoded, Encoder, Output, RecordBatch, Rows};
 use skewless_model::bundle::Shares;
 use skewless_model::{Bundle, Run};
 
-use super::joined::join;
+use super::join_rows::join;
 use super::{AddedColumns, Dataset, Mask, OutFile, ResultLayout, Scale};
 use crate::OfflineStore;
 use crate::join::Converted;
@@ -44,7 +44,6 @@ pub fn dataset(
     rows: &Rows,
     destination: Destination<'_>,
 ) -> Result<Written> {
-    offline.registry().warn_of_stale_builds();
     let executor = &offline.registry().executor(dataset.model())?;
     let mask = Mask::of(dataset, &offline.registry().paths)?;
     add_columns(offline, AddedColumns::Features(executor), mask, rows, destination)

@@ -10,13 +10,13 @@ use skewless_model::{Distribution, Encoding, Scorer};
 use skewless_train::{METRIC_PARAMETERS, Params};
 
 use super::agreement::{Agreement, off_scale};
-use super::context::Fit;
-use super::examples::TrainingRows;
 use super::features::features;
 use super::gate::{Candidate, gates, judge};
 use super::label::Label;
+use super::options::Fit;
 use super::targets::{Targets, stored};
 use super::train::{Fitted, encode, parameters, profile, sample};
+use super::training_rows::TrainingRows;
 use super::{classes, holdout, suspects};
 
 const SAME_LABEL: &str = "make the model's `label` the column that the booster was trained on";

@@ -7,8 +7,8 @@ use skewless_core::{Batch, Error, Result};
 use skewless_model::Run;
 use skewless_model::bundle::Shares;
 
-use super::context::Fit;
-use super::examples::TrainingRows;
+use super::options::Fit;
+use super::training_rows::TrainingRows;
 use crate::join::{Join, Piece, Purpose, Unconverted};
 use crate::{Loader, OnFailure};
 
@@ -45,7 +45,7 @@ pub(super) fn features(
     let (executor, plan) = (&fit.executor, fit.executor.plan());
     let piece = |rows| Ok(Box::new(move || Ok(SomeRows(given, rows))) as Unconverted<'_, _>);
     let read = || given.fields.chunks(CHUNK_ROWS).map(piece);
-    let loader = Loader::new(fit.offline).checking(OnFailure::Stop);
+    let loader = Loader::new(fit.offline).with_data_checks(OnFailure::Stop);
     let mut join = Join::new(&loader, executor, Purpose::Fit, || Ok(read()))?;
     let finish = |_: &SomeRows<'_>, _, run: &Run| {
         Ok(Batch { rows: run.rows(), columns: executor.features(run).cloned().collect() })

@@ -10,7 +10,7 @@ use skewless_model::Encoding;
 use skewless_registry::load_bundle;
 use skewless_train::{Params, canonical_metric};
 
-use super::context::Fit;
+use super::options::Fit;
 use super::targets::{Metrics, Targets};
 use crate::dataset::{Scale, scores};
 

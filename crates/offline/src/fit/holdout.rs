@@ -6,7 +6,7 @@ use skewless_core::Data;
 use skewless_core::key::Keys;
 use skewless_core::plan::Plan;
 
-use super::examples::TrainingRows;
+use super::training_rows::TrainingRows;
 
 /// Rows in the input's order, except that a group's rows are brought together.
 pub(super) struct Subset {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use skewless_core::{Column, Error, Result, Type, Value, convert, format};
 use skewless_train::{Params, choose_metrics};
 
-use super::examples::{NamedColumn, TrainingRows};
+use super::training_rows::{NamedColumn, TrainingRows};
 use super::{classes, precision};
 
 /// More classes than this is a column of something else. LightGBM grows a tree a round for each.

@@ -3,18 +3,18 @@
 mod adopt;
 mod agreement;
 mod classes;
-mod context;
-mod examples;
 mod features;
 mod gate;
 mod holdout;
 mod label;
 mod now;
+mod options;
 mod precision;
 mod statistics;
 mod suspects;
 mod targets;
 mod train;
+mod training_rows;
 
 use std::fs;
 
@@ -25,10 +25,10 @@ use skewless_model::bundle::Parts;
 use skewless_registry::{Bundles, Registry};
 
 pub use adopt::{Booster, Scored};
-pub use context::FitOptions;
+pub use options::FitOptions;
 
 use crate::OfflineStore;
-use context::Fit;
+use options::Fit;
 use train::Fitted;
 
 /// Trains a model, or adopts [`FitOptions::booster`]. The bundle is not written.

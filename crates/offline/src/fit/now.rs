@@ -10,7 +10,7 @@ use skewless_io::storage;
 use skewless_model::bundle::Shares;
 use skewless_registry::load_plan;
 
-use super::context::Fit;
+use super::options::Fit;
 
 /// `lookups` says how the fit's rows fared.
 pub(super) fn allows_now(fit: &Fit<'_>, lookups: &BTreeMap<String, Shares>) -> Result<bool> {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use skewless_core::Result;
 use skewless_train::{Examples, Params};
 
-use super::examples::TrainingRows;
 use super::holdout::Subset;
 use super::label::Label;
+use super::training_rows::TrainingRows;
 
 pub(super) type Metrics = Vec<(String, f64)>;
 

@@ -11,12 +11,12 @@ use skewless_model::bundle::Training;
 use skewless_model::{Distribution, Encoder, Encoding, Input, Profile, Scorer};
 use skewless_train::{Job, Params, canonical_name, shift_scores};
 
-use super::context::Fit;
-use super::examples::TrainingRows;
 use super::features::features;
 use super::gate::{Candidate, gates, judge};
 use super::label::Label;
+use super::options::Fit;
 use super::targets::{Targets, stored};
+use super::training_rows::TrainingRows;
 use super::{classes, holdout, suspects};
 use crate::Progress;
 

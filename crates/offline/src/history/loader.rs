@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skewless_core::Result;
 use skewless_core::plan::{Plan, Selection};
-use skewless_registry::read_by;
+use skewless_registry::selections_for;
 use skewless_store::Gathered;
 use skewless_store::push_log::Contents;
 use skewless_tables::{Loaded, TableProgram};
@@ -28,7 +28,7 @@ impl<'o> Loader<'o> {
         Loader { reader: TableReader::new(offline), checker, results }
     }
 
-    pub fn checking(self, on_failure: OnFailure) -> Self {
+    pub fn with_data_checks(self, on_failure: OnFailure) -> Self {
         Loader { checker: Checker::new(on_failure), ..self }
     }
 
@@ -65,11 +65,11 @@ impl<'o> Loader<'o> {
     pub(crate) fn tables_of(&self, plan: &Plan) -> Result<BTreeMap<String, Gathered>> {
         let registry = self.reader.offline.registry();
         let load = |name: &str| {
-            let program = TableProgram::new(match self.checker.checks(registry, name) {
+            let program = TableProgram::new(match self.checker.has_checks_for(registry, name) {
                 true => registry.compile_table(&registry.definitions, name)?,
                 false => registry.compile_table(&registry.pruned_table(plan, name)?, name)?,
             })?;
-            let windowed = Selection::summarised(&read_by(&program.plan, plan)?);
+            let windowed = Selection::summarised(&selections_for(&program.plan, plan)?);
             let table = self.load(&program, &windowed)?.rows;
             self.reader.hold(&table);
             Ok((name.to_owned(), table))
@@ -82,12 +82,13 @@ impl<'o> Loader<'o> {
         let Loader { reader, checker, .. } = self;
         let (name, source) = (&program.plan.name, self.source(&program.plan.name)?);
         // The rows of nulls that stand for departed keys are not the user's, and aren't checked.
-        if !source.departures.is_empty() && checker.checks(reader.offline.registry(), name) {
+        if !source.departures.is_empty() && checker.has_checks_for(reader.offline.registry(), name)
+        {
             let own = SourceRows { departures: Vec::new(), ..source.clone() };
-            checker.check(reader, name, &reader.gather(program, &own, &[])?.rows)?;
+            checker.run(reader, name, &reader.gather(program, &own, &[])?.rows)?;
         }
         let loaded = reader.gather(program, &source, windowed)?;
-        checker.check(reader, name, &loaded.rows)?;
+        checker.run(reader, name, &loaded.rows)?;
         program.warn_of_skipped(loaded.rows.skipped());
         let table = reader.offline.definitions().table(name)?;
         let is_exact = table.time.is_none() || table.every.is_some();

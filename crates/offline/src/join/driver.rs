@@ -8,7 +8,7 @@ use skewless_tables::refuse_late_batches;
 
 use super::histories::Histories;
 use super::runs::Runs;
-use super::{Input, Joined, Piece};
+use super::{Input, LookupCounts, Piece};
 use crate::{Loader, Observer, Progress};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,7 +16,6 @@ pub(crate) enum Purpose {
     /// Features to train on elsewhere. Data leakage is refused.
     Dataset,
     /// The same for training here, which also refuses late batches and impure transforms.
-    #[cfg_attr(not(feature = "train"), expect(dead_code))]
     Fit,
     /// A bundle's predictions. It went through those checks when it was fitted. Rows that have no
     /// time are as of `now`.
@@ -32,7 +31,7 @@ pub(crate) struct Join<'e> {
     observer: &'e Observer,
     /// How many have been joined.
     pub rows: usize,
-    joined: Joined,
+    joined: LookupCounts,
 }
 
 impl<'e> Join<'e> {
@@ -60,7 +59,7 @@ impl<'e> Join<'e> {
                 observer.report(Progress::Asking { rows, share })
             })
         })?;
-        let joined = Joined::default();
+        let joined = LookupCounts::default();
         Ok(Join { executor, purpose, runs, histories, observer, rows: 0, joined })
     }
 
@@ -81,7 +80,7 @@ impl<'e> Join<'e> {
             if is_checked { executor.check_pure(run) } else { Ok(()) }
         };
         let finish = |piece: &P, rows, run: &Run| {
-            let counts = (run.rows(), piece.share(), Joined::of(executor.plan(), run));
+            let counts = (run.rows(), piece.share(), LookupCounts::of(executor.plan(), run));
             Ok((counts, finish(piece, rows, run)?))
         };
         runs.in_order(input, &pass, finish, |((more, share, lookups), finished)| {
@@ -93,7 +92,7 @@ impl<'e> Join<'e> {
     }
 
     /// Says how the lookups fared. For training, it fails if the rows saw their own events.
-    pub fn end(self) -> Result<Joined> {
+    pub fn end(self) -> Result<LookupCounts> {
         let plan = self.executor.plan();
         if self.purpose.is_training() {
             self.joined.refuse_leaks(plan)?;

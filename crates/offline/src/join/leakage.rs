@@ -9,18 +9,18 @@ use skewless_model::Run;
 use skewless_model::bundle::Shares;
 
 /// What fewer rows than this have in common may be chance.
-pub(crate) const ROWS_TO_TELL: usize = 100;
+pub(crate) const MIN_ROWS_FOR_EVIDENCE: usize = 100;
 
 /// How each of a plan's lookups fared, in the plan's order.
 #[derive(Clone, Default)]
-pub struct Joined(Vec<Shares>);
+pub struct LookupCounts(Vec<Shares>);
 
-impl Joined {
-    pub fn of(plan: &Plan, run: &Run) -> Joined {
-        Joined((0..plan.lookups.len()).map(|lookup| Shares::of(run, lookup)).collect())
+impl LookupCounts {
+    pub fn of(plan: &Plan, run: &Run) -> LookupCounts {
+        LookupCounts((0..plan.lookups.len()).map(|lookup| Shares::of(run, lookup)).collect())
     }
 
-    pub fn merge(&mut self, other: Joined) {
+    pub fn merge(&mut self, other: LookupCounts) {
         self.0.resize(other.0.len(), Shares::default());
         self.0.iter_mut().zip(other.0).for_each(|(shares, more)| shares.merge(more));
     }
@@ -84,23 +84,23 @@ fn refuse_leak(lookup: &Lookup, &Shares { asked, own_rows, .. }: &Shares) -> Res
             "delay = \"1s\"; or, if those are other events and known at once, a `delay` of \"0s\"",
         );
     }
-    if asked >= ROWS_TO_TELL && 2 * sees_own_day > asked {
+    if asked >= MIN_ROWS_FOR_EVIDENCE && 2 * sees_own_day > asked {
         return refuse(
             sees_own_day,
             "that is stamped with the start of their own day, so a daily total would leak the day",
             "the span that each row sums up, as in delay = \"1d\"; or, if its rows are known from midnight, a `delay` of \"0s\"",
         );
     }
-    // Where rows have nothing to do with the table's, the period before has as many as their own.
+    // Where the table's rows have nothing to do with these, the control counts about as many.
     let counts = own_rows.sees_own_period.into_iter().zip(own_rows.period_control);
     let mut periods = OwnRows::PERIODS.into_iter().zip(counts);
     let is_beyond_chance =
-        |(own, control): (usize, usize)| own >= ROWS_TO_TELL && own > 3 * control;
+        |(own, control): (usize, usize)| own >= MIN_ROWS_FOR_EVIDENCE && own > 3 * control;
     match periods.rfind(|(_, counts)| is_beyond_chance(*counts)) {
         Some(((period, length), (rows, _))) => refuse(
             rows,
             &format!(
-                "that is stamped with the start of their own {period}, far more than have one for the {period} before, so its rows seem to hold the events themselves"
+                "that is stamped with the start of their own {period}, far more than chance explains, so its rows seem to hold the events themselves"
             ),
             &format!(
                 "the span that each row stands for, as in delay = \"{}\"; or, if its rows are known from their very time, a `delay` of \"0s\"",
@@ -118,7 +118,7 @@ fn see_themselves(own_rows: OwnRows, asked: usize) -> Option<usize> {
     let seeing = sees_cut + if 3 * near_miss >= sees_unrounded { sees_unrounded } else { 0 };
     let were_rounded = seeing >= 10 && 2 * (seeing + near_miss) > asked && 4 * seeing > asked;
     // A table of rare events, such as frauds, gives away the label with few rows.
-    let is_beyond_chance = seeing >= ROWS_TO_TELL && seeing > 10 * control;
+    let is_beyond_chance = seeing >= MIN_ROWS_FOR_EVIDENCE && seeing > 10 * control;
     let are_most = sees_cut > 1 && 2 * sees_cut > asked;
     (are_most || were_rounded || is_beyond_chance).then_some(seeing)
 }

@@ -8,7 +8,7 @@ mod runs;
 mod spilled;
 
 pub(crate) use driver::{Join, Purpose};
-pub use leakage::Joined;
+pub use leakage::LookupCounts;
 #[cfg(feature = "sql")]
-pub(crate) use leakage::ROWS_TO_TELL;
+pub(crate) use leakage::MIN_ROWS_FOR_EVIDENCE;
 pub(crate) use pieces::{Converted, Input, Piece, Unconverted};

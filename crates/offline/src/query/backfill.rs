@@ -42,7 +42,7 @@ pub struct Backfilled {
 
 /// Each snapshot appears whole or not at all, so it can be stopped and run again.
 pub fn backfill(offline: &OfflineStore, table: &str, range: Backfill) -> Result<Backfilled> {
-    let loader = Loader::new(offline).checking(OnFailure::Stop);
+    let loader = Loader::new(offline).with_data_checks(OnFailure::Stop);
     let queries = loader.queries();
     if !offline.definitions().table(table)?.has_query() {
         return Err(Error::definition(format!(

@@ -22,6 +22,14 @@ pub struct Sql {
     pub as_of: Option<i64>,
 }
 
+impl Sql {
+    /// Gives `$name` a value: a number, a bool, text, or a `Vec` of those.
+    pub fn param(mut self, name: &str, value: impl Into<toml::Value>) -> Sql {
+        self.params.insert(name.to_owned(), value.into());
+        self
+    }
+}
+
 impl From<&str> for Sql {
     fn from(text: &str) -> Sql {
         Sql { text: text.to_owned(), ..Sql::default() }
@@ -98,12 +106,10 @@ impl Queries<'_> {
         }
         let relations = &self.relations(&reads, sql.as_of)?;
         let job = Job {
-            query,
-            values: &values,
-            relations,
             as_of: sql.as_of,
             must_repeat: false,
             most_rows,
+            ..Job::new(query, &values, relations)
         };
         self.write_result(&engine(self.offline)?, &job, out)
             .map_err(|error| self.explain(error, &reads))

@@ -71,7 +71,7 @@ impl Queries<'_> {
                 let source = SourceRows { departures: Vec::new(), ..self.source(name)? };
                 let rows =
                     self.reader.gather(&self.offline.tables.program(name)?, &source, &[])?.rows;
-                self.checker.check(self.reader, name, &rows)?;
+                self.checker.run(self.reader, name, &rows)?;
                 self.spooled(&rows)?
             }
         };

@@ -17,7 +17,7 @@ use super::table_query::TableQuery;
 use super::{Queries, Results};
 use crate::data_checks::Checker;
 use crate::history::SourceRows;
-use crate::join::ROWS_TO_TELL;
+use crate::join::MIN_ROWS_FOR_EVIDENCE;
 
 /// Of each chunk's rows, about this many help to choose where the inputs are cut.
 const SAMPLED: usize = 64;
@@ -91,7 +91,7 @@ impl Queries<'_> {
                 continue;
             }
             let midnights = first_times(&self.relation(&name, None)?)?;
-            if midnights.times >= ROWS_TO_TELL && midnights.are_days() {
+            if midnights.times >= MIN_ROWS_FOR_EVIDENCE && midnights.are_days() {
                 let message = format!(
                     "the times of `{name}` are midnights, so a snapshot of table `{}` could see rows of the day that starts then",
                     defined.name

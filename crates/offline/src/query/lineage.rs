@@ -14,14 +14,7 @@ pub fn column_inputs(offline: &OfflineStore, table: &str) -> Result<Vec<(String,
     let Some(query) = &defined.query else { return Ok(Vec::new()) };
     let planned = loader.queries().outlines(&defined).and_then(|relations| {
         let (values, relations) = (&defined.values(0), &relations);
-        engine(offline)?.inputs(&Job {
-            query,
-            values,
-            relations,
-            as_of: None,
-            must_repeat: false,
-            most_rows: None,
-        })
+        engine(offline)?.inputs(&Job { must_repeat: false, ..Job::new(query, values, relations) })
     });
     // Where the files can't be reached, as on a server, their columns aren't known.
     let wholes = defined.reads.iter().map(|name| (name.clone(), Default::default()));

@@ -68,14 +68,7 @@ impl<'l> Queries<'l> {
                 continue;
             };
             let relations = self.outlines(defined)?;
-            let job = Job {
-                query,
-                values: &values,
-                relations: &relations,
-                as_of: None,
-                must_repeat: true,
-                most_rows: None,
-            };
+            let job = Job::new(query, &values, &relations);
             let columns = engine(self.offline)?
                 .columns(&job)
                 .map_err(|error| self.explain(defined.locate(error), &defined.reads))?;
@@ -127,14 +120,7 @@ impl<'l> Queries<'l> {
         }
         if let Some(query) = &defined.query {
             let relations = self.relations(&defined.reads, as_of)?;
-            let job = Job {
-                query,
-                values: &values,
-                relations: &relations,
-                as_of,
-                must_repeat: true,
-                most_rows: None,
-            };
+            let job = Job { as_of, ..Job::new(query, &values, &relations) };
             let ran = self.write_result(&engine(self.offline)?, &job, &OutFile::new(&out));
             ran.map_err(|error| self.explain(defined.locate(error), &defined.reads))?;
         }

@@ -149,14 +149,7 @@ impl Queries<'_> {
         ]);
         let (query, values) =
             (&Query::parse("SELECT * FROM earlier EXCEPT SELECT * FROM later")?, &Values::new());
-        let job = Job {
-            query,
-            values,
-            relations: &relations,
-            as_of: None,
-            must_repeat: true,
-            most_rows: None,
-        };
+        let job = Job::new(query, values, &relations);
         let (gone, out) = (self.reader.scratch.file("arrow")?, self.reader.scratch.file("arrow")?);
         if self.write_result(&engine(self.offline)?, &job, &OutFile::new(&gone))?.rows == 0 {
             return Ok(None);

@@ -7,7 +7,7 @@ use skewless_core::plan::{Plan, Selection, TablePlan};
 use skewless_core::{Error, Result};
 use skewless_io::{Columns, Rows, SchemaRef};
 use skewless_model::Transforms;
-use skewless_registry::read_by;
+use skewless_registry::selections_for;
 use skewless_tables::TableProgram;
 
 use super::packed::{LocalFile, PackedTable};
@@ -32,8 +32,10 @@ impl JobTable {
         let PackedTable { name, definitions, is_frame, csv, files } = packed;
         let plan = TablePlan::compile(&definitions.parse()?, &name, transforms.exports())?;
         let program = TableProgram::new((plan, transforms.clone()))?;
-        let (selections, ttl) =
-            (read_by(&program.plan, model)?, model.lookups_of(&name).find_map(|lookup| lookup.ttl));
+        let (selections, ttl) = (
+            selections_for(&program.plan, model)?,
+            model.lookups_of(&name).find_map(|lookup| lookup.ttl),
+        );
         Ok(JobTable { program, is_frame, csv, files, selections, ttl })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use skewless_core::Result;
 use skewless_io::{Encoder, RecordBatch};
-use skewless_offline::Joined;
+use skewless_offline::LookupCounts;
 use skewless_offline::dataset::ResultLayout;
 
 use crate::block::{InputBlock, Replayed};
@@ -13,19 +13,19 @@ use crate::job::Job;
 use crate::shuffle::Operator;
 
 /// No task sees all the rows, so each checks its own for data leakage, if it has this many.
-const ROWS_TO_TELL: usize = 20;
+const MIN_TASK_ROWS: usize = 20;
 
 pub(super) struct Finish {
     job: Arc<Job>,
     /// From the first block, since a task isn't told the input's schema.
     layout: Option<ResultLayout>,
-    joined: Joined,
+    joined: LookupCounts,
     rows: usize,
 }
 
 impl Finish {
     pub fn new(job: Arc<Job>) -> Finish {
-        Finish { job, layout: None, joined: Joined::default(), rows: 0 }
+        Finish { job, layout: None, joined: LookupCounts::default(), rows: 0 }
     }
 }
 
@@ -37,7 +37,7 @@ impl Operator<InputBlock> for Finish {
         if !unanswered.is_empty() {
             return Err(unreadable("a wave was left out"));
         }
-        self.joined.merge(Joined::of(self.job.executor.plan(), &run));
+        self.joined.merge(LookupCounts::of(self.job.executor.plan(), &run));
         self.rows += fields.rows;
         let layout = self.layout.take().map_or_else(|| self.job.lay_out(&binder), Ok)?;
         let (layout, added) = (self.layout.insert(layout), self.job.added().compute(&run));
@@ -46,7 +46,7 @@ impl Operator<InputBlock> for Finish {
     }
 
     fn finish(&mut self) -> Result<Vec<RecordBatch>> {
-        if self.job.added().is_for_training() && self.rows >= ROWS_TO_TELL {
+        if self.job.added().is_for_training() && self.rows >= MIN_TASK_ROWS {
             self.joined.refuse_leaks(self.job.executor.plan())?;
         }
         Ok(Vec::new())

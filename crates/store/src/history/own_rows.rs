@@ -24,9 +24,9 @@ fn first_from(rows: &[Entry], time: i64) -> Option<&Entry> {
     rows.get(rows.partition_point(|row| row.time < time))
 }
 
-/// How a question at `t` stands to one key's rows.
+/// How a question at `t` stands to one key's rows. `others` gives those of some other key.
 #[inline]
-pub(super) fn compare(rows: &[Entry], t: i64) -> OwnRows {
+pub(super) fn compare<'a>(rows: &[Entry], others: impl Fn() -> &'a [Entry], t: i64) -> OwnRows {
     let (before, after) = rows.split_at(rows.partition_point(|row| row.time < t));
     let sees_own_day = before.last().is_some_and(|row| row.time == cut(t, DAY) && row.known <= t)
         && {
@@ -36,9 +36,7 @@ pub(super) fn compare(rows: &[Entry], t: i64) -> OwnRows {
             neighbours.peek().is_some() && neighbours.all(|row| row.time % DAY == 0)
         };
     let mut own = OwnRows { sees_own_day: sees_own_day.into(), ..OwnRows::default() };
-    if before.last().is_some_and(|row| row.time % MINUTE == 0 && row.known <= t) {
-        compare_periods(before, after.first(), t, &mut own);
-    }
+    compare_periods(before, others, t, &mut own);
     let is_near = |row: &Entry| (row.time - t).abs() < 2 * SECOND;
     if !before.last().is_some_and(is_near) {
         match after.first() {
@@ -74,32 +72,37 @@ pub(super) fn compare(rows: &[Entry], t: i64) -> OwnRows {
     }
 }
 
-/// Notes whether the newest row before `t` starts `t`'s own period, and whether one starts the period before.
-fn compare_periods(before: &[Entry], next: Option<&Entry>, t: i64, own: &mut OwnRows) {
-    let [earlier @ .., previous, newest] = before else { return };
-    let (age, gap) = (t - newest.time, newest.time - previous.time);
-    let other_gap = match (earlier.last(), next) {
-        (Some(row), _) => previous.time - row.time,
-        (None, Some(row)) => row.time - newest.time,
-        (None, None) => gap,
-    };
+/// Notes whether the newest row before `t` is stamped with the start of `t`'s own period. If so it may
+/// hold `t`'s own event, unless the key has such a row anyway, or other keys have this one too.
+#[inline]
+fn compare_periods<'a>(
+    before: &[Entry],
+    others: impl Fn() -> &'a [Entry],
+    t: i64,
+    own: &mut OwnRows,
+) {
+    let Some((newest, earlier)) = before.split_last() else { return };
+    let age = t - newest.time;
+    own.period_control = OwnRows::PERIODS.map(|(_, period)| usize::from(age < 2 * period));
+    if newest.time % MINUTE != 0 || newest.known > t {
+        return;
+    }
     for (at, (_, period)) in OwnRows::PERIODS.into_iter().enumerate() {
         // Every zone's hours start on a quarter of an hour, and summer time moves its days by an hour.
         let (start, slack) = (period.min(15 * MINUTE), if period > HOUR { HOUR } else { 0 });
-        let periods = |gap: i64| {
-            let whole = rounded(gap, period);
-            [0, slack].contains(&(gap - whole).abs()).then_some(whole / period)
+        let is_in_step = |row: &Entry| {
+            let gap = newest.time - row.time;
+            [0, slack].contains(&(gap - rounded(gap, period)).abs())
         };
-        if age >= 2 * period || newest.time % start != 0 {
-            continue;
-        }
-        let (Some(gap @ 1..), Some(other_gap)) = (periods(gap), periods(other_gap)) else {
-            continue;
-        };
-        // Rows on a slower schedule may be followed by requests that keep to the same one.
-        if gap == 1 || gap != other_gap {
-            own.sees_own_period[at] = usize::from(age < period);
-            own.period_control[at] = usize::from(age >= period || gap == 1);
+        if age < period
+            && newest.time % start == 0
+            && earlier.last().or_else(|| others().first()).is_some_and(is_in_step)
+        {
+            let has_one_before =
+                earlier.last().is_some_and(|row| newest.time - row.time <= period + slack);
+            let is_usual = has_one_before
+                || first_from(others(), newest.time).is_some_and(|row| row.time == newest.time);
+            (own.sees_own_period[at], own.period_control[at]) = (1, is_usual.into());
         }
     }
 }
@@ -114,7 +117,7 @@ pub(super) fn source_times(
     let (pushed, source): (Vec<Entry>, Vec<Entry>) =
         recent.iter().partition(|row| row.written as usize >= first_pushed);
     source.into_iter().filter(move |row| row.time > after).map(move |row| {
-        let is_pushed = compare(&pushed, row.time).same_event > 0
+        let is_pushed = compare(&pushed, || &[], row.time).same_event > 0
             || (cut(row.time, SECOND) == row.time
                 && first_from(&pushed, row.time - SECOND / 2)
                     .is_some_and(|pushed| pushed.time < row.time + SECOND));

@@ -47,7 +47,7 @@ impl Timelines {
     /// The timeline of the key with this number.
     #[inline]
     pub fn of(&self, key: usize) -> KeyHistory<'_> {
-        KeyHistory { table: self, entries: self.groups.range(key) }
+        KeyHistory { table: self, key, entries: self.groups.range(key) }
     }
 }
 
@@ -103,6 +103,7 @@ impl Spans {
 
 pub(crate) struct KeyHistory<'a> {
     table: &'a Timelines,
+    key: usize,
     entries: Range<usize>,
 }
 
@@ -110,7 +111,13 @@ impl<'a> KeyHistory<'a> {
     /// Whether a question at `t` is one of these rows' own event.
     #[inline]
     pub(super) fn own_rows(&self, t: i64) -> OwnRows {
-        own_rows::compare(&self.table.groups.entries[self.entries.clone()], t)
+        let groups = &self.table.groups;
+        // Keys are numbered as they first appear, so a near one may well have rows at the same times.
+        let far = || {
+            &groups.entries[groups.range((self.key + groups.keys.len() / 2) % groups.keys.len())]
+        };
+        let rows = &groups.entries[self.entries.clone()];
+        own_rows::compare(rows, far, t)
     }
 
     /// Oldest first.

@@ -38,7 +38,6 @@ impl<'a> Fit<'a> {
         options: &'a FitOptions,
     ) -> Result<Fit<'a>> {
         let registry = offline.registry();
-        registry.warn_of_stale_builds();
         let (executor, resolved) =
             (registry.executor(model)?, registry.definitions.resolve(model)?);
         warn_of_deprecations(registry, executor.plan());

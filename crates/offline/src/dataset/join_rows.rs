@@ -7,7 +7,7 @@ use skewless_registry::warn_of_deprecations;
 
 use super::AddedColumns;
 use crate::join::{Converted, Join, Purpose};
-use crate::{Joined, Loader, OfflineStore};
+use crate::{Loader, LookupCounts, OfflineStore};
 
 /// Gives what `finish` makes of each joined chunk to `sink`, and counts the rows.
 pub(super) fn join<T: Send>(
@@ -16,7 +16,7 @@ pub(super) fn join<T: Send>(
     (reader, reopen): (Reader, impl Fn() -> Result<Reader>),
     finish: impl Fn(&Converted, &Run) -> Result<T> + Sync,
     sink: impl FnMut(T) -> Result<()> + Send,
-) -> Result<(usize, Joined)> {
+) -> Result<(usize, LookupCounts)> {
     let purpose = match added {
         AddedColumns::Features(_) => Purpose::Dataset,
         _ => Purpose::Score { now: added.is_as_of_now(&reader.binder).then(time::now) },
