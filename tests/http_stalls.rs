@@ -94,7 +94,7 @@ fn a_client_that_stalls_is_let_go() {
     let server = skewless_server::Server::bind("127.0.0.1:0", service, Limits::default()).unwrap();
     let address = server.address().unwrap().to_string();
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-    let server = server.with_patience(Duration::from_secs(1));
+    let server = server.with_idle_timeout(Duration::from_secs(1));
     let running = std::thread::spawn(|| server.run_until(async { drop(stopped.await) }));
 
     let clients = [

@@ -5,6 +5,7 @@ mod add;
 mod adopt;
 mod audit;
 mod bundles;
+mod calls;
 mod cases;
 mod catalogue;
 mod checks;

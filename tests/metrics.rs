@@ -71,6 +71,7 @@ fn requests_lookups_stages_and_tables_are_counted() {
         (r#"requests_total{model="m",caller="anonymous"}"#, 301.0),
         (r#"request_errors_total{model="m"}"#, 1.0),
         (r#"request_seconds_bucket{model="m",le="+Inf"}"#, 302.0),
+        (r#"request_seconds_bucket{model="m",le="30"}"#, 302.0),
         (r#"http_responses_total{status="400"}"#, 1.0),
         (r#"lookups_total{model="m",lookup="prices",outcome="found"}"#, 300.0),
         (r#"lookups_total{model="m",lookup="prices",outcome="missing"}"#, 300.0),

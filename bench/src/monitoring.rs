@@ -29,9 +29,8 @@ pub fn time_calls(folder: &str, bundle: &str, requests: &str) -> crate::Result {
 
 fn answer(endpoint: &Endpoint, body: &str) -> crate::Result {
     let counting = endpoint.counters().map(|counters| (counters, Instant::now()));
-    let mut call = endpoint.call();
-    call.read_json(body.as_bytes(), 1)?;
-    black_box(call.answer_blocking(Wants::PREDICTIONS)?);
+    let (mut call, _) = endpoint.call_json(body.as_bytes(), 1)?;
+    black_box(call.answer(Wants::PREDICTIONS)?);
     if let Some((counters, started)) = counting {
         counters.count("anonymous", started.elapsed(), true);
     }

@@ -114,18 +114,18 @@ pub fn windows() -> Result {
     );
     println!("  {:8}{:>12}{:>12}", "", "100 events", "a million");
     for function in FUNCTIONS {
-        let mut call = service.endpoint(function)?.call();
+        let endpoint = service.endpoint(function)?;
         let mut time = |key: u8| -> Result<f64> {
             let times: Vec<_> =
                 (0..ASKED).map(|_| instant(rng.usize(52 * week..62 * week))).collect();
-            call.read_json(
+            let (mut call, _) = endpoint.call_json(
                 json!({ "inputs": { "k": vec![key; ASKED], "t": times } }).to_string().as_bytes(),
                 ASKED,
             )?;
             let mut passes = Vec::new();
             for _ in 0..9 {
                 let started = Instant::now();
-                call.answer_blocking(Wants::FEATURES)?;
+                call.answer(Wants::FEATURES)?;
                 passes.push(started.elapsed());
             }
             passes.sort();

@@ -8,7 +8,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyByteArray, PyDict, PyList};
 use skewless::{Error, Scale};
 use skewless_io::{Bounds, Columnar};
-use skewless_serving::{Endpoint, Wants};
+use skewless_serving::{Call, Endpoint, Wants};
 
 use crate::calls::{long, plain, quick};
 use crate::errors::raise;
@@ -43,6 +43,17 @@ impl Model {
         self.inner.endpoint().map_err(raise)
     }
 
+    /// Makes a call and answers it, both without the GIL.
+    fn predictions<'py, 'e>(
+        &self,
+        py: Python<'py>,
+        read: impl FnOnce() -> skewless::Result<Call<'e>> + Send,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let call = &mut None;
+        let answer = quick(py, move || call.insert(read()?).answer(Wants::PREDICTIONS))?;
+        self.array(py, answer.predictions)
+    }
+
     /// A number for each row, or with several classes, a row of them.
     fn array<'py>(&self, py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyAny>> {
         let flat = flat_array(py, values)?;
@@ -74,29 +85,19 @@ impl Model {
     /// A dict or a list of them, read straight into the buffers that the endpoint reuses.
     fn predict_records<'py>(&self, rows: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let py = rows.py();
-        let mut call = self.endpoint(py)?.call();
-        let batch = call.empty_rows();
-        match rows.cast::<PyDict>() {
-            Ok(row) => self.records.push(row, batch)?,
-            Err(_) => {
-                for row in rows.cast::<PyList>()? {
-                    self.records.push(row.cast().map_err(|_| not_a_dict(batch.rows))?, batch)?;
-                }
-            }
-        }
-        let call = &mut call;
-        let answer = quick(py, move || call.answer_blocking(Wants::PREDICTIONS))?;
-        self.array(py, answer.predictions)
+        let call = self.endpoint(py)?.call_filling(|batch| match rows.cast::<PyDict>() {
+            Ok(row) => self.records.push(row, batch),
+            Err(_) => rows.cast::<PyList>()?.iter().try_for_each(|row| {
+                self.records.push(row.cast().map_err(|_| not_a_dict(batch.rows))?, batch)
+            }),
+        })?;
+        self.predictions(py, || Ok(call))
     }
 
     /// A request's body, read as the server reads it.
     fn predict_json<'py>(&self, py: Python<'py>, body: &[u8]) -> PyResult<Bound<'py, PyAny>> {
-        let call = &mut self.endpoint(py)?.call();
-        let answer = quick(py, move || {
-            call.read_json(body, usize::MAX)?;
-            call.answer_blocking(Wants::PREDICTIONS)
-        })?;
-        self.array(py, answer.predictions)
+        let endpoint = self.endpoint(py)?;
+        self.predictions(py, || Ok(endpoint.call_json(body, usize::MAX)?.0))
     }
 
     fn predict_csv<'py>(&self, py: Python<'py>, body: &[u8]) -> PyResult<Bound<'py, PyAny>> {
@@ -105,12 +106,9 @@ impl Model {
 
     fn predict_parquet<'py>(&self, py: Python<'py>, body: &[u8]) -> PyResult<Bound<'py, PyAny>> {
         let (endpoint, body) = (self.endpoint(py)?, body.to_vec().into());
-        let call = &mut endpoint.call();
-        let answer = quick(py, move || {
-            call.set_rows(Columnar::Parquet.read(body, endpoint.fields(), BODY_BOUNDS)?);
-            call.answer_blocking(Wants::PREDICTIONS)
-        })?;
-        self.array(py, answer.predictions)
+        self.predictions(py, || {
+            Ok(endpoint.call(Columnar::Parquet.read(body, endpoint.fields(), BODY_BOUNDS)?))
+        })
     }
 
     fn predict<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Bound<'py, PyAny>> {

@@ -1,15 +1,15 @@
 //! Who may call: the holder of a token, or without tokens, anything but another site's web page.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Method, Request};
 use skewless_core::{Error, Result, format};
+use skewless_serving::Caller;
 use subtle::ConstantTimeEq;
 
-use crate::Failure;
+use crate::failure::Failure;
 
 const SHORTEST_SECRET: usize = 16;
 
@@ -25,20 +25,10 @@ pub enum Access {
 
 #[derive(Clone)]
 pub struct Token {
-    name: Caller,
+    caller: Caller,
     may_read: bool,
     may_write: bool,
     secret: Vec<u8>,
-}
-
-/// A token's name, put on the requests that bear it.
-#[derive(Clone)]
-pub(crate) struct Caller(pub Arc<str>);
-
-impl Caller {
-    pub fn name(caller: &Option<Caller>) -> &str {
-        caller.as_ref().map_or("anonymous", |caller| &caller.0)
-    }
 }
 
 impl Access {
@@ -69,7 +59,7 @@ impl Access {
                 return refuse("has the secret of an earlier one");
             }
             tokens.push(Token {
-                name: Caller(name.into()),
+                caller: Caller::named(name),
                 may_read: scope != "write",
                 may_write: scope != "read",
                 secret: secret.into(),
@@ -84,7 +74,7 @@ impl Access {
 
     /// Refuses a request, or lets it through with its [`Caller`].
     #[inline]
-    pub(crate) fn admit<B>(&self, request: &mut Request<B>) -> Result<(), Failure> {
+    pub(crate) fn authorize<B>(&self, request: &mut Request<B>) -> Result<(), Failure> {
         let (headers, path) = (request.headers(), request.uri().path());
         if request.method() != Method::POST && is_open(path) {
             return Ok(());
@@ -111,10 +101,10 @@ impl Access {
         if !is_allowed {
             return Err(Failure::forbidden(format!(
                 "the token `{}` may not {action}",
-                token.name.0
+                token.caller.name()
             )));
         }
-        request.extensions_mut().insert(token.name.clone());
+        request.extensions_mut().insert(token.caller.clone());
         Ok(())
     }
 }

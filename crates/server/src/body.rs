@@ -11,68 +11,34 @@ use axum::extract::{FromRequest, Request};
 use axum::http::HeaderMap;
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, EXPECT};
 use http_body_util::BodyExt;
-use skewless_core::{Batch, Error, Field, Kind, Result, format};
-use skewless_io::{Bounds, Columnar, JsonReader, Rows};
-use tokio::sync::OwnedSemaphorePermit;
+use skewless_core::{Error, Kind, Result, format};
+use skewless_io::Columnar;
+use skewless_serving::{Format, Reservation};
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::access::Caller;
-use crate::connections::transfer_time;
-use crate::{App, Failure};
+use crate::app::App;
+use crate::failure::Failure;
+use crate::limits::transfer_time;
 
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const CSV: &str = "text/csv";
 pub(crate) const PARQUET: &str = "application/vnd.apache.parquet";
 pub(crate) const ARROW_STREAM: &str = "application/vnd.apache.arrow.stream";
 
-/// Text up to this size is parsed on the I/O thread, where a hand-over would cost more than the work.
-const SMALL: usize = 64 << 10;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Format {
-    Json,
-    Csv,
-    Columnar(Columnar),
-}
-
-pub(crate) struct Body {
-    pub format: Format,
-    pub bytes: Bytes,
-    pub caller: Option<Caller>,
-    /// A large body's part of the memory that all of them share.
-    _held: Option<OwnedSemaphorePermit>,
-}
-
-impl Body {
-    /// Whether reading it may take long, or much memory.
-    pub fn is_bulky(&self) -> bool {
-        self.bytes.len() > SMALL || matches!(self.format, Format::Columnar(_))
-    }
-
-    pub fn rows(&self, fields: &[Field], bounds: Bounds) -> Result<Batch> {
-        match self.format {
-            Format::Json => {
-                let mut rows = Batch::for_fields(fields);
-                JsonReader::new(fields).read(&self.bytes, bounds.rows, &mut rows).map(|_| rows)
-            }
-            Format::Csv => Rows::Csv(Arc::from(&self.bytes[..])).read(fields, bounds.rows),
-            Format::Columnar(format) => format.read(self.bytes.clone(), fields, bounds),
-        }
-    }
-}
+pub(crate) struct Body(pub skewless_serving::Request);
 
 impl FromRequest<Arc<App>> for Body {
     type Rejection = Failure;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Body, Failure> {
-        let ((head, mut body), mut held) = (request.into_parts(), None);
-        match receive(&mut body, app, &mut held).await {
-            Ok(bytes) => Ok(Body {
+        let ((head, mut body), mut reservation) = (request.into_parts(), Reservation::default());
+        match receive(&mut body, app, &mut reservation).await {
+            Ok(body) => Ok(Body(skewless_serving::Request {
                 format: format_of(&head.headers)?,
-                bytes,
-                caller: head.extensions.get().cloned(),
-                _held: held,
-            }),
+                body,
+                caller: head.extensions.get().cloned().unwrap_or_default(),
+                reservation,
+            })),
             Err(refusal) => {
                 discard(&head.headers, body, app);
                 Err(refusal)
@@ -86,14 +52,14 @@ impl FromRequest<Arc<App>> for Body {
 pub(crate) fn discard(headers: &HeaderMap, mut body: axum::body::Body, app: &App) {
     if !headers.contains_key(EXPECT) {
         let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
-        tokio::spawn(timeout(app.patience.min(Duration::from_secs(5)), discard));
+        tokio::spawn(timeout(app.idle_timeout.min(Duration::from_secs(5)), discard));
     }
 }
 
 async fn receive(
     body: &mut axum::body::Body,
     app: &App,
-    held: &mut Option<OwnedSemaphorePermit>,
+    reservation: &mut Reservation,
 ) -> Result<Bytes, Failure> {
     let most = app.limits.body_bytes;
     let (mut received, mut deadline) = (Vec::new(), None::<Instant>);
@@ -109,7 +75,7 @@ async fn receive(
             match poll_fn(|context| Poll::Ready(next.as_mut().poll(context))).await {
                 Poll::Ready(frame) => frame,
                 Poll::Pending => {
-                    let latest = Instant::now() + app.patience;
+                    let latest = Instant::now() + app.idle_timeout;
                     let due = *deadline.insert(deadline.map_or(latest, |due| due.min(latest)));
                     Box::pin(timeout_at(due, next)).await.map_err(|_| Failure::stalled())?
                 }
@@ -118,14 +84,7 @@ async fn receive(
         let Some(frame) = frame else { return Ok(received.into()) };
         let frame = frame.map_err(|error| Error::input(format!("the body can't be read: {error}")));
         let Ok(data) = frame?.into_data() else { continue };
-        if received.len() + data.len() > SMALL {
-            let permit = app.body_memory.clone().try_acquire_many_owned(data.len() as u32);
-            let permit = permit.map_err(|_| Failure::overloaded())?;
-            match held {
-                Some(held) => held.merge(permit),
-                None => *held = Some(permit),
-            }
-        }
+        app.admission.reserve(reservation, received.len(), data.len())?;
         if received.is_empty() && body.is_end_stream() && data.len() <= most {
             return Ok(data);
         }

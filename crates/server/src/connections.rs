@@ -3,13 +3,12 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use axum::Router;
 use axum::body::HttpBody;
-use axum::extract::{FromRequest, State};
 use axum::response::IntoResponse;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -23,40 +22,19 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
-use crate::body::{Body, discard};
-use crate::{App, Failure, predict};
+use crate::app::App;
+use crate::body::discard;
+use crate::failure::Failure;
+use crate::limits::SLOWEST_RATE;
+use crate::routes::dispatch;
 
-/// A client must send a body, and take a reply, at this many bytes a second or more.
-const SLOWEST_RATE: u64 = 128 << 10;
-/// Patience is counted in ticks of a shared clock, so that a request sets no timer of its own.
-const PATIENT_TICKS: u32 = 16;
+/// The idle timeout is counted in ticks of a shared clock, so that a request sets no timer of its own.
+const IDLE_TICKS: u32 = 16;
 const DRAIN: Duration = Duration::from_secs(10);
 const HEAD_BYTES: usize = 64 << 10;
 
 /// This many connections beyond the limit get one reply. A newer one displaces the oldest.
 const TURNED_AWAY: usize = 128;
-
-pub(crate) struct Traffic {
-    pub connections: AtomicUsize,
-    /// By status.
-    responses: [AtomicU64; 600],
-}
-
-impl Traffic {
-    pub fn new() -> Traffic {
-        Traffic { connections: AtomicUsize::new(0), responses: [const { AtomicU64::new(0) }; 600] }
-    }
-
-    /// The statuses that alerts watch are there from the start, so that their first shows as a rise.
-    pub fn responses(&self) -> impl Iterator<Item = (usize, u64)> {
-        let all = self.responses.iter().map(|count| count.load(Relaxed)).enumerate();
-        all.filter(|(status, count)| *count > 0 || matches!(status, 200 | 429 | 500 | 503))
-    }
-
-    fn count(&self, status: u16) {
-        self.responses.get(usize::from(status)).map(|count| count.fetch_add(1, Relaxed));
-    }
-}
 
 /// Counts a connection for as long as it is open.
 struct Open(Arc<App>);
@@ -67,18 +45,13 @@ impl Drop for Open {
     }
 }
 
-/// How long the slowest client takes over so many bytes.
-pub(crate) fn transfer_time(bytes: u64) -> Duration {
-    Duration::from_micros(bytes.saturating_mul(1_000_000) / SLOWEST_RATE)
-}
-
 pub(crate) async fn serve(
     listener: TcpListener,
     app: &Arc<App>,
-    routes: Router,
+    router: Router,
     stop: impl Future<Output = ()>,
 ) {
-    let tick = (app.patience / PATIENT_TICKS).max(Duration::from_millis(1));
+    let tick = (app.idle_timeout / IDLE_TICKS).max(Duration::from_millis(1));
     let (mut ticks, mut stop) = (interval(tick), std::pin::pin!(stop));
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     // Every tick is a message, which says whether the server is stopping.
@@ -90,11 +63,11 @@ pub(crate) async fn serve(
                 Ok((stream, _)) => {
                     let (others, open) = (app.traffic.connections.fetch_add(1, Relaxed), Open(app.clone()));
                     if others < app.limits.connections {
-                        tokio::spawn(converse(stream, open, routes.clone(), clock.subscribe(), tick));
+                        tokio::spawn(serve_connection(stream, open, router.clone(), clock.subscribe(), tick));
                         continue;
                     }
                     surplus.retain(|task| !task.is_finished());
-                    surplus.push_back(tokio::spawn(turn_away(stream, open, routes.clone())));
+                    surplus.push_back(tokio::spawn(turn_away(stream, open, router.clone())));
                     if surplus.len() > TURNED_AWAY && let Some(oldest) = surplus.pop_front() {
                         oldest.abort();
                         oldest.await.ok();
@@ -117,19 +90,19 @@ pub(crate) async fn serve(
 }
 
 /// A full server is still alive, and that is when its metrics are most wanted.
-async fn turn_away(stream: TcpStream, open: Open, routes: Router) {
-    let (app, routes) = (&open.0, &TowerToHyperService::new(routes));
+async fn turn_away(stream: TcpStream, open: Open, router: Router) {
+    let (app, router) = (&open.0, &TowerToHyperService::new(router));
     let refuse = |mut request: Request<Incoming>| async move {
         let is_probe = request.method() != Method::POST
             && matches!(request.uri().path(), "/ping" | "/metrics");
-        if is_probe && app.access.admit(&mut request).is_ok() {
-            return Ok(routes.call(request).await.into_response());
+        if is_probe && app.access.authorize(&mut request).is_ok() {
+            return Ok(router.call(request).await.into_response());
         }
         // Unread bytes would turn the close into a reset, which hides the reply.
         let mut body = request.into_body();
         while let Some(Ok(_)) = body.frame().await {}
         app.traffic.count(429);
-        Ok::<_, Infallible>(Failure::crowded(app.limits.connections).into_response())
+        Ok::<_, Infallible>(Failure::too_many_connections(app.limits.connections).into_response())
     };
     let connection = http1::Builder::new()
         .keep_alive(false)
@@ -138,37 +111,29 @@ async fn turn_away(stream: TcpStream, open: Open, routes: Router) {
     timeout(Duration::from_secs(1), connection).await.ok();
 }
 
-async fn converse(
+async fn serve_connection(
     stream: TcpStream,
     open: Open,
-    routes: Router,
+    router: Router,
     mut clock: watch::Receiver<bool>,
     tick: Duration,
 ) {
     stream.set_nodelay(true).ok();
-    let (routes, tick_ms) = (TowerToHyperService::new(routes), tick.as_millis() as u64);
+    let (router, tick_ms) = (TowerToHyperService::new(router), tick.as_millis() as u64);
     let tick_bytes = SLOWEST_RATE * tick_ms / 1000;
     // How long the client has left to take its reply and send the head of its next request.
-    let ticks_left = &AtomicU64::new(PATIENT_TICKS.into());
+    let ticks_left = &AtomicU64::new(IDLE_TICKS.into());
     let app = &open.0;
     let service = service_fn(|mut request: Request<Incoming>| {
         ticks_left.store(u64::MAX, Relaxed);
         let is_post = request.method() == Method::POST;
         // Probes, scrapes and the console would dilute the share of errors.
         let is_counted = is_post && !request.uri().path().starts_with("/trace/");
-        let admitted = app.access.admit(&mut request);
-        let (request, routes) = (request.map(axum::body::Body::new), &routes);
+        let authorized = app.access.authorize(&mut request);
+        let (request, router) = (request.map(axum::body::Body::new), &router);
         async move {
-            let reply = match admitted {
-                // The router would cost about a twentieth of a one-row request.
-                Ok(()) if is_post && request.uri().path() == "/invocations" => {
-                    let answer = async {
-                        let body = Body::from_request(request, app).await?;
-                        predict::only_model(State(app.clone()), body).await
-                    };
-                    answer.await.into_response()
-                }
-                Ok(()) => routes.call(request).await.into_response(),
+            let reply = match authorized {
+                Ok(()) => dispatch(app, router, request).await,
                 Err(refusal) => {
                     let (head, body) = request.into_parts();
                     discard(&head.headers, body, app);
@@ -176,7 +141,7 @@ async fn converse(
                 }
             };
             let to_take = reply.body().size_hint().lower() / tick_bytes;
-            ticks_left.store(u64::from(PATIENT_TICKS) + to_take, Relaxed);
+            ticks_left.store(u64::from(IDLE_TICKS) + to_take, Relaxed);
             if is_counted {
                 app.traffic.count(reply.status().as_u16());
             }

@@ -1,12 +1,11 @@
 //! The one place where errors become statuses.
 
-use std::time::Duration;
-
 use axum::extract::rejection::PathRejection;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use skewless_core::{Error, Kind, format};
+use skewless_serving::Refusal;
 
 use crate::reply;
 
@@ -16,24 +15,12 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    pub fn overloaded() -> Failure {
-        let message =
-            "too many large or slow requests are in progress; try again shortly".to_owned();
-        Failure { status: StatusCode::TOO_MANY_REQUESTS, message }
-    }
-
-    pub fn crowded(most: usize) -> Failure {
+    pub fn too_many_connections(most: usize) -> Failure {
         let message = format!(
             "the server has all the {} that it takes; try again shortly",
             format::count(most, "connection")
         );
         Failure { status: StatusCode::TOO_MANY_REQUESTS, message }
-    }
-
-    pub fn overdue(limit: Duration) -> Failure {
-        let message =
-            format!("the request took longer than {limit:?}\nhint: send fewer rows at a time");
-        Failure { status: StatusCode::SERVICE_UNAVAILABLE, message }
     }
 
     pub fn unknown_caller(has_token: bool) -> Failure {
@@ -84,6 +71,23 @@ impl From<Error> for Failure {
             }
         };
         Failure { status, message: error.to_string() }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Failure {
+        let (status, message) = match refusal {
+            Refusal::Failed(error) => return error.into(),
+            Refusal::Overloaded => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "too many large or slow requests are in progress; try again shortly".to_owned(),
+            ),
+            Refusal::Overdue(limit) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                format!("the request took longer than {limit:?}\nhint: send fewer rows at a time"),
+            ),
+        };
+        Failure { status, message }
     }
 }
 

@@ -1,91 +1,35 @@
 //! The HTTP server: MLflow's scoring protocol, features, pushes, metrics and the console.
+//!
+//! A request comes in through `connections`, passes `access`, has its `body` read, and goes from one
+//! of the `routes` to `skewless_serving`. It leaves as a `reply` or a `failure`.
 
 // A handler's future nests those of the Redis client, and the compiler walks them all to prove it `Send`.
 #![recursion_limit = "256"]
 
 mod access;
+mod app;
 mod body;
-mod chores;
 mod connections;
-mod console;
 mod failure;
-mod lanes;
+mod limits;
 mod metrics;
 mod openapi;
-mod predict;
-mod push;
 mod reply;
-mod status;
+mod routes;
+mod traffic;
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
-use axum::Router;
-use axum::routing::{get, post};
 use skewless_core::{Error, Kind, Result};
-use skewless_io::Bounds;
-use skewless_serving::Service;
-use tokio::sync::Semaphore;
+use skewless_serving::{Admission, LiveService, Service};
 
 pub use access::{Access, Token};
-use chores::Chores;
-use connections::Traffic;
-use failure::Failure;
-use lanes::Lanes;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub body_bytes: usize,
-    pub rows: usize,
-    pub connections: usize,
-    /// For computing one request, with its wait for a turn.
-    pub time: Duration,
-}
-
-impl Default for Limits {
-    fn default() -> Limits {
-        Limits {
-            body_bytes: 64 << 20,
-            rows: 100_000,
-            connections: 10_000,
-            time: Duration::from_secs(300),
-        }
-    }
-}
-
-impl Limits {
-    fn bounds(self) -> Bounds {
-        const EXPANSION: usize = 4;
-        Bounds { rows: self.rows, bytes: self.body_bytes.saturating_mul(EXPANSION).max(16 << 20) }
-    }
-
-    /// How many bytes all the large bodies in hand may hold.
-    fn body_memory(self) -> usize {
-        self.body_bytes.saturating_mul(16).clamp(256 << 20, Semaphore::MAX_PERMITS)
-    }
-}
-
-/// Longer than the minute for which load balancers commonly keep an idle connection.
-const PATIENCE: Duration = Duration::from_secs(75);
-
-struct App {
-    current: ArcSwap<Service>,
-    access: Access,
-    traffic: Traffic,
-    limits: Limits,
-    patience: Duration,
-    lanes: Lanes,
-    body_memory: Arc<Semaphore>,
-}
-
-impl App {
-    /// A request keeps to the service that it starts with.
-    fn service(&self) -> Arc<Service> {
-        self.current.load_full()
-    }
-}
+use app::App;
+use limits::IDLE_TIMEOUT;
+pub use limits::Limits;
+use traffic::Traffic;
 
 /// A server that has its address, and is ready to run.
 pub struct Server {
@@ -125,20 +69,19 @@ impl Server {
         limits.connections =
             limits.connections.min(files.saturating_sub(2 * SPARE_FILES).max(files / 2));
         let app = App {
-            lanes: Lanes::new(),
-            current: ArcSwap::from_pointee(service),
+            service: LiveService::new(service),
+            admission: Admission::new(limits.body_bytes, limits.rows, limits.time),
             access,
             traffic: Traffic::new(),
             limits,
-            patience: PATIENCE,
-            body_memory: Arc::new(Semaphore::new(limits.body_memory())),
+            idle_timeout: IDLE_TIMEOUT,
         };
         Ok(Server { listener: TcpListener::bind(&addresses[..]).map_err(refused)?, app })
     }
 
     /// Sets how long a client may be idle, or stall, before its connection is closed.
-    pub fn with_patience(mut self, patience: Duration) -> Server {
-        self.app.patience = patience;
+    pub fn with_idle_timeout(mut self, idle_timeout: Duration) -> Server {
+        self.app.idle_timeout = idle_timeout;
         self
     }
 
@@ -146,7 +89,7 @@ impl Server {
         self.listener.local_addr().map_err(failed)
     }
 
-    /// Serves until SIGINT or SIGTERM, and then finishes the requests in hand.
+    /// Serves until SIGINT or SIGTERM, and then finishes the requests in progress.
     pub fn run(self) -> Result<()> {
         self.run_with(stop_signal)
     }
@@ -161,7 +104,7 @@ impl Server {
         stop: impl FnOnce() -> std::io::Result<F>,
     ) -> Result<()> {
         let app = Arc::new(self.app);
-        let chores = Chores::start(&app);
+        let background = app.service.start_background_tasks();
         // On one core, a scheduler that can steal work only costs.
         let mut runtime = match std::thread::available_parallelism().map_or(1, usize::from) {
             1 => tokio::runtime::Builder::new_current_thread(),
@@ -170,36 +113,20 @@ impl Server {
         let runtime = runtime.enable_all().build().map_err(failed)?;
         let served = runtime.block_on(async {
             self.listener.set_nonblocking(true)?;
-            connections::serve(self.listener.try_into()?, &app, routes(app.clone()), stop()?).await;
+            connections::serve(
+                self.listener.try_into()?,
+                &app,
+                routes::router(app.clone()),
+                stop()?,
+            )
+            .await;
             Ok(())
         });
         // Work whose client has gone, or has been given up on, is not waited for long.
         runtime.shutdown_timeout(Duration::from_secs(2));
-        chores.finish();
+        background.finish();
         served.map_err(failed)
     }
-}
-
-fn routes(app: Arc<App>) -> Router {
-    Router::new()
-        .route("/invocations", post(predict::only_model))
-        .route("/models/{name}/invocations", post(predict::named_model))
-        .route("/features/{name}", post(predict::features))
-        .route("/trace/{name}", post(predict::trace))
-        .route("/tables/{name}/rows", post(push::rows))
-        .route("/ping", get(status::ping))
-        .route("/health", get(status::health))
-        .route("/version", get(status::version))
-        .route("/models", get(status::models))
-        .route("/openapi.json", get(status::openapi))
-        .route("/metrics", get(status::metrics))
-        .route("/status", get(status::status))
-        .route("/catalogue", get(status::catalogue))
-        .route("/", get(console::file))
-        .route("/console/{*file}", get(console::file))
-        .fallback(Failure::no_route)
-        .method_not_allowed_fallback(Failure::wrong_method)
-        .with_state(app)
 }
 
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {

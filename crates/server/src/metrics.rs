@@ -1,102 +1,114 @@
 //! Metrics, in Prometheus's text format.
 
-use std::fmt::{Display, Write};
+use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::text::encode_registry;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeGaugeValue, NoLabelSet};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::registry::Registry;
+use skewless_core::{Error, Kind, Result};
 use skewless_model::drift::Drift;
 use skewless_serving::monitor::{BOUNDS, Latency, STAGES};
 use skewless_serving::{ModelStatus, Service, Status, TableStatus};
 
-use crate::App;
+use crate::app::App;
 
 type Labels<'a> = Vec<(&'a str, &'a str)>;
 
-#[derive(Default)]
-struct Text(String);
+/// Version 0.0.4 of the format, which every scraper reads. The library writes OpenMetrics, so this
+/// leaves out its `# EOF`, and writes a whole bound as `le="1"`: to Prometheus 2, `le="1.0"` is
+/// another series.
+pub(crate) fn text(app: Arc<App>) -> Result<String> {
+    let (mut registry, mut text) = (Registry::with_prefix("skewless"), String::new());
+    registry.register_collector(Box::new(Scrape(app)));
+    encode_registry(&mut text, &registry)
+        .map_err(|_| Error::new(Kind::Internal, "the metrics can't be written"))?;
+    Ok(text.replace(".0\",model=", "\",model="))
+}
 
-impl Text {
-    fn family<'a, V: Display>(
+/// Reads every value at the time of the scrape.
+struct Scrape(Arc<App>);
+
+impl fmt::Debug for Scrape {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Scrape")
+    }
+}
+
+impl Collector for Scrape {
+    fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        all(&mut Families(encoder), &self.0)
+    }
+}
+
+struct Families<'e>(DescriptorEncoder<'e>);
+
+impl Families<'_> {
+    /// In version 0.0.4 a counter's family has the `_total` too, so its samples are written as a gauge's.
+    fn family<'a>(
         &mut self,
         name: &str,
         help: &str,
-        samples: impl IntoIterator<Item = (Labels<'a>, V)>,
-    ) {
-        self.heading(name, if name.ends_with("_total") { "counter" } else { "gauge" }, help);
-        samples.into_iter().for_each(|(labels, value)| self.sample(name, &labels, value));
+        samples: impl IntoIterator<Item = (Labels<'a>, impl EncodeGaugeValue)>,
+    ) -> fmt::Result {
+        let kind = if name.ends_with("_total") { MetricType::Counter } else { MetricType::Gauge };
+        let mut family = self.0.encode_descriptor(name, help, None, kind)?;
+        samples
+            .into_iter()
+            .try_for_each(|(labels, value)| family.encode_family(&labels)?.encode_gauge(&value))
     }
 
     fn histograms<'a>(
         &mut self,
         name: &str,
         help: &str,
-        all: impl Iterator<Item = (Labels<'a>, &'a Latency)>,
-    ) {
-        self.heading(name, "histogram", help);
-        for (labels, latency) in all {
-            let counts = latency.cumulative();
-            let bounds = BOUNDS
-                .iter()
-                .map(|micros| (*micros as f64 / 1e6).to_string())
-                .chain(["+Inf".into()]);
-            for (bound, count) in bounds.zip(&counts) {
-                self.sample(
-                    &format!("{name}_bucket"),
-                    &[&labels[..], &[("le", &*bound)]].concat(),
-                    count,
-                );
-            }
-            self.sample(&format!("{name}_sum"), &labels, latency.seconds());
-            self.sample(&format!("{name}_count"), &labels, counts[BOUNDS.len()]);
-        }
-    }
-
-    fn heading(&mut self, name: &str, kind: &str, help: &str) {
-        writeln!(self.0, "# HELP skewless_{name} {help}\n# TYPE skewless_{name} {kind}").ok();
-    }
-
-    fn sample(&mut self, name: &str, labels: &[(&str, &str)], value: impl Display) {
-        let label = |(name, text): &(&str, &str)| {
-            format!(
-                "{name}=\"{}\"",
-                text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
-            )
-        };
-        writeln!(
-            self.0,
-            "skewless_{name}{{{}}} {value}",
-            labels.iter().map(label).collect::<Vec<_>>().join(",")
-        )
-        .ok();
+        mut all: impl Iterator<Item = (Labels<'a>, &'a Latency)>,
+    ) -> fmt::Result {
+        let mut family = self.0.encode_descriptor(name, help, None, MetricType::Histogram)?;
+        all.try_for_each(|(labels, latency)| {
+            let bounds = BOUNDS.iter().map(|micros| *micros as f64 / 1e6).chain([f64::INFINITY]);
+            let buckets: Vec<_> = bounds.zip(latency.buckets()).collect();
+            let (sum, count) = (latency.seconds(), buckets.iter().map(|(_, count)| count).sum());
+            family
+                .encode_family(&labels)?
+                .encode_histogram::<NoLabelSet>(sum, count, &buckets, None)
+        })
     }
 }
 
-pub(crate) fn text(app: &App) -> String {
-    let (service, mut text) = (app.service(), Text::default());
+fn all(out: &mut Families<'_>, app: &App) -> fmt::Result {
+    let service = app.service.current();
     let status = service.status();
     let responses: Vec<_> =
         app.traffic.responses().map(|(status, count)| (status.to_string(), count)).collect();
-    text.family(
+    out.family(
         "http_responses_total",
         "Responses to predictions, features and pushes, by status.",
-        responses.iter().map(|(status, count)| (vec![("status", &**status)], count)),
-    );
-    text.family(
+        responses.iter().map(|(status, count)| (vec![("status", &**status)], *count)),
+    )?;
+    out.family(
         "connections",
         "Open connections.",
         [(vec![], app.traffic.connections.load(Relaxed))],
-    );
-    text.family(
+    )?;
+    out.family(
         "store_up",
         "Whether the online store answers.",
-        [(vec![], u8::from(status.store_error.is_none()))],
-    );
-    requests(&mut text, &service, &status);
-    drift(&mut text, &status.models);
-    tables(&mut text, &service, &status.tables);
-    text.0
+        [(vec![], u32::from(status.store_error.is_none()))],
+    )?;
+    requests(out, &service, &status)?;
+    drift(out, &status.models)?;
+    tables(out, &service, &status.tables)
 }
 
-fn requests(text: &mut Text, service: &Service, Status { models, unserved, .. }: &Status) {
+fn requests(
+    out: &mut Families<'_>,
+    service: &Service,
+    Status { models, unserved, .. }: &Status,
+) -> fmt::Result {
     let of = |model| vec![("model", model)];
     let each = |value: fn(&ModelStatus) -> u64| {
         models.iter().map(move |model| (of(&*model.name), value(model)))
@@ -107,30 +119,30 @@ fn requests(text: &mut Text, service: &Service, Status { models, unserved, .. }:
         model
             .callers
             .iter()
-            .map(|(caller, count)| (vec![("model", &*model.name), ("caller", caller)], count))
+            .map(|(caller, count)| (vec![("model", &*model.name), ("caller", caller)], *count))
     });
-    text.family(
+    out.family(
         "requests_total",
         "Requests that were answered, by the name of their token.",
         callers,
-    );
-    text.family(
+    )?;
+    out.family(
         "request_errors_total",
         "Requests that reached a model and failed.",
         each(|model| model.errors),
-    );
-    text.histograms(
+    )?;
+    out.histograms(
         "request_seconds",
         "From a request's last byte to its reply.",
         counters().map(|(model, counters)| (of(model), &counters.seconds)),
-    );
+    )?;
     let stages = counters().flat_map(|(model, counters)| {
         STAGES
             .into_iter()
             .zip(&counters.stages)
             .map(move |(stage, latency)| (vec![("model", model), ("stage", stage)], latency))
     });
-    text.histograms("stage_seconds", "The time in each stage, for one request in 16.", stages);
+    out.histograms("stage_seconds", "The time in each stage, for one request in 16.", stages)?;
     let lookups = models
         .iter()
         .flat_map(|model| model.lookups.iter().map(move |lookup| (model, lookup)))
@@ -141,40 +153,40 @@ fn requests(text: &mut Text, service: &Service, Status { models, unserved, .. }:
                 },
             )
         });
-    text.family("lookups_total", "Rows, by the outcome of each lookup.", lookups);
+    out.family("lookups_total", "Rows, by the outcome of each lookup.", lookups)?;
     let bundles = models.iter().filter_map(|model| {
         Some((vec![("model", &*model.name), ("hash", &model.bundle.as_ref()?.hash)], 1))
     });
-    text.family("bundle_info", "The bundle that each model is served from.", bundles);
-    text.family(
+    out.family("bundle_info", "The bundle that each model is served from.", bundles)?;
+    out.family(
         "bundle_refused",
         "Whether the newest bundle is bad, or waits for its tables.",
         each(|model| model.refusal.is_some().into())
             .chain(unserved.keys().map(|model| (of(model), 1))),
-    );
-    text.family(
+    )?;
+    out.family(
         "bundle_swaps_total",
         "Bundles that were taken into service.",
         counters().map(|(model, counters)| (of(model), counters.swaps.load(Relaxed))),
-    );
-    text.family(
+    )?;
+    out.family(
         "deprecated_reads",
         "Deprecated tables and columns that a model reads.",
         each(|model| model.deprecated.len() as u64),
-    );
-    text.family(
+    )?;
+    out.family(
         "log_rows_total",
         "Rows written to the prediction log.",
         each(|model| model.logged),
-    );
-    text.family(
+    )?;
+    out.family(
         "log_dropped_rows_total",
         "Rows meant for the prediction log that were lost.",
         each(|model| model.dropped),
-    );
+    )
 }
 
-fn drift(text: &mut Text, models: &[ModelStatus]) {
+fn drift(out: &mut Families<'_>, models: &[ModelStatus]) -> fmt::Result {
     let each = |value: fn(&Drift) -> Option<f64>| {
         let all =
             models.iter().flat_map(|model| model.drift.iter().map(move |drift| (model, drift)));
@@ -189,70 +201,70 @@ fn drift(text: &mut Text, models: &[ModelStatus]) {
     let rows = models
         .iter()
         .filter_map(|model| Some((vec![("model", &*model.name)], model.drift.first()?.rows)));
-    text.family("drift_rows", "The recent rows that drift is measured over.", rows);
-    text.family(
+    out.family("drift_rows", "The recent rows that drift is measured over.", rows)?;
+    out.family(
         "drift_psi",
         "Population stability index against training, unless chance could explain it.",
         each(|drift| drift.psi),
-    );
-    text.family(
+    )?;
+    out.family(
         "drift_null_ratio",
         "The share of recent rows that are null.",
         each(|drift| (drift.rows > 0).then_some(drift.null_share)),
-    );
-    text.family(
+    )?;
+    out.family(
         "training_null_ratio",
         "The share of training rows that were null.",
         each(|drift| Some(drift.training_null_share)),
-    );
-    text.family(
+    )?;
+    out.family(
         "drift_unseen_ratio",
         "The share of recent rows whose category training never saw.",
         each(|drift| (drift.is_categorical && drift.rows > 0).then_some(drift.unseen_share)),
-    );
+    )
 }
 
-fn tables(text: &mut Text, service: &Service, tables: &[TableStatus]) {
+fn tables(out: &mut Families<'_>, service: &Service, tables: &[TableStatus]) -> fmt::Result {
     let each = |value: fn(&TableStatus) -> Option<f64>| {
         tables.iter().filter_map(move |table| Some((vec![("table", &*table.name)], value(table)?)))
     };
-    text.family(
+    out.family(
         "table_published",
         "Whether the online store has the table.",
         each(|table| table.is_published.map(f64::from)),
-    );
-    text.family(
+    )?;
+    out.family(
         "table_published_timestamp_seconds",
         "When it was last published.",
         each(|table| table.published_at),
-    );
-    text.family(
+    )?;
+    out.family(
         "table_newest_timestamp_seconds",
         "The time of its newest row that isn't in the future.",
         each(|table| table.newest),
-    );
-    text.family(
+    )?;
+    out.family(
         "table_pushed_timestamp_seconds",
         "When its last push arrived.",
         each(|table| table.last_push_at),
-    );
-    text.family("table_ttl_seconds", "How long its rows take to expire.", each(|table| table.ttl));
+    )?;
+    out.family("table_ttl_seconds", "How long its rows take to expire.", each(|table| table.ttl))?;
     let findings = tables.iter().flat_map(|table| &table.checks).flat_map(|run| &run.findings).map(
         |finding| {
             let severity = if finding.blocks { "block" } else { "warn" };
             (
                 vec![("table", &*finding.table), ("check", &finding.check), ("severity", severity)],
-                u8::from(!finding.passed),
+                u32::from(!finding.passed),
             )
         },
     );
-    text.family("check_failed", "Whether a data check failed when it last ran.", findings);
+    out.family("check_failed", "Whether a data check failed when it last ran.", findings)?;
     let pushed: Vec<_> = tables
         .iter()
         .filter_map(|table| Some((&*table.name, service.pushed(&table.name)?.counts())))
         .collect();
     let pushed = pushed.iter().flat_map(|(table, callers)| {
-        callers.iter().map(|(caller, rows)| (vec![("table", *table), ("caller", caller)], rows))
+        callers.iter().map(|(caller, rows)| (vec![("table", *table), ("caller", caller)], *rows))
     });
-    text.family("pushed_rows_total", "Rows pushed through this server.", pushed);
+    out.family("pushed_rows_total", "Rows pushed through this server.", pushed)
 }

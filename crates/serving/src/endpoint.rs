@@ -1,24 +1,21 @@
 //! One model, ready for requests: its bundle if it has been fitted, or else its definition.
 
-use std::sync::{Arc, Mutex};
+use std::convert::Infallible;
+use std::sync::Arc;
 
 use skewless_core::plan::Plan;
-use skewless_core::{Field, Result};
-use skewless_io::{JsonReader, Rows};
+use skewless_core::{Batch, Field, Result};
+use skewless_io::{JsonReader, Params, Rows, written_bytes};
 use skewless_model::{Bundle, Executor};
-use skewless_registry::not_fitted;
 use skewless_store::Store;
 
+use crate::call::{Call, Pipeline, Pool, Suspended, Wants};
 use crate::monitor::{Counters, Monitor, Monitoring};
-use crate::{Wants, call};
 
 pub struct Endpoint {
-    pub(crate) executor: Arc<Executor>,
-    pub(crate) bundle: Option<Arc<Bundle>>,
-    /// There is none if the model looks nothing up.
-    pub(crate) store: Option<Store>,
+    pub(crate) pipeline: Pipeline,
     pub(crate) json: JsonReader,
-    pub(crate) idle: Mutex<Vec<call::Buffers>>,
+    pool: Pool,
     /// Only a service's endpoints have one.
     pub(crate) monitor: Option<Arc<Monitor>>,
     deprecated: Vec<String>,
@@ -36,35 +33,30 @@ impl Endpoint {
         bundle: Option<Arc<Bundle>>,
         store: Option<Store>,
     ) -> Endpoint {
-        let (json, store) = (
-            JsonReader::new(&executor.plan().fields),
-            store.filter(|_| !executor.plan().lookups.is_empty()),
-        );
+        let store = store.filter(|_| !executor.plan().lookups.is_empty());
         Endpoint {
-            executor,
-            bundle,
-            store,
-            json,
-            idle: Mutex::default(),
+            json: JsonReader::new(&executor.plan().fields),
+            pipeline: Pipeline { executor, bundle, store },
+            pool: Pool::default(),
             monitor: None,
             deprecated: Vec::new(),
         }
     }
 
     pub(crate) fn monitored(self, monitoring: &Monitoring, deprecated: Vec<String>) -> Endpoint {
-        let is_shared = matches!(self.store, Some(Store::Shared(_)));
+        let is_shared = matches!(self.pipeline.store, Some(Store::Shared(_)));
         let buffer = monitoring
             .log
             .as_ref()
-            .zip(self.bundle.as_ref())
+            .zip(self.pipeline.bundle.as_ref())
             .map(|(log, bundle)| log.buffer(bundle, is_shared));
         let monitor = Monitor::new(
             self.plan(),
-            self.bundle.clone(),
+            self.pipeline.bundle.clone(),
             monitoring.counters(self.name()),
             buffer,
         );
-        Endpoint { monitor: Some(monitoring.watch(monitor)), deprecated, ..self }
+        Endpoint { monitor: Some(monitoring.register(monitor)), deprecated, ..self }
     }
 
     pub fn name(&self) -> &str {
@@ -72,7 +64,7 @@ impl Endpoint {
     }
 
     pub fn plan(&self) -> &Plan {
-        self.executor.plan()
+        self.pipeline.plan()
     }
 
     pub fn fields(&self) -> &[Field] {
@@ -87,12 +79,12 @@ impl Endpoint {
     }
 
     pub fn bundle(&self) -> Result<&Bundle> {
-        self.bundle.as_deref().ok_or_else(|| not_fitted(self.name()))
+        self.pipeline.fitted()
     }
 
     /// Its bundle's, if it has been fitted.
     pub fn hash(&self) -> Option<&str> {
-        self.bundle.as_ref().map(|bundle| bundle.hash())
+        self.pipeline.bundle.as_ref().map(|bundle| bundle.hash())
     }
 
     /// The deprecated tables and columns that it reads.
@@ -106,8 +98,62 @@ impl Endpoint {
 
     /// Predictions for some rows, a row after another, with one number for each class if there are several.
     pub fn predict(&self, rows: impl Into<Rows>) -> Result<Vec<f64>> {
-        let mut call = self.call();
-        call.read_rows(&rows.into(), usize::MAX)?;
-        Ok(call.answer_blocking(Wants::PREDICTIONS)?.predictions.to_vec())
+        let mut call = self.call_reading(|fields| rows.into().read(fields, usize::MAX))?;
+        Ok(call.answer(Wants::PREDICTIONS)?.predictions.to_vec())
+    }
+
+    /// A call for these rows.
+    ///
+    /// # Panics
+    ///
+    /// Unless they have a column for each of the endpoint's fields, in its type.
+    pub fn call(&self, rows: Batch) -> Call<'_> {
+        let Ok(call) = self.call_reading(|_| Ok::<_, Infallible>(rows));
+        call
+    }
+
+    /// A call for a JSON body in one of MLflow's forms, which may have at most `most` rows.
+    pub fn call_json(&self, body: &[u8], most: usize) -> Result<(Call<'_>, Params)> {
+        let mut params = Params::default();
+        let mut call =
+            self.call_filling(|rows| self.json.read(body, most, rows).map(|read| params = read))?;
+        call.note_size(body.len());
+        Ok((call, params))
+    }
+
+    /// A call for the rows that `fill` adds to empty columns, which reuse the memory of earlier
+    /// calls. It panics as [`Endpoint::call`] does.
+    pub fn call_filling<E>(
+        &self,
+        fill: impl FnOnce(&mut Batch) -> Result<(), E>,
+    ) -> Result<Call<'_>, E> {
+        Call::new(&self.pipeline, &self.pool, self.monitor.as_deref(), fill)
+    }
+
+    /// The same, for a call that is neither counted nor logged.
+    pub(crate) fn call_unmonitored<E>(
+        &self,
+        fill: impl FnOnce(&mut Batch) -> Result<(), E>,
+    ) -> Result<Call<'_>, E> {
+        Call::new(&self.pipeline, &self.pool, None, fill)
+    }
+
+    /// A call for the rows that `read` makes, whose time counts as parsing.
+    pub(crate) fn call_reading<E>(
+        &self,
+        read: impl FnOnce(&[Field]) -> Result<Batch, E>,
+    ) -> Result<Call<'_>, E> {
+        let mut bytes = 0;
+        let mut call = self.call_filling(|rows| {
+            read(self.fields()).map(|read| (bytes, *rows) = (written_bytes(&read), read))
+        })?;
+        call.note_size(bytes);
+        Ok(call)
+    }
+
+    pub(crate) fn resume(&self, Suspended { rows, stopwatch }: Suspended) -> Call<'_> {
+        let mut call = self.call(rows);
+        call.resume_timing(stopwatch);
+        call
     }
 }

@@ -1,6 +1,7 @@
 //! Notices new bundles, and readies each before it takes a request.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,36 +13,34 @@ use skewless_model::Bundle;
 use skewless_registry::load_bundle;
 use skewless_store::Connection;
 
-use crate::monitor::lock;
+use crate::lock::lock;
 use crate::service::{Watched, load_bundle_of, two_bundles};
 use crate::{Endpoint, Service, Wants};
 
 /// For a process that keeps running. Call [`Rollouts::poll`] after each [`Rollouts::interval`].
-pub struct Rollouts {
+pub(crate) struct Rollouts {
     service: Service,
     /// The version of each file that has been dealt with.
     seen: BTreeMap<PathBuf, String>,
     /// Bundles that are sound, and wait for their tables to be published.
     waiting: BTreeMap<String, Arc<Endpoint>>,
     /// The models of the watched files that were bad at the start, and have been replaced.
-    mended: BTreeMap<PathBuf, String>,
+    repaired: BTreeMap<PathBuf, String>,
     is_failing: bool,
 }
 
-impl Service {
-    pub fn rollouts(&self) -> Rollouts {
-        let entries: Vec<_> = match &self.shared.watched {
+impl Rollouts {
+    pub fn new(service: &Service) -> Rollouts {
+        let entries: Vec<_> = match &service.shared.watched {
             Watched::Models(entries) => entries.iter().collect(),
             Watched::Files(files) => files.iter().map(|(_, entry)| entry).collect(),
         };
         let seen =
             entries.into_iter().map(|entry| (entry.path.clone(), entry.version.clone())).collect();
-        let (waiting, mended) = Default::default();
-        Rollouts { service: self.clone(), seen, waiting, mended, is_failing: false }
+        let (waiting, repaired) = Default::default();
+        Rollouts { service: service.clone(), seen, waiting, repaired, is_failing: false }
     }
-}
 
-impl Rollouts {
     /// An object store charges for each look.
     pub fn interval(&self) -> Duration {
         let mut places = self.seen.keys().map(PathBuf::as_path).chain([self
@@ -63,24 +62,25 @@ impl Rollouts {
         self.is_failing = listed.is_err();
         for (model, entry) in listed.unwrap_or_default() {
             if self.seen.get(&entry.path) != Some(&entry.version) {
-                self.take_in(model, entry);
+                self.load_changed(model, entry);
             }
         }
         let mut has_changed = false;
         for (model, endpoint) in std::mem::take(&mut self.waiting) {
-            let old = self.service.endpoints.get(&model).filter(|old| old.bundle.is_some());
+            let old =
+                self.service.endpoints.get(&model).filter(|old| old.pipeline.bundle.is_some());
             match endpoint.check_tables() {
                 Err(error) if old.is_some_and(|old| old.check_tables().is_ok() || is_down(old)) => {
-                    self.note(&model, Some(error));
+                    self.record_refusal(&model, Some(error));
                     self.waiting.insert(model, endpoint);
                 }
                 _ => {
-                    endpoint.warm();
+                    endpoint.warm_up();
                     tracing::info!(
                         "model `{model}`: now serving bundle {:.12}",
                         endpoint.hash().unwrap_or_default()
                     );
-                    self.note(&model, None);
+                    self.record_refusal(&model, None);
                     self.service.shared.monitoring.counters(&model).swaps.fetch_add(1, Relaxed);
                     self.service.unserved.remove(&model);
                     self.service.endpoints.insert(model, endpoint);
@@ -97,7 +97,7 @@ impl Rollouts {
             Watched::Models(_) => Ok(shared.deployment.bundles.entries()?.into_iter().collect()),
             Watched::Files(files) => {
                 let now = |(model, then): &(String, Entry)| {
-                    let model = self.mended.get(&then.path).unwrap_or(model);
+                    let model = self.repaired.get(&then.path).unwrap_or(model);
                     Ok(storage::entry(&then.path)?.map(|entry| (model.clone(), entry)))
                 };
                 files.iter().map(now).filter_map(Result::transpose).collect()
@@ -105,7 +105,7 @@ impl Rollouts {
         }
     }
 
-    fn take_in(&mut self, mut model: String, Entry { path, version, .. }: Entry) {
+    fn load_changed(&mut self, mut model: String, Entry { path, version, .. }: Entry) {
         self.waiting.remove(&model);
         let loaded = self.load(&mut model, &path).and_then(|bundle| {
             let served = self.service.endpoints.get(&model).and_then(|endpoint| endpoint.hash());
@@ -120,14 +120,14 @@ impl Rollouts {
         }
         match loaded {
             Ok(Some(endpoint)) => drop(self.waiting.insert(model, endpoint)),
-            other => self.note(&model, other.err()),
+            other => self.record_refusal(&model, other.err()),
         }
     }
 
     /// A watched file that was bad at the start may hold any model that isn't served yet.
     fn load(&mut self, model: &mut String, path: &Path) -> Result<Bundle> {
         let Service { shared, endpoints, unserved } = &mut self.service;
-        let is_nameless = unserved.contains_key(model) && !self.mended.contains_key(path);
+        let is_nameless = unserved.contains_key(model) && !self.repaired.contains_key(path);
         if !(is_nameless && matches!(shared.watched, Watched::Files(_))) {
             return load_bundle_of(model, path);
         }
@@ -138,12 +138,12 @@ impl Rollouts {
         }
         let why = unserved.remove(&std::mem::replace(model, name));
         unserved.extend(why.map(|why| (model.clone(), why)));
-        self.mended.insert(path.to_owned(), model.clone());
+        self.repaired.insert(path.to_owned(), model.clone());
         Ok(bundle)
     }
 
     /// Records why a model's newest bundle isn't served, and says so once.
-    fn note(&self, model: &str, error: Option<Error>) {
+    fn record_refusal(&self, model: &str, error: Option<Error>) {
         let (counters, why) =
             (self.service.shared.monitoring.counters(model), error.map(|error| error.to_string()));
         if let Some(why) = why.as_ref().filter(|why| lock(&counters.refusal).as_ref() != Some(why))
@@ -156,27 +156,27 @@ impl Rollouts {
 
 /// While the store is down, nothing can be told about a new bundle.
 fn is_down(endpoint: &Endpoint) -> bool {
-    endpoint.store.as_ref().is_some_and(|store| store.block_on(store.ping()).is_err())
+    endpoint.pipeline.store.as_ref().is_some_and(|store| store.block_on(store.ping()).is_err())
 }
 
 impl Endpoint {
     /// Fails unless its tables are published as it needs them.
     fn check_tables(&self) -> Result<()> {
-        let Some(store) = &self.store else { return Ok(()) };
+        let Some(store) = &self.pipeline.store else { return Ok(()) };
         store.block_on(store.begin(&mut Connection::default(), self.plan(), time::now())).map(drop)
     }
 
     /// Loading ran its transforms and its forest. This leaves it buffers, bound to the tables.
-    fn warm(&self) {
-        let mut call = self.call();
-        call.monitor = None;
-        let rows = call.empty_rows();
-        for (slot, column) in rows.columns.iter_mut().enumerate() {
-            let is_time = self.plan().time == Some(slot);
-            column.push(if is_time { Value::Timestamp(time::now()) } else { Value::Null });
-        }
-        rows.rows = 1;
+    fn warm_up(&self) {
+        let Ok(mut call) = self.call_unmonitored(|rows| {
+            for (slot, column) in rows.columns.iter_mut().enumerate() {
+                let is_time = self.plan().time == Some(slot);
+                column.push(if is_time { Value::Timestamp(time::now()) } else { Value::Null });
+            }
+            rows.rows = 1;
+            Ok::<_, Infallible>(())
+        });
         // A transform may refuse a row of nulls.
-        call.answer_blocking(Wants::PREDICTIONS).ok();
+        call.answer(Wants::PREDICTIONS).ok();
     }
 }

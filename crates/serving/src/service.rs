@@ -67,7 +67,7 @@ impl Deployment {
         let (registry, mut entries) = (&self.tables.registry, self.bundles.entries()?);
         let defined =
             entries.iter().filter(|(model, _)| registry.definitions.models.contains_key(*model));
-        let (bundles, bad) = sort_out(
+        let (bundles, bad) = partition_bundles(
             defined.map(|(model, entry)| (model.clone(), load_bundle_of(model, &entry.path))),
             &[Kind::Bundle, Kind::Io],
         )?;
@@ -95,7 +95,7 @@ impl Deployment {
             files.extend(entry.map(|entry| (name.clone(), entry)));
             loaded.push((name, bundle));
         }
-        let (bundles, bad) = sort_out(loaded.into_iter(), &[Kind::Bundle])?;
+        let (bundles, bad) = partition_bundles(loaded.into_iter(), &[Kind::Bundle])?;
         self.serve(bundles, Watched::Files(files))?.without(bad)
     }
 
@@ -166,8 +166,8 @@ pub(crate) fn load_bundle_of(model: &str, path: &Path) -> Result<Bundle> {
     }
 }
 
-/// Parts the bundles that loaded from those that failed in one of these ways. Any other failure is everyone's.
-fn sort_out(
+/// Separates the bundles that loaded from those that failed in one of these ways. Any other failure is everyone's.
+fn partition_bundles(
     loaded: impl Iterator<Item = (String, Result<Bundle>)>,
     own_faults: &[Kind],
 ) -> Result<(Vec<Bundle>, BTreeMap<String, Error>)> {
@@ -206,7 +206,7 @@ impl Service {
 
     /// The fitted model, if there is exactly one.
     pub fn only_model(&self) -> Result<&Arc<Endpoint>> {
-        let fitted = || self.endpoints().filter(|endpoint| endpoint.bundle.is_some());
+        let fitted = || self.endpoints().filter(|endpoint| endpoint.pipeline.bundle.is_some());
         match (fitted().next(), fitted().nth(1)) {
             // A model that isn't served still counts, or its callers would get another's predictions.
             (Some(only), None) if self.unserved.is_empty() => Ok(only),
@@ -247,20 +247,14 @@ impl Service {
         }
     }
 
-    pub fn upkeep(&self) -> Upkeep {
+    pub(crate) fn upkeep(&self) -> Upkeep {
         let bundles = &self.shared.deployment.bundles;
         let mut upkeep = Upkeep::new(bundles, self.pushers().cloned().collect());
         upkeep.serve(self.plans());
         upkeep
     }
 
-    pub fn plans(&self) -> Vec<Plan> {
+    pub(crate) fn plans(&self) -> Vec<Plan> {
         self.endpoints().map(|endpoint| endpoint.plan().clone()).collect()
-    }
-
-    /// Writes the prediction log and the usage counts as far as they are due, or with `is_last`, in
-    /// full. Call it a few times a second.
-    pub fn keep_house(&self, is_last: bool) {
-        self.shared.monitoring.keep_house(is_last);
     }
 }

@@ -13,7 +13,8 @@ use skewless_records::usage;
 use skewless_registry::Summary;
 use skewless_tables::{Freshness, records};
 
-use crate::monitor::{STAGES, lock};
+use crate::lock::lock;
+use crate::monitor::STAGES;
 use crate::{Deployment, Endpoint, Service};
 
 /// Times are seconds since 1970.
@@ -143,7 +144,7 @@ impl Service {
     pub fn catalogue(&self) -> Result<(Catalogue, Graph)> {
         let Deployment { tables, bundles, lineage } = &self.shared.deployment;
         let (mut catalogue, mut graph) = (Catalogue::new(&tables.registry, bundles)?, lineage()?);
-        for bundle in self.endpoints().filter_map(|endpoint| endpoint.bundle.as_deref()) {
+        for bundle in self.endpoints().filter_map(|endpoint| endpoint.pipeline.bundle.as_deref()) {
             catalogue.add_bundle(bundle)?;
             graph.add_bundle(bundle)?;
         }
@@ -173,7 +174,7 @@ impl Endpoint {
                 .iter()
                 .map(|field| (field.name.clone(), field.spelling()))
                 .collect(),
-            bundle: self.bundle.as_deref().map(Summary::from),
+            bundle: self.pipeline.bundle.as_deref().map(Summary::from),
             refusal: lock(&counters.refusal).clone(),
             deprecated: self.deprecated().to_vec(),
             callers: counters.callers.counts().into_iter().collect(),

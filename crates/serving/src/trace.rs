@@ -8,24 +8,25 @@ use crate::{Endpoint, Wants};
 impl Endpoint {
     /// Takes a JSON body of one row. It counts towards no metric, and is not logged.
     pub fn trace(&self, body: &[u8]) -> Result<Json> {
-        let (plan, mut call) = (self.plan(), self.call());
-        call.monitor = None;
-        call.read_json(body, 1000)?;
+        let plan = self.plan();
+        let mut call = self.call_unmonitored(|rows| self.json.read(body, 1000, rows).map(drop))?;
+        call.note_size(body.len());
         if call.rows() != 1 {
             return Err(Error::input("a trace takes one row"));
         }
-        let predictions = self.bundle.is_some();
+        let predictions = self.pipeline.bundle.is_some();
         let wants = Wants { predictions, features: false, explain: predictions };
         // Some models can't be explained.
-        let explain = predictions && call.answer_blocking(wants).is_ok();
-        let answer = call.answer_blocking(Wants { explain, ..wants })?;
-        let names = self.bundle.iter().flat_map(|bundle| bundle.encoding.prediction_names());
+        let explain = predictions && call.answer(wants).is_ok();
+        let answer = call.answer(Wants { explain, ..wants })?;
+        let names =
+            self.pipeline.bundle.iter().flat_map(|bundle| bundle.encoding.prediction_names());
         let predictions: Map<_, _> =
             names.zip(answer.predictions.iter().map(|x| json!(x))).collect();
         let contributions: Vec<_> =
             answer.contributions.chunks(plan.features.len() + 1).map(<[f64]>::to_vec).collect();
 
-        let run = &call.workspace().run;
+        let run = call.run();
         let value = |slot: usize| json!(run.column(slot).get(0));
         let mut steps = Vec::new();
         for wave in &plan.waves {

@@ -1,20 +1,20 @@
 //! `stream`: pushes from Kafka topics to tables, or scores one topic into another.
 //!
-//! One reader runs for each table or scored topic. It hands batches to a sink, and the sink is the
+//! One task runs for each table or scored topic. It hands batches to a sink, and the sink is the
 //! authority on how far each partition has been read.
 
+mod bisect;
 mod dead_letters;
 mod failures;
 mod feed;
 mod position;
-mod reader;
 mod replay;
 mod run;
 mod score;
-mod sift;
 mod sink;
 mod table;
 mod tables;
+mod task;
 
 pub use run::{StreamOptions, Streamed};
 pub use score::{Scoring, score};

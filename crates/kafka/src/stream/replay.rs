@@ -13,14 +13,18 @@ use skewless_core::{Error, Kind, Result};
 
 use super::Streamed;
 use super::run::Stop;
-use super::sink::{Replayed, Route, Sink};
+use super::sink::{Replayed, Sink, Subscription};
 
 /// A batch ends once its lines hold this much.
 const BATCH_BYTES: usize = 8 << 20;
 
-pub(super) fn replay(route: &mut Route, mut sink: impl Sink, stop: &Stop<'_>) -> Result<Streamed> {
-    let mut counts = route.no_counts();
-    for path in route.dead_letters.set_aside()? {
+pub(super) fn replay(
+    subscription: &mut Subscription,
+    mut sink: impl Sink,
+    stop: &Stop<'_>,
+) -> Result<Streamed> {
+    let mut counts = subscription.empty_counts();
+    for path in subscription.dead_letters.set_aside()? {
         let unreadable = |error| Error::io("read", &path, error);
         let Some(file) = claim(&path)? else { continue };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -34,7 +38,7 @@ pub(super) fn replay(route: &mut Route, mut sink: impl Sink, stop: &Stop<'_>) ->
             while let Some(line) = lines.next_if(|_| bytes < BATCH_BYTES) {
                 let line = line.map_err(unreadable)?;
                 (bytes, line_count) = (bytes + line.len(), line_count + 1);
-                match route.dead_letters.message(&line) {
+                match subscription.dead_letters.message(&line) {
                     // After a crash, one message may have two lines.
                     Some(it) if !seen.insert((it.partition, it.offset, it.fingerprint())) => {}
                     _ if line_count <= done => {}
@@ -43,17 +47,17 @@ pub(super) fn replay(route: &mut Route, mut sink: impl Sink, stop: &Stop<'_>) ->
                 }
             }
             if line_count > done {
-                route.dead_letters.append(&others)?;
+                subscription.dead_letters.append(&others)?;
                 let messages: Vec<_> = messages.iter().collect();
-                let (dead_letters, lines) = (&mut route.dead_letters, Some(line_count));
+                let (dead_letters, lines) = (&mut subscription.dead_letters, Some(line_count));
                 sink.replay(
                     Replayed { file: &name, lines, messages: &messages, dead_letters },
                     &mut counts,
                 )?;
             }
         }
-        route.dead_letters.remove(&path)?;
-        let dead_letters = &mut route.dead_letters;
+        subscription.dead_letters.remove(&path)?;
+        let dead_letters = &mut subscription.dead_letters;
         sink.replay(
             Replayed { file: &name, lines: None, messages: &[], dead_letters },
             &mut counts,

@@ -43,7 +43,7 @@ pub struct Streamed {
     pub restarted: usize,
 }
 
-/// Set from outside, or by a reader that fails, so that the others end too.
+/// Set from outside, or by a task that fails, so that the others end too.
 pub(super) struct Stop<'a> {
     asked: &'a AtomicBool,
     failed: AtomicBool,

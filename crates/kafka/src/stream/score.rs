@@ -4,19 +4,19 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use skewless_core::defs::Topic;
-use skewless_core::format::{write_joined, write_json};
-use skewless_core::{Error, Kind, Result, Value};
+use skewless_core::format::write_json;
+use skewless_core::{Batch, Error, Kind, Result, Value};
 use skewless_io::JsonReader;
 use skewless_model::Bundle;
 use skewless_serving::{Endpoint, Wants};
 use skewless_tables::Tables;
 
+use super::bisect::{Bisected, bisect};
 use super::dead_letters::DeadLetters;
 use super::feed::feed;
 use super::position::{Position, Positions, next_offsets};
 use super::run::Stop;
-use super::sift::{Sifted, sift};
-use super::sink::{Delivered, Delivery, Replayed, Route, Sink};
+use super::sink::{Delivered, Delivery, Replayed, Sink, Subscription};
 use super::{StreamOptions, Streamed};
 use crate::topic::{Client, Consumer, Decoder, Message, Producer};
 
@@ -59,12 +59,12 @@ pub fn score(
     let endpoint = Endpoint::of(bundle, store.clone());
     // A store that is down is waited for. One that answers must have the model's tables.
     if store.block_on(store.ping()).is_ok() {
-        endpoint.call().answer_blocking(Wants::PREDICTIONS)?;
+        endpoint.call(Batch::for_fields(endpoint.fields())).answer(Wants::PREDICTIONS)?;
     }
     let stop = &Stop::new(stop);
     let name = format!("score.{from}.{to}");
     let (decoder, producer) = (Decoder::json(endpoint.fields()), Producer::new(&client, &to)?);
-    let route = Route {
+    let subscription = Subscription {
         group: format!("{}.{name}", client.group()),
         dead_letters: DeadLetters::new(&tables.registry, &name, &from)?,
         topic: from,
@@ -72,7 +72,7 @@ pub fn score(
         starts_at_end,
     };
     let sink = ScoreSink { endpoint, decoder, added, producer, stop };
-    feed(&client, route, sink, options, stop)
+    feed(&client, subscription, sink, options, stop)
 }
 
 fn text(message: &Message) -> &[u8] {
@@ -87,16 +87,19 @@ impl ScoreSink<'_> {
         dead_letters: &mut DeadLetters,
         counts: &mut Streamed,
     ) -> Result<()> {
+        let mut rows = Batch::for_fields(self.endpoint.fields());
         let (mut events, mut letters) = (Vec::new(), Vec::new());
         for &message in messages {
-            match self.check(message) {
+            match self.decode(message, &mut rows) {
                 Ok(()) => events.push(message),
                 Err(reason) => letters.push((message, reason)),
             }
         }
-        let Sifted { passed, failed } = sift(&events, |events| self.score(events))?;
+        let all: Vec<_> = (0..rows.rows as u32).collect();
+        let Bisected { passed, failed } =
+            bisect(&all, |chosen| self.score(&rows, &events, chosen))?;
         let scored: Vec<_> = passed.into_iter().flatten().collect();
-        letters.extend(failed);
+        letters.extend(failed.into_iter().map(|(row, reason)| (events[row as usize], reason)));
         dead_letters.check(&letters, scored.len())?;
         let mut stopping_since = None;
         let refused = self.producer.send(&scored, || {
@@ -111,23 +114,27 @@ impl ScoreSink<'_> {
         Ok(())
     }
 
-    fn check(&mut self, message: &Message) -> Result<()> {
-        self.decoder.decode(message)?;
-        match JsonReader::find_key(text(message), &self.added)? {
-            Some(name) => Err(Error::input(format!("it already has a field `{name}`"))),
-            None => Ok(()),
+    /// Adds the message's row to `rows`, unless it fails.
+    fn decode(&mut self, message: &Message, rows: &mut Batch) -> Result<()> {
+        let row = self.decoder.decode(message)?;
+        if let Some(name) = JsonReader::find_key(text(message), &self.added)? {
+            return Err(Error::input(format!("it already has a field `{name}`")));
         }
+        rows.append(1, &row.columns);
+        Ok(())
     }
 
-    /// Scores checked events as one request, just as the server would.
-    fn score<'m>(&self, events: &[&'m Message]) -> Result<Vec<(&'m Message, Vec<u8>)>> {
-        let mut body = b"{\"instances\":".to_vec();
-        write_joined(&mut body, b"[]", events, |body, event| body.extend_from_slice(text(event)));
-        body.push(b'}');
-        let mut call = self.endpoint.call();
-        call.read_json(&body, events.len())?;
-        let rows = call.answer_blocking(Wants::PREDICTIONS)?.predictions.chunks(self.added.len());
-        Ok(events.iter().zip(rows).map(|(event, row)| (*event, self.attach(event, row))).collect())
+    /// Scores the chosen rows as one request, and gives each one's event with its new value.
+    fn score<'m>(
+        &self,
+        rows: &Batch,
+        events: &[&'m Message],
+        chosen: &[u32],
+    ) -> Result<Vec<(&'m Message, Vec<u8>)>> {
+        let mut call = self.endpoint.call(rows.take(chosen));
+        let predictions = call.answer(Wants::PREDICTIONS)?.predictions.chunks(self.added.len());
+        let events = chosen.iter().map(|&row| events[row as usize]);
+        Ok(events.zip(predictions).map(|(event, row)| (event, self.attach(event, row))).collect())
     }
 
     /// Adds to the event's own text, so that its other fields keep their very bytes.

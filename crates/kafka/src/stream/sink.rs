@@ -1,4 +1,4 @@
-//! What a reader asks of the table or topic that it feeds.
+//! What a task asks of the table or topic that it feeds.
 
 use skewless_core::Result;
 
@@ -44,13 +44,14 @@ pub(super) struct Replayed<'a> {
 #[derive(PartialEq)]
 pub(super) enum Delivered {
     Done,
-    /// Another reader moved the positions first, and nothing was done.
+    /// Another task moved the positions first, and nothing was done.
     Overtaken,
     /// The messages were taken, but the group refused the positions.
     Unrecorded,
 }
 
-pub(super) struct Route {
+/// A topic, the consumer group that reads it, and where its messages go.
+pub(super) struct Subscription {
     pub topic: String,
     pub to: String,
     pub group: String,
@@ -59,8 +60,8 @@ pub(super) struct Route {
     pub dead_letters: DeadLetters,
 }
 
-impl Route {
-    pub fn no_counts(&self) -> Streamed {
+impl Subscription {
+    pub fn empty_counts(&self) -> Streamed {
         Streamed {
             topic: self.topic.clone(),
             to: self.to.clone(),

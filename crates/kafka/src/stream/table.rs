@@ -1,4 +1,4 @@
-//! A table as a sink. Its log holds the positions, written in one step with the rows.
+//! A table as a sink. Its push log holds the positions, written in one step with the rows.
 
 use std::sync::Arc;
 
@@ -10,10 +10,10 @@ use skewless_store::push_log::Offsets;
 use skewless_tables::{Arrival, Logged, Pusher, Tables};
 
 use super::Streamed;
+use super::bisect::{Bisected, bisect};
 use super::dead_letters::DeadLetters;
 use super::position::{Positions, next_offsets, read_offsets, write_offsets};
-use super::sift::{Sifted, sift};
-use super::sink::{Delivered, Delivery, Replayed, Route, Sink};
+use super::sink::{Delivered, Delivery, Replayed, Sink, Subscription};
 use crate::topic::{Client, Consumer, Decoder, Message};
 
 /// Gives the files of a table's source.
@@ -61,9 +61,9 @@ fn check_files_end(
     };
     let mut newest = i64::MIN;
     for rows in source()? {
-        let reader = rows.open(&fields[field..=field], Columns::Bound)?;
-        let binder = reader.binder.clone();
-        for chunk in reader {
+        let task = rows.open(&fields[field..=field], Columns::Bound)?;
+        let binder = task.binder.clone();
+        for chunk in task {
             let times = &binder.convert(&chunk?)?.columns[0];
             newest = (0..times.len()).filter_map(|row| instant(times, row)).fold(newest, i64::max);
         }
@@ -111,11 +111,11 @@ impl TableSink {
         }))
     }
 
-    pub fn route(&self, registry: &Registry, client: &Client) -> Result<Route> {
+    pub fn subscription(&self, registry: &Registry, client: &Client) -> Result<Subscription> {
         let (table, topic) = (self.pusher.table(), &self.topic.name);
         // In one group, two histories would each get only some of the partitions.
         let history = self.pusher.history_id()?;
-        Ok(Route {
+        Ok(Subscription {
             topic: topic.clone(),
             to: table.to_owned(),
             group: format!("{}.{table}.{history:016x}", client.group()),
@@ -134,7 +134,7 @@ impl Sink for TableSink {
         let Delivery { consumer, messages, is_backlog, before, after, dead_letters } = delivery;
         let topic = self.topic.name.clone();
         let arrival = if is_backlog { self.backlog } else { Arrival::Live };
-        // This runs under the log's lock, so of two readers with one batch, only one gets through.
+        // This runs under the push log's lock, so only one of two tasks with one batch gets through.
         let logged = self.push(messages, arrival, dead_letters, counts, |offsets| {
             let now = read_offsets(offsets, &topic);
             write_offsets(offsets, &topic, after);
@@ -169,7 +169,7 @@ fn replay_offset_name(file: &str) -> String {
 
 impl TableSink {
     /// Pushes the messages and writes their dead letters, in one step with what `advance` does to
-    /// the log's offsets. If that returns false, nothing is done.
+    /// the push log's offsets. If that returns false, nothing is done.
     fn push(
         &mut self,
         messages: &[&Message],
@@ -201,7 +201,7 @@ impl TableSink {
         let program = &self.pusher.program;
         let computed = program.compute(&given, false).or_else(|_| {
             let rows: Vec<_> = (0..given.rows as u32).collect();
-            let Sifted { passed, failed } = sift(&rows, |rows| {
+            let Bisected { passed, failed } = bisect(&rows, |rows| {
                 program.compute(&given.take(rows), false).map(|_| rows.to_vec())
             })?;
             letters.extend(failed.into_iter().map(|(row, reason)| (origins[row as usize], reason)));

@@ -30,17 +30,18 @@ pub fn stream(
     let mut upkeep = Upkeep::new(bundles, pushers);
     let stop = &Stop::new(stop);
     let read = |sink: TableSink| {
-        let route = sink.route(&tables.registry, &client).inspect_err(|_| stop.fail())?;
-        feed(&client, route, sink, options, stop)
+        let subscription =
+            sink.subscription(&tables.registry, &client).inspect_err(|_| stop.fail())?;
+        feed(&client, subscription, sink, options, stop)
     };
     thread::scope(|scope| {
-        let readers: Vec<_> = sinks.into_iter().map(|sink| scope.spawn(|| read(sink))).collect();
-        let have_ended = || readers.iter().all(|reader| reader.is_finished());
+        let tasks: Vec<_> = sinks.into_iter().map(|sink| scope.spawn(|| read(sink))).collect();
+        let have_ended = || tasks.iter().all(|task| task.is_finished());
         while !have_ended() {
             pause(Duration::from_secs(1), have_ended);
             upkeep.run();
         }
-        let results = readers.into_iter().map(|reader| reader.join());
+        let results = tasks.into_iter().map(|task| task.join());
         results.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
     })
 }

@@ -10,18 +10,18 @@ use super::Message;
 use super::protobuf::ProtobufReader;
 
 pub struct Decoder {
-    reader: Reader,
+    format: Format,
     row: Batch,
 }
 
-enum Reader {
+enum Format {
     Json(JsonReader),
     Protobuf(ProtobufReader),
 }
 
 impl Decoder {
     pub fn json(fields: &[Field]) -> Decoder {
-        Decoder { reader: Reader::Json(JsonReader::new(fields)), row: Batch::for_fields(fields) }
+        Decoder { format: Format::Json(JsonReader::new(fields)), row: Batch::for_fields(fields) }
     }
 
     /// For a topic that was defined in `folder`.
@@ -30,16 +30,16 @@ impl Decoder {
             return Ok(Decoder::json(fields));
         };
         let reader = ProtobufReader::new(&folder.join(descriptor), message, topic, fields)?;
-        Ok(Decoder { reader: Reader::Protobuf(reader), row: Batch::for_fields(fields) })
+        Ok(Decoder { format: Format::Protobuf(reader), row: Batch::for_fields(fields) })
     }
 
     /// A batch of one row, or of none for a type that is skipped. A message that fails leaves
     /// nothing behind for the next.
     pub fn decode(&mut self, message: &Message) -> Result<&Batch> {
         let value = message.value.as_deref().ok_or_else(|| Error::input("it has no value"))?;
-        match &self.reader {
-            Reader::Json(reader) => reader.read_record(value, &mut self.row)?,
-            Reader::Protobuf(reader) => reader.read(value, &mut self.row)?,
+        match &self.format {
+            Format::Json(reader) => reader.read_record(value, &mut self.row)?,
+            Format::Protobuf(reader) => reader.read(value, &mut self.row)?,
         }
         Ok(&self.row)
     }

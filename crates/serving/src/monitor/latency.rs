@@ -19,6 +19,7 @@ pub(crate) enum Stage {
     Score,
 }
 
+/// It is counted in atomics, where a histogram of `prometheus-client` would lock for each request.
 #[derive(Default)]
 pub struct Latency {
     counts: [AtomicU64; BOUNDS.len() + 1],
@@ -34,8 +35,13 @@ impl Latency {
         self.nanoseconds.fetch_add(nanoseconds, Relaxed);
     }
 
+    /// How many fell in each bucket.
+    pub fn buckets(&self) -> [u64; BOUNDS.len() + 1] {
+        self.counts.each_ref().map(|count| count.load(Relaxed))
+    }
+
     /// How many took up to each bound, and then how many there were in all.
-    pub fn cumulative(&self) -> Vec<u64> {
+    fn cumulative(&self) -> Vec<u64> {
         let add = |total: &mut u64, count: &AtomicU64| {
             *total += count.load(Relaxed);
             Some(*total)
@@ -71,6 +77,14 @@ impl Stopwatch {
     pub fn sampled() -> Stopwatch {
         const ONE_IN: u8 = 16;
         Stopwatch { last: (fastrand::u8(..ONE_IN) == 0).then(Instant::now), ..Stopwatch::default() }
+    }
+
+    /// For another attempt at the same rows. Only the time for parsing them still counts.
+    pub fn resumed(self) -> Stopwatch {
+        let mut resumed =
+            Stopwatch { last: self.last.map(|_| Instant::now()), ..Stopwatch::default() };
+        resumed.spent[Stage::Parse as usize] = self.spent[Stage::Parse as usize];
+        resumed
     }
 
     /// Counts the time since the last lap towards a stage.

@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use skewless_core::plan::Plan;
 use skewless_model::drift::{Bins, Drift};
-use skewless_model::{Bundle, Run, Scores};
-use skewless_store::Reading;
+use skewless_model::{Bundle, Scores};
 
-use super::prediction_log::{Buffer, PredictionLog, Waiting};
-use super::{Counters, lock};
+use super::counters::Counters;
+use super::observed::Observed;
+use super::prediction_log::{Chunks, LogBuffer, PredictionLog};
+use crate::lock::lock;
 
 /// Drift is measured over this long, or on a quiet model over as long as it takes to see enough.
 const WINDOW: Duration = Duration::from_secs(3600);
@@ -31,7 +32,7 @@ struct Fitted {
     bins: Bins,
     /// The counts as they stood at the start of the window, and at each slide since.
     past: Mutex<VecDeque<(Instant, Vec<u64>)>>,
-    buffer: Option<Buffer>,
+    buffer: Option<LogBuffer>,
 }
 
 #[repr(align(128))]
@@ -53,19 +54,8 @@ impl Counts {
 /// The runs so far of a request. They count for nothing unless all the rest succeed.
 pub(crate) struct Pending {
     counts: Counts,
-    rows: Option<Waiting>,
+    rows: Option<Chunks>,
     dropped: usize,
-}
-
-/// A run of a request that has just been computed.
-pub(crate) struct Observed<'a> {
-    pub run: &'a Run,
-    /// `None` unless it was scored.
-    pub scores: Option<&'a Scores>,
-    pub reading: Option<&'a Reading<'a>>,
-    pub now: i64,
-    pub caller: &'a str,
-    pub is_logged: bool,
 }
 
 impl Monitor {
@@ -73,7 +63,7 @@ impl Monitor {
         plan: &Plan,
         bundle: Option<Arc<Bundle>>,
         counters: Arc<Counters>,
-        buffer: Option<Buffer>,
+        buffer: Option<LogBuffer>,
     ) -> Monitor {
         let fitted = bundle.map(|bundle| {
             let bins = Bins::new(&bundle);
@@ -86,10 +76,13 @@ impl Monitor {
         Monitor { counters, fitted, shards }
     }
 
-    /// Whether to log the next request.
+    /// Whether the next request goes in the prediction log.
     #[inline]
-    pub fn picks(&self) -> bool {
-        self.fitted.as_ref().and_then(|fitted| fitted.buffer.as_ref()).is_some_and(Buffer::picks)
+    pub fn samples(&self) -> bool {
+        self.fitted
+            .as_ref()
+            .and_then(|fitted| fitted.buffer.as_ref())
+            .is_some_and(LogBuffer::samples)
     }
 
     /// Counts a request that was answered in one run.
@@ -110,7 +103,7 @@ impl Monitor {
     pub fn hold(&self, pending: &mut Pending, observed: &Observed<'_>) {
         self.count(&mut pending.counts, observed);
         if let Some((bundle, buffer, scores)) = self.to_log(observed) {
-            let rows = pending.rows.get_or_insert_with(|| buffer.no_rows());
+            let rows = pending.rows.get_or_insert_with(|| buffer.empty_chunks());
             pending.dropped += buffer.copy(rows, bundle, observed, scores);
         }
     }
@@ -151,7 +144,7 @@ impl Monitor {
     fn to_log<'a>(
         &'a self,
         observed: &Observed<'a>,
-    ) -> Option<(&'a Bundle, &'a Buffer, &'a Scores)> {
+    ) -> Option<(&'a Bundle, &'a LogBuffer, &'a Scores)> {
         let fitted = self.fitted.as_ref().filter(|_| observed.is_logged)?;
         Some((&fitted.bundle, fitted.buffer.as_ref()?, observed.scores?))
     }

@@ -1,68 +1,26 @@
 //! What a server learns from its requests: counts, times, drift, and the prediction log.
 
+mod counters;
 mod latency;
 mod live;
+mod observed;
 mod prediction_log;
 mod usage;
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use skewless_core::{Result, time};
 use skewless_registry::{Paths, Registry};
 
+use crate::lock::lock;
+pub use counters::{Callers, Counters};
 pub use latency::{BOUNDS, Latency, STAGES};
 pub(crate) use latency::{Stage, Stopwatch};
-pub(crate) use live::{Monitor, Observed};
+pub(crate) use live::Monitor;
+pub(crate) use observed::Observed;
 pub use prediction_log::PredictionLog;
-
-/// A count for each caller. There are few: one for each token.
-#[derive(Default)]
-pub struct Callers(Mutex<Vec<(String, u64)>>);
-
-impl Callers {
-    #[inline]
-    pub fn add(&self, caller: &str, more: u64) {
-        let mut counts = lock(&self.0);
-        match counts.iter_mut().find(|(name, _)| name == caller) {
-            Some((_, count)) => *count += more,
-            None => counts.push((caller.to_owned(), more)),
-        }
-    }
-
-    pub fn counts(&self) -> Vec<(String, u64)> {
-        lock(&self.0).clone()
-    }
-}
-
-/// One model's counts, which go on from one bundle to the next.
-#[derive(Default)]
-pub struct Counters {
-    /// Requests that were answered.
-    pub callers: Callers,
-    pub errors: AtomicU64,
-    pub seconds: Latency,
-    /// Of a sample of the requests, in the order of [`STAGES`].
-    pub stages: [Latency; STAGES.len()],
-    pub logged: AtomicU64,
-    /// Rows that were picked for the log, and found no room or could not be written.
-    pub dropped: AtomicU64,
-    pub swaps: AtomicU64,
-    /// Why the newest bundle is not the one served, if it isn't.
-    pub refusal: Mutex<Option<String>>,
-}
-
-impl Counters {
-    pub fn count(&self, caller: &str, took: Duration, is_answered: bool) {
-        self.seconds.add(took);
-        match is_answered {
-            true => self.callers.add(caller, 1),
-            false => drop(self.errors.fetch_add(1, Relaxed)),
-        }
-    }
-}
 
 /// Shared by a service and by those that replace it.
 pub(crate) struct Monitoring {
@@ -72,10 +30,6 @@ pub(crate) struct Monitoring {
     /// Also those of replaced bundles, until their last requests have ended and been logged.
     monitors: Mutex<Vec<Arc<Monitor>>>,
     pub usage: Mutex<usage::UsageRecorder>,
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Monitoring {
@@ -93,14 +47,14 @@ impl Monitoring {
         lock(&self.counters).entry(model.to_owned()).or_default().clone()
     }
 
-    pub fn watch(&self, monitor: Monitor) -> Arc<Monitor> {
+    pub fn register(&self, monitor: Monitor) -> Arc<Monitor> {
         let monitor = Arc::new(monitor);
         lock(&self.monitors).push(monitor.clone());
         monitor
     }
 
-    /// Writes what is due, or with `is_last` all that there is.
-    pub fn keep_house(&self, is_last: bool) {
+    /// Writes the prediction log and the usage counts as far as they are due, or with `is_last`, in full.
+    pub fn flush(&self, is_last: bool) {
         let retired: Vec<_> = lock(&self.monitors)
             .extract_if(.., |monitor| Arc::strong_count(monitor) == 1)
             .collect();

@@ -11,7 +11,8 @@ use skewless_model::{Bundle, Scores};
 use skewless_records::prediction_log::{LogColumns, bundle_path, file_path};
 use skewless_registry::{Paths, Registry};
 
-use super::{Observed, lock};
+use super::observed::Observed;
+use crate::lock::lock;
 
 /// Small enough to stay in cache, and to be quick to grow under a lock.
 const CHUNK_ROWS: usize = 2048;
@@ -47,10 +48,10 @@ impl PredictionLog {
         }))
     }
 
-    pub(crate) fn buffer(&self, bundle: &Bundle, is_shared: bool) -> Buffer {
+    pub(crate) fn buffer(&self, bundle: &Bundle, is_shared: bool) -> LogBuffer {
         let layout = LogColumns::of(bundle);
-        let waiting = Waiting::new(&layout);
-        Buffer {
+        let waiting = Chunks::new(&layout);
+        LogBuffer {
             layout,
             is_shared,
             sample: self.sample,
@@ -61,15 +62,15 @@ impl PredictionLog {
 }
 
 /// One endpoint's rows that wait to be written.
-pub(crate) struct Buffer {
+pub(crate) struct LogBuffer {
     layout: LogColumns,
     is_shared: bool,
     sample: f64,
-    waiting: Mutex<Waiting>,
+    waiting: Mutex<Chunks>,
     has_bundle: AtomicBool,
 }
 
-pub(crate) struct Waiting {
+pub(crate) struct Chunks {
     full: Vec<Batch>,
     /// Of the full chunks.
     bytes: usize,
@@ -77,9 +78,9 @@ pub(crate) struct Waiting {
     since: Option<Instant>,
 }
 
-impl Waiting {
-    fn new(layout: &LogColumns) -> Waiting {
-        Waiting {
+impl Chunks {
+    fn new(layout: &LogColumns) -> Chunks {
+        Chunks {
             full: Vec::new(),
             bytes: 0,
             open: Batch::for_fields(layout.varying()),
@@ -98,24 +99,24 @@ impl Waiting {
     }
 }
 
-impl Buffer {
+impl LogBuffer {
     #[inline]
-    pub fn picks(&self) -> bool {
+    pub fn samples(&self) -> bool {
         self.sample >= 1.0 || fastrand::f64() < self.sample
     }
 
-    /// Returns how many rows found no room.
+    /// Returns how many rows were dropped.
     pub fn add(&self, bundle: &Bundle, observed: &Observed<'_>, scores: &Scores) -> usize {
         self.copy(&mut lock(&self.waiting), bundle, observed, scores)
     }
 
-    /// A place to [`Buffer::copy`] rows to, while it isn't known whether they are to be logged.
-    pub fn no_rows(&self) -> Waiting {
-        Waiting::new(&self.layout)
+    /// A place to [`LogBuffer::copy`] rows to, while it isn't known whether they are to be logged.
+    pub fn empty_chunks(&self) -> Chunks {
+        Chunks::new(&self.layout)
     }
 
-    /// Returns how many rows found no room.
-    pub fn add_all(&self, mut rows: Waiting) -> usize {
+    /// Returns how many rows were dropped.
+    pub fn add_all(&self, mut rows: Chunks) -> usize {
         rows.close_chunk(&self.layout);
         let (mut waiting, mut dropped) = (lock(&self.waiting), 0);
         waiting.since.get_or_insert_with(Instant::now);
@@ -129,10 +130,10 @@ impl Buffer {
         dropped
     }
 
-    /// Returns how many rows found no room.
+    /// Returns how many rows were dropped.
     pub fn copy(
         &self,
-        waiting: &mut Waiting,
+        waiting: &mut Chunks,
         bundle: &Bundle,
         observed: &Observed<'_>,
         scores: &Scores,

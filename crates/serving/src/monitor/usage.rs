@@ -7,7 +7,7 @@ use skewless_core::time;
 use skewless_records::usage::{self, Usage, UsageFile};
 use skewless_registry::Paths;
 
-use super::Counters;
+use super::counters::Counters;
 
 const SAVED_EVERY: i64 = 60 * time::SECOND;
 

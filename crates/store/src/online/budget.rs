@@ -19,7 +19,8 @@ impl<V: View> View for Metered<'_, V> {
 
     #[inline]
     fn node(&self, address: Address<'_>) -> Result<Fetched<'_>> {
-        let spent = || Error::new(Kind::Timeout, "there is too much to read for a quick request");
+        let spent =
+            || Error::new(Kind::OverBudget, "there is too much to read for a quick request");
         self.left.set(self.left.get().checked_sub(1).ok_or_else(spent)?);
         self.view.node(address)
     }

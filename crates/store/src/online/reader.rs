@@ -43,7 +43,7 @@ impl Reader {
         Ok(self.now)
     }
 
-    /// After this many more nodes, reads fail with [`Kind::Timeout`].
+    /// After this many more nodes, reads fail with [`Kind::OverBudget`].
     pub fn set_budget(&mut self, nodes: Option<usize>) {
         self.budget = nodes;
     }

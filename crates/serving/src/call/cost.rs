@@ -1,4 +1,4 @@
-//! What a request will cost, judged before it is computed, so that a server can choose where to run it.
+//! What a request will cost, judged before it is computed, so that admission can choose where to run it.
 
 use std::time::Duration;
 
@@ -7,24 +7,26 @@ use skewless_core::{Batch, Value};
 use skewless_forest::Forest;
 use skewless_io::written_bytes;
 
-use crate::{Endpoint, Wants};
+use super::answer::Wants;
+use super::pipeline::Pipeline;
 
 /// Right to within a small factor.
 #[derive(Clone, Copy, Debug)]
-pub struct Effort {
+pub(crate) struct Cost {
     pub time: Duration,
     /// The rows with their `context` written out, and the contributions if they are wanted.
     pub bytes: usize,
 }
 
-impl Endpoint {
-    pub(crate) fn effort(&self, given: &Batch, wants: Wants) -> Effort {
+impl Cost {
+    pub(super) fn estimate(pipeline: &Pipeline, given: &Batch, wants: Wants) -> Cost {
         const STEP_NS: usize = 50;
         const KEY_NS: usize = 1000;
         const WRITTEN_NUMBER_NS: usize = 50;
         const WRITTEN_NUMBER_BYTES: usize = 32;
         const BYTE_NS: usize = 4;
-        let (plan, forest) = (self.plan(), self.bundle.as_ref().map(|b| b.scorer().forest()));
+        let (plan, forest) =
+            (pipeline.plan(), pipeline.bundle.as_ref().map(|b| b.scorer().forest()));
         let contributions = forest
             .filter(|_| wants.explain)
             .map_or(0, |forest| forest.outputs() * (forest.feature_names().len() + 1));
@@ -36,7 +38,7 @@ impl Endpoint {
         let bytes = written_bytes(given);
         let ns =
             (given.rows * row_ns + KEY_NS * keys).saturating_add(bytes.saturating_mul(BYTE_NS));
-        Effort {
+        Cost {
             time: Duration::from_nanos(ns as u64),
             bytes: bytes.saturating_add(given.rows * contributions * WRITTEN_NUMBER_BYTES),
         }

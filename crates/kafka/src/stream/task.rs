@@ -7,15 +7,15 @@ use skewless_core::{Error, Kind, Result, format};
 
 use super::position::{Landmark, Position, Positions};
 use super::run::{Stop, pause};
-use super::sink::{Delivered, Delivery, Route, Sink};
+use super::sink::{Delivered, Delivery, Sink, Subscription};
 use super::{StreamOptions, Streamed};
 use crate::topic::{Client, Consumer, Extents, Fetched, Message, Offsets, Warnings};
 
 const RETRY: Duration = Duration::from_millis(500);
 
-pub(super) struct Reader<'a, S> {
+pub(super) struct SinkTask<'a, S> {
     client: &'a Client,
-    route: &'a mut Route,
+    subscription: &'a mut Subscription,
     sink: S,
     options: StreamOptions,
     stop: &'a Stop<'a>,
@@ -23,29 +23,37 @@ pub(super) struct Reader<'a, S> {
     warnings: Warnings,
 }
 
-impl<'a, S: Sink> Reader<'a, S> {
+impl<'a, S: Sink> SinkTask<'a, S> {
     pub fn new(
         client: &'a Client,
-        route: &'a mut Route,
+        subscription: &'a mut Subscription,
         sink: S,
         options: StreamOptions,
         stop: &'a Stop<'a>,
-    ) -> Reader<'a, S> {
-        let counts = route.no_counts();
-        Reader { client, route, sink, options, stop, counts, warnings: Warnings::default() }
+    ) -> SinkTask<'a, S> {
+        let counts = subscription.empty_counts();
+        SinkTask {
+            client,
+            subscription,
+            sink,
+            options,
+            stop,
+            counts,
+            warnings: Warnings::default(),
+        }
     }
 
     pub fn run(mut self) -> Result<Streamed> {
-        let Route { topic, to, group, .. } = &*self.route;
+        let Subscription { topic, to, group, .. } = &*self.subscription;
         // Brokers that don't answer at the start are more likely misnamed than down.
         let first = Consumer::join(self.client, group, topic)?;
         let (goal, mut first) = (first.extents()?, Some(first));
         tracing::info!("streaming topic `{topic}` to `{to}`, in the group `{group}`");
-        let ended = self.retrying(|reader| {
-            let Route { topic, group, .. } = &*reader.route;
-            let join = || Consumer::join(reader.client, group, topic);
+        let ended = self.retrying(|task| {
+            let Subscription { topic, group, .. } = &*task.subscription;
+            let join = || Consumer::join(task.client, group, topic);
             let consumer = first.take().map_or_else(join, Ok)?;
-            reader.consume(consumer, &goal)
+            task.consume(consumer, &goal)
         });
         match ended {
             // It was asked to stop while it waited, and what it held will be delivered again.
@@ -59,7 +67,8 @@ impl<'a, S: Sink> Reader<'a, S> {
         loop {
             match work(self) {
                 Err(error) if is_transient(&error) && !self.stop.is_due() => {
-                    let warning = error.clone().context(format!("`{}` is waiting", self.route.to));
+                    let warning =
+                        error.clone().context(format!("`{}` is waiting", self.subscription.to));
                     self.warnings.warn(error.message(), warning);
                     pause(RETRY, || self.stop.is_due());
                 }
@@ -68,18 +77,18 @@ impl<'a, S: Sink> Reader<'a, S> {
         }
     }
 
-    /// One spell as a member of the group.
+    /// One session as a member of the group.
     fn consume(&mut self, mut consumer: Consumer, goal: &Extents) -> Result<()> {
         while !self.stop.is_due() {
             let fetched =
                 consumer.fetch(|consumer, partitions| self.resume(consumer, partitions))?;
             if !fetched.spans.is_empty() && !self.retrying(|it| it.take(&consumer, &fetched))? {
-                let message = format!("it lost its place in topic `{}`", self.route.topic);
+                let message = format!("it lost its place in topic `{}`", self.subscription.topic);
                 return Err(Error::new(Kind::Unavailable, message));
             }
             if self.options.until_caught_up && consumer.is_settled() {
                 // Other members' partitions count too: one of them may be dead.
-                let positions = self.retrying(|reader| reader.sink.positions(&consumer))?;
+                let positions = self.retrying(|task| task.sink.positions(&consumer))?;
                 let is_read = |(partition, extent): (&i32, &Range<i64>)| {
                     positions.get(partition).is_some_and(|position| position.next >= extent.end)
                 };
@@ -95,14 +104,14 @@ impl<'a, S: Sink> Reader<'a, S> {
     fn resume(&mut self, consumer: &Consumer, partitions: &[i32]) -> Result<Offsets> {
         loop {
             // In this order, since another member may read on meanwhile, and pass an older end.
-            let before = self.retrying(|reader| reader.sink.positions(consumer))?;
+            let before = self.retrying(|task| task.sink.positions(consumer))?;
             let extents = consumer.extents()?;
             let (mut after, mut gaps) = (Positions::new(), Vec::new());
             for (&partition, held) in &extents {
                 let position = match before.get(&partition) {
                     Some(position) => *position,
                     None if !before.is_empty() => Position::at(0),
-                    None if self.route.starts_at_end => Position::at(held.end),
+                    None if self.subscription.starts_at_end => Position::at(held.end),
                     None => Position { backlog_end: held.end, ..Position::at(held.start) },
                 };
                 let gap = match position.next {
@@ -117,9 +126,9 @@ impl<'a, S: Sink> Reader<'a, S> {
                 }
             }
             if !gaps.is_empty() {
-                self.cross(consumer, &before, &extents, &gaps)?;
+                self.skip_gaps(consumer, &before, &extents, &gaps)?;
             } else if !after.is_empty() {
-                self.relocate(consumer, &before, &after)?;
+                self.move_positions(consumer, &before, &after)?;
             } else {
                 let start = |partition: &i32| {
                     let (position, held) = before.get(partition).zip(extents.get(partition))?;
@@ -127,8 +136,11 @@ impl<'a, S: Sink> Reader<'a, S> {
                     Some((*partition, last.unwrap_or(position.next)))
                 };
                 let (topic, assigned) =
-                    (&self.route.topic, format::count(partitions.len(), "partition"));
-                tracing::info!("`{}` was assigned {assigned} of topic `{topic}`", self.route.to);
+                    (&self.subscription.topic, format::count(partitions.len(), "partition"));
+                tracing::info!(
+                    "`{}` was assigned {assigned} of topic `{topic}`",
+                    self.subscription.to
+                );
                 return partitions.iter().map(start).collect::<Option<_>>().ok_or_else(|| {
                     Error::new(Kind::Unavailable, format!("topic `{topic}` is changing"))
                 });
@@ -146,15 +158,15 @@ impl<'a, S: Sink> Reader<'a, S> {
             if !fetched.spans.iter().all(follows_on) {
                 return Ok(false);
             }
-            let is_impostor = |message: &&Message| {
+            let is_replaced = |message: &&Message| {
                 before[&message.partition].last.is_some_and(|last| {
                     last.offset == message.offset && last.fingerprint != message.fingerprint()
                 })
             };
-            let impostors = fetched.messages.iter().filter(is_impostor);
-            let gaps: Vec<_> = impostors.map(|it| (it.partition, Gap::Replaced)).collect();
+            let replaced = fetched.messages.iter().filter(is_replaced);
+            let gaps: Vec<_> = replaced.map(|it| (it.partition, Gap::Replaced)).collect();
             if !gaps.is_empty() {
-                self.cross(consumer, &before, &consumer.extents()?, &gaps)?;
+                self.skip_gaps(consumer, &before, &consumer.extents()?, &gaps)?;
                 return Ok(false);
             }
 
@@ -162,7 +174,7 @@ impl<'a, S: Sink> Reader<'a, S> {
             if after.is_empty() {
                 return Ok(true);
             }
-            let dead_letters = &mut self.route.dead_letters;
+            let dead_letters = &mut self.subscription.dead_letters;
             let (messages, before, after) = (&messages[..], &before, &after);
             let delivery = Delivery { consumer, messages, is_backlog, before, after, dead_letters };
             match self.sink.deliver(delivery, &mut self.counts)? {
@@ -175,14 +187,14 @@ impl<'a, S: Sink> Reader<'a, S> {
 
     /// Fails, or with `accept_loss` moves each partition to its oldest offset. It does neither if
     /// another member has moved them meanwhile.
-    fn cross(
+    fn skip_gaps(
         &mut self,
         consumer: &Consumer,
         before: &Positions,
         extents: &Extents,
         gaps: &[(i32, Gap)],
     ) -> Result<()> {
-        let topic = self.route.topic.clone();
+        let topic = self.subscription.topic.clone();
         if !self.options.accept_loss {
             let ((partition, gap), now) = (&gaps[0], self.sink.positions(consumer)?);
             if now.get(partition) != before.get(partition) {
@@ -199,7 +211,7 @@ impl<'a, S: Sink> Reader<'a, S> {
             let next = extents.get(partition).map_or(0, |held| held.start);
             (*partition, Position { next, backlog_end, last: None })
         };
-        if self.relocate(consumer, before, &gaps.iter().map(moved).collect())? {
+        if self.move_positions(consumer, before, &gaps.iter().map(moved).collect())? {
             for (partition, gap) in gaps {
                 tracing::warn!("{}; going on from its oldest", gap.describe(&topic, *partition));
                 match gap {
@@ -212,13 +224,13 @@ impl<'a, S: Sink> Reader<'a, S> {
     }
 
     /// Moves positions with no messages, and says whether it did.
-    fn relocate(
+    fn move_positions(
         &mut self,
         consumer: &Consumer,
         before: &Positions,
         after: &Positions,
     ) -> Result<bool> {
-        let dead_letters = &mut self.route.dead_letters;
+        let dead_letters = &mut self.subscription.dead_letters;
         let delivery =
             Delivery { consumer, messages: &[], is_backlog: true, before, after, dead_letters };
         match self.sink.deliver(delivery, &mut self.counts)? {

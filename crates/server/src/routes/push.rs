@@ -6,34 +6,22 @@ use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, RawQuery, State};
 use axum::response::Response;
 use skewless_core::{Error, Result, format};
-use skewless_io::written_bytes;
 use skewless_tables::Arrival;
 
-use crate::access::Caller;
+use crate::app::App;
 use crate::body::Body;
-use crate::lanes::Lane;
-use crate::{App, Failure, reply};
+use crate::failure::Failure;
+use crate::reply;
 
 pub(crate) async fn rows(
     State(app): State<Arc<App>>,
     name: Result<Path<String>, PathRejection>,
     RawQuery(query): RawQuery,
-    body: Body,
+    Body(request): Body,
 ) -> Result<Response, Failure> {
-    let (service, table, caller) = (app.service(), name?.0, body.caller.clone());
-    let (pusher, arrival) = (service.pusher(&table)?.clone(), arrival(&query.unwrap_or_default())?);
-    let (bounds, lane) =
-        (app.limits.bounds(), if body.is_bulky() { Lane::Bulky } else { Lane::Slow });
-    let push = move || {
-        let rows = body.rows(pusher.fields(), bounds)?;
-        bounds.check_bytes(written_bytes(&rows)).map_err(|error| error.within("request"))?;
-        pusher.push(&rows, arrival)
-    };
-    let pushed = app.lanes.run(lane, push).await?;
-    service
-        .pushed(&table)
-        .iter()
-        .for_each(|rows| rows.add(Caller::name(&caller), pushed.rows as u64));
+    let service = app.service.current();
+    let (pusher, arrival) = (service.pusher(&name?.0)?, arrival(&query.unwrap_or_default())?);
+    let pushed = app.admission.push(&service, pusher, request, arrival).await?;
     Ok(reply::json(serde_json::json!(pushed).to_string().into_bytes()))
 }
 

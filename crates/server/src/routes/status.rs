@@ -6,9 +6,11 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
+use skewless_serving::Queue;
 
-use crate::lanes::Lane;
-use crate::{App, Failure, metrics, openapi, reply};
+use crate::app::App;
+use crate::failure::Failure;
+use crate::{metrics, openapi, reply};
 
 /// Liveness. MLflow's server also answers with a newline.
 pub(crate) async fn ping() -> &'static str {
@@ -17,7 +19,7 @@ pub(crate) async fn ping() -> &'static str {
 
 /// Readiness: the online store answers.
 pub(crate) async fn health(State(app): State<Arc<App>>) -> Result<&'static str, Failure> {
-    app.service().ping().await?;
+    app.service.current().ping().await?;
     Ok("\n")
 }
 
@@ -26,11 +28,11 @@ pub(crate) async fn version() -> &'static str {
 }
 
 pub(crate) async fn openapi(State(app): State<Arc<App>>) -> Response {
-    reply::json(openapi::document(&app.service(), &app.access).to_string())
+    reply::json(openapi::document(&app.service.current(), &app.access).to_string())
 }
 
 pub(crate) async fn models(State(app): State<Arc<App>>) -> Response {
-    let service = app.service();
+    let service = app.service.current();
     let models = service.endpoints().map(|endpoint| {
         let request: Map<_, _> = endpoint.request().iter().map(|field| (field.name.clone(), field.spelling().into())).collect();
         let features: Map<_, _> = endpoint.plan().features.iter().map(|feature| (feature.name.clone(), json!(feature.ty))).collect();
@@ -51,21 +53,19 @@ pub(crate) async fn models(State(app): State<Arc<App>>) -> Response {
 /// It is never refused for load, since that is when it is most wanted.
 pub(crate) async fn metrics(State(app): State<Arc<App>>) -> Result<Response, Failure> {
     let of = app.clone();
-    let text = app.lanes.run(Lane::Doubtful, move || Ok(metrics::text(&of))).await?;
+    let text = app.admission.run(Queue::Short, move || metrics::text(of)).await?;
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
 }
 
 pub(crate) async fn status(State(app): State<Arc<App>>) -> Result<Response, Failure> {
-    let service = app.service();
-    app.lanes
-        .run(Lane::Slow, move || Ok(json!(service.status()).to_string()))
-        .await
-        .map(reply::json)
+    let service = app.service.current();
+    let status = app.admission.run(Queue::Slow, move || Ok(json!(service.status()).to_string()));
+    Ok(reply::json(status.await?))
 }
 
 pub(crate) async fn catalogue(State(app): State<Arc<App>>) -> Result<Response, Failure> {
-    let service = app.service();
-    let (catalogue, lineage) = app.lanes.run(Lane::Bulky, move || service.catalogue()).await?;
+    let service = app.service.current();
+    let (catalogue, lineage) = app.admission.run(Queue::Large, move || service.catalogue()).await?;
     let mut reply = json!(catalogue);
     reply["lineage"] = json!(lineage);
     Ok(reply::json(reply.to_string()))

@@ -3,23 +3,23 @@
 use skewless_core::{Error, Kind, Result};
 
 /// The results of the runs that passed, in order, and each item that failed on its own.
-pub(super) struct Sifted<I, T> {
+pub(super) struct Bisected<I, T> {
     pub passed: Vec<T>,
     pub failed: Vec<(I, Error)>,
 }
 
 /// Tries all the items, and halves any run that fails. An error names only the first bad row, so
 /// dropping one row at a time would take quadratic time on a batch that is mostly bad.
-pub(super) fn sift<I: Copy, T>(
+pub(super) fn bisect<I: Copy, T>(
     items: &[I],
     mut attempt: impl FnMut(&[I]) -> Result<T>,
-) -> Result<Sifted<I, T>> {
-    let mut sifted = Sifted { passed: Vec::new(), failed: Vec::new() };
+) -> Result<Bisected<I, T>> {
+    let mut bisected = Bisected { passed: Vec::new(), failed: Vec::new() };
     let mut pending = vec![items];
     while let Some(run) = pending.pop() {
         match (attempt(run), run) {
-            (Ok(result), _) => sifted.passed.push(result),
-            (Err(error), [only]) if is_of_a_row(&error) => sifted.failed.push((*only, error)),
+            (Ok(result), _) => bisected.passed.push(result),
+            (Err(error), [only]) if is_of_a_row(&error) => bisected.failed.push((*only, error)),
             (Err(error), [_, _, ..]) if is_of_a_row(&error) => {
                 let (first, second) = run.split_at(run.len() / 2);
                 pending.extend([second, first]);
@@ -27,7 +27,7 @@ pub(super) fn sift<I: Copy, T>(
             (Err(error), _) => return Err(error),
         }
     }
-    Ok(sifted)
+    Ok(bisected)
 }
 
 fn is_of_a_row(error: &Error) -> bool {

@@ -1,75 +1,98 @@
-//! A request's way through the executor, in runs that fit in memory.
+//! A request's buffers, and its way through the executor in runs that fit in memory.
 
 use skewless_core::{Batch, Error, Kind, Outcome, Result, fewer_rows, time};
 use skewless_io::written_bytes;
 use skewless_model::{Run, Scores};
 use skewless_store::Connection;
 use skewless_store::online::Answered;
-use skewless_wasm::TIME_LIMIT;
 
-use super::{Checkpoint, Endpoint, Wants};
+use super::answer::Wants;
+use super::budget::Budget;
+use super::pipeline::Pipeline;
 use crate::monitor::{Monitor, Observed, Stage, Stopwatch};
 
 /// A large request goes through in runs of at most this many rows, whose columns stay in cache.
-pub(super) const RUN_ROWS: usize = 2048;
+const RUN_ROWS: usize = 2048;
 /// What a run's numbers may take, and apart from them its keys, text and lists.
-pub(super) const RUN_BYTES: usize = 4 << 20;
+const RUN_BYTES: usize = 4 << 20;
 /// After so many runs that fit, the next is twice as long: the heavy rows may have been few.
 const RUNS_TO_GROW: usize = 8;
 
-pub(crate) struct Workspace {
-    pub(super) given: Batch,
-    pub(crate) run: Run,
-    pub(super) stopwatch: Stopwatch,
-    pub(super) connection: Connection,
-    pub(super) scores: Scores,
-    pub(super) features: Batch,
-    pub(super) outcomes: Vec<Vec<Outcome>>,
+pub(super) struct Workspace {
+    pub given: Batch,
+    pub run: Run,
+    pub stopwatch: Stopwatch,
+    connection: Connection,
+    pub scores: Scores,
+    pub features: Batch,
+    pub outcomes: Vec<Vec<Outcome>>,
     /// Whether its buffers have grown too much to be kept.
-    pub(super) is_large: bool,
+    pub is_large: bool,
     most_rows: usize,
 }
 
+/// Is shown the features so far after each run of a request. An error ends the request.
+pub(super) type Checkpoint<'a> = dyn Fn(&Batch) -> Result<()> + Sync + 'a;
+
+pub(super) struct Attempt<'a> {
+    pub wants: Wants,
+    pub budget: Budget,
+    pub checkpoint: Option<&'a Checkpoint<'a>>,
+    pub observer: Option<Observer<'a>>,
+}
+
 #[derive(Clone, Copy)]
-pub(super) struct Watch<'e> {
+pub(super) struct Observer<'e> {
     pub monitor: &'e Monitor,
     pub caller: &'e str,
     pub is_logged: bool,
 }
 
 impl Workspace {
-    pub(super) fn new(endpoint: &Endpoint) -> Workspace {
-        let plan = endpoint.plan();
+    pub fn new(pipeline: &Pipeline) -> Workspace {
+        let plan = pipeline.plan();
         Workspace {
             given: Batch::for_fields(&plan.fields),
-            run: endpoint.executor.new_run(),
+            run: pipeline.executor.new_run(),
             stopwatch: Stopwatch::default(),
             connection: Connection::default(),
             scores: Scores::default(),
             features: Batch::new(plan.features.iter().map(|feature| feature.ty)),
             outcomes: vec![Vec::new(); plan.lookups.len()],
             is_large: false,
-            most_rows: endpoint.executor.rows_within(RUN_BYTES).min(RUN_ROWS),
+            most_rows: pipeline.executor.rows_within(RUN_BYTES).min(RUN_ROWS),
         }
     }
 
+    /// Whether it is worth keeping for another request.
+    pub fn is_small(&self) -> bool {
+        self.given.rows <= RUN_ROWS && !self.is_large
+    }
+
+    pub fn begin(&mut self, pipeline: &Pipeline, budget: Budget) {
+        self.run.limit_bytes(RUN_BYTES, budget.bytes());
+        self.run.time_limit = budget.time();
+        let time = pipeline.plan().time;
+        let reads_now = time.is_some_and(|time| self.given.columns[time].valid().contains(&false));
+        self.connection.reset(reads_now, budget == Budget::Quick);
+    }
+
     /// Nothing is counted or logged unless it ends with [`Answered::Done`].
-    pub(super) async fn compute(
+    pub async fn compute(
         &mut self,
-        endpoint: &Endpoint,
-        wants: Wants,
-        may_go_on: Option<&Checkpoint<'_>>,
-        watch: Option<Watch<'_>>,
+        pipeline: &Pipeline,
+        attempt: &Attempt<'_>,
     ) -> Result<Answered> {
-        let (executor, plan) = (&endpoint.executor, endpoint.plan());
-        let scorer = (wants.predictions || wants.explain).then(|| endpoint.bundle());
+        let &Attempt { wants, budget, checkpoint, observer } = attempt;
+        let (executor, plan) = (&pipeline.executor, pipeline.plan());
+        let scorer = (wants.predictions || wants.explain).then(|| pipeline.fitted());
         let scorer = scorer.transpose()?.map(|bundle| bundle.scorer());
         self.scores.values.clear();
         self.scores.contributions.clear();
         self.features.clear();
         self.outcomes.iter_mut().for_each(Vec::clear);
         let (mut reading, mut now) = (None, time::now());
-        if let Some(store) = &endpoint.store {
+        if let Some(store) = &pipeline.store {
             now = reading.insert(store.begin(&mut self.connection, plan, now).await?).now();
         }
         self.stopwatch.lap(Stage::Lookups);
@@ -93,9 +116,9 @@ impl Workspace {
                 Ok(Answered::Restart) => return Ok(Answered::Restart),
                 Err(error) => {
                     self.is_large |= error.kind() == Kind::TooLarge;
-                    // A caller in a hurry has no time for many runs.
-                    let is_hurried = self.run.time_limit < TIME_LIMIT;
-                    let fewer = if is_hurried { Err(error) } else { fewer_rows(rows, error) };
+                    // A quick attempt has no time for many runs.
+                    let fewer =
+                        if budget == Budget::Quick { Err(error) } else { fewer_rows(rows, error) };
                     (most, runs) = (fewer.map_err(|error| locate(error, first))?, 0);
                     continue;
                 }
@@ -115,8 +138,8 @@ impl Workspace {
                 }
                 self.is_large |= rows > 1 && written_bytes(&self.features) > RUN_BYTES;
             }
-            may_go_on.map_or(Ok(()), |may_go_on| may_go_on(&self.features))?;
-            if let Some(Watch { monitor, caller, is_logged }) = watch {
+            checkpoint.map_or(Ok(()), |checkpoint| checkpoint(&self.features))?;
+            if let Some(Observer { monitor, caller, is_logged }) = observer {
                 let (run, scores) = (&self.run, wants.predictions.then_some(&self.scores));
                 let reading = reading.as_ref();
                 let observed = &Observed { run, scores, reading, now, caller, is_logged };
@@ -131,8 +154,8 @@ impl Workspace {
                 most = self.most_rows.min(2 * most);
             }
         }
-        if let (Some(watch), Some(pending)) = (watch, pending) {
-            watch.monitor.commit(*pending);
+        if let (Some(observer), Some(pending)) = (observer, pending) {
+            observer.monitor.commit(*pending);
         }
         Ok(Answered::Done)
     }

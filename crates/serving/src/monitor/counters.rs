@@ -1,0 +1,54 @@
+//! Counts of requests and rows.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::latency::{Latency, STAGES};
+use crate::lock::lock;
+
+/// A count for each caller. There are few: one for each token.
+#[derive(Default)]
+pub struct Callers(Mutex<Vec<(String, u64)>>);
+
+impl Callers {
+    #[inline]
+    pub fn add(&self, caller: &str, more: u64) {
+        let mut counts = lock(&self.0);
+        match counts.iter_mut().find(|(name, _)| name == caller) {
+            Some((_, count)) => *count += more,
+            None => counts.push((caller.to_owned(), more)),
+        }
+    }
+
+    pub fn counts(&self) -> Vec<(String, u64)> {
+        lock(&self.0).clone()
+    }
+}
+
+/// One model's counts, which go on from one bundle to the next.
+#[derive(Default)]
+pub struct Counters {
+    /// Requests that were answered.
+    pub callers: Callers,
+    pub errors: AtomicU64,
+    pub seconds: Latency,
+    /// Of a sample of the requests, in the order of [`STAGES`].
+    pub stages: [Latency; STAGES.len()],
+    pub logged: AtomicU64,
+    /// Rows that were sampled for the prediction log, and found its buffer full or could not be written.
+    pub dropped: AtomicU64,
+    pub swaps: AtomicU64,
+    /// Why the newest bundle is not the one served, if it isn't.
+    pub refusal: Mutex<Option<String>>,
+}
+
+impl Counters {
+    pub fn count(&self, caller: &str, took: Duration, is_answered: bool) {
+        self.seconds.add(took);
+        match is_answered {
+            true => self.callers.add(caller, 1),
+            false => drop(self.errors.fetch_add(1, Relaxed)),
+        }
+    }
+}
