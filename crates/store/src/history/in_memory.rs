@@ -8,7 +8,7 @@ use skewless_core::{Column, Error, Read, Result};
 
 use super::timeline::{HistoryRow, KeyHistory, Timelines};
 use super::{TableRows, own_rows};
-use crate::rules::{Horizon, Question};
+use crate::rules::{BoundLookup, Horizon};
 
 /// Keys whose rows are brought into cache at once, so that their misses overlap.
 const FETCHED_TOGETHER: usize = 16;
@@ -113,7 +113,7 @@ impl History {
         let selections = lookup.bind(&self.shape).map_err(|how| {
             Error::definition(format!("table `{}` has changed: {how}", self.table))
         })?;
-        let mut question = Question::new(lookup, selections, &self.timelines.summarised);
+        let mut bound = BoundLookup::new(lookup, selections, &self.timelines.summarised);
         read.clear_answers();
         // All the keys first: a loop that does nothing else overlaps its cache misses.
         let timeline =
@@ -128,7 +128,7 @@ impl History {
                     .flatten()
                     .for_each(KeyHistory::fetch);
             }
-            let answer = question.answer(timeline.as_ref(), read.times[index], &mut read.outputs);
+            let answer = bound.answer(timeline.as_ref(), read.times[index], &mut read.outputs);
             let (outcome, row) = answer.map_err(|error| error.in_row(read.row(index)))?;
             read.outcomes.push(outcome);
             if let Some(timeline) = timeline.as_ref().filter(|_| lookup.is_timed()) {
@@ -137,8 +137,8 @@ impl History {
             found.push(row.map_or(u32::MAX, HistoryRow::written));
             read.check_size(index, 0)?;
         }
-        self.check_size(&found, &question.selections, read)?;
-        for (output, selection) in read.outputs.iter_mut().zip(&question.selections) {
+        self.check_size(&found, &bound.selections, read)?;
+        for (output, selection) in read.outputs.iter_mut().zip(&bound.selections) {
             if let Selection::Column(column) = selection {
                 output.gather(&self.timelines.columns[*column], &found);
             }

@@ -10,7 +10,7 @@ use super::errors::{in_table, unpublished};
 use super::recent::Recent;
 use super::tree::Tree;
 use super::{Head, TableState, View};
-use crate::rules::{Question, Row, check_not_ahead};
+use crate::rules::{BoundLookup, Row, check_not_ahead};
 
 /// One plan's lookups, bound to the generations that it last saw. Reused between requests.
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub struct Reader {
 struct Binding {
     generation: u64,
     types: Vec<Type>,
-    question: Question,
+    bound: BoundLookup,
 }
 
 impl Reader {
@@ -67,7 +67,7 @@ impl Reader {
 
     /// Answers a read from scratch. If the view is left waiting, call it again later.
     pub fn answer(&mut self, plan: &Plan, view: &impl View, read: &mut Read) -> Result<()> {
-        let (lookup, Binding { generation, types, question }) =
+        let (lookup, Binding { generation, types, bound }) =
             (&plan.lookups[read.lookup], &mut self.bindings[read.lookup]);
         let left = &Cell::new(self.budget.unwrap_or(usize::MAX));
         let view = &Metered { view: &Recent::new(view, read.keys.len()), left };
@@ -81,8 +81,8 @@ impl Reader {
                     .get(index)
                     .map(|key| Tree::open(view, *generation, key, types))
                     .transpose()?;
-                let (outcome, row) = question.answer(tree.as_ref(), t, &mut read.outputs)?;
-                for (output, selection) in read.outputs.iter_mut().zip(&question.selections) {
+                let (outcome, row) = bound.answer(tree.as_ref(), t, &mut read.outputs)?;
+                for (output, selection) in read.outputs.iter_mut().zip(&bound.selections) {
                     match (selection, row) {
                         (Selection::Column(column), Some(row)) => row.copy(*column, output)?,
                         (Selection::Column(_), None) => output.push_null(),
@@ -117,7 +117,7 @@ impl Binding {
             );
             Error::new(Kind::Unavailable, message).hint("publish the table, or fit the model again")
         })?;
-        let question = Question::new(lookup, selections, &metadata.summarised);
-        Ok(Binding { generation: state.generation, types: metadata.types(), question })
+        let bound = BoundLookup::new(lookup, selections, &metadata.summarised);
+        Ok(Binding { generation: state.generation, types: metadata.types(), bound })
     }
 }

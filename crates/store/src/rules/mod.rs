@@ -2,11 +2,11 @@
 
 mod aggregate;
 mod events;
+mod lookup;
 mod partial;
-mod question;
 mod timeline;
 
 pub(crate) use events::Events;
+pub(crate) use lookup::{BoundLookup, Horizon, check_not_ahead};
 pub(crate) use partial::Summariser;
-pub(crate) use question::{Horizon, Question, check_not_ahead};
 pub(crate) use timeline::{Row, Span, Timeline, Visitor};

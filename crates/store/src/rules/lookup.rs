@@ -9,7 +9,7 @@ use super::aggregate::Windows;
 use super::{Row, Span, Timeline, Visitor};
 
 /// A lookup, bound to the columns of the table that will answer it.
-pub(crate) struct Question {
+pub(crate) struct BoundLookup {
     table: String,
     ttl: Option<i64>,
     inclusive: bool,
@@ -17,13 +17,13 @@ pub(crate) struct Question {
     windows: Windows,
 }
 
-impl Question {
+impl BoundLookup {
     /// `summarised` lists the columns that the timelines' spans summarise.
-    pub fn new(lookup: &Lookup, selections: Vec<Selection>, summarised: &[usize]) -> Question {
+    pub fn new(lookup: &Lookup, selections: Vec<Selection>, summarised: &[usize]) -> BoundLookup {
         let windows = Windows::new(lookup, &selections, summarised);
         // A static table's rows have the time zero, and are asked for as of zero.
         let inclusive = lookup.inclusive || !lookup.is_timed();
-        Question { table: lookup.table.clone(), ttl: lookup.ttl, inclusive, selections, windows }
+        BoundLookup { table: lookup.table.clone(), ttl: lookup.ttl, inclusive, selections, windows }
     }
 
     /// Adds the windows and the row's time as of `t` to `outputs`. The caller adds the row's columns.
