@@ -123,7 +123,7 @@ impl Committer {
             true => self.read_after(loaded, &staged.head, program, &log)?,
             false => (LogPosition::default(), self.history_of(no_rows(&staged.head))?),
         };
-        // No more pushes enter the log, but the last of them, or a trim, may still be on its way online.
+        // No more pushes are logged, but the last of them, or a trim, may still be on its way online.
         loop {
             let error = match self.writer().switch(current.as_ref(), staged, end, &rows) {
                 Err(error) if error.kind() == Kind::Conflict => error,

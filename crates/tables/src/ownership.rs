@@ -23,7 +23,7 @@ impl Ownership<'_> {
 
     /// A table's push log, unless the shared online store holds pushed rows that it lacks.
     pub fn pushed_rows(&self, table: &str) -> Result<Contents> {
-        // Asked first, so that a push which comes meanwhile is in the log too.
+        // Asked first, so that a push which comes meanwhile is in the push log too.
         let online = self.online_state(table);
         let log = self.tables.push_log(table)?;
         let contents = log.contents()?;

@@ -89,7 +89,7 @@ pub(super) fn last_offsets(pieces: &[Piece]) -> Result<Offsets> {
 impl Segment<'_> {
     pub fn write(&self, folder: &Path, tag: Option<Tag>) -> Result<Piece> {
         let Segment { number, fields, rows, arrival, offsets } = *self;
-        let offsets = serde_json::to_string(offsets).expect("marks are plain data");
+        let offsets = serde_json::to_string(offsets).expect("offsets are plain data");
         let own = [
             arrow_field(PUSH, Type::Int).with_metadata([(OFFSETS.to_owned(), offsets)]),
             arrow_field(ARRIVAL, Type::Timestamp),

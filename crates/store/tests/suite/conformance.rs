@@ -140,6 +140,7 @@ pub fn a_commit_from_a_stale_head_changes_nothing(mut store: impl Store) {
     let stale = table.publish(store.backend(), &[]);
     table.push(store.backend(), &[row(0, 1, 1)]).unwrap();
     let error = table.push_after(store.backend(), &stale, &every_key(2, 2)).unwrap_err();
+    assert_eq!(error.kind(), Kind::Conflict);
     assert!(error.message().contains("changed by another writer"), "{error}");
     let found = table.output(&mut store, 0, KEYS, at(9)).unwrap();
     assert_eq!(found.into_iter().filter(|cell| *cell != Cell::Null).collect::<Vec<_>>(), ints([1]));
