@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 python scripts/check_layers.py
+python scripts/check_imports.py
 ruff format --check .
 ruff check .
 mypy

@@ -1,6 +1,6 @@
 //! The one error type. A message names what failed, where, and what to do.
 //!
-//! Code tells errors apart by their [`Kind`] or the type of their source, never by their text.
+//! Code tells errors apart by their [`Kind`] or the type of their source, never by our own text.
 
 use std::error::Error as StdError;
 use std::fmt;

@@ -81,7 +81,9 @@ pub fn parts<'a>(
     mut key: &'a [u8],
     types: impl IntoIterator<Item = &'a Type>,
 ) -> impl Iterator<Item = Value<'a>> {
-    types.into_iter().map_while(move |ty| read_scalar(&mut key, *ty, u64::from_be_bytes))
+    types
+        .into_iter()
+        .map(move |ty| read_scalar(&mut key, *ty, u64::from_be_bytes).unwrap_or(Value::Null))
 }
 
 /// "`city` = paris", for messages.

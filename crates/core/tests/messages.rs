@@ -93,3 +93,31 @@ fn a_value_of_the_wrong_kind_is_refused_in_the_terms_of_toml() {
         assert_eq!(Definitions::parse(text).unwrap_err().message(), message, "{text}");
     }
 }
+
+#[test]
+fn a_mistake_beside_a_password_does_not_print_it() {
+    for line in [
+        "connection = 'postgres://u:hunter2@db'",
+        "connection = { driver = 1, password = 'hunter2' }",
+        "conection = 'postgres://u:hunter2@db",
+        "connection = 'host=db password=hunter2'",
+    ] {
+        let error = Definitions::parse(&format!("[tables.t]\nkeys = {{ k = 'int' }}\n{line}"))
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(error.contains(":3:") && !error.contains("hunter2"), "{error}");
+    }
+}
+
+#[test]
+fn a_list_of_numbers_and_strings_has_no_type() {
+    let ty = |list: &str| {
+        skewless_core::defs::literal(&list.parse().unwrap(), None).map(|it| it.ty()).ok()
+    };
+    assert_eq!(
+        ["[1, 2]", "[1, 0.5]", "['a']"].map(ty),
+        [Type::IntList, Type::FloatList, Type::StringList].map(Some)
+    );
+    assert_eq!(["[1, '2']", "['a', 1]", "[0.5, 'a']"].map(ty), [None; 3]);
+}

@@ -88,12 +88,22 @@ impl Binder {
 
     /// A chunk's fields in their declared types. An absent one is a constant null.
     pub fn convert(&self, chunk: &Chunk) -> Result<Batch> {
-        let columns = (0..self.fields.len()).map(|field| self.convert_field(chunk, field));
-        Ok(Batch { rows: chunk.given.num_rows(), columns: columns.collect::<Result<_>>()? })
+        self.convert_with(chunk, |_, error| error)
     }
 
-    /// One column of [`convert`](Binder::convert).
-    pub fn convert_field(&self, chunk: &Chunk, field: usize) -> Result<Column> {
+    /// The same, passing an error through `explain`, with the place of its field.
+    pub fn convert_with(
+        &self,
+        chunk: &Chunk,
+        explain: impl Fn(usize, Error) -> Error,
+    ) -> Result<Batch> {
+        let convert =
+            |field| self.convert_field(chunk, field).map_err(|error| explain(field, error));
+        let columns = (0..self.fields.len()).map(convert).collect::<Result<_>>()?;
+        Ok(Batch { rows: chunk.given.num_rows(), columns })
+    }
+
+    fn convert_field(&self, chunk: &Chunk, field: usize) -> Result<Column> {
         let (field, position) = (&self.fields[field], self.positions[field]);
         let mut column = Column::new(field.ty);
         let Some(position) = position else {

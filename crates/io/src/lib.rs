@@ -25,7 +25,8 @@ mod untrusted;
 mod webhook;
 
 pub use arrow::{
-    arrow_field, describe_type, is_understood, natural_type, stored_type, to_arrow, to_column,
+    arrow_field, describe_type, first_rounded, is_ambiguous, is_understood, natural_type,
+    stored_type, to_arrow, to_column,
 };
 pub use arrow_array::{ArrayRef, RecordBatch};
 pub use arrow_schema::{Schema, SchemaRef};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use skewless_core::{Error, Kind, Result};
+use skewless_core::{Batch, Error, Kind, Result};
 
 use crate::bind::Binder;
 use crate::chunks::{Batches, Chunk};
@@ -23,6 +23,12 @@ impl Reader {
 
     pub fn gauge(&self) -> Gauge {
         self.gauge.clone()
+    }
+
+    /// Each chunk's fields, converted on this thread.
+    pub fn converted(self) -> impl Iterator<Item = Result<Batch>> {
+        let binder = self.binder.clone();
+        self.map(move |chunk| binder.convert(&chunk?))
     }
 }
 

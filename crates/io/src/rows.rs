@@ -105,10 +105,9 @@ impl Rows {
 
     /// All the rows at once, refusing more than `most`.
     pub fn read(&self, fields: &[Field], most: usize) -> Result<Batch> {
-        let reader = self.open(fields, Columns::Bound)?;
-        let (binder, mut all) = (reader.binder.clone(), Batch::for_fields(fields));
-        for chunk in reader {
-            let batch = binder.convert(&chunk?)?;
+        let mut all = Batch::for_fields(fields);
+        for batch in self.open(fields, Columns::Bound)?.converted() {
+            let batch = batch?;
             if all.rows + batch.rows > most {
                 return Err(too_many_rows(most).within(self.name()));
             }

@@ -65,3 +65,19 @@ fn json_stays_text_where_widening_would_change_a_value() {
         assert_eq!(passed_through(file.path()), format!("string: {}", values.join(" ")));
     }
 }
+
+#[test]
+fn files_are_refused_where_widening_would_change_a_value() {
+    use Type::{Float, FloatList, Int, IntList};
+    for (long, fraction) in [
+        ((Int, "9007199254740993"), (Float, "0.5")),
+        ((IntList, "[9007199254740993]"), (FloatList, "[0.5]")),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        write_parquet(&folder.path().join("a.parquet"), long);
+        write_parquet(&folder.path().join("b.parquet"), fraction);
+        let mut reader = Rows::from(folder.path()).open(&[], Columns::All).unwrap();
+        let error = reader.next().unwrap().err().unwrap().to_string();
+        assert!(error.contains("a.parquet, row 1: column `x`: it has more digits"), "{error}");
+    }
+}

@@ -1,4 +1,4 @@
-//! Finds exact numbers that become floats too large to tell neighbours apart, as long IDs would.
+//! Refuses an int that a query would turn into a float too large to tell its neighbours apart.
 
 use std::sync::Arc;
 
@@ -10,33 +10,10 @@ use datafusion::functions::math;
 use datafusion::logical_expr::{
     BinaryExpr, ColumnarValue, Expr, ExprSchemable, Join, Operator, Volatility, create_udf,
 };
-use skewless_core::convert::LARGEST_EXACT;
-use skewless_core::{Column, Error, Type, Value};
+use skewless_core::{Error, Value};
+use skewless_io::is_ambiguous;
 
 use crate::errors::to_datafusion;
-
-/// The first row of `column`, which was read from values of type `stored`, that may have lost digits.
-pub(crate) fn first_rounded(stored: &DataType, column: &Column) -> Option<usize> {
-    let has_floats = matches!(column.ty(), Type::Float | Type::FloatList);
-    (has_floats && is_exact(stored)).then(|| column.iter().position(is_ambiguous))?
-}
-
-fn is_exact(stored: &DataType) -> bool {
-    use DataType::*;
-    match stored {
-        List(item) | LargeList(item) | FixedSizeList(item, _) => is_exact(item.data_type()),
-        Dictionary(_, values) => is_exact(values),
-        _ => stored.is_decimal() || stored.is_integer(),
-    }
-}
-
-fn is_ambiguous(value: Value<'_>) -> bool {
-    match value {
-        Value::Float(x) => x.is_finite() && x.abs() >= LARGEST_EXACT,
-        Value::List(list) => list.iter().any(is_ambiguous),
-        _ => false,
-    }
-}
 
 /// The same expression with a check, if SQL makes a float of an int in it and nobody would expect so.
 pub(crate) fn guarded(expression: &Expr, columns: &DFSchema) -> Option<Expr> {

@@ -14,10 +14,9 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
-use skewless_io::{Binder, Chunk, Columns, Rows, arrow_field, to_arrow, to_column};
+use skewless_io::{Binder, Chunk, Columns, Rows, arrow_field, first_rounded, to_arrow, to_column};
 
 use crate::errors::to_datafusion;
-use crate::long_numbers::first_rounded;
 
 #[derive(Clone, Default)]
 pub struct Relation {
@@ -79,7 +78,7 @@ impl Scan {
     }
 
     /// Refuses to round long numbers where nobody has asked for floats.
-    fn convert(&self, binder: &Binder, chunk: &Chunk, fields: usize) -> Result<Batch> {
+    fn convert(&self, binder: &Binder, chunk: &Chunk) -> Result<Batch> {
         let mut guessed = self.relation.fields.iter().enumerate().filter_map(|(at, field)| {
             let given = chunk.given.column(binder.position(at)?);
             self.relation.undeclared.contains(&field.name).then_some((at, field, given))
@@ -91,19 +90,15 @@ impl Scan {
                 "under [files.{file}], declare columns.{name} = \"{exact}{list}\" to keep every digit of whole numbers, or \"float{list}\" to round them"
             ))
         };
-        let convert = |index: usize| {
-            binder.convert_field(chunk, index).map_err(|error| {
-                let too_long = guessed.clone().find(|(at, field, given)| {
-                    *at == index && field.ty == Type::Int && to_column(given, Type::Int).is_err()
-                });
-                match too_long {
-                    Some((_, field, _)) => advise(error, field, "string"),
-                    None => error,
-                }
-            })
-        };
-        let columns = (0..fields).map(convert).collect::<Result<_>>()?;
-        let batch = Batch { rows: chunk.given.num_rows(), columns };
+        let batch = binder.convert_with(chunk, |index, error| {
+            let too_long = guessed.clone().find(|(at, field, given)| {
+                *at == index && field.ty == Type::Int && to_column(given, Type::Int).is_err()
+            });
+            match too_long {
+                Some((_, field, _)) => advise(error, field, "string"),
+                None => error,
+            }
+        })?;
         let rounded = guessed.find_map(|(at, field, given)| {
             Some((field, first_rounded(given.data_type(), &batch.columns[at])?))
         });
@@ -123,7 +118,7 @@ impl Scan {
             let reader = part.open(&read, Columns::Bound)?;
             let (binder, gauge) = (reader.binder.clone(), reader.gauge());
             for chunk in reader {
-                let mut batch = self.convert(&binder, &chunk?, read.len())?;
+                let mut batch = self.convert(&binder, &chunk?)?;
                 rows += batch.rows;
                 (self.watcher)(
                     &self.name,

@@ -7,9 +7,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use skewless_core::{Column, Error, Kind, Result, Type, Value};
-use skewless_io::{Formulas, Output, natural_type, to_column};
-
-use crate::long_numbers::first_rounded;
+use skewless_io::{Formulas, Output, first_rounded, natural_type, to_column};
 
 /// What was written.
 #[derive(Clone, Copy)]

@@ -19,7 +19,7 @@ pub fn check_bounds(job: &Job) -> Result<()> {
         .hint("features are counted from 0"));
     }
     check_monotone_constraints(job)?;
-    // Its learner of linear trees reads quantized gradients that it never computes.
+    // LightGBM's learner of linear trees reads quantized gradients that it never computes.
     if job.params.is_on("linear_tree") && job.params.is_on("use_quantized_grad") {
         let message = "LightGBM can't have both `linear_tree` and `use_quantized_grad`";
         return Err(Error::definition(message).hint("keep one of them"));

@@ -4,8 +4,9 @@
 // workers ignore them, and `Log::Fatal` writes to stderr whatever they are.
 //
 // LightGBM is linked statically, and `utils/log.h` defines these functions inline. That makes them
-// weak symbols, so the linker takes the ones here instead. If a release of LightGBM changes them,
-// it prints again, and the test `lightgbm_prints_nothing` fails.
+// weak symbols, so the linker takes the ones here instead. That is outside C++'s one-definition
+// rule, so LightGBM's version is pinned. If a release changes them, or a compiler inlines them,
+// LightGBM prints again, and the test `lightgbm_prints_nothing` fails.
 
 #include <cstdarg>
 #include <cstdio>

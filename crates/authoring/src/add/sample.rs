@@ -9,10 +9,8 @@ const SAMPLE_BYTES: usize = 128 << 20;
 pub(super) fn read_sample(parts: &[Rows], fields: &[Field]) -> Result<Batch> {
     let (mut sample, mut bytes) = (Batch::for_fields(fields), 0);
     for part in parts {
-        let reader = part.open(fields, Columns::Bound)?;
-        let binder = reader.binder.clone();
-        for chunk in reader {
-            let batch = binder.convert(&chunk?)?;
+        for batch in part.open(fields, Columns::Bound)?.converted() {
+            let batch = batch?;
             sample.append(batch.rows, &batch.columns);
             bytes += written_bytes(&batch);
             if sample.rows >= SAMPLE_ROWS || bytes >= SAMPLE_BYTES {

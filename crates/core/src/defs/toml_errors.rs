@@ -8,18 +8,26 @@ use crate::{Error, format};
 
 /// `error` is not kept as the source: it holds the whole file, with any password.
 pub(super) fn explain(file: &File, error: &toml::de::Error) -> Error {
-    reworded(error.message()).at(Some(file.locate(error.span().map_or(0, |span| span.start))))
+    let mut location = file.locate(error.span().map_or(0, |span| span.start));
+    let may_hold_secret = may_hold_secret(&location.text);
+    if may_hold_secret {
+        location.text = "(not shown, since it may hold a secret)".into();
+    }
+    reworded(error.message(), may_hold_secret).at(Some(location))
 }
 
-fn reworded(message: &str) -> Error {
+fn may_hold_secret(line: &str) -> bool {
+    let line = line.to_lowercase();
+    (line.contains("://") && line.contains(['@', '?']))
+        || ["password", "pwd=", "secret", "token"].iter().any(|sign| line.contains(sign))
+}
+
+fn reworded(message: &str, hides_value: bool) -> Error {
     let mistyped =
         ["invalid type: ", "invalid value: "].iter().find_map(|start| message.strip_prefix(start));
     if let Some((given, expected)) = mistyped.and_then(|rest| rest.rsplit_once(", expected ")) {
-        return Error::definition(format!(
-            "this must be {}, not {}",
-            wanted(expected),
-            found(given)
-        ));
+        let found = if hides_value { String::new() } else { format!(", not {}", found(given)) };
+        return Error::definition(format!("this must be {}{found}", wanted(expected)));
     }
     // The names that it knows follow the unknown one, each in backticks.
     let mut quoted = message.split('`').skip(1).step_by(2);
@@ -37,9 +45,7 @@ fn reworded(message: &str) -> Error {
         _ if message.starts_with("invalid length") => {
             Error::definition("this must be a table, not a list")
         }
-        _ if message.starts_with("wanted string or table") => {
-            Error::definition("this must be a string")
-        }
+        _ if message.starts_with("wanted ") => Error::definition("this must be a string"),
         _ => match message.split_once("\nhint: ") {
             Some((message, hint)) => Error::definition(message).hint(hint),
             None => Error::definition(message),

@@ -6,7 +6,7 @@ use crate::{Column, Error, Kind, Result, Type, Value, convert};
 pub fn literal(value: &toml::Value, ty: Option<Type>) -> Result<Column> {
     let unusable = || {
         Error::definition(format!("`{value}` can't be a value here"))
-            .hint("write a number, a string, a bool, a time, or a list of numbers or of strings")
+            .hint("write a number, a string, a bool, a time, or a list that is all numbers or all strings")
     };
     let mut column = Column::new(ty.or_else(|| type_of(value)).ok_or_else(unusable)?);
     push(&mut column, value).map_err(|error| error.bare().with_kind(Kind::Definition))?;
@@ -20,7 +20,12 @@ fn type_of(value: &toml::Value) -> Option<Type> {
         toml::Value::Float(_) => Some(Type::Float),
         toml::Value::String(_) => Some(Type::String),
         toml::Value::Datetime(_) => Some(Type::Timestamp),
-        toml::Value::Array(items) => Type::common(items.iter().map(type_of))?.list(),
+        toml::Value::Array(items) => {
+            let common = Type::common(items.iter().map(type_of))?;
+            // A number among strings is more likely a mistake than a string.
+            (common != Type::String || items.iter().all(toml::Value::is_str))
+                .then(|| common.list())?
+        }
         toml::Value::Table(_) => None,
     }
 }

@@ -6,11 +6,11 @@ use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use skewless_core::convert::Dialect;
 use skewless_core::names::spells;
-use skewless_core::{Column, Field, Result, Type};
+use skewless_core::{Column, Error, Field, Result, Type};
 
 use super::part::Part;
 use super::watch::changed;
-use crate::arrow::{append_declared, arrow_field, cast, stored_type, to_arrow};
+use crate::arrow::{append_declared, arrow_field, cast, first_rounded, stored_type, to_arrow};
 use crate::bind::{Binder, Columns, Form};
 use crate::chunks::{Chunk, record_batch};
 use crate::gauge::Gauge;
@@ -28,7 +28,7 @@ struct Joined {
 #[derive(Clone, Copy)]
 enum Change {
     None,
-    Convert { ty: Type, dialect: Dialect },
+    Convert { ty: Type, dialect: Dialect, is_declared: bool },
     Print,
 }
 
@@ -126,7 +126,11 @@ impl Joined {
             _ => common,
         };
         let dialect = field.map_or(Dialect::PLAIN, Dialect::of);
-        let change = ty.map_or(Change::Print, |ty| Change::Convert { ty, dialect });
+        let change = ty.map_or(Change::Print, |ty| Change::Convert {
+            ty,
+            dialect,
+            is_declared: field.is_some_and(|field| field.ty == ty),
+        });
         (arrow_field(&self.name, ty.unwrap_or(Type::String)).into(), change)
     }
 }
@@ -150,9 +154,12 @@ fn conform<'a>(
                 (None, _) => Ok(new_null_array(to.data_type(), rows)),
                 (Some((_, given)), Change::None) => Ok(given.clone()),
                 (Some((_, given)), Change::Print) => cast(given, &DataType::LargeUtf8),
-                (Some((declared, given)), Change::Convert { ty, dialect }) => {
+                (Some((declared, given)), Change::Convert { ty, dialect, is_declared }) => {
                     let (mut column, dialect) = (Column::new(ty), dialect.in_csv(binder.is_csv()));
                     append_declared(&mut column, declared, given, dialect)
+                        .and_then(|()| {
+                            if is_declared { Ok(()) } else { check_unrounded(given, &column) }
+                        })
                         .map(|()| to_arrow(&column))
                 }
             };
@@ -160,4 +167,13 @@ fn conform<'a>(
             .map_err(|error| binder.locate(chunk, error.context(format!("column `{}`", to.name()))))
     };
     record_batch(schema, columns.zip(schema.fields()).map(conform).collect::<Result<_>>()?, rows)
+}
+
+/// Widening to a float is a guess, which mustn't change a value.
+fn check_unrounded(given: &ArrayRef, widened: &Column) -> Result<()> {
+    first_rounded(given.data_type(), widened).map_or(Ok(()), |row| {
+        let error =
+            Error::input("it has more digits than a float holds, and another file stores floats");
+        Err(error.in_row(row).hint("store the column with one type in all the files"))
+    })
 }

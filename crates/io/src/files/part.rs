@@ -10,7 +10,7 @@ use skewless_core::{Field, Result};
 
 use super::added::{AddedColumns, Siblings};
 use super::file::{DataFile, name};
-use super::partitions::{self, Origin};
+use super::partitions::{self, FoundBy};
 use crate::bind::{Binder, Columns, headings};
 use crate::gauge::Gauge;
 use crate::reader::{Reader, about};
@@ -41,10 +41,10 @@ impl Part {
 
     /// The same rows, where [`Columns::All`] also takes in the partitions that the source spells out.
     pub fn with_every_partition(self) -> Part {
-        self.with_origin(Origin::Found)
+        self.with_origin(FoundBy::Found)
     }
 
-    fn with_origin(mut self, origin: Origin) -> Part {
+    fn with_origin(mut self, origin: FoundBy) -> Part {
         self.file.partitions.iter_mut().for_each(|partition| partition.origin = origin);
         self
     }
@@ -100,7 +100,7 @@ pub(crate) fn source_parts(folder: &Path, source: &str, csv: &Csv) -> Result<Vec
 /// JSON Lines needn't: its writer leaves out a key that is null throughout.
 pub(crate) fn input_parts(path: &Path, csv: &Csv) -> Result<Vec<Part>> {
     if path.exists() && !path.is_dir() {
-        return Ok(vec![Part::new(path, csv)?.with_origin(Origin::Incidental)]);
+        return Ok(vec![Part::new(path, csv)?.with_origin(FoundBy::Incidental)]);
     }
     listed(Path::new(""), &path.to_string_lossy(), csv, DataFile::is_json)
 }

@@ -21,13 +21,13 @@ pub(super) struct Partition {
     pub name: String,
     /// Empty for null.
     value: String,
-    pub origin: Origin,
+    pub origin: FoundBy,
 }
 
 /// How a partition's folder came to be in the path. One that the user wrote out may be no more than
 /// where the files are.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) enum Origin {
+pub(super) enum FoundBy {
     /// Found beneath a folder or by a glob: a column like any other.
     Found,
     /// A column if a field names it.
@@ -53,7 +53,7 @@ pub(super) fn of(path: &Path, written: &Path) -> Result<Vec<Partition>> {
         };
         partitions.retain(|outer| outer.name != name);
         let value = if value == NULL { String::new() } else { value };
-        let origin = if is_written { Origin::Written } else { Origin::Found };
+        let origin = if is_written { FoundBy::Written } else { FoundBy::Found };
         partitions.push(Partition { name, value, origin });
     }
     Ok(partitions)
@@ -67,8 +67,8 @@ impl Partition {
 
     pub fn is_wanted(&self, fields: &[Field], columns: Columns) -> bool {
         match self.field(fields) {
-            Some(field) => !field.optional || self.origin != Origin::Incidental,
-            None => columns == Columns::All && self.origin == Origin::Found,
+            Some(field) => !field.optional || self.origin != FoundBy::Incidental,
+            None => columns == Columns::All && self.origin == FoundBy::Found,
         }
     }
 

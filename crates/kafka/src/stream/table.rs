@@ -61,10 +61,8 @@ fn check_files_end(
     };
     let mut newest = i64::MIN;
     for rows in source()? {
-        let task = rows.open(&fields[field..=field], Columns::Bound)?;
-        let binder = task.binder.clone();
-        for chunk in task {
-            let times = &binder.convert(&chunk?)?.columns[0];
+        for batch in rows.open(&fields[field..=field], Columns::Bound)?.converted() {
+            let times = &batch?.columns[0];
             newest = (0..times.len()).filter_map(|row| instant(times, row)).fold(newest, i64::max);
         }
     }

@@ -263,10 +263,8 @@ fn first_times(relation: &Relation) -> Result<Midnights> {
     let mut midnights = Midnights::default();
     let Some(clock) = &relation.clock else { return Ok(midnights) };
     for part in &relation.parts {
-        let reader = part.open(std::slice::from_ref(&clock.time), Columns::Bound)?;
-        let binder = reader.binder.clone();
-        for chunk in reader {
-            let batch = binder.convert(&chunk?)?;
+        for batch in part.open(std::slice::from_ref(&clock.time), Columns::Bound)?.converted() {
+            let batch = batch?;
             midnights.extend((0..batch.rows).filter_map(|row| match batch.columns[0].at(row) {
                 Value::Timestamp(time) => Some(time),
                 _ => None,

@@ -168,9 +168,9 @@ fn stamp(
 ) -> Result<usize> {
     let fields = defined.fields()?;
     let reader = Rows::from(from).open(given, Columns::Bound)?;
-    let (binder, mut file, mut rows) = (reader.binder.clone(), BatchFile::create(to, &fields)?, 0);
-    for chunk in reader {
-        let batch = binder.convert(&chunk?)?;
+    let (mut file, mut rows) = (BatchFile::create(to, &fields)?, 0);
+    for batch in reader.converted() {
+        let batch = batch?;
         let is_time = |field: &Field| {
             [&defined.table.time, &defined.table.known]
                 .iter()

@@ -151,13 +151,13 @@ impl<'a> Builder<'a> {
         join.check(&self.subject, &self.draft.plan)?;
         self.enter(&format!("lookups.{alias}"), &["lookups", alias])?;
         for key in join.table.shape.keys.keys() {
-            let name = join.value_of(&self.subject, key, self.names.contains_key(key))?;
+            let name = join.key_source(&self.subject, key, self.names.contains_key(key))?;
             let slot = self.resolve(name, &join.path_of(key))?;
             join.check_key(&self.subject, key, name, self.draft.ty(slot))?;
             keys.push(slot);
         }
         self.draft.chain.pop();
-        self.joins.used.push(join.by(&self.subject, &self.draft, keys)?);
+        self.joins.used.push(join.into_lookup(&self.subject, &self.draft, keys)?);
         Ok(self.joins.used.len() - 1)
     }
 

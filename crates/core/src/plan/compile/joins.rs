@@ -41,7 +41,7 @@ impl<'a> Join<'a> {
     }
 
     /// The model's name for a key's value. `is_declared` says whether it has one of the key's own name.
-    pub fn value_of(
+    pub fn key_source(
         self,
         subject: &Subject<'_>,
         key: &'a str,
@@ -77,7 +77,12 @@ impl<'a> Join<'a> {
     }
 
     /// The lookup by these keys, with no outputs yet.
-    pub fn by(self, subject: &Subject<'_>, draft: &Draft<'_>, keys: Vec<Slot>) -> Result<Lookup> {
+    pub fn into_lookup(
+        self,
+        subject: &Subject<'_>,
+        draft: &Draft<'_>,
+        keys: Vec<Slot>,
+    ) -> Result<Lookup> {
         let Join { alias, defined, table } = self;
         let refuse = |message| subject.refuse(&["lookups", alias], message);
         let lists: Vec<_> =

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::builder::Builder;
+use super::subject::Subject;
 use super::table_settings::{check_source, check_time_rules};
 use crate::defs::{Definitions, Table};
 use crate::plan::{
@@ -147,11 +148,8 @@ fn offers(
                 .hint("rename one of them"));
         }
         let (window, ty) = Window::compile(window, shape).map_err(|error| {
-            error.context(format!("{}, window `{name}`", builder.subject.name)).at((builder
-                .subject
-                .locate)(
-                &path
-            ))
+            let Subject { name: table, locate } = &builder.subject;
+            error.context(format!("{table}, window `{name}`")).at(locate(&path))
         })?;
         offers.insert(name.clone(), (Selection::Window(window), ty));
     }
