@@ -270,6 +270,31 @@ fn a_trim_keeps_the_rows_of_a_fitted_model_that_its_own_definitions_lack() {
 }
 
 #[test]
+fn a_trim_keeps_the_rows_of_a_window_that_is_defined_but_not_yet_published() {
+    let sandbox = Sandbox::new(&PROJECT.replace("where =", "keep = '1h'\nwhere ="));
+    sandbox.ok("publish");
+    sandbox.edit("skewless.toml", "over = \"1h\"", "over = \"50h\"");
+    sandbox.write("clicks.csv", a_click_a_minute());
+    sandbox.ok("push clicks clicks.csv --backfill");
+    assert_eq!(sandbox.serve("").features("m", &at_hour(99))[0]["c.n"], "3000");
+}
+
+#[test]
+fn a_push_says_if_a_changed_keep_is_not_in_force() {
+    let sandbox =
+        Sandbox::new(PROJECT).with("click.csv", format!("{HEADER}\n1,{},1,1\n", instant(5)));
+    sandbox.ok("publish");
+    sandbox.edit("skewless.toml", "where =", "keep = '1h'\nwhere =");
+    let said = || sandbox.run("push clicks click.csv").stderr;
+    crate::support::assert_mentions(
+        &said(),
+        &["keep = \"all\"", "keep = \"1h\"", "skewless publish clicks"],
+    );
+    sandbox.ok("publish");
+    assert_eq!(said(), "");
+}
+
+#[test]
 fn another_history_may_neither_publish_over_pushed_rows_nor_add_to_them() {
     let sandbox = published().with("push.csv", format!("{HEADER}\n1,{},1,1\n", instant(5)));
     sandbox.ok("push clicks push.csv");

@@ -7,7 +7,8 @@ use skewless_core::defs::Definitions;
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Read, Result, Value, convert, time};
 use skewless_store::online::{
-    Address, Backend, Changes, Commit, Fetched, GenerationOptions, Head, LogPosition, Reader, Retention, View, Writer,
+    Address, Backend, Changes, Commit, Fetched, GenerationOptions, Head, LogPosition, Reader,
+    Retention, View, Writer,
 };
 use skewless_store::{History, TableRows};
 
@@ -142,11 +143,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(Some(head)) = memory.head("t") else { return };
     // A push is refused before this if the head's shape isn't its table's.
     if head.metadata.shape == *PLAN.lookups[0].shape {
-        let pushed = writer.advance(head, LogPosition::default(), &history([3, 58, 129].into_iter()));
-        pushed
-            .and_then(|head| {
-                writer.trim(head, 0, &[1i64.to_be_bytes().into()])
-            })
-            .ok();
+        let pushed =
+            writer.advance(head, LogPosition::default(), &history([3, 58, 129].into_iter()));
+        pushed.and_then(|head| writer.trim(head, 0, &[1i64.to_be_bytes().into()])).ok();
     }
 });

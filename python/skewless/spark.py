@@ -158,7 +158,9 @@ class _Query:
         routed = self.run(messages.join(splits, F.lit(True), "left"), "route")
         return _shuffle(self.run(_shuffle(routed), "answer"))
 
-    def table(self, index: int, name: str, local_files: int, has_repeats: bool) -> list[DataFrame]:
+    def table(
+        self, index: int, name: str, local_files: int, needs_deduplication: bool
+    ) -> list[DataFrame]:
         parts = []
         if name in self.frames:
             parts.append(self.frame(index, self.frames[name]))
@@ -168,7 +170,7 @@ class _Query:
             tasks = min(local_files, 4 * self.spark.sparkContext.defaultParallelism)
             numbers = self.spark.range(0, local_files, numPartitions=tasks)
             parts.append(self.run(numbers, "local_files", table=index))
-        if parts and has_repeats:
+        if parts and needs_deduplication:
             return [self.run(_shuffle(functools.reduce(DataFrame.union, parts)), "deduplicate")]
         return parts
 

@@ -25,7 +25,7 @@ from spark_cases import (
     numbered,
 )
 
-RECORDS, QUESTIONS = 0, 1
+TABLE_ROWS, QUESTIONS = 0, 1
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
 
@@ -51,9 +51,11 @@ class Simulated:
         for number, wave in enumerate(self.job.waves()):
             parts = [self.run("resume", work) if number else work]
             for table in wave:
-                _, files, has_repeats = self.job.tables()[table]
+                _, files, needs_deduplication = self.job.tables()[table]
                 part = self.run("local_files", pa.table({"n": range(files)}), table=table)
-                parts.append(self.run("deduplicate", part.sort_by(order)) if has_repeats else part)
+                parts.append(
+                    self.run("deduplicate", part.sort_by(order)) if needs_deduplication else part
+                )
             messages = pa.concat_tables(parts)
             splits = self.run("split", self.run("sample", messages))["body"].to_pylist()
             messages = messages.append_column("splits", [splits * len(messages)])
@@ -89,7 +91,7 @@ def test_a_key_with_all_the_history_is_cut_by_time(define):
     )
     assert got["seen.price"].to_pylist() == [minute - 1 for minute in asked]
     assert set(got["seen.count"].to_pylist()) == {60}
-    assert simulated.largest_share(RECORDS) < 0.15
+    assert simulated.largest_share(TABLE_ROWS) < 0.15
 
 
 def test_a_key_with_all_the_input_at_one_instant_is_spread_over_copies(define):

@@ -38,7 +38,7 @@ impl LiveService {
         upkeep.recover();
         let mut stops = Vec::new();
         self.repeat(Duration::from_secs(1), &mut stops, move |live| {
-            upkeep.serve(live.current().plans());
+            upkeep.set_served(live.current().plans());
             upkeep.run();
         });
         self.repeat(rollouts.interval(), &mut stops, move |live| {

@@ -250,7 +250,7 @@ impl Service {
     pub(crate) fn upkeep(&self) -> Upkeep {
         let bundles = &self.shared.deployment.bundles;
         let mut upkeep = Upkeep::new(bundles, self.pushers().cloned().collect());
-        upkeep.serve(self.plans());
+        upkeep.set_served(self.plans());
         upkeep
     }
 

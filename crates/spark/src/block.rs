@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use skewless_core::{Batch, Read, Result};
 use skewless_io::{Binder, Chunk};
 use skewless_model::Run;
-use skewless_store::{Question, Questions, Reunion};
+use skewless_store::{AnswerCollector, Question, Questions};
 
 use crate::error::{rows_changed, unreadable};
 use crate::job::Job;
@@ -94,16 +94,16 @@ impl InputBlock {
         let (index, lookup) = (read.lookup, job.lookup(read.lookup));
         let unsent: Questions =
             Question::all_of(read).filter(|asked| !is_shuffled(asked)).collect();
-        let mut reunion = Reunion::new(read);
+        let mut collector = AnswerCollector::new(read);
         let no_rows = job.tables[job.table_of(lookup)].history(&[])?;
-        unsent.answer(lookup, &no_rows, |error, _| error, |answers| reunion.add(&answers))?;
+        unsent.answer(lookup, &no_rows, |error, _| error, |answers| collector.add(&answers))?;
         for Blob(body) in &self.answers {
             let mut body = &body[..];
             if wire::read::<usize>(&mut body)? == index {
-                reunion.add(&wire::read(&mut body)?)?;
+                collector.add(&wire::read(&mut body)?)?;
             }
         }
-        reunion.finish(rows_changed)
+        collector.finish(rows_changed)
     }
 
     /// The place keeps equal blocks apart. The content keeps a retried task, whose rows may come in

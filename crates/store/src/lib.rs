@@ -9,7 +9,7 @@ mod store;
 mod unique;
 
 pub use history::{
-    Answers, Gathered, Gatherer, History, KNOWN, MemoryBudget, Question, Questions, Reunion,
-    TableRows, daily, stamps,
+    AnswerCollector, Answers, Gathered, Gatherer, History, KNOWN, MemoryBudget, Question,
+    Questions, TableRows, daily, stamps,
 };
 pub use store::{Connection, Reading, Store};

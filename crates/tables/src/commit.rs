@@ -94,7 +94,7 @@ impl Committer {
         Ok(CaughtUp { committer: self, program, log, head })
     }
 
-    /// The head, once it holds the first `pushes`. It takes no lock if they are all that it holds.
+    /// The head, once it holds the first `pushes`. No lock is taken if the head is at that push already.
     pub fn head_holding(&self, program: &TableProgram, pushes: u64) -> Result<Head> {
         match self.head()? {
             Some(head)

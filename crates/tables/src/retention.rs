@@ -15,6 +15,28 @@ use crate::{TableProgram, Tables};
 /// So that pushes get in between the steps of a long trim.
 const KEYS_A_STEP: usize = 10_000;
 
+/// As the definitions have it. `None` keeps everything.
+pub(crate) fn defined_keep(tables: &Tables, table: &str) -> Result<Option<i64>> {
+    Ok(match tables.registry.definitions.table(table)?.keep {
+        Some(Keep::All) => None,
+        Some(Keep::Last(duration)) => Some(duration.0),
+        None => tables.online.is_shared()?.then_some(time::DAY),
+    })
+}
+
+/// Fails if the online table is trimmed by another `keep` than this.
+pub(crate) fn check_keep(table: &str, head: &Head, defined: Option<i64>) -> Result<()> {
+    if head.keep() == defined {
+        return Ok(());
+    }
+    let [published, defined] = [head.keep(), defined]
+        .map(|keep| keep.map_or("all".into(), |keep| time::Duration(keep).to_string()));
+    let message = format!(
+        "the online table `{table}` goes by keep = \"{published}\", but this process read keep = \"{defined}\""
+    );
+    Err(Error::new(Kind::Unavailable, message).hint(format!("if the definition has changed since the table was published, run `skewless publish {table}`")))
+}
+
 /// What a publish must keep and summarise, for the table's windows and for the bundles' own.
 pub(crate) fn to_publish(
     tables: &Tables,
@@ -23,11 +45,7 @@ pub(crate) fn to_publish(
 ) -> Result<GenerationOptions> {
     let mut selections = selected_by(fitted, &table.name, &table.shape);
     selections.extend(table.offers.values().map(|(selection, _)| *selection));
-    let keep = match tables.registry.definitions.table(&table.name)?.keep {
-        Some(Keep::All) => None,
-        Some(Keep::Last(duration)) => Some(duration.0),
-        None => tables.online.is_shared()?.then_some(time::DAY),
-    };
+    let keep = defined_keep(tables, &table.name)?;
     let retention = Retention { keep, reach: Selection::reach(&selections) };
     Ok(GenerationOptions {
         retention,
@@ -36,7 +54,7 @@ pub(crate) fn to_publish(
     })
 }
 
-/// Drops the rows that neither the head's retention nor any fitted or served model needs, if enough
+/// Drops the rows that neither the head's retention nor any window that this process knows of needs, if enough
 /// of them have aged out.
 pub(crate) fn trim(
     committer: &Committer,
@@ -46,23 +64,21 @@ pub(crate) fn trim(
     served: &[Plan],
 ) -> Result<()> {
     let (writer, table) = (committer.writer(), &program.plan.name);
-    if head.lacks_its_keep() {
-        let message = format!(
-            "the online table `{table}` isn't being trimmed, since an earlier release left out its `keep`"
-        );
-        return Err(
-            Error::new(Kind::Unavailable, message).hint(format!("run `skewless publish {table}`"))
-        );
-    }
     let reach_of = |plans| Selection::reach(&selected_by(plans, table, &head.metadata.shape));
+    let defined: Vec<_> = program.plan.offers.values().map(|(selection, _)| *selection).collect();
+    let reach = reach_of(served).max(Selection::reach(&defined));
     // Bundles only ever add to what is kept, so they are read only if a trim is due without them.
-    if !head.is_trim_due(reach_of(served)) {
+    if !head.is_trim_due(reach) {
         return Ok(());
     }
     // Every bundle counts, since its model may have been defined after this process started.
     let fitted = bundles.entries()?.into_values().map(|entry| load_plan(&entry.path));
-    let fitted = fitted.collect::<Result<Vec<_>>>()?;
-    let reach = reach_of(served).max(reach_of(&fitted));
+    let fitted = fitted.collect::<Result<Vec<_>>>().map_err(|error| {
+        error.hint(format!(
+            "table `{table}` isn't trimmed until that bundle is removed or fitted again"
+        ))
+    })?;
+    let reach = reach.max(reach_of(&fitted));
     let Some(keys) = writer.keys_to_trim(head, reach)? else { return Ok(()) };
     // The last step is empty, and records the trim if no key needed it.
     for keys in keys.chunks(KEYS_A_STEP).chain([&[][..]]) {

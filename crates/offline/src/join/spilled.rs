@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use skewless_core::plan::Lookup;
 use skewless_core::spill::{Spill, Ticket};
 use skewless_core::{Error, Read, Result};
-use skewless_store::{Gathered, History, Question, Questions, Reunion};
+use skewless_store::{AnswerCollector, Gathered, History, Question, Questions};
 
 pub(super) struct SpilledReads {
     spill: Spill,
@@ -77,7 +77,7 @@ impl SpilledReads {
     /// Answers the read of a run that starts at this row of the input.
     pub fn collect(&self, first: usize, read: &mut Read) -> Result<()> {
         let wanted = first..first + read.batch_rows;
-        let mut reunion = Reunion::new(read);
+        let mut collector = AnswerCollector::new(read);
         for (start, asked) in self.overlapping(&wanted) {
             if let Some(error) = &asked.error {
                 return Err(error.clone().map_row(|row| (start + row).saturating_sub(first)));
@@ -88,10 +88,10 @@ impl SpilledReads {
             };
             let batches = asked.answers.iter();
             for (_, batch) in batches.filter(|(of, _)| of.start < rows.end && rows.start < of.end) {
-                reunion.add_rows(&self.spill.get(*batch)?, start, rows.clone())?;
+                collector.add_rows(&self.spill.get(*batch)?, start, rows.clone())?;
             }
         }
-        reunion.finish(|| {
+        collector.finish(|| {
             Error::input("the rows' keys changed between two readings").hint(
                 "the file was being written, or a transform depends on more than its arguments",
             )

@@ -49,9 +49,8 @@ impl Job {
                 let plan = Plan::compile(&definitions.parse()?, &name, transforms.exports())?;
                 (Arc::new(Executor::new(plan, &transforms)?), Output::Features(mask))
             }
-            PackedModel::Scores { bundle, is_raw, now } => {
+            PackedModel::Scores { bundle, scale, now } => {
                 let bundle = Box::new(Bundle::from_bytes(bundle.0)?);
-                let scale = if is_raw { Scale::Raw } else { Scale::Prediction };
                 (bundle.executor().clone(), Output::Scores { bundle, scale, now })
             }
         };

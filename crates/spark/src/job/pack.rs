@@ -66,8 +66,8 @@ pub fn pack_job(
             (plan, PackedModel::Features { name: name.into(), definitions, mask })
         }
         Goal::Score(bundle, scale) => {
-            let (zip, is_raw) = (Blob(bundle.bytes().to_vec()), scale == Scale::Raw);
-            (bundle.plan().clone(), PackedModel::Scores { bundle: zip, is_raw, now: time::now() })
+            let zip = Blob(bundle.bytes().to_vec());
+            (bundle.plan().clone(), PackedModel::Scores { bundle: zip, scale, now: time::now() })
         }
     };
     // While these live, compaction removes none of the files that they list.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use skewless_core::Result;
 use skewless_core::defs::{Csv, Definitions};
 use skewless_io::Part;
-use skewless_offline::dataset::Mask;
+use skewless_offline::dataset::{Mask, Scale};
 
 use crate::error::unreadable;
 use crate::shuffle::wire::Blob;
@@ -24,7 +24,7 @@ pub(super) struct Packed {
 #[derive(Serialize, Deserialize)]
 pub(super) enum PackedModel {
     Features { name: String, definitions: Json, mask: Option<Mask> },
-    Scores { bundle: Blob, is_raw: bool, now: i64 },
+    Scores { bundle: Blob, scale: Scale, now: i64 },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -16,7 +16,7 @@ mod timeline;
 
 pub use gather::{Gathered, Gatherer, MemoryBudget};
 pub use in_memory::History;
-pub use questions::{Answers, Question, Questions, Reunion};
+pub use questions::{AnswerCollector, Answers, Question, Questions};
 pub use rows::{TableRows, stamps};
 pub use scan::KNOWN;
 pub(crate) use timeline::HistoryRow;

@@ -1,15 +1,15 @@
 //! A read of a table that is in partitions, on disk or across a cluster.
 //!
 //! The read is taken apart into [`Question`]s, each partition answers its share from its own
-//! [`History`], and a [`Reunion`] puts the [`Answers`] back in the read's order.
+//! [`History`], and an [`AnswerCollector`] puts the [`Answers`] back in the read's order.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use skewless_core::key::Keys;
 use skewless_core::plan::Lookup;
 use skewless_core::{Allowance, Column, Error, Outcome, OwnRows, Read, Result, fewer_rows};
+use twox_hash::XxHash64;
 
 use super::History;
 
@@ -48,10 +48,11 @@ impl<'a> Question<'a> {
         self.position.row
     }
 
-    /// Shows that an answer is to this question, and not to one that the input no longer asks.
+    /// Shows that an answer is to this question, and not to one that the input no longer asks. It is the
+    /// same on every machine.
     #[inline]
     fn fingerprint(self) -> u32 {
-        foldhash::quality::FixedState::default().hash_one((self.key, self.time)) as u32
+        XxHash64::oneshot(self.time as u64, self.key) as u32
     }
 }
 
@@ -85,12 +86,12 @@ impl Questions {
         Question { position: self.positions[index], key, time: self.times[index] }
     }
 
-    /// Gives `sink` the answers, a batch at a time. `blame` places an error that is about one question.
+    /// Gives `sink` the answers, a batch at a time. `locate` places an error that is about one question.
     pub fn answer(
         &self,
         lookup: &Lookup,
         history: &History,
-        blame: impl Fn(Error, Question<'_>) -> Error,
+        locate: impl Fn(Error, Question<'_>) -> Error,
         mut sink: impl FnMut(Answers) -> Result<()>,
     ) -> Result<()> {
         let (mut start, mut most) = (0, BATCH_KEYS);
@@ -104,7 +105,7 @@ impl Questions {
             }
             if let Err(error) = history.answer(lookup, &mut read) {
                 most = fewer_rows(batch.len(), error).map_err(|error| match error.row() {
-                    Some(index) if index < batch.len() => blame(error, self.get(start + index)),
+                    Some(index) if index < batch.len() => locate(error, self.get(start + index)),
                     _ => error,
                 })?;
                 continue;
@@ -151,17 +152,17 @@ impl Answers {
 }
 
 /// Fills a read from answers that come in any order.
-pub struct Reunion<'r> {
+pub struct AnswerCollector<'r> {
     read: &'r mut Read,
     /// For each answer so far, where its asker starts in the input, and which of its keys it is for.
     order: Vec<(usize, u32)>,
     fingerprints: Vec<u32>,
 }
 
-impl<'r> Reunion<'r> {
-    pub fn new(read: &'r mut Read) -> Reunion<'r> {
+impl<'r> AnswerCollector<'r> {
+    pub fn new(read: &'r mut Read) -> AnswerCollector<'r> {
         read.clear_answers();
-        Reunion { read, order: Vec::new(), fingerprints: Vec::new() }
+        AnswerCollector { read, order: Vec::new(), fingerprints: Vec::new() }
     }
 
     pub fn add(&mut self, answers: &Answers) -> Result<()> {
@@ -194,7 +195,7 @@ impl<'r> Reunion<'r> {
     /// Puts the answers in the read's order. Unless they are to exactly its questions, the input has
     /// `changed` since it asked.
     pub fn finish(self, changed: impl FnOnce() -> Error) -> Result<()> {
-        let Reunion { read, order, fingerprints } = self;
+        let AnswerCollector { read, order, fingerprints } = self;
         let mut sorted: Vec<_> = (0..order.len() as u32).collect();
         sorted.sort_by_key(|&at| order[at as usize]);
         let asked = Question::all_of(read).map(Question::fingerprint);

@@ -156,9 +156,9 @@ impl Head {
         self.retention(reach).horizon_if_due(self.state.newest, self.state.trimmed).is_some()
     }
 
-    /// Whether the table has a `keep` that the head doesn't state, and so grows untrimmed.
-    pub fn lacks_its_keep(&self) -> bool {
-        self.metadata.retention.is_none() && self.state.trimmed != *time::RANGE.start()
+    /// The `keep` that it is trimmed by. `None` keeps everything.
+    pub fn keep(&self) -> Option<i64> {
+        self.retention(0).keep
     }
 
     /// The published retention, extended to `reach`. A head that states none keeps everything.

@@ -139,14 +139,14 @@ fn a_newer_format_is_refused_by_its_number() {
 #[test]
 fn a_head_without_its_retention_is_never_trimmed() {
     let (table, memory) = (Table::simple(Type::Int, Some(10), &[]), Memory::default());
-    assert!(!table.publish(&memory, &[row(1, 0, 0)]).lacks_its_keep());
+    assert_eq!(table.publish(&memory, &[row(1, 0, 0)]).keep(), Some(10_000_000));
     let rows: Vec<_> = (1..100).map(|second| row(1, second, second)).collect();
     let head = table.push(&memory, &rows).unwrap();
     assert!(head.is_trim_due(0));
 
     let stated = br#","retention":{"keep":10000000,"reach":0}}"#;
     let earlier = [head.encode().strip_suffix(stated).unwrap(), b"}"].concat();
-    assert!(Head::decode(&earlier).unwrap().lacks_its_keep());
+    assert_eq!(Head::decode(&earlier).unwrap().keep(), None);
     memory.0.lock().unwrap().head = Some(earlier.clone());
     let nodes = memory.0.lock().unwrap().nodes.clone();
     table.trim(&memory).unwrap();

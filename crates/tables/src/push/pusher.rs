@@ -7,6 +7,7 @@ use skewless_store::stamps;
 
 use super::group_commit::GroupCommit;
 use crate::commit::{CaughtUp, Committer, Logged, retry_on_conflict};
+use crate::retention::defined_keep;
 use crate::{Computed, TableProgram, Tables};
 
 /// When pushed rows count as known.
@@ -32,6 +33,8 @@ pub struct Pushed {
 /// Pushes to one table. Any number of these, in any processes, may do so at once.
 pub struct Pusher {
     pub program: TableProgram,
+    /// As this process read it, which the online table may not go by.
+    pub(crate) keep: Option<i64>,
     pub(super) committer: Committer,
     /// Pushes that wait together are written as one: live ones here, and backfills apart.
     live: GroupCommit<Batch, Result<()>>,
@@ -47,8 +50,8 @@ impl Pusher {
             ))
             .hint("change its source, and run `skewless publish`"));
         }
-        let (live, backfills) = Default::default();
-        Ok(Pusher { program, committer: Committer::new(tables, table)?, live, backfills })
+        let (keep, (live, backfills)) = (defined_keep(tables, table)?, Default::default());
+        Ok(Pusher { program, keep, committer: Committer::new(tables, table)?, live, backfills })
     }
 
     pub fn table(&self) -> &str {

@@ -9,7 +9,7 @@ use skewless_registry::Bundles;
 use skewless_store::push_log::Contents;
 
 use super::Pusher;
-use crate::retention::trim;
+use crate::retention::{check_keep, trim};
 
 /// For a process that keeps running. Call [`Upkeep::run`] about once a second.
 pub struct Upkeep {
@@ -28,7 +28,7 @@ impl Upkeep {
     }
 
     /// Takes note of the models that are now served.
-    pub fn serve(&mut self, plans: Vec<Plan>) {
+    pub fn set_served(&mut self, plans: Vec<Plan>) {
         self.served = plans;
     }
 
@@ -67,6 +67,7 @@ impl Upkeep {
         let (Pusher { committer, program, .. }, pushes) = (pusher, log.pushes());
         committer.log.tidy(log)?;
         let head = committer.head_holding(program, pushes)?;
-        trim(committer, program, &head, &self.bundles, &self.served)
+        trim(committer, program, &head, &self.bundles, &self.served)?;
+        check_keep(pusher.table(), &head, pusher.keep)
     }
 }

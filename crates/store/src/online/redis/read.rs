@@ -11,7 +11,7 @@ use crate::online::{Address, Generation, Nodes, Remote, Reply, Scratch};
 
 /// A session's buffers, and the keys of the generations that it reads.
 #[derive(Default)]
-struct Kept {
+struct Buffers {
     batch: Batch,
     fetch: NodeFetch,
     tables: Vec<TableKeys>,
@@ -40,7 +40,7 @@ impl Remote for RedisStore {
         nodes: &'a mut Nodes,
         scratch: &'a mut Scratch,
     ) -> BoxFuture<'a, Result<Reply>> {
-        let Kept { batch, fetch, tables } = scratch.get();
+        let Buffers { batch, fetch, tables } = scratch.get();
         for Generation { table, number, .. } in generations {
             if tables.iter().all(|keys| keys.generation != *number) {
                 let (names, generation) = (self.names(table), *number);
