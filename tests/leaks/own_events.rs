@@ -176,6 +176,30 @@ fn a_row_stamped_with_the_start_of_its_events_period_does_not_leak_it() {
 }
 
 #[test]
+fn hourly_totals_of_sessions_leak_if_stamped_with_their_start_and_not_with_their_end() {
+    let random = &mut fastrand::Rng::with_seed(2);
+    let mut events = Vec::new();
+    for session in 0..600 {
+        let start = random.usize(..400 * 3600);
+        events.extend((0..6).map(|_| (session % 300, start + random.usize(2..7200))));
+    }
+    let csv = |rows: &[(usize, usize)]| {
+        csv_of("card,at,fraud", rows.len(), |row| {
+            format!("{},{},0", rows[row].0, instant(rows[row].1))
+        })
+    };
+    let with_totals = |stamp: usize| {
+        let mut hours: Vec<_> =
+            events.iter().map(|(card, time)| (*card, time / 3600 * 3600 + stamp)).collect();
+        hours.sort_unstable();
+        hours.dedup();
+        project(0).with("payments.csv", csv(&hours)).with("rows.csv", csv(&events))
+    };
+    with_totals(0).fails(DATASET, &["their own hour", "delay = \"1h\""]);
+    with_totals(3600).ok(DATASET);
+}
+
+#[test]
 fn a_keys_only_event_cut_to_the_minute_does_not_see_itself() {
     let csv = |second| {
         csv_of("card,at,fraud", 400, |row| format!("{row},{},1", instant(row / 3 * 60 + second)))

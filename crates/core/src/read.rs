@@ -42,9 +42,10 @@ pub struct OwnRows {
     pub control: usize,
     /// Their newest row is stamped with the start of their own day, and those beside it with others.
     pub sees_own_day: usize,
-    /// For each of [`OwnRows::PERIODS`]: they see a row stamped with the start of their own, in any zone.
+    /// For each of [`OwnRows::PERIODS`]: they see a row stamped with the start of their own, in any
+    /// zone, and the period before has none.
     pub sees_own_period: [usize; 4],
-    /// They have a row about as recent that chance or a schedule explains.
+    /// They have a row nearby but none for their own period, or another key has that row too.
     pub period_control: [usize; 4],
 }
 

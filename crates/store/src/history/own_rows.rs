@@ -36,7 +36,7 @@ pub(super) fn compare<'a>(rows: &[Entry], others: impl Fn() -> &'a [Entry], t: i
             neighbours.peek().is_some() && neighbours.all(|row| row.time % DAY == 0)
         };
     let mut own = OwnRows { sees_own_day: sees_own_day.into(), ..OwnRows::default() };
-    compare_periods(before, others, t, &mut own);
+    compare_periods(before, after, others, t, &mut own);
     let is_near = |row: &Entry| (row.time - t).abs() < 2 * SECOND;
     if !before.last().is_some_and(is_near) {
         match after.first() {
@@ -72,18 +72,21 @@ pub(super) fn compare<'a>(rows: &[Entry], others: impl Fn() -> &'a [Entry], t: i
     }
 }
 
-/// Notes whether the newest row before `t` is stamped with the start of `t`'s own period. If so it may
-/// hold `t`'s own event, unless the key has such a row anyway, or other keys have this one too.
+/// Notes whether the newest row before `t` is stamped with the start of `t`'s own period. If a table
+/// holds the very events that ask, none of them has a row near it and yet none for its own period.
 #[inline]
 fn compare_periods<'a>(
     before: &[Entry],
+    after: &[Entry],
     others: impl Fn() -> &'a [Entry],
     t: i64,
     own: &mut OwnRows,
 ) {
+    let age = before.last().map_or(i64::MAX, |row| t - row.time);
+    let wait = after.first().map_or(i64::MAX, |row| row.time - t);
+    own.period_control =
+        OwnRows::PERIODS.map(|(_, period)| usize::from(age < 2 * period || wait <= period));
     let Some((newest, earlier)) = before.split_last() else { return };
-    let age = t - newest.time;
-    own.period_control = OwnRows::PERIODS.map(|(_, period)| usize::from(age < 2 * period));
     if newest.time % MINUTE != 0 || newest.known > t {
         return;
     }
@@ -98,11 +101,12 @@ fn compare_periods<'a>(
             && newest.time % start == 0
             && earlier.last().or_else(|| others().first()).is_some_and(is_in_step)
         {
-            let has_one_before =
-                earlier.last().is_some_and(|row| newest.time - row.time <= period + slack);
-            let is_usual = has_one_before
+            // A key that has a row for every period says nothing, so only the first of a run counts.
+            let is_first = earlier.last().is_none_or(|row| newest.time - row.time > period + slack);
+            let is_scheduled =
                 || first_from(others(), newest.time).is_some_and(|row| row.time == newest.time);
-            (own.sees_own_period[at], own.period_control[at]) = (1, is_usual.into());
+            own.sees_own_period[at] = is_first.into();
+            own.period_control[at] = (is_first && is_scheduled()).into();
         }
     }
 }
