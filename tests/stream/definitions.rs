@@ -14,6 +14,28 @@ fn unconnected() -> Sandbox {
 }
 
 #[test]
+fn a_querys_rows_must_end_before_its_topic_starts() {
+    let table = r#"
+[files.orders]
+source = "orders.csv"
+time = "at"
+columns = { user = "int" }
+
+[tables.spend]
+sql = "SELECT orders.user, at FROM orders"
+topic = { name = "spend", start = "2025-01-01T00:00:00Z" }
+keys = { user = "int" }
+time = "at"
+windows.n = { count = "*", over = "1h" }
+"#;
+    let sandbox = Sandbox::new(&(KAFKA.replace("BROKERS", "127.0.0.1:9092") + table));
+    sandbox.write("orders.csv", "user,at\n1,2024-12-31T23:00:00Z\n");
+    sandbox.ok("check");
+    sandbox.write("orders.csv", "user,at\n1,2025-01-01T01:00:00Z\n");
+    sandbox.fails("check", &["would count twice"]);
+}
+
+#[test]
 fn check_refuses_what_is_wrong() {
     unconnected().ok("check");
     let (topic, settings) = ("topic = \"clicks\"", "heartbeat.interval.ms = 100");

@@ -70,7 +70,10 @@ impl Project {
         }
         definitions.tables.keys().try_for_each(|table| definitions.topic(table).map(drop))?;
         #[cfg(feature = "kafka")]
-        skewless_kafka::check(registry, &|table| self.source_of(table))?;
+        {
+            let loader = skewless_offline::Loader::new(&self.offline);
+            skewless_kafka::check(registry, &|table| Ok(loader.source(table)?.parts))?;
+        }
         Ok(())
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::atomic::AtomicBool;
 
 pub use skewless_kafka::{Scoring, StreamOptions, Streamed};
+use skewless_offline::Loader;
 
 use crate::serving::Bundle;
-use crate::{Project, Result, Rows};
+use crate::{Project, Result};
 
 impl Project {
     /// Pushes each message of these tables' topics exactly once, until `stop` is set. With no
@@ -16,7 +17,8 @@ impl Project {
         options: StreamOptions,
         stop: &AtomicBool,
     ) -> Result<Vec<Streamed>> {
-        let source_of = &|table: &str| self.source_of(table);
+        let loader = Loader::new(&self.offline);
+        let source_of = &|table: &str| Ok(loader.source(table)?.parts);
         skewless_kafka::stream(
             &self.offline.tables,
             &self.bundles,
@@ -36,9 +38,5 @@ impl Project {
         stop: &AtomicBool,
     ) -> Result<Streamed> {
         skewless_kafka::score(&self.offline.tables, bundle, topics, options, stop)
-    }
-
-    pub(crate) fn source_of(&self, table: &str) -> Result<Vec<Rows>> {
-        Ok(skewless_offline::Loader::new(&self.offline).source(table)?.parts)
     }
 }

@@ -10,13 +10,13 @@ mod feed;
 mod position;
 mod replay;
 mod run;
+mod run_tables;
 mod score;
 mod sink;
-mod table;
-mod tables;
+mod table_sink;
 mod task;
 
 pub use run::{StreamOptions, Streamed};
+pub use run_tables::{check, stream};
 pub use score::{Scoring, score};
-pub use table::SourceOf;
-pub use tables::{check, stream};
+pub use table_sink::SourceOf;

@@ -38,7 +38,7 @@ fn offset_name(topic: &str, partition: i32, part: &str) -> String {
     format!("kafka/{topic}/{partition}/{part}")
 }
 
-pub(super) fn read_offsets(offsets: &push_log::Offsets, topic: &str) -> Positions {
+pub(super) fn read_positions(offsets: &push_log::Offsets, topic: &str) -> Positions {
     let prefix = format!("kafka/{topic}/");
     let position = |(name, &next): (&String, &i64)| {
         let partition = name.strip_prefix(&prefix)?.strip_suffix("/next")?.parse().ok()?;
@@ -50,7 +50,7 @@ pub(super) fn read_offsets(offsets: &push_log::Offsets, topic: &str) -> Position
     offsets.iter().filter_map(position).collect()
 }
 
-pub(super) fn write_offsets(offsets: &mut push_log::Offsets, topic: &str, positions: &Positions) {
+pub(super) fn write_positions(offsets: &mut push_log::Offsets, topic: &str, positions: &Positions) {
     for (&partition, &Position { next, backlog_end, last }) in positions {
         let parts = [
             ("next", Some(next)),

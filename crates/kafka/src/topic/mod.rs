@@ -10,7 +10,7 @@ mod decode;
 mod message;
 mod producer;
 mod protobuf;
-mod registry;
+mod schema_registry;
 mod warnings;
 
 pub use client::Client;

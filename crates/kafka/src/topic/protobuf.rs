@@ -11,7 +11,7 @@ use skewless_core::defs::{Topic, not_found};
 use skewless_core::names::Names;
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value, format, time};
 
-use super::registry::Header;
+use super::schema_registry::Header;
 
 const TIMESTAMP: &str = "google.protobuf.Timestamp";
 const WRAPPERS: &str = "google/protobuf/wrappers.proto";

@@ -124,7 +124,7 @@ impl Pusher {
     }
 
     /// Fails if the online store answers, but isn't ready for this table's rows.
-    pub fn check_if_reachable(&self) -> Result<()> {
+    pub fn catch_up_unless_down(&self) -> Result<()> {
         self.committer.head().map_or(Ok(()), |_| self.caught_up().map(drop))
     }
 

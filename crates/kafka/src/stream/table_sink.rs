@@ -12,11 +12,11 @@ use skewless_tables::{Arrival, Logged, Pusher, Tables};
 use super::Streamed;
 use super::bisect::{Bisected, bisect};
 use super::dead_letters::DeadLetters;
-use super::position::{Positions, next_offsets, read_offsets, write_offsets};
+use super::position::{Positions, next_offsets, read_positions, write_positions};
 use super::sink::{Delivered, Delivery, Replayed, Sink, Subscription};
 use crate::topic::{Client, Consumer, Decoder, Message};
 
-/// Gives the files of a table's source.
+/// Gives the files of a table's source. A query's result may last only as long as this does.
 pub type SourceOf<'a> = &'a dyn Fn(&str) -> Result<Vec<Rows>>;
 
 pub(super) struct TableSink {
@@ -89,7 +89,7 @@ impl TableSink {
         let (table, pusher) =
             (tables.registry.definitions.table(name)?, Pusher::new(tables, name)?);
         // A store that is down is waited for. One that answers must be ready for these rows.
-        pusher.check_if_reachable()?;
+        pusher.catch_up_unless_down()?;
         let cut = match topic.start {
             Some(Start::Time(start)) => time_field(table, pusher.fields()).zip(Some(start)),
             _ => None,
@@ -125,7 +125,7 @@ impl TableSink {
 
 impl Sink for TableSink {
     fn positions(&self, _: &Consumer) -> Result<Positions> {
-        Ok(read_offsets(&self.pusher.offsets()?, &self.topic.name))
+        Ok(read_positions(&self.pusher.offsets()?, &self.topic.name))
     }
 
     fn deliver(&mut self, delivery: Delivery<'_>, counts: &mut Streamed) -> Result<Delivered> {
@@ -134,8 +134,8 @@ impl Sink for TableSink {
         let arrival = if is_backlog { self.backlog } else { Arrival::Live };
         // This runs under the push log's lock, so only one of two tasks with one batch gets through.
         let logged = self.push(messages, arrival, dead_letters, counts, |offsets| {
-            let now = read_offsets(offsets, &topic);
-            write_offsets(offsets, &topic, after);
+            let now = read_positions(offsets, &topic);
+            write_positions(offsets, &topic, after);
             after.keys().all(|partition| now.get(partition) == before.get(partition))
         })?;
         let Some(logged) = logged else { return Ok(Delivered::Overtaken) };

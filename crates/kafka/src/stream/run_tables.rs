@@ -10,7 +10,7 @@ use skewless_tables::{Tables, Upkeep};
 
 use super::feed::feed;
 use super::run::{Stop, pause};
-use super::table::{SourceOf, TableSink, decoder};
+use super::table_sink::{SourceOf, TableSink, decoder};
 use super::{StreamOptions, Streamed};
 use crate::topic::Client;
 
