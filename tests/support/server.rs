@@ -1,6 +1,5 @@
 //! A running `skewless serve`, and a real HTTP client for it.
 
-use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
@@ -56,14 +55,10 @@ impl Server {
         reply.map(|mut body| body.read_to_string().unwrap())
     }
 
-    /// The value of the sample with this name and these labels, in any order.
+    /// The value of the sample with this name and these labels, in this order.
     pub fn metric(&self, sample: &str) -> Option<f64> {
-        fn parts(series: &str) -> BTreeSet<&str> {
-            series.split(['{', ',', '}']).filter(|part| !part.is_empty()).collect()
-        }
-        let (text, wanted) = (self.get("/metrics").1, format!("skewless_{sample}"));
-        let mut samples = text.lines().filter_map(|line| line.rsplit_once(' '));
-        samples.find(|(series, _)| parts(series) == parts(&wanted))?.1.parse().ok()
+        let start = format!("skewless_{} ", sample.trim_end_matches("{}"));
+        self.get("/metrics").1.lines().find_map(|line| line.strip_prefix(&start)?.parse().ok())
     }
 
     /// Stops it as an orchestrator would, and waits for it to end well.

@@ -30,7 +30,7 @@ pub enum Kind {
     Compute,
     /// A transform ran past its time limit.
     Timeout,
-    /// A quick attempt ran out of its budget, and should be run where it may take longer.
+    /// An attempt ran out of its budget of time or memory, and should be run where it has more.
     OverBudget,
     /// The online store can't answer.
     Unavailable,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::text::encode_registry;
+use prometheus_client::encoding::prometheus_text;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeGaugeValue, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
@@ -18,15 +18,13 @@ use crate::app::App;
 
 type Labels<'a> = Vec<(&'a str, &'a str)>;
 
-/// Version 0.0.4 of the format, which every scraper reads. The library writes OpenMetrics, so this
-/// leaves out its `# EOF`, and writes a whole bound as `le="1"`: to Prometheus 2, `le="1.0"` is
-/// another series.
+/// In version 0.0.4 of the format, which every scraper reads.
 pub(crate) fn text(app: Arc<App>) -> Result<String> {
     let (mut registry, mut text) = (Registry::with_prefix("skewless"), String::new());
     registry.register_collector(Box::new(Scrape(app)));
-    encode_registry(&mut text, &registry)
+    prometheus_text::encode(&mut text, &registry)
         .map_err(|_| Error::new(Kind::Internal, "the metrics can't be written"))?;
-    Ok(text.replace(".0\",model=", "\",model="))
+    Ok(text)
 }
 
 /// Reads every value at the time of the scrape.
@@ -47,14 +45,15 @@ impl Collector for Scrape {
 struct Families<'e>(DescriptorEncoder<'e>);
 
 impl Families<'_> {
-    /// In version 0.0.4 a counter's family has the `_total` too, so its samples are written as a gauge's.
+    /// A name that ends in `_total` is a counter's.
     fn family<'a>(
         &mut self,
         name: &str,
         help: &str,
         samples: impl IntoIterator<Item = (Labels<'a>, impl EncodeGaugeValue)>,
     ) -> fmt::Result {
-        let kind = if name.ends_with("_total") { MetricType::Counter } else { MetricType::Gauge };
+        let counter = name.strip_suffix("_total").map(|name| (name, MetricType::Counter));
+        let (name, kind) = counter.unwrap_or((name, MetricType::Gauge));
         let mut family = self.0.encode_descriptor(name, help, None, kind)?;
         samples
             .into_iter()

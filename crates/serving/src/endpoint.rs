@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Field, Result};
-use skewless_io::{JsonReader, Params, Rows, written_bytes};
+use skewless_io::{JsonReader, Params, Rows};
 use skewless_model::{Bundle, Executor};
 use skewless_store::Store;
 
@@ -72,7 +72,7 @@ impl Endpoint {
     }
 
     /// The fields as a caller must fill them: the time is optional only if the model may score as of now.
-    pub fn request(&self) -> Vec<Field> {
+    pub fn request_fields(&self) -> Vec<Field> {
         let (plan, mut fields) = (self.plan(), self.fields().to_vec());
         plan.time.iter().for_each(|&time| fields[time].optional = plan.now);
         fields
@@ -115,9 +115,8 @@ impl Endpoint {
     /// A call for a JSON body in one of MLflow's forms, which may have at most `most` rows.
     pub fn call_json(&self, body: &[u8], most: usize) -> Result<(Call<'_>, Params)> {
         let mut params = Params::default();
-        let mut call =
+        let call =
             self.call_filling(|rows| self.json.read(body, most, rows).map(|read| params = read))?;
-        call.note_size(body.len());
         Ok((call, params))
     }
 
@@ -143,12 +142,7 @@ impl Endpoint {
         &self,
         read: impl FnOnce(&[Field]) -> Result<Batch, E>,
     ) -> Result<Call<'_>, E> {
-        let mut bytes = 0;
-        let mut call = self.call_filling(|rows| {
-            read(self.fields()).map(|read| (bytes, *rows) = (written_bytes(&read), read))
-        })?;
-        call.note_size(bytes);
-        Ok(call)
+        self.call_filling(|rows| read(self.fields()).map(|read| *rows = read))
     }
 
     pub(crate) fn resume(&self, Suspended { rows, stopwatch }: Suspended) -> Call<'_> {

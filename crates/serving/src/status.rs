@@ -170,7 +170,7 @@ impl Endpoint {
         Some(ModelStatus {
             name: self.name().to_owned(),
             request: self
-                .request()
+                .request_fields()
                 .iter()
                 .map(|field| (field.name.clone(), field.spelling()))
                 .collect(),

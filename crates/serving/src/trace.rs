@@ -10,7 +10,6 @@ impl Endpoint {
     pub fn trace(&self, body: &[u8]) -> Result<Json> {
         let plan = self.plan();
         let mut call = self.call_unmonitored(|rows| self.json.read(body, 1000, rows).map(drop))?;
-        call.note_size(body.len());
         if call.rows() != 1 {
             return Err(Error::input("a trace takes one row"));
         }

@@ -104,10 +104,10 @@ impl Store {
 
 impl Connection {
     /// Starts a request. `reads_now` says whether any of its rows leaves its time to the server.
-    /// If it `is_hurried`, more than about 2 ms of reading fails with `Kind::OverBudget`.
-    pub fn reset(&mut self, reads_now: bool, is_hurried: bool) {
+    /// If it `is_quick`, more than about 2 ms of reading fails with `Kind::OverBudget`.
+    pub fn reset(&mut self, reads_now: bool, is_quick: bool) {
         const QUICK_NODES: usize = 3000;
-        let budget = is_hurried.then_some(QUICK_NODES);
+        let budget = is_quick.then_some(QUICK_NODES);
         self.reader.set_budget(budget);
         self.session.set_budget(budget);
         self.session.reset();

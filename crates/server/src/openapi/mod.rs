@@ -59,7 +59,7 @@ impl Document {
     fn add_model(&mut self, endpoint: &Endpoint, is_only: bool) {
         let (name, is_fitted) = (endpoint.name(), endpoint.bundle().is_ok());
         let (id, segment) = (format!("model.{}", escape(name, '.')), escape(name, '%'));
-        let body = self.body(&id, &endpoint.request(), Some(schemas::params(is_fitted)));
+        let body = self.body(&id, &endpoint.request_fields(), Some(schemas::params(is_fitted)));
         let mut add = |path: String, action: &str, summary: &str, wants| {
             let id = format!("{id}.{action}");
             self.schemas.insert(id.clone(), schemas::answer(endpoint, wants));

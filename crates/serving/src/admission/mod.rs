@@ -3,6 +3,12 @@
 //! A small request is parsed and answered on the I/O thread. If it looks costly, or runs out of its
 //! budget there, its rows move to a queue and it starts again. That is safe because transforms are
 //! pure, and nothing is counted or logged until an attempt succeeds.
+//!
+//! | it runs | with the budget | and past that, goes to |
+//! | --- | --- | --- |
+//! | on the I/O thread | `Quick` | the slow queue |
+//! | in the short or the slow queue | `Light` | the large queue |
+//! | in the large queue | `Full` | its client, as an error |
 
 mod queues;
 mod refusal;
@@ -11,12 +17,12 @@ mod request;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use skewless_core::{Batch, Column, Error, Kind, Result};
+use skewless_core::{Batch, Error, Kind, Result};
 use skewless_io::{Bounds, written_bytes};
 use skewless_tables::{Arrival, Pushed, Pusher};
 use tokio::sync::Semaphore;
 
-use crate::call::{Budget, LIGHT_BYTES, QUICK_TIME, Suspended};
+use crate::call::{Budget, LIGHT_BYTES, QUICK_TIME, Suspended, held_bytes};
 use crate::{Answer, Call, Endpoint, Service, Wants};
 pub use queues::Queue;
 use queues::Queues;
@@ -50,10 +56,14 @@ struct Job {
 impl Job {
     /// A short body can stand for many values. Too many such rows could wait at once, so they are
     /// dropped, and the body is parsed again in its turn.
-    fn parsed(request: Request, call: Call<'_>, wants: Wants) -> Job {
-        let is_light =
-            |rows: &Batch| rows.columns.iter().map(Column::bytes).sum::<usize>() <= LIGHT_BYTES;
-        Job { request, wants, parsed: Some(call.suspend()).filter(|it| is_light(&it.rows)) }
+    fn parsed(request: Request, call: Call<'_>, wants: Wants, queue: Queue) -> Job {
+        // Nothing limits how many wait in the short queue.
+        let most = if queue == Queue::Short { SMALL_BYTES } else { LIGHT_BYTES };
+        Job {
+            request,
+            wants,
+            parsed: Some(call.suspend()).filter(|it| held_bytes(&it.rows) <= most),
+        }
     }
 }
 
@@ -160,7 +170,7 @@ impl Admission {
                     answered => return Ok(encode(endpoint, answered?, wants)),
                 },
             };
-            (queue, Job::parsed(request, call, wants))
+            (queue, Job::parsed(request, call, wants, queue))
         };
         // Boxed, so that the future of a quick request stays small.
         Box::pin(self.enqueue(queue, endpoint, job, encode)).await
@@ -226,7 +236,12 @@ impl Admission {
             let attempt = call.attempt(wants, budget, request.caller.name(), Some(&checkpoint));
             match runtime.block_on(attempt) {
                 Err(error) if error.kind() == Kind::OverBudget && queue != Queue::Large => {
-                    Ok(Attempted::OverBudget(Box::new(Job::parsed(request, call, wants))))
+                    Ok(Attempted::OverBudget(Box::new(Job::parsed(
+                        request,
+                        call,
+                        wants,
+                        Queue::Large,
+                    ))))
                 }
                 answered => Ok(Attempted::Answered(encode(&endpoint, answered?, wants))),
             }

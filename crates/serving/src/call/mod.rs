@@ -19,7 +19,7 @@ pub(crate) use cost::Cost;
 pub(crate) use pipeline::Pipeline;
 use pool::Lease;
 pub(crate) use pool::Pool;
-use workspace::{Attempt, Checkpoint, Observer, Workspace};
+use workspace::{Attempt, Checkpoint, Observer, RUN_ROWS, Workspace};
 
 /// The buffers of a larger request are let go, so that memory falls again after it.
 const KEPT_BYTES: usize = 1 << 20;
@@ -58,6 +58,8 @@ impl<'e> Call<'e> {
             fits(&workspace.given, fields),
             "the rows need a column for each field, in its type"
         );
+        let (rows, bytes) = (workspace.given.rows, held_bytes(&workspace.given));
+        workspace.is_oversized |= rows > RUN_ROWS || bytes > KEPT_BYTES;
         workspace.stopwatch.lap(Stage::Parse);
         Ok(Call { pipeline, workspace, monitor })
     }
@@ -110,13 +112,9 @@ impl<'e> Call<'e> {
 
     pub(crate) fn cost(&mut self, wants: Wants) -> Cost {
         let cost = Cost::estimate(self.pipeline, &self.workspace.given, wants);
-        self.note_size(cost.bytes);
+        self.workspace.is_oversized |= cost.bytes > KEPT_BYTES;
+        self.workspace.stopwatch.lap(Stage::Parse);
         cost
-    }
-
-    /// Says that the request takes about so many bytes, which decides whether its buffers are kept.
-    pub(crate) fn note_size(&mut self, bytes: usize) {
-        self.workspace.is_large |= bytes > KEPT_BYTES;
     }
 
     /// The values of the last run of its answer.
@@ -135,6 +133,10 @@ impl<'e> Call<'e> {
     pub(crate) fn resume_timing(&mut self, stopwatch: Stopwatch) {
         self.workspace.stopwatch = stopwatch.resumed();
     }
+}
+
+pub(crate) fn held_bytes(batch: &Batch) -> usize {
+    batch.columns.iter().map(Column::bytes).sum()
 }
 
 fn fits(batch: &Batch, fields: &[Field]) -> bool {

@@ -45,7 +45,7 @@ impl DerefMut for Lease<'_> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         let reusable =
-            self.workspace.take().filter(|it| it.is_small() && !std::thread::panicking());
+            self.workspace.take().filter(|it| !it.is_oversized && !std::thread::panicking());
         if let Some(mut workspace) = reusable {
             workspace.given.clear();
             let mut idle = lock(&self.pool.0);

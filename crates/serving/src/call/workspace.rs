@@ -12,7 +12,7 @@ use super::pipeline::Pipeline;
 use crate::monitor::{Monitor, Observed, Stage, Stopwatch};
 
 /// A large request goes through in runs of at most this many rows, whose columns stay in cache.
-const RUN_ROWS: usize = 2048;
+pub(super) const RUN_ROWS: usize = 2048;
 /// What a run's numbers may take, and apart from them its keys, text and lists.
 const RUN_BYTES: usize = 4 << 20;
 /// After so many runs that fit, the next is twice as long: the heavy rows may have been few.
@@ -27,7 +27,7 @@ pub(super) struct Workspace {
     pub features: Batch,
     pub outcomes: Vec<Vec<Outcome>>,
     /// Whether its buffers have grown too much to be kept.
-    pub is_large: bool,
+    pub is_oversized: bool,
     most_rows: usize,
 }
 
@@ -59,14 +59,9 @@ impl Workspace {
             scores: Scores::default(),
             features: Batch::new(plan.features.iter().map(|feature| feature.ty)),
             outcomes: vec![Vec::new(); plan.lookups.len()],
-            is_large: false,
+            is_oversized: false,
             most_rows: pipeline.executor.rows_within(RUN_BYTES).min(RUN_ROWS),
         }
-    }
-
-    /// Whether it is worth keeping for another request.
-    pub fn is_small(&self) -> bool {
-        self.given.rows <= RUN_ROWS && !self.is_large
     }
 
     pub fn begin(&mut self, pipeline: &Pipeline, budget: Budget) {
@@ -112,10 +107,10 @@ impl Workspace {
                 Ok::<_, Error>(Answered::Done)
             };
             match joined.await {
-                Ok(Answered::Done) => self.is_large |= self.run.bytes() > RUN_BYTES,
+                Ok(Answered::Done) => self.is_oversized |= self.run.bytes() > RUN_BYTES,
                 Ok(Answered::Restart) => return Ok(Answered::Restart),
                 Err(error) => {
-                    self.is_large |= error.kind() == Kind::TooLarge;
+                    self.is_oversized |= error.kind() == Kind::TooLarge;
                     // A quick attempt has no time for many runs.
                     let fewer =
                         if budget == Budget::Quick { Err(error) } else { fewer_rows(rows, error) };
@@ -136,7 +131,7 @@ impl Workspace {
                 for (lookup, outcomes) in self.outcomes.iter_mut().enumerate() {
                     outcomes.extend(self.run.outcomes(lookup));
                 }
-                self.is_large |= rows > 1 && written_bytes(&self.features) > RUN_BYTES;
+                self.is_oversized |= rows > 1 && written_bytes(&self.features) > RUN_BYTES;
             }
             checkpoint.map_or(Ok(()), |checkpoint| checkpoint(&self.features))?;
             if let Some(Observer { monitor, caller, is_logged }) = observer {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use skewless_core::plan::Shape;
-use skewless_core::{Error, Kind, Result, Type, time};
+use skewless_core::{Error, Kind, Result, Type};
 
 use super::Retention;
 
