@@ -148,6 +148,15 @@ fn a_users_transform_is_callable_and_its_error_is_shown() {
 }
 
 #[test]
+fn a_mistake_of_type_names_our_types() {
+    let sandbox = project("");
+    let refusal =
+        sandbox.fails("sql 'SELECT sum(country) FROM orders'", &["`sum` can't take (string)"]);
+    assert_eq!(refusal.trim_end().lines().count(), 1, "{refusal}");
+    sandbox.fails("sql 'SELECT * FROM orders WHERE at > 5'", &["timestamp > int"]);
+}
+
+#[test]
 fn a_query_sees_a_table_as_lookups_do() {
     let sandbox = project(
         r#"

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::input::Input;
+use crate::input::{Input, size};
 
 /// Fit a LightGBM model with WebAssembly transforms, and serve it with no skew.
 #[derive(Parser)]
@@ -24,9 +24,9 @@ pub struct Arguments {
 }
 
 fn memory(written: &str) -> Result<usize, String> {
-    match written.parse::<bytesize::ByteSize>()?.as_u64() {
+    match size(written)? {
         ..100_000 => Err("that is too little; write a size with its unit, such as 2GB".into()),
-        bytes => Ok(usize::try_from(bytes).unwrap_or(usize::MAX)),
+        bytes => Ok(bytes),
     }
 }
 

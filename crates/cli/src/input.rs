@@ -1,4 +1,4 @@
-//! The argument that names input rows, and the flags that say how a CSV was saved.
+//! Arguments that several commands take: input rows, how a CSV was saved, and sizes.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -68,4 +68,9 @@ impl From<CsvFlags> for Csv {
             skip_blank_rows: flags.skip_blank_rows,
         }
     }
+}
+
+/// A number of bytes, or a size such as 2GB.
+pub fn size(written: &str) -> Result<usize, String> {
+    Ok(usize::try_from(written.parse::<bytesize::ByteSize>()?.as_u64()).unwrap_or(usize::MAX))
 }

@@ -36,8 +36,8 @@ pub struct Serve {
     /// The share of the requests to log [default: 1]
     #[arg(long, value_name = "SHARE", env = "SKEWLESS_LOG_SAMPLE")]
     log_sample: Option<f64>,
-    /// Refuse a larger body
-    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().body_bytes)]
+    /// Refuse a larger body: a number of bytes, or a size such as 256MiB
+    #[arg(long, value_name = "SIZE", value_parser = crate::input::size, default_value_t = Limits::default().body_bytes)]
     max_body: usize,
     /// Refuse a request with more rows
     #[arg(long, value_name = "ROWS", default_value_t = Limits::default().rows)]

@@ -33,9 +33,34 @@ fn reword(root: &DataFusionError) -> Error {
         }
         root @ (DataFusionError::Plan(_)
         | DataFusionError::SchemaError(..)
-        | DataFusionError::NotImplemented(_)) => Error::definition(root.message()),
+        | DataFusionError::NotImplemented(_)) => Error::definition(in_our_terms(&root.message())),
         root => Error::compute(root.message()),
     }
+}
+
+/// The planner's text, without its list of every signature that it tried, and with our types' names.
+fn in_our_terms(message: &str) -> String {
+    const TYPES: [(&str, &str); 6] = [
+        ("LargeUtf8", "string"),
+        ("Utf8View", "string"),
+        ("Utf8", "string"),
+        ("Int64", "int"),
+        ("Float64", "float"),
+        ("Boolean", "bool"),
+    ];
+    let call = message.split_once("No function matches the given name and argument types '");
+    let call = call.and_then(|(_, rest)| rest.split_once("'.")).map(|(call, _)| call);
+    let message = match call.and_then(|call| call.split_once('(')) {
+        Some((function, types)) => format!("`{function}` can't take ({types}"),
+        None => message.to_owned(),
+    };
+    let message = message.replace("Timestamp(µs, \"UTC\")", "timestamp");
+    let words = message.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_').map(|piece| {
+        let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '_');
+        let ours = TYPES.iter().find(|(theirs, _)| *theirs == word).map_or(word, |(_, ours)| ours);
+        [ours, &piece[word.len()..]].concat()
+    });
+    words.collect()
 }
 
 /// Whether a query failed for naming a column that doesn't exist.

@@ -1,4 +1,4 @@
-//! What the host and a module agree on. `docs/abi.md` specifies it.
+//! What the host and a module agree on. `docs/internals/abi.md` specifies it.
 
 /// The first line of each function's record.
 pub const VERSION: &str = "1";

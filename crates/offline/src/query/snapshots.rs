@@ -43,7 +43,7 @@ impl Snapshots {
     pub fn check_query_unchanged(&self, table: &str) -> Result<()> {
         match self.current.is_empty() && !self.outdated.is_empty() {
             true => Err(Error::definition(format!(
-                "table `{table}`: its query has changed since its snapshots were computed"
+                "table `{table}`: its query has changed, or the definition of one of its inputs, since its snapshots were computed"
             ))
             .hint(format!("run `skewless backfill {table}`"))),
             false => Ok(()),
