@@ -85,6 +85,8 @@ fn requests_lookups_stages_and_tables_are_counted() {
     expected
         .iter()
         .for_each(|(sample, value)| assert_eq!(server.metric(sample), Some(*value), "{sample}"));
+    let ttl = r#"skewless_table_ttl_seconds{table="prices"} 172800"#;
+    assert!(server.get("/metrics").1.lines().any(|line| line == ttl));
     assert!(
         server.metric(r#"table_published_timestamp_seconds{table="users"}"#).unwrap() >= started
     );

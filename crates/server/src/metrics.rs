@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::prometheus_text;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeGaugeValue, NoLabelSet};
+use prometheus_client::encoding::{
+    DescriptorEncoder, EncodeGaugeValue, GaugeValueEncoder, NoLabelSet,
+};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 use skewless_core::{Error, Kind, Result};
@@ -39,6 +41,16 @@ impl fmt::Debug for Scrape {
 impl Collector for Scrape {
     fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
         all(&mut Families(encoder), &self.0)
+    }
+}
+
+/// A whole one is written with no `.0`, since scripts compare these as text.
+struct Number(f64);
+
+impl EncodeGaugeValue for Number {
+    fn encode(&self, encoder: &mut GaugeValueEncoder<'_>) -> fmt::Result {
+        let whole = self.0 as i64;
+        if whole as f64 == self.0 { whole.encode(encoder) } else { self.0.encode(encoder) }
     }
 }
 
@@ -193,7 +205,7 @@ fn drift(out: &mut Families<'_>, models: &[ModelStatus]) -> fmt::Result {
             let kind = if drift.is_score { "score" } else { "feature" };
             Some((
                 vec![("model", &*model.name), ("kind", kind), ("name", &drift.name)],
-                value(drift)?,
+                Number(value(drift)?),
             ))
         })
     };
@@ -225,7 +237,9 @@ fn drift(out: &mut Families<'_>, models: &[ModelStatus]) -> fmt::Result {
 
 fn tables(out: &mut Families<'_>, service: &Service, tables: &[TableStatus]) -> fmt::Result {
     let each = |value: fn(&TableStatus) -> Option<f64>| {
-        tables.iter().filter_map(move |table| Some((vec![("table", &*table.name)], value(table)?)))
+        tables
+            .iter()
+            .filter_map(move |table| Some((vec![("table", &*table.name)], Number(value(table)?))))
     };
     out.family(
         "table_published",
