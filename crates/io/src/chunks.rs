@@ -18,7 +18,8 @@ pub struct Chunk {
 
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
-pub(crate) fn record_batch(
+/// It keeps its count of rows even if it has no columns.
+pub fn record_batch(
     schema: &SchemaRef,
     columns: Vec<ArrayRef>,
     rows: usize,

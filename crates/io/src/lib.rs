@@ -32,7 +32,7 @@ pub use arrow_array::{ArrayRef, RecordBatch};
 pub use arrow_schema::{Schema, SchemaRef};
 pub use bind::{Binder, Columns};
 pub use cells::Cells;
-pub use chunks::Chunk;
+pub use chunks::{Chunk, record_batch};
 pub use csv::Formulas;
 pub use files::Part;
 pub use gauge::Gauge;

@@ -63,8 +63,7 @@ pub fn save(paths: &Paths, table: &str, findings: &[Finding]) {
         CheckRun { at: time::now() as f64 / 1e6, findings: findings.iter().map(bare).collect() };
     let json = serde_json::to_vec(&run).expect("findings are plain data");
     paths
-        .history()
-        .and_then(|history| paths.for_writing(history))
+        .history_for_writing()
         .and_then(|history| write_atomically(&path(&history, table), &json))
         .ok();
 }

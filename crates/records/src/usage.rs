@@ -34,7 +34,7 @@ impl UsageFile {
     }
 
     pub fn write(&self, paths: &Paths) -> Result<()> {
-        let path = paths.for_writing(paths.history()?)?.join(FOLDER).join(&self.name);
+        let path = paths.history_for_writing()?.join(FOLDER).join(&self.name);
         write_atomically(&path, &serde_json::to_vec(&self.usage).expect("usage is plain data"))
     }
 }

@@ -49,6 +49,11 @@ impl Paths {
         self.resolve("history", &self.history, "history")
     }
 
+    /// The same, ready for writing.
+    pub fn history_for_writing(&self) -> Result<PathBuf> {
+        self.for_writing(self.history()?)
+    }
+
     /// Its folder or URL, whether or not predictions are logged.
     pub fn prediction_log(&self) -> Result<PathBuf> {
         self.resolve("log", &self.prediction_log, "log")

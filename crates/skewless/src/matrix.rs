@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float64Array, RecordBatchOptions};
+use arrow_array::{ArrayRef, Float64Array};
 use ndarray::{Array2, ArrayView1};
 use skewless_core::defs::not_found;
 use skewless_core::format::count;
-use skewless_io::{Schema, arrow_field};
+use skewless_io::{Schema, arrow_field, record_batch};
 
-use crate::{Error, RecordBatch, Result, Rows, Type};
+use crate::{Error, Result, Rows, Type};
 
 /// An [`ndarray`] array of rows, with a name for each column. NaN stands for null.
 ///
@@ -80,9 +80,7 @@ impl From<&Matrix> for Rows {
             Arc::new(Float64Array::from_iter(numbers.iter().map(|x| (!x.is_nan()).then_some(*x))))
         };
         let columns = values.columns().into_iter().map(column).collect();
-        let options = RecordBatchOptions::new().with_row_count(Some(values.nrows()));
-        let frame =
-            RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options);
+        let frame = record_batch(&Arc::new(Schema::new(fields)), columns, values.nrows());
         frame.expect("each column is of floats, and has every row").into()
     }
 }

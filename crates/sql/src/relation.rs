@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
@@ -14,7 +14,9 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
-use skewless_io::{Binder, Chunk, Columns, Rows, arrow_field, first_rounded, to_arrow, to_column};
+use skewless_io::{
+    Binder, Chunk, Columns, Rows, arrow_field, first_rounded, record_batch, to_arrow, to_column,
+};
 
 use crate::errors::to_datafusion;
 
@@ -61,9 +63,7 @@ pub(crate) fn frame(schema: &SchemaRef, batch: &Batch) -> RecordBatch {
         false => to_arrow(&column.take(&vec![0; batch.rows])),
     };
     let arrays = batch.columns[..schema.fields().len()].iter().map(array).collect();
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
-    RecordBatch::try_new_with_options(schema.clone(), arrays, &options)
-        .expect("the columns are the schema's")
+    record_batch(schema, arrays, batch.rows).expect("the columns are the schema's")
 }
 
 impl Scan {

@@ -139,8 +139,8 @@ pub(crate) fn write(paths: &Paths, table: &str, generation: u64, record: &Record
     let listed = list(paths, table)?;
     // Names give the order, even if the clock steps back.
     let now = time::now().max(listed.last().map_or(0, |last| last.at + 1));
-    let path = folder(&paths.for_writing(paths.history()?)?, table)
-        .join(format!("{now}-{generation}{SUFFIX}"));
+    let path =
+        folder(&paths.history_for_writing()?, table).join(format!("{now}-{generation}{SUFFIX}"));
     write_atomically(&path, &serde_json::to_vec(record).expect("a record is plain data"))?;
     let aged = listed.windows(2).filter(|pair| now - pair[1].at > KEPT_AFTER_REPLACED);
     storage::remove_all(aged.map(|pair| &*pair[0].path))

@@ -44,7 +44,7 @@ pub(crate) fn to_publish(
     fitted: &[Plan],
 ) -> Result<GenerationOptions> {
     let mut selections = selected_by(fitted, &table.name, &table.shape);
-    selections.extend(table.offers.values().map(|(selection, _)| *selection));
+    selections.extend(offered_by(table));
     let keep = defined_keep(tables, &table.name)?;
     let retention = Retention { keep, reach: Selection::reach(&selections) };
     Ok(GenerationOptions {
@@ -65,8 +65,7 @@ pub(crate) fn trim(
 ) -> Result<()> {
     let (writer, table) = (committer.writer(), &program.plan.name);
     let reach_of = |plans| Selection::reach(&selected_by(plans, table, &head.metadata.shape));
-    let defined: Vec<_> = program.plan.offers.values().map(|(selection, _)| *selection).collect();
-    let reach = reach_of(served).max(Selection::reach(&defined));
+    let reach = reach_of(served).max(Selection::reach(&offered_by(&program.plan)));
     // Bundles only ever add to what is kept, so they are read only if a trim is due without them.
     if !head.is_trim_due(reach) {
         return Ok(());
@@ -89,6 +88,10 @@ pub(crate) fn trim(
         })?;
     }
     Ok(())
+}
+
+fn offered_by(table: &TablePlan) -> Vec<Selection> {
+    table.offers.values().map(|(selection, _)| *selection).collect()
 }
 
 /// What these plans read of a table. A lookup that doesn't match its shape can read nothing.

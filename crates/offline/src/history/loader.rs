@@ -65,10 +65,12 @@ impl<'o> Loader<'o> {
     pub(crate) fn tables_of(&self, plan: &Plan) -> Result<BTreeMap<String, Gathered>> {
         let registry = self.reader.offline.registry();
         let load = |name: &str| {
-            let program = TableProgram::new(match self.checker.has_checks_for(registry, name) {
-                true => registry.compile_table(&registry.definitions, name)?,
-                false => registry.compile_table(&registry.pruned_table(plan, name)?, name)?,
-            })?;
+            let program = if self.checker.has_checks_for(registry, name) {
+                self.reader.offline.tables.program(name)?
+            } else {
+                let pruned = registry.pruned_table(plan, name)?;
+                TableProgram::new(registry.compile_table(&pruned, name)?)?
+            };
             let windowed = Selection::summarised(&selections_for(&program.plan, plan)?);
             let table = self.load(&program, &windowed)?.rows;
             self.reader.hold(&table);

@@ -64,7 +64,7 @@ impl Queries<'_> {
                 .hint("a snapshot table has `every`, and a query that uses `$as_of`"));
         };
         let paths = &self.offline.registry().paths;
-        let all = paths.for_writing(paths.history()?)?.join(".snapshots").join(defined.name);
+        let all = paths.history_for_writing()?.join(".snapshots").join(defined.name);
         let version = format!("v{FORMAT}-{}", defined.fingerprint()?);
         let schedule = Schedule(every);
         let (mut current, mut outdated) = (BTreeSet::new(), BTreeSet::new());
