@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use serde_json::json;
-use skewless_train::{Booster, Examples, Job, Params};
+use skewless_train::{Booster, Examples, Params, TrainingTask};
 
 use crate::support::{Sandbox, assert_mentions, csv_of};
 
@@ -32,8 +32,13 @@ fn train(names: [&str; 3], categorical: &[usize], pandas_categorical: &str) -> (
         weight: None,
         group_sizes: None,
     };
-    let job =
-        Job { names: &names.map(String::from), categorical, params: &params, train, holdout: None };
+    let job = TrainingTask {
+        names: &names.map(String::from),
+        categorical,
+        params: &params,
+        train,
+        holdout: None,
+    };
     let model = skewless_train::fit(&job, &mut |_| ControlFlow::Continue(())).unwrap().model;
     let scores = Booster::from_text(&model).unwrap().predict(&features, ROWS, true, 1).unwrap();
     (format!("{model}\npandas_categorical:{pandas_categorical}\n"), scores)

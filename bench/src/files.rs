@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use crate::Result;
-use crate::scratch::{Scratch, instant, megabytes};
+use crate::scratch::{TempProject, instant, megabytes};
 
 const COLUMNS: usize = 10;
 const YEAR: usize = 365 * 86_400_000;
@@ -29,11 +29,11 @@ pub fn run() -> Result {
     Ok(())
 }
 
-fn project(rows: usize) -> Result<Scratch> {
+fn project(rows: usize) -> Result<TempProject> {
     let names: Vec<_> = (0..COLUMNS).map(|column| format!("c{column}")).collect();
     let each =
         |spell: fn(&String) -> String| names.iter().map(spell).collect::<Vec<_>>().join(", ");
-    let scratch = Scratch::new(&format!(
+    let scratch = TempProject::new(&format!(
         "[tables.t]\nsource = 't.csv'\nkeys = {{ k = 'int' }}\ntime = 'at'\ncolumns = {{ {} }}\n\
          windows.n = {{ count = '*', over = '90d' }}\nwindows.mean = {{ avg = 'c0', over = '90d' }}\n\
          [models.m]\nrequest = {{ k = 'int', t = 'timestamp' }}\ntime = 't'\nlabel = 'y'\nlookups.x = {{ table = 't' }}\n\
@@ -51,7 +51,7 @@ fn project(rows: usize) -> Result<Scratch> {
     Ok(scratch)
 }
 
-pub fn measure(scratch: &Scratch, line: &str) -> Result<String> {
+pub fn measure(scratch: &TempProject, line: &str) -> Result<String> {
     let (started, mut peak) = (Instant::now(), 0.0);
     let mut process =
         scratch.command(&[], line)?.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;

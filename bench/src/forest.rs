@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use skewless_core::{Error, Kind, Result};
 use skewless_forest::{Forest, Scratch};
-use skewless_train::{Booster, Examples, Job, Params, fit};
+use skewless_train::{Booster, Examples, Params, TrainingTask, fit};
 
 const FEATURES: usize = 20;
 /// How many categories each of the first features has.
@@ -127,8 +127,13 @@ fn train(features: &[f64], label: &[f32], trees: usize, leaves: usize) -> Result
     let names: Vec<_> = (0..FEATURES).map(|feature| format!("f{feature}")).collect();
     let categorical: Vec<_> = (0..CATEGORIES.len()).collect();
     let train = Examples { features, rows: label.len(), label, weight: None, group_sizes: None };
-    let job =
-        Job { names: &names, categorical: &categorical, params: &params, train, holdout: None };
+    let job = TrainingTask {
+        names: &names,
+        categorical: &categorical,
+        params: &params,
+        train,
+        holdout: None,
+    };
     Ok(fit(&job, &mut |_| ControlFlow::Continue(()))?.model)
 }
 

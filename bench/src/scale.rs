@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::files::measure;
-use crate::scratch::{Scratch, output};
+use crate::scratch::{TempProject, output};
 
 const DEFINITIONS: &str = "
 [tables.t]
@@ -47,8 +47,8 @@ pub fn run() -> Result {
     Ok(())
 }
 
-fn project(rows: usize) -> Result<Scratch> {
-    let scratch = Scratch::new(DEFINITIONS)?;
+fn project(rows: usize) -> Result<TempProject> {
+    let scratch = TempProject::new(DEFINITIONS)?;
     let key = format!("CAST(random() * {rows} AS BIGINT) AS k");
     let time = "to_timestamp_micros(CAST(1.704e15 + random() * 3.15e13 AS BIGINT))";
     let history = format!(

@@ -10,12 +10,12 @@ use skewless_core::time;
 
 use crate::Result;
 
-pub struct Scratch(tempfile::TempDir);
+pub struct TempProject(tempfile::TempDir);
 
-impl Scratch {
+impl TempProject {
     /// Beside the binary, since a temporary folder may be in memory, where a sync costs nothing.
-    pub fn new(definitions: &str) -> Result<Scratch> {
-        let scratch = Scratch(tempfile::tempdir_in(binary()?.with_file_name(""))?);
+    pub fn new(definitions: &str) -> Result<TempProject> {
+        let scratch = TempProject(tempfile::tempdir_in(binary()?.with_file_name(""))?);
         if !definitions.is_empty() {
             std::fs::write(scratch.path("skewless.toml"), definitions)?;
         }

@@ -9,7 +9,7 @@ use skewless_serving::Wants;
 use skewless_testkit::Redis;
 
 use crate::Result;
-use crate::scratch::{Scratch, instant, output, verdict};
+use crate::scratch::{TempProject, instant, output, verdict};
 
 const FUNCTIONS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
 
@@ -47,7 +47,7 @@ pub fn push() -> Result {
     ];
     for (batch, clients, keys, total) in loads {
         let (scratch, mut rng) =
-            (Scratch::new(&events("", &["count"]))?, fastrand::Rng::with_seed(1));
+            (TempProject::new(&events("", &["count"]))?, fastrand::Rng::with_seed(1));
         scratch.run("publish")?;
         let server = scratch.serve(&[])?;
         let mut of_key_0 = 0;
@@ -96,7 +96,7 @@ pub fn windows() -> Result {
     const BUSY: usize = 1_000_000;
     const ASKED: usize = 2_000;
     let (scratch, mut rng) =
-        (Scratch::new(&events("source = 't.csv'", &FUNCTIONS))?, fastrand::Rng::with_seed(1));
+        (TempProject::new(&events("source = 't.csv'", &FUNCTIONS))?, fastrand::Rng::with_seed(1));
     // Key 1 has a million events in the window, and key 0 a hundred. Each has a tenth more past either edge.
     let week = 7 * 86_400_000;
     scratch.write_csv("t.csv", "k,at,v", (BUSY + 100) * 6 / 5, |row| {
@@ -146,7 +146,7 @@ pub fn publish_to_redis(python: &str) -> Result {
     const KEYS: usize = 200_000;
     let redis = Redis::start();
     let columns = "f0 = 'float', f1 = 'float', f2 = 'float', f3 = 'float', f4 = 'float'";
-    let scratch = Scratch::new(&format!(
+    let scratch = TempProject::new(&format!(
         "[online]\nurl = '{}'\nnamespace = 'bench'\n\
          [tables.t]\nsource = 't.parquet'\nkeys = {{ k = 'int' }}\ntime = 'at'\ncolumns = {{ {columns} }}\n\
          [models.as_parquet]\nrequest = {{ k = 'int', at = 'timestamp', {columns} }}\nfeatures = ['k']\n\

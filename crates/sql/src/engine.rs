@@ -39,7 +39,7 @@ pub struct Engine {
     watcher: Watcher,
 }
 
-pub struct Job<'a> {
+pub struct QueryRun<'a> {
     pub query: &'a Query,
     pub values: &'a Values,
     pub relations: &'a BTreeMap<String, Relation>,
@@ -50,14 +50,14 @@ pub struct Job<'a> {
     pub most_rows: Option<usize>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> QueryRun<'a> {
     /// A query that must be repeatable, on all the rows.
     pub fn new(
         query: &'a Query,
         values: &'a Values,
         relations: &'a BTreeMap<String, Relation>,
     ) -> Self {
-        Job { query, values, relations, as_of: None, must_repeat: true, most_rows: None }
+        QueryRun { query, values, relations, as_of: None, must_repeat: true, most_rows: None }
     }
 }
 
@@ -83,13 +83,13 @@ impl Engine {
     }
 
     /// The result's columns. No row is read.
-    pub fn columns(&self, job: &Job<'_>) -> Result<SchemaRef> {
+    pub fn columns(&self, job: &QueryRun<'_>) -> Result<SchemaRef> {
         let session = self.session(Joins::Hashed, RuntimeEnvBuilder::new())?;
         blocking(async { Ok(self.plan(&session, job).await?.schema().inner().clone()) })
     }
 
     /// What each of the result's columns is computed from, by its name. No row is read.
-    pub fn inputs(&self, job: &Job<'_>) -> Result<BTreeMap<String, Inputs>> {
+    pub fn inputs(&self, job: &QueryRun<'_>) -> Result<BTreeMap<String, Inputs>> {
         let session = self.session(Joins::Hashed, RuntimeEnvBuilder::new())?;
         blocking(async {
             let frame = self.plan(&session, job).await?;
@@ -105,7 +105,7 @@ impl Engine {
 
     pub fn run(
         &self,
-        job: &Job<'_>,
+        job: &QueryRun<'_>,
         scratch: PathBuf,
         out: &Destination<'_>,
     ) -> Result<ResultCounts> {
@@ -183,7 +183,11 @@ impl Engine {
         Ok(session)
     }
 
-    async fn plan(&self, session: &SessionContext, job: &Job<'_>) -> DataFusionResult<DataFrame> {
+    async fn plan(
+        &self,
+        session: &SessionContext,
+        job: &QueryRun<'_>,
+    ) -> DataFusionResult<DataFrame> {
         for (name, relation) in job.relations {
             let scan = Scan::new(name, relation.clone(), job.as_of, self.watcher.clone());
             session.register_table(TableReference::bare(name.as_str()), Arc::new(scan))?;
@@ -214,7 +218,7 @@ impl Engine {
     async fn write(
         &self,
         session: &SessionContext,
-        job: &Job<'_>,
+        job: &QueryRun<'_>,
         out: &Destination<'_>,
     ) -> DataFusionResult<ResultCounts> {
         let mut batches = self.plan(session, job).await?.execute_stream().await?;

@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 
 use skewless_core::Column;
 
-pub use engine::{Destination, Engine, Job, Predicate};
+pub use engine::{Destination, Engine, Predicate, QueryRun};
 pub use errors::is_unknown_column;
 pub use inputs::Inputs;
 pub use query::Query;

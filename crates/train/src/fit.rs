@@ -8,10 +8,10 @@ use crate::booster::Trainer;
 use crate::bounds::check_bounds;
 use crate::dataset::Dataset;
 use crate::ffi::Library;
-use crate::job::Job;
 use crate::metrics::{Meter, choose_metrics, named};
 use crate::params::Params;
 use crate::stopping::{Checkpoint, EarlyStopping};
+use crate::task::TrainingTask;
 
 const DEFAULT_ROUNDS: usize = 100;
 
@@ -39,23 +39,26 @@ pub struct Fitted {
 /// Trains a booster. `progress` hears of each round, and cancels the fit with an error by breaking.
 ///
 /// Fits in one process run one at a time, so `progress` must not call into this crate.
-pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Result<Fitted> {
-    let job = &Job { params: &job.params.checked()?, ..*job };
-    check_bounds(job)?;
-    let params = with_defaults(job)?;
+pub fn fit(
+    task: &TrainingTask,
+    progress: &mut dyn FnMut(Round) -> ControlFlow<()>,
+) -> Result<Fitted> {
+    let task = &TrainingTask { params: &task.params.checked()?, ..*task };
+    check_bounds(task)?;
+    let params = with_defaults(task)?;
     let total = params.parsed("num_iterations", "a positive whole number")?;
     let total = total.map_or(DEFAULT_ROUNDS, std::num::NonZero::<usize>::get);
     let settings = params.to_c_string()?;
 
     let library = Library::lock();
-    let train = Dataset::new(&library, &job.train, job.names, &settings, None)?;
+    let train = Dataset::new(&library, &task.train, task.names, &settings, None)?;
     let bin_holdout = |holdout| {
-        Dataset::new(&library, &holdout, job.names, &settings, Some(&train))
+        Dataset::new(&library, &holdout, task.names, &settings, Some(&train))
             .map_err(|error| error.context("the held-out rows"))
     };
-    let holdout = job.holdout.map(bin_holdout).transpose()?;
+    let holdout = task.holdout.map(bin_holdout).transpose()?;
     let mut trainer = Trainer::new(&library, &train, holdout.as_ref(), &settings)?;
-    let meter = Meter::new(&trainer, &job.holdout.unwrap_or(job.train));
+    let meter = Meter::new(&trainer, &task.holdout.unwrap_or(task.train));
     let mut stopping = EarlyStopping::new(&params, trainer.metric_names())?;
 
     let mut last = Checkpoint::default();
@@ -85,14 +88,14 @@ pub fn fit(job: &Job, progress: &mut dyn FnMut(Round) -> ControlFlow<()>) -> Res
     })
 }
 
-fn with_defaults(job: &Job) -> Result<Params> {
-    let mut params = job.params.clone();
+fn with_defaults(task: &TrainingTask) -> Result<Params> {
+    let mut params = task.params.clone();
     choose_metrics(&mut params);
     params.set_default("deterministic", true);
-    choose_histograms(&mut params, job.train.weight.is_some())?;
+    choose_histograms(&mut params, task.train.weight.is_some())?;
     params.set("verbosity", -1);
-    if !job.categorical.is_empty() {
-        let positions: Vec<_> = job.categorical.iter().map(usize::to_string).collect();
+    if !task.categorical.is_empty() {
+        let positions: Vec<_> = task.categorical.iter().map(usize::to_string).collect();
         params.set("categorical_feature", positions.join(","));
     }
     Ok(params)

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use fastrand::Rng;
 use skewless_forest::Forest;
-use skewless_train::{Examples, Job, Params, fit};
+use skewless_train::{Examples, Params, TrainingTask, fit};
 
 use crate::support::{assert_explains, field, train};
 
@@ -21,7 +21,8 @@ fn a_path_through_more_features_than_one_set_of_points_covers_agrees() {
     params.set_default("min_data_in_leaf", 5);
     let train =
         Examples { features: &matrix, rows, label: &label, weight: None, group_sizes: None };
-    let job = Job { names: &names, categorical: &[], params: &params, train, holdout: None };
+    let job =
+        TrainingTask { names: &names, categorical: &[], params: &params, train, holdout: None };
     let model = fit(&job, &mut |_| ControlFlow::Continue(())).unwrap().model;
     assert!(field(&model, "split_feature")[0].len() > 20);
     assert_explains("chain", &model);

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use fastrand::Rng;
 use skewless_forest::{Forest, InstructionSet, Scratch, Tuning};
-use skewless_train::{Booster, Examples, Job, Params, fit};
+use skewless_train::{Booster, Examples, Params, TrainingTask, fit};
 
 /// LightGBM's `kZeroThreshold`.
 pub const ZERO_BAND: f64 = 1e-35_f32 as f64;
@@ -53,8 +53,13 @@ pub fn train(rows: usize, settings: &str) -> String {
         group_sizes: Some(&groups),
     };
     let names = NAMES.map(String::from);
-    let job =
-        Job { names: &names, categorical: &CATEGORICAL, params: &params, train, holdout: None };
+    let job = TrainingTask {
+        names: &names,
+        categorical: &CATEGORICAL,
+        params: &params,
+        train,
+        holdout: None,
+    };
     fit(&job, &mut |_| ControlFlow::Continue(())).unwrap().model
 }
 

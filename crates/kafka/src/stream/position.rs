@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skewless_store::push_log;
 
-use crate::topic::Offsets;
+use crate::topic::PartitionOffsets;
 
 pub(super) type Positions = BTreeMap<i32, Position>;
 
@@ -30,7 +30,7 @@ impl Position {
     }
 }
 
-pub(super) fn next_offsets(positions: &Positions) -> Offsets {
+pub(super) fn next_offsets(positions: &Positions) -> PartitionOffsets {
     positions.iter().map(|(partition, position)| (*partition, position.next)).collect()
 }
 

@@ -9,7 +9,7 @@ use super::position::{Landmark, Position, Positions};
 use super::run::{Stop, pause};
 use super::sink::{Delivered, Delivery, Sink, Subscription};
 use super::{StreamOptions, Streamed};
-use crate::topic::{Client, Consumer, Extents, Fetched, Message, Offsets, Warnings};
+use crate::topic::{Client, Consumer, Extents, Fetched, Message, PartitionOffsets, Warnings};
 
 const RETRY: Duration = Duration::from_millis(500);
 
@@ -101,7 +101,7 @@ impl<'a, S: Sink> SinkTask<'a, S> {
     }
 
     /// Squares the sink's positions with what the brokers hold, and says where `partitions` start.
-    fn resume(&mut self, consumer: &Consumer, partitions: &[i32]) -> Result<Offsets> {
+    fn resume(&mut self, consumer: &Consumer, partitions: &[i32]) -> Result<PartitionOffsets> {
         loop {
             // In this order, since another member may read on meanwhile, and pass an older end.
             let before = self.retrying(|task| task.sink.positions(consumer))?;

@@ -19,7 +19,7 @@ use super::closing::Closing;
 use super::{Client, Message};
 
 /// An offset for each of some partitions.
-pub type Offsets = BTreeMap<i32, i64>;
+pub type PartitionOffsets = BTreeMap<i32, i64>;
 /// A range of offsets for each of some partitions.
 pub type Extents = BTreeMap<i32, Range<i64>>;
 
@@ -34,7 +34,7 @@ pub struct Consumer {
     inner: Closing<BaseConsumer<Member>>,
     topic: String,
     /// The next offset of each partition that this member has, once the group has given it any.
-    reading: Option<Offsets>,
+    reading: Option<PartitionOffsets>,
     /// Those of them that have yielded neither a message nor their end.
     silent: BTreeSet<i32>,
 }
@@ -100,20 +100,20 @@ impl Consumer {
     }
 
     /// The group's offsets, for the partitions that have one.
-    pub fn committed(&self) -> Result<Offsets> {
+    pub fn committed(&self) -> Result<PartitionOffsets> {
         self.ask_of_all(Offset::Invalid, |list, timeout| {
             self.inner.committed_offsets(list, timeout)
         })
     }
 
     /// Sets the group's offsets, and waits until the broker has them.
-    pub fn commit(&self, offsets: &Offsets) -> Result<()> {
+    pub fn commit(&self, offsets: &PartitionOffsets) -> Result<()> {
         let committed = self.list(offsets).and_then(|it| self.inner.commit(&it, CommitMode::Sync));
         committed.map_err(|error| self.failed(error))
     }
 
     /// Sets the group's offsets for the sake of tools that watch its lag, so a failure is no matter.
-    pub fn announce(&self, offsets: &Offsets) {
+    pub fn announce(&self, offsets: &PartitionOffsets) {
         self.list(offsets).and_then(|list| self.inner.commit(&list, CommitMode::Async)).ok();
     }
 
@@ -126,7 +126,7 @@ impl Consumer {
     /// After an error, messages have been passed over, so the consumer must be replaced.
     pub fn fetch(
         &mut self,
-        mut resume: impl FnMut(&Consumer, &[i32]) -> Result<Offsets>,
+        mut resume: impl FnMut(&Consumer, &[i32]) -> Result<PartitionOffsets>,
     ) -> Result<Fetched> {
         let (mut fetched, mut bytes) = (Fetched::default(), 0);
         let mut deadline = Instant::now() + PATIENCE;
@@ -160,11 +160,11 @@ impl Consumer {
     fn take(
         &mut self,
         partitions: &[i32],
-        resume: impl FnOnce(&Consumer, &[i32]) -> Result<Offsets>,
+        resume: impl FnOnce(&Consumer, &[i32]) -> Result<PartitionOffsets>,
     ) -> Result<()> {
         let starts = resume(self, partitions);
         // librdkafka waits for an answer, even from a consumer that is about to close.
-        let list = self.list(starts.as_ref().unwrap_or(&Offsets::new()));
+        let list = self.list(starts.as_ref().unwrap_or(&PartitionOffsets::new()));
         list.and_then(|list| assign(&self.inner, &list)).map_err(|error| self.failed(error))?;
         self.silent.extend(partitions);
         self.reading.get_or_insert_default().extend(starts?);
@@ -212,7 +212,7 @@ impl Consumer {
         &self,
         offset: Offset,
         ask: impl FnOnce(TopicPartitionList, Duration) -> KafkaResult<TopicPartitionList>,
-    ) -> Result<Offsets> {
+    ) -> Result<PartitionOffsets> {
         let (client, mut list) = (&self.inner.context().client, TopicPartitionList::new());
         for partition in client.partitions(self.inner.client(), &self.topic)? {
             list.add_partition(&self.topic, partition);
@@ -221,7 +221,7 @@ impl Consumer {
         answer.and_then(|list| offsets_in(&list)).map_err(|error| self.failed(error))
     }
 
-    fn list(&self, offsets: &Offsets) -> KafkaResult<TopicPartitionList> {
+    fn list(&self, offsets: &PartitionOffsets) -> KafkaResult<TopicPartitionList> {
         let mut list = TopicPartitionList::new();
         for (&partition, &offset) in offsets {
             list.add_partition_offset(&self.topic, partition, Offset::Offset(offset))?;
@@ -256,8 +256,8 @@ fn mends_itself(error: &KafkaError) -> bool {
     )
 }
 
-fn offsets_in(list: &TopicPartitionList) -> KafkaResult<Offsets> {
-    let mut offsets = Offsets::new();
+fn offsets_in(list: &TopicPartitionList) -> KafkaResult<PartitionOffsets> {
+    let mut offsets = PartitionOffsets::new();
     for element in list.elements() {
         element.error()?;
         if let Offset::Offset(offset) = element.offset() {

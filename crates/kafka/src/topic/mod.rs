@@ -14,7 +14,7 @@ mod schema_registry;
 mod warnings;
 
 pub use client::Client;
-pub use consumer::{Consumer, Extents, Fetched, Offsets};
+pub use consumer::{Consumer, Extents, Fetched, PartitionOffsets};
 pub use decode::Decoder;
 pub use message::Message;
 pub use producer::Producer;

@@ -9,7 +9,7 @@ use skewless_core::{Batch, Error, Kind, Result};
 use skewless_forest::Forest;
 use skewless_model::bundle::Training;
 use skewless_model::{Distribution, Encoder, Encoding, Input, Profile, Scorer};
-use skewless_train::{Job, Params, canonical_name, shift_scores};
+use skewless_train::{Params, TrainingTask, canonical_name, shift_scores};
 
 use super::features::features;
 use super::gate::{Candidate, gates, judge};
@@ -52,14 +52,14 @@ pub(super) fn train(fit: &Fit<'_>) -> Result<Fitted> {
     let held_out = Targets::new(&given, &label, held_out)?;
 
     let names: Vec<_> = plan.features.iter().map(|feature| feature.name.clone()).collect();
-    let job = Job {
+    let task = TrainingTask {
         names: &names,
         categorical: &categorical(plan),
         params: &params,
         train: train.examples(&matrix),
         holdout: Some(held_out.examples(&held_out_matrix)).filter(|examples| examples.rows > 0),
     };
-    let fitted = skewless_train::fit(&job, &mut |round| {
+    let fitted = skewless_train::fit(&task, &mut |round| {
         let metric = round.metric.as_ref().map(|(name, value)| (name.as_str(), *value));
         let progress = Progress::Training { round: round.done, rounds: round.total, metric };
         fit.offline.observer.report(progress).map_or(ControlFlow::Break(()), ControlFlow::Continue)

@@ -10,13 +10,13 @@ use skewless_store::{Gathered, Gatherer, MemoryBudget};
 use skewless_tables::records::{Digest, hashed_rows};
 use skewless_tables::{Loaded, Ownership, TableProgram};
 
-use super::scratch::Scratch;
+use super::scratch::ScratchFolder;
 use crate::{OfflineStore, Progress, pipeline};
 
 /// One command's reading of tables, which share its memory budget. It runs no query and no check.
 pub(crate) struct TableReader<'o> {
     pub offline: &'o OfflineStore,
-    pub scratch: Arc<Scratch>,
+    pub scratch: Arc<ScratchFolder>,
     pub ownership: Ownership<'o>,
     pub takes_digests: bool,
     /// Takes every live push to have arrived on time.
@@ -39,7 +39,7 @@ impl<'o> TableReader<'o> {
     pub fn new(offline: &'o OfflineStore) -> Self {
         TableReader {
             offline,
-            scratch: Arc::new(Scratch::new(&offline.registry().paths)),
+            scratch: Arc::new(ScratchFolder::new(&offline.registry().paths)),
             ownership: Ownership::new(&offline.tables),
             takes_digests: false,
             ignores_arrivals: false,

@@ -15,15 +15,15 @@ const PREFIX: &str = "skewless-scratch-";
 const IN_USE: &str = "in-use";
 
 /// It is made when first asked for, and removed when dropped, or by a later command after a crash.
-pub(crate) struct Scratch {
+pub(crate) struct ScratchFolder {
     paths: Paths,
     made: Mutex<Option<(TempDir, File)>>,
     files: AtomicUsize,
 }
 
-impl Scratch {
-    pub fn new(paths: &Paths) -> Scratch {
-        Scratch { paths: paths.clone(), made: Mutex::default(), files: AtomicUsize::new(0) }
+impl ScratchFolder {
+    pub fn new(paths: &Paths) -> ScratchFolder {
+        ScratchFolder { paths: paths.clone(), made: Mutex::default(), files: AtomicUsize::new(0) }
     }
 
     pub fn folder(&self) -> Result<PathBuf> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use skewless_core::defs::{AS_OF, literal};
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
 use skewless_io::{Columns, RecordBatch, Rows};
-use skewless_sql::{Job, Query, QueryText, ResultCounts, Values};
+use skewless_sql::{Query, QueryRun, QueryText, ResultCounts, Values};
 
 use super::table_query::check_relations;
 use super::{Queries, engine};
@@ -105,11 +105,11 @@ impl Queries<'_> {
             return Err(Error::input(format!("`${name}` has no value")).hint(format!("add {flag}")));
         }
         let relations = &self.relations(&reads, sql.as_of)?;
-        let job = Job {
+        let job = QueryRun {
             as_of: sql.as_of,
             must_repeat: false,
             most_rows,
-            ..Job::new(query, &values, relations)
+            ..QueryRun::new(query, &values, relations)
         };
         self.write_result(&engine(self.offline)?, &job, out)
             .map_err(|error| self.explain(error, &reads))

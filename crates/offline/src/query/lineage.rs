@@ -2,7 +2,7 @@
 
 use skewless_core::names::spells;
 use skewless_core::{Field, Result};
-use skewless_sql::{Inputs, Job};
+use skewless_sql::{Inputs, QueryRun};
 
 use super::engine;
 use super::table_query::TableQuery;
@@ -14,7 +14,8 @@ pub fn column_inputs(offline: &OfflineStore, table: &str) -> Result<Vec<(String,
     let Some(query) = &defined.query else { return Ok(Vec::new()) };
     let planned = loader.queries().outlines(&defined).and_then(|relations| {
         let (values, relations) = (&defined.values(0), &relations);
-        engine(offline)?.inputs(&Job { must_repeat: false, ..Job::new(query, values, relations) })
+        engine(offline)?
+            .inputs(&QueryRun { must_repeat: false, ..QueryRun::new(query, values, relations) })
     });
     // Where the files can't be reached, as on a server, their columns aren't known.
     let wholes = defined.reads.iter().map(|name| (name.clone(), Default::default()));

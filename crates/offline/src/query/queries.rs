@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use skewless_core::{Error, Field, Result};
 use skewless_io::{Columns, Rows};
 use skewless_sql::warehouse::Warehouse;
-use skewless_sql::{Destination, Engine, Job, Relation, ResultCounts};
+use skewless_sql::{Destination, Engine, QueryRun, Relation, ResultCounts};
 
 use super::engine;
 use super::table_query::TableQuery;
@@ -68,7 +68,7 @@ impl<'l> Queries<'l> {
                 continue;
             };
             let relations = self.outlines(defined)?;
-            let job = Job::new(query, &values, &relations);
+            let job = QueryRun::new(query, &values, &relations);
             let columns = engine(self.offline)?
                 .columns(&job)
                 .map_err(|error| self.explain(defined.locate(error), &defined.reads))?;
@@ -120,7 +120,7 @@ impl<'l> Queries<'l> {
         }
         if let Some(query) = &defined.query {
             let relations = self.relations(&defined.reads, as_of)?;
-            let job = Job { as_of, ..Job::new(query, &values, &relations) };
+            let job = QueryRun { as_of, ..QueryRun::new(query, &values, &relations) };
             let ran = self.write_result(&engine(self.offline)?, &job, &OutFile::new(&out));
             ran.map_err(|error| self.explain(defined.locate(error), &defined.reads))?;
         }
@@ -130,7 +130,7 @@ impl<'l> Queries<'l> {
     pub(super) fn write_result(
         &self,
         engine: &Engine,
-        job: &Job<'_>,
+        job: &QueryRun<'_>,
         file: &OutFile,
     ) -> Result<ResultCounts> {
         let check_not_cancelled = &|| self.offline.observer.check_not_cancelled();

@@ -9,7 +9,7 @@ use skewless_core::format::count;
 use skewless_core::time::Schedule;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
 use skewless_io::{Columns, Rows, storage};
-use skewless_sql::{Job, Query, Relation, Values};
+use skewless_sql::{Query, QueryRun, Relation, Values};
 
 use super::inputs::BatchFile;
 use super::queries::RESULT;
@@ -149,7 +149,7 @@ impl Queries<'_> {
         ]);
         let (query, values) =
             (&Query::parse("SELECT * FROM earlier EXCEPT SELECT * FROM later")?, &Values::new());
-        let job = Job::new(query, values, &relations);
+        let job = QueryRun::new(query, values, &relations);
         let (gone, out) = (self.reader.scratch.file("arrow")?, self.reader.scratch.file("arrow")?);
         if self.write_result(&engine(self.offline)?, &job, &OutFile::new(&gone))?.rows == 0 {
             return Ok(None);

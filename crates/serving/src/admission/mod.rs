@@ -47,19 +47,19 @@ pub struct Admission {
 type Encode<T> = fn(&Endpoint, Answer<'_>, Wants) -> T;
 
 /// A request on its way to a queue.
-struct Job {
+struct QueuedRequest {
     request: Request,
     wants: Wants,
     parsed: Option<Suspended>,
 }
 
-impl Job {
+impl QueuedRequest {
     /// A short body can stand for many values. Too many such rows could wait at once, so they are
     /// dropped, and the body is parsed again in its turn.
-    fn parsed(request: Request, call: Call<'_>, wants: Wants, queue: Queue) -> Job {
+    fn parsed(request: Request, call: Call<'_>, wants: Wants, queue: Queue) -> QueuedRequest {
         // Nothing limits how many wait in the short queue.
         let most = if queue == Queue::Short { SMALL_BYTES } else { LIGHT_BYTES };
-        Job {
+        QueuedRequest {
             request,
             wants,
             parsed: Some(call.suspend()).filter(|it| held_bytes(&it.rows) <= most),
@@ -69,7 +69,7 @@ impl Job {
 
 enum Attempted<T> {
     Answered(T),
-    OverBudget(Box<Job>),
+    OverBudget(Box<QueuedRequest>),
 }
 
 impl Admission {
@@ -158,8 +158,8 @@ impl Admission {
         wants: Wants,
         encode: Encode<T>,
     ) -> Result<T, Refusal> {
-        let (queue, job) = if request.is_large() {
-            (Queue::Large, Job { request, wants, parsed: None })
+        let (queue, queued) = if request.is_large() {
+            (Queue::Large, QueuedRequest { request, wants, parsed: None })
         } else {
             let (mut call, wants) = request.parse(endpoint, self.bounds, wants)?;
             let queue = match self.queue_for(&mut call, &request, wants) {
@@ -170,10 +170,10 @@ impl Admission {
                     answered => return Ok(encode(endpoint, answered?, wants)),
                 },
             };
-            (queue, Job::parsed(request, call, wants, queue))
+            (queue, QueuedRequest::parsed(request, call, wants, queue))
         };
         // Boxed, so that the future of a quick request stays small.
-        Box::pin(self.enqueue(queue, endpoint, job, encode)).await
+        Box::pin(self.enqueue(queue, endpoint, queued, encode)).await
     }
 
     /// `None` if the request looks quick.
@@ -194,14 +194,14 @@ impl Admission {
         &self,
         mut queue: Queue,
         endpoint: &Arc<Endpoint>,
-        mut job: Job,
+        mut queued: QueuedRequest,
         encode: Encode<T>,
     ) -> Result<T, Refusal> {
         let attempts = async move {
             loop {
-                match self.attempt_in(queue, endpoint.clone(), job, encode).await? {
+                match self.attempt_in(queue, endpoint.clone(), queued, encode).await? {
                     Attempted::Answered(answer) => return Ok(answer),
-                    Attempted::OverBudget(again) => (queue, job) = (Queue::Large, *again),
+                    Attempted::OverBudget(again) => (queue, queued) = (Queue::Large, *again),
                 }
             }
         };
@@ -213,7 +213,7 @@ impl Admission {
         &self,
         queue: Queue,
         endpoint: Arc<Endpoint>,
-        job: Job,
+        queued: QueuedRequest,
         encode: Encode<T>,
     ) -> Result<Attempted<T>, Refusal> {
         let bounds = self.bounds;
@@ -222,7 +222,7 @@ impl Admission {
         let waiting = Arc::new(());
         let (client, runtime) = (Arc::downgrade(&waiting), tokio::runtime::Handle::current());
         let work = move || {
-            let Job { request, wants, parsed } = job;
+            let QueuedRequest { request, wants, parsed } = queued;
             let (mut call, wants) = match parsed {
                 Some(suspended) => (endpoint.resume(suspended), wants),
                 None => request.parse(&endpoint, bounds, wants)?,
@@ -236,7 +236,7 @@ impl Admission {
             let attempt = call.attempt(wants, budget, request.caller.name(), Some(&checkpoint));
             match runtime.block_on(attempt) {
                 Err(error) if error.kind() == Kind::OverBudget && queue != Queue::Large => {
-                    Ok(Attempted::OverBudget(Box::new(Job::parsed(
+                    Ok(Attempted::OverBudget(Box::new(QueuedRequest::parsed(
                         request,
                         call,
                         wants,

@@ -19,7 +19,7 @@ pub(crate) use cost::Cost;
 pub(crate) use pipeline::Pipeline;
 use pool::Lease;
 pub(crate) use pool::Pool;
-use workspace::{Attempt, Checkpoint, Observer, RUN_ROWS, Workspace};
+use workspace::{Attempt, Checkpoint, Monitored, RUN_ROWS, Workspace};
 
 /// The buffers of a larger request are let go, so that memory falls again after it.
 const KEPT_BYTES: usize = 1 << 20;
@@ -85,10 +85,10 @@ impl<'e> Call<'e> {
         checkpoint: Option<&Checkpoint<'_>>,
     ) -> Result<Answer<'_>> {
         const MOST_PASSES: usize = 8;
-        let observer =
-            self.monitor.map(|monitor| Observer { monitor, caller, is_logged: monitor.samples() });
+        let monitored =
+            self.monitor.map(|monitor| Monitored { monitor, caller, is_logged: monitor.samples() });
         let (attempt, workspace) =
-            (&Attempt { wants, budget, checkpoint, observer }, &mut *self.workspace);
+            (&Attempt { wants, budget, checkpoint, monitored }, &mut *self.workspace);
         workspace.begin(self.pipeline, budget);
         for _ in 0..MOST_PASSES {
             let computed = workspace.compute(self.pipeline, attempt).await;

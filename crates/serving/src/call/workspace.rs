@@ -38,11 +38,11 @@ pub(super) struct Attempt<'a> {
     pub wants: Wants,
     pub budget: Budget,
     pub checkpoint: Option<&'a Checkpoint<'a>>,
-    pub observer: Option<Observer<'a>>,
+    pub monitored: Option<Monitored<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Observer<'e> {
+pub(super) struct Monitored<'e> {
     pub monitor: &'e Monitor,
     pub caller: &'e str,
     pub is_logged: bool,
@@ -78,7 +78,7 @@ impl Workspace {
         pipeline: &Pipeline,
         attempt: &Attempt<'_>,
     ) -> Result<Answered> {
-        let &Attempt { wants, budget, checkpoint, observer } = attempt;
+        let &Attempt { wants, budget, checkpoint, monitored } = attempt;
         let (executor, plan) = (&pipeline.executor, pipeline.plan());
         let scorer = (wants.predictions || wants.explain).then(|| pipeline.fitted());
         let scorer = scorer.transpose()?.map(|bundle| bundle.scorer());
@@ -134,7 +134,7 @@ impl Workspace {
                 self.is_oversized |= rows > 1 && written_bytes(&self.features) > RUN_BYTES;
             }
             checkpoint.map_or(Ok(()), |checkpoint| checkpoint(&self.features))?;
-            if let Some(Observer { monitor, caller, is_logged }) = observer {
+            if let Some(Monitored { monitor, caller, is_logged }) = monitored {
                 let (run, scores) = (&self.run, wants.predictions.then_some(&self.scores));
                 let reading = reading.as_ref();
                 let observed = &Observed { run, scores, reading, now, caller, is_logged };
@@ -149,8 +149,8 @@ impl Workspace {
                 most = self.most_rows.min(2 * most);
             }
         }
-        if let (Some(observer), Some(pending)) = (observer, pending) {
-            observer.monitor.commit(*pending);
+        if let (Some(monitored), Some(pending)) = (monitored, pending) {
+            monitored.monitor.commit(*pending);
         }
         Ok(Answered::Done)
     }

@@ -114,7 +114,7 @@ fn pack_table(
     for rows in parts {
         files.extend(packed(&rows.of_table(table), read.fields()).map_err(in_table)?);
     }
-    for path in log.files().filter(|_| table.time.is_some()) {
+    for path in log.paths().filter(|_| table.time.is_some()) {
         for part in Rows::from(path).parts()? {
             files.push(on_disk(part, true)?);
         }

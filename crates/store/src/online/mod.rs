@@ -28,6 +28,8 @@ pub use errors::{conflict, unpublished};
 pub use head::{Head, LogPosition, TableMetadata, TableState};
 pub use lmdb::Snapshot;
 pub use reader::Reader;
-pub use remote::{Answered, Generation, Nodes, Remote, Reply, Scratch, Session, TIMEOUT, block_on};
+pub use remote::{
+    Answered, Generation, Nodes, Remote, Reply, Session, SessionCache, TIMEOUT, block_on,
+};
 pub use retention::Retention;
 pub use writer::{GenerationOptions, Staged, Writer};

@@ -2,7 +2,7 @@
 
 use skewless_core::Result;
 
-use super::piece::Piece;
+use super::log_file::LogFile;
 
 /// Compaction is due at this many segments, or this many bytes of them.
 const SEGMENTS: usize = 32;
@@ -11,28 +11,28 @@ const SEGMENT_BYTES: u64 = 32 << 20;
 const FULL_BYTES: u64 = 256 << 20;
 
 /// The runs of files that should each become one, if compaction is due or wanted `now`.
-pub(super) fn runs_to_merge(pieces: &[Piece], now: bool) -> Result<Vec<&[Piece]>> {
-    let mut due = to_merge(pieces, now)?;
-    let columns: Vec<_> = due.iter().map(Piece::columns).collect::<Result<_>>()?;
+pub(super) fn runs_to_merge(files: &[LogFile], now: bool) -> Result<Vec<&[LogFile]>> {
+    let mut due = to_merge(files, now)?;
+    let columns: Vec<_> = due.iter().map(LogFile::columns).collect::<Result<_>>()?;
     // Files from before and after a change of definition stay apart, so that neither loses a column.
     let runs = columns.chunk_by(|a, b| a == b).filter_map(|alike| due.split_off(..alike.len()));
     Ok(runs.filter(|run| run.len() > 1 || run[0].is_segment).collect())
 }
 
 /// All the segments, and each earlier file that is no larger than all that follows it.
-fn to_merge(pieces: &[Piece], now: bool) -> Result<&[Piece]> {
-    let mut start = pieces.iter().position(|piece| piece.is_segment).unwrap_or(pieces.len());
-    let segment_bytes = pieces[start..].iter().map(Piece::bytes).sum::<Result<u64>>()?;
-    if start == pieces.len()
-        || !(now || pieces.len() - start >= SEGMENTS || segment_bytes >= SEGMENT_BYTES)
+fn to_merge(files: &[LogFile], now: bool) -> Result<&[LogFile]> {
+    let mut start = files.iter().position(|file| file.is_segment).unwrap_or(files.len());
+    let segment_bytes = files[start..].iter().map(LogFile::bytes).sum::<Result<u64>>()?;
+    if start == files.len()
+        || !(now || files.len() - start >= SEGMENTS || segment_bytes >= SEGMENT_BYTES)
     {
         return Ok(&[]);
     }
     // Segments aren't compressed, so they count for less.
     let mut bytes = segment_bytes / 4;
-    while start > 0 && pieces[start - 1].bytes()? <= bytes.min(FULL_BYTES) {
+    while start > 0 && files[start - 1].bytes()? <= bytes.min(FULL_BYTES) {
         start -= 1;
-        bytes += pieces[start].bytes()?;
+        bytes += files[start].bytes()?;
     }
-    Ok(&pieces[start..])
+    Ok(&files[start..])
 }

@@ -10,7 +10,7 @@ use skewless_io::storage::{remove_abandoned, remove_all, sync_folder, write_atom
 use super::bucket::MANIFEST;
 use super::compact::runs_to_merge;
 use super::identity;
-use super::piece::{self, Listing, Piece, Segment};
+use super::log_file::{self, Listing, LogFile, Segment};
 
 #[derive(Clone)]
 pub(super) struct Folder {
@@ -20,7 +20,7 @@ pub(super) struct Folder {
 
 /// A log's files, which stay in place while the lock is held.
 pub(super) struct Held {
-    pub pieces: Vec<Piece>,
+    pub files: Vec<LogFile>,
     _lock: Option<File>,
 }
 
@@ -49,18 +49,18 @@ impl Folder {
 
     pub fn read(&self) -> Result<Held> {
         if !self.path.exists() {
-            return Ok(Held { pieces: Vec::new(), _lock: None });
+            return Ok(Held { files: Vec::new(), _lock: None });
         }
         self.history_id()?;
         let reading = hold(&self.path.join(".readers"), File::lock_shared)?;
         let _listing = hold(&self.path.join(".writer"), File::lock_shared)?;
-        Ok(Held { pieces: self.list()?.current, _lock: Some(reading) })
+        Ok(Held { files: self.list()?.current, _lock: Some(reading) })
     }
 
     pub fn lock(&self) -> Result<Held> {
         self.create()?;
         let lock = hold(&self.path.join(".writer"), File::lock)?;
-        Ok(Held { pieces: self.list()?.current, _lock: Some(lock) })
+        Ok(Held { files: self.list()?.current, _lock: Some(lock) })
     }
 
     pub fn lock_publishing(&self) -> Result<File> {
@@ -68,7 +68,7 @@ impl Folder {
         hold(&self.path.join(".publisher"), File::lock)
     }
 
-    pub fn append(&self, segment: &Segment<'_>) -> Result<Piece> {
+    pub fn append(&self, segment: &Segment<'_>) -> Result<LogFile> {
         segment.write(&self.path, None)
     }
 
@@ -81,8 +81,8 @@ impl Folder {
             return Ok(());
         }
         let held = self.read()?;
-        for run in runs_to_merge(&held.pieces, now)? {
-            Piece::write_merged(run, None)?;
+        for run in runs_to_merge(&held.files, now)? {
+            LogFile::write_merged(run, None)?;
         }
         drop(held);
         self.remove_leftovers()
@@ -92,7 +92,7 @@ impl Folder {
     fn remove_leftovers(&self) -> Result<()> {
         let (_writing, readers) = (self.lock()?, hold(&self.path.join(".readers"), |_| Ok(()))?);
         if readers.try_lock().is_ok() {
-            remove_all(self.list()?.merged.iter().map(|piece| piece.path.as_path()))?;
+            remove_all(self.list()?.merged.iter().map(|file| file.path.as_path()))?;
         }
         // With both locks held, no one else is writing here.
         remove_abandoned(&self.path)
@@ -100,7 +100,7 @@ impl Folder {
 
     fn list(&self) -> Result<Listing> {
         let failed = |error| Error::io("list", &self.path, error);
-        let mut pieces = Vec::new();
+        let mut files = Vec::new();
         for entry in self.path.read_dir().map_err(failed)? {
             let path = entry.map_err(failed)?.path();
             if path.ends_with(MANIFEST) {
@@ -111,9 +111,9 @@ impl Folder {
                 return Err(Error::new(Kind::Io, message)
                     .hint("copy it back to one, and set `[history] url` to that"));
             }
-            pieces.extend(Piece::named(path).filter(|piece| piece.tag.is_none()));
+            files.extend(LogFile::named(path).filter(|file| file.tag.is_none()));
         }
-        piece::arrange(pieces, &self.path)
+        log_file::arrange(files, &self.path)
     }
 
     fn create(&self) -> Result<()> {

@@ -8,9 +8,9 @@ mod bucket;
 mod compact;
 mod folder;
 mod identity;
-mod piece;
+mod log_file;
 mod table_log;
 
 pub use bucket::Locking;
-pub use piece::{ARRIVAL, Offsets, Pushes};
+pub use log_file::{ARRIVAL, Offsets, Pushes};
 pub use table_log::{Contents, Locked, Publishing, PushLog};

@@ -10,7 +10,7 @@ use skewless_io::storage::is_url;
 
 use super::bucket::{Bucket, Lease, Locking, Seen, Writing};
 use super::folder::{Folder, Held};
-use super::piece::{self, Offsets, Piece, Pushes, Segment};
+use super::log_file::{self, LogFile, Offsets, Pushes, Segment};
 
 #[derive(Clone)]
 pub struct PushLog(Home);
@@ -118,28 +118,28 @@ impl Contents {
         Contents(Listed::Bucket { bucket: bucket.clone(), seen })
     }
 
-    fn pieces(&self) -> &[Piece] {
+    fn files(&self) -> &[LogFile] {
         match &self.0 {
-            Listed::Folder(Held { pieces, .. }) => pieces,
-            Listed::Bucket { seen, .. } => &seen.pieces,
+            Listed::Folder(Held { files, .. }) => files,
+            Listed::Bucket { seen, .. } => &seen.files,
         }
     }
 
     /// The number of the last push.
     pub fn pushes(&self) -> u64 {
-        piece::last_push(self.pieces())
+        log_file::last_push(self.files())
     }
 
     /// The files, in order. Each holds the declared columns and [`ARRIVAL`].
     ///
     /// In an object store, a file stays for only ten minutes once it has been merged.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.pieces().iter().map(|piece| piece.path.as_path())
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files().iter().map(|file| file.path.as_path())
     }
 
     pub fn offsets(&self) -> Result<Offsets> {
         match &self.0 {
-            Listed::Folder(Held { pieces, .. }) => piece::last_offsets(pieces),
+            Listed::Folder(Held { files, .. }) => log_file::last_offsets(files),
             Listed::Bucket { seen, .. } => Ok(seen.manifest.offsets.clone()),
         }
     }
@@ -151,26 +151,26 @@ impl Contents {
         fields: &[Field],
         mut visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (mut pieces, last) = (Cow::Borrowed(self.pieces()), self.pushes());
+        let (mut files, last) = (Cow::Borrowed(self.files()), self.pushes());
         while after < last {
-            let piece = &pieces[pieces.partition_point(|piece| piece.last <= after)];
-            match piece.open(fields) {
+            let file = &files[files.partition_point(|file| file.last <= after)];
+            match file.open(fields) {
                 Ok(reader) => {
-                    piece::visit_pushes(reader, after + 1..=last, &mut visit)?;
-                    after = piece.last;
+                    log_file::visit_pushes(reader, after + 1..=last, &mut visit)?;
+                    after = file.last;
                 }
-                Err(error) => pieces = Cow::Owned(self.pieces_in_place_of(piece)?.ok_or(error)?),
+                Err(error) => files = Cow::Owned(self.files_in_place_of(file)?.ok_or(error)?),
             }
         }
         Ok(())
     }
 
-    /// The log as it now is, if compaction has since put this piece's pushes in another.
-    fn pieces_in_place_of(&self, lost: &Piece) -> Result<Option<Vec<Piece>>> {
+    /// The log as it now is, if compaction has since put this file's pushes in another.
+    fn files_in_place_of(&self, lost: &LogFile) -> Result<Option<Vec<LogFile>>> {
         let Listed::Bucket { bucket, .. } = &self.0 else { return Ok(None) };
-        Ok(Some(bucket.look()?.pieces).filter(|pieces| {
-            piece::last_push(pieces) >= self.pushes()
-                && pieces.iter().all(|piece| piece.path != lost.path)
+        Ok(Some(bucket.look()?.files).filter(|files| {
+            log_file::last_push(files) >= self.pushes()
+                && files.iter().all(|file| file.path != lost.path)
         }))
     }
 }
@@ -209,8 +209,8 @@ impl Locked<'_> {
         let segment =
             Segment { number: self.contents.pushes() + 1, fields, rows, arrival, offsets };
         let is_kept = match (&mut self.contents.0, &self.writing, &self.log.0) {
-            (Listed::Folder(Held { pieces, .. }), _, Home::Folder(folder)) => {
-                pieces.push(folder.append(&segment)?);
+            (Listed::Folder(Held { files, .. }), _, Home::Folder(folder)) => {
+                files.push(folder.append(&segment)?);
                 true
             }
             (Listed::Bucket { seen, .. }, Some(writing), _) => writing.append(seen, &segment)?,

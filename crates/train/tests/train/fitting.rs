@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::process::Command;
 
 use skewless_core::{Kind, Result};
-use skewless_train::{Booster, Examples, Fitted, Job, Round, fit, measure};
+use skewless_train::{Booster, Examples, Fitted, Round, TrainingTask, fit, measure};
 
 use crate::params;
 
@@ -55,7 +55,10 @@ fn fit_watching(
     params.set_default("num_threads", 1);
     let (train, holdout) = (train.examples(), holdout.map(Rows::examples));
     let names = NAMES.map(String::from);
-    fit(&Job { names: &names, categorical: &[3], params: &params, train, holdout }, progress)
+    fit(
+        &TrainingTask { names: &names, categorical: &[3], params: &params, train, holdout },
+        progress,
+    )
 }
 
 /// The fit, and the first metric after each round.
@@ -295,8 +298,9 @@ fn a_default_is_checked_like_any_parameter() {
         let mut params = params("").unwrap();
         params.set_default(name, value);
         let train = train.examples();
-        let job = Job { names: &names, categorical: &[], params: &params, train, holdout: None };
-        let error = fit(&job, &mut |_| ControlFlow::Continue(())).unwrap_err();
+        let task =
+            TrainingTask { names: &names, categorical: &[], params: &params, train, holdout: None };
+        let error = fit(&task, &mut |_| ControlFlow::Continue(())).unwrap_err();
         assert!(error.message().contains(cause), "{error} doesn't say: {cause}");
     }
 }

@@ -7,7 +7,7 @@ use skewless_core::Result;
 use super::client::{Batch, string, strings};
 use super::names::{self, Key, MARKER, METADATA, STATE};
 use super::store::RedisStore;
-use crate::online::{Address, Generation, Nodes, Remote, Reply, Scratch};
+use crate::online::{Address, Generation, Nodes, Remote, Reply, SessionCache};
 
 /// A session's buffers, and the keys of the generations that it reads.
 #[derive(Default)]
@@ -38,9 +38,9 @@ impl Remote for RedisStore {
         &'a self,
         generations: &'a [Generation],
         nodes: &'a mut Nodes,
-        scratch: &'a mut Scratch,
+        cache: &'a mut SessionCache,
     ) -> BoxFuture<'a, Result<Reply>> {
-        let Buffers { batch, fetch, tables } = scratch.get();
+        let Buffers { batch, fetch, tables } = cache.get();
         for Generation { table, number, .. } in generations {
             if tables.iter().all(|keys| keys.generation != *number) {
                 let (names, generation) = (self.names(table), *number);

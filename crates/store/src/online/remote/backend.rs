@@ -31,7 +31,7 @@ pub trait Remote: Backend {
         &'a self,
         generations: &'a [Generation],
         nodes: &'a mut Nodes,
-        scratch: &'a mut Scratch,
+        cache: &'a mut SessionCache,
     ) -> BoxFuture<'a, Result<Reply>>;
 
     /// Checks that every server which holds data is answering reads.
@@ -55,9 +55,9 @@ pub enum Reply {
 
 /// What a back end keeps from one of a session's round trips to the next, such as buffers.
 #[derive(Default)]
-pub struct Scratch(Option<Box<dyn Any + Send + Sync>>);
+pub struct SessionCache(Option<Box<dyn Any + Send + Sync>>);
 
-impl Scratch {
+impl SessionCache {
     pub fn get<T: Any + Default + Send + Sync>(&mut self) -> &mut T {
         let kept = self.0.get_or_insert_with(|| Box::new(T::default()));
         kept.downcast_mut().expect("a session is always of the same store")

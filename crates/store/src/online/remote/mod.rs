@@ -4,6 +4,6 @@ mod backend;
 mod nodes;
 mod session;
 
-pub use backend::{Generation, Remote, Reply, Scratch, TIMEOUT, block_on};
+pub use backend::{Generation, Remote, Reply, SessionCache, TIMEOUT, block_on};
 pub use nodes::Nodes;
 pub use session::{Answered, Session};

@@ -3,7 +3,7 @@
 use skewless_core::plan::Plan;
 use skewless_core::{Read, Result};
 
-use super::{Generation, Nodes, Remote, Reply, Scratch};
+use super::{Generation, Nodes, Remote, Reply, SessionCache};
 use crate::online::{Address, Fetched, Reader, TableState, View, unpublished};
 
 /// A wave may always fetch this much. Nodes hold more than is read of them, and a wave that is
@@ -25,7 +25,7 @@ pub struct Session {
     reader: Reader,
     heads: Heads,
     nodes: Nodes,
-    scratch: Scratch,
+    cache: SessionCache,
     now: i64,
     reads_now: bool,
     /// Whether this request has restarted for a push.
@@ -105,8 +105,8 @@ impl Session {
             .put_first(|table| reads.iter().any(|read| plan.lookups[read.lookup].table == table));
         let mut done = 0;
         while done < reads.len() {
-            let Session { heads, nodes, scratch, .. } = self;
-            let answered = match store.fetch(&heads.0[..tables], nodes, scratch).await? {
+            let Session { heads, nodes, cache, .. } = self;
+            let answered = match store.fetch(&heads.0[..tables], nodes, cache).await? {
                 Reply::Heads(latest) => self.update_heads(latest),
                 Reply::Gone(generation) => self.after_loss(store, plan, generation).await?,
             };

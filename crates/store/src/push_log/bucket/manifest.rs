@@ -7,7 +7,7 @@ use skewless_core::{Error, Result};
 
 use crate::push_log::Offsets;
 use crate::push_log::identity::{FORMAT, check_format};
-use crate::push_log::piece::{self, Piece};
+use crate::push_log::log_file::{self, LogFile};
 
 /// How many later pushes may pass before a writer has learnt whether its own was kept.
 const WRITERS_KEPT: usize = 128;
@@ -16,7 +16,7 @@ const WRITERS_KEPT: usize = 128;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::push_log) struct Manifest {
     format: u32,
-    files: Vec<File>,
+    files: Vec<ListedFile>,
     /// As of the last push.
     #[serde(rename = "marks")]
     pub offsets: Offsets,
@@ -33,29 +33,29 @@ pub(in crate::push_log) struct Manifest {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct File {
+struct ListedFile {
     name: String,
     bytes: Option<u64>,
     columns: Option<u64>,
 }
 
-impl File {
-    fn of(piece: &Piece) -> File {
-        let name = piece.path.file_name().unwrap_or_default().to_string_lossy().into();
-        File { name, bytes: piece.known_bytes, columns: piece.known_columns }
+impl ListedFile {
+    fn of(file: &LogFile) -> ListedFile {
+        let name = file.path.file_name().unwrap_or_default().to_string_lossy().into();
+        ListedFile { name, bytes: file.known_bytes, columns: file.known_columns }
     }
 
-    fn piece(&self, folder: &Path) -> Option<Piece> {
-        let piece = Piece::named(folder.join(&self.name))?;
-        Some(Piece { known_bytes: self.bytes, known_columns: self.columns, ..piece })
+    fn located(&self, folder: &Path) -> Option<LogFile> {
+        let file = LogFile::named(folder.join(&self.name))?;
+        Some(LogFile { known_bytes: self.bytes, known_columns: self.columns, ..file })
     }
 }
 
 impl Manifest {
-    pub fn new(pieces: &[Piece], offsets: Offsets) -> Manifest {
+    pub fn new(files: &[LogFile], offsets: Offsets) -> Manifest {
         Manifest {
             format: FORMAT,
-            files: pieces.iter().map(File::of).collect(),
+            files: files.iter().map(ListedFile::of).collect(),
             offsets,
             ..Manifest::default()
         }
@@ -76,13 +76,13 @@ impl Manifest {
         serde_json::to_vec(self).expect("it is plain data")
     }
 
-    pub fn pieces(&self, folder: &Path) -> Result<Vec<Piece>> {
-        let pieces = self.files.iter().filter_map(|file| file.piece(folder));
-        Ok(piece::arrange(pieces.collect(), folder)?.current)
+    pub fn files(&self, folder: &Path) -> Result<Vec<LogFile>> {
+        let files = self.files.iter().filter_map(|file| file.located(folder));
+        Ok(log_file::arrange(files.collect(), folder)?.current)
     }
 
     pub fn pushes(&self) -> u64 {
-        self.files.last().and_then(|file| file.piece(Path::new(""))).map_or(0, |piece| piece.last)
+        self.files.last().and_then(|file| file.located(Path::new(""))).map_or(0, |file| file.last)
     }
 
     /// Who made a push, unless it is yet to be made or is too old.
@@ -90,28 +90,28 @@ impl Manifest {
         self.writers.iter().rev().nth(self.pushes().checked_sub(push)? as usize).copied()
     }
 
-    pub fn with_push(&self, segment: &Piece, writer: u64, offsets: &Offsets) -> Manifest {
+    pub fn with_push(&self, segment: &LogFile, writer: u64, offsets: &Offsets) -> Manifest {
         let mut next = Manifest { offsets: offsets.clone(), ..self.clone() };
-        next.files.push(File::of(segment));
+        next.files.push(ListedFile::of(segment));
         next.writers.push(writer);
         next.writers.drain(..next.writers.len().saturating_sub(WRITERS_KEPT));
         next
     }
 
     /// Puts merged files in place of those that they were made from.
-    pub fn with_merged(&self, merged: &[Piece], folder: &Path) -> Result<Manifest> {
-        let pieces = piece::arrange([&self.pieces(folder)?, merged].concat(), folder)?.current;
-        let files = pieces.iter().map(File::of).collect();
+    pub fn with_merged(&self, merged: &[LogFile], folder: &Path) -> Result<Manifest> {
+        let files = log_file::arrange([&self.files(folder)?, merged].concat(), folder)?.current;
+        let files = files.iter().map(ListedFile::of).collect();
         Ok(Manifest { files, merges: self.merges + 1, merging_since: 0, ..self.clone() })
     }
 
     /// Whether a file is not in the log and can never enter it, however slow its writer is.
-    pub fn has_no_use_for(&self, piece: &Piece) -> bool {
-        let is_settled = match piece.is_segment {
-            true => piece.last <= self.pushes(),
-            false => piece.tag.map_or(0, |tag| tag.merge) <= self.merges,
+    pub fn has_no_use_for(&self, file: &LogFile) -> bool {
+        let is_settled = match file.is_segment {
+            true => file.last <= self.pushes(),
+            false => file.tag.map_or(0, |tag| tag.merge) <= self.merges,
         };
-        let name = File::of(piece).name;
+        let name = ListedFile::of(file).name;
         is_settled && self.files.iter().all(|file| file.name != name)
     }
 }

@@ -13,7 +13,7 @@ use super::manifest::Manifest;
 use super::probe;
 use crate::backoff::Backoff;
 use crate::push_log::identity;
-use crate::push_log::piece::{self, Piece};
+use crate::push_log::log_file::{self, LogFile};
 
 pub(in crate::push_log) const MANIFEST: &str = "manifest.json";
 
@@ -31,7 +31,7 @@ pub(in crate::push_log) struct Bucket {
 #[derive(Clone)]
 pub(in crate::push_log) struct Seen {
     pub manifest: Manifest,
-    pub pieces: Vec<Piece>,
+    pub files: Vec<LogFile>,
     /// `None` until a manifest is first written.
     revision: Option<Revision>,
 }
@@ -78,29 +78,29 @@ impl Bucket {
     }
 
     fn seen(&self, manifest: Manifest, revision: Option<Revision>) -> Result<Seen> {
-        Ok(Seen { pieces: manifest.pieces(&self.folder)?, manifest, revision })
+        Ok(Seen { files: manifest.files(&self.folder)?, manifest, revision })
     }
 
     /// With no manifest, the log is whatever was copied here from a folder.
     fn adopt(&self) -> Result<Seen> {
         let (copied, written): (Vec<_>, Vec<_>) =
-            self.stored_pieces()?.into_iter().partition(|piece| piece.tag.is_none());
-        let pieces = piece::arrange(copied, &self.folder)?.current;
+            self.stored_files()?.into_iter().partition(|file| file.tag.is_none());
+        let files = log_file::arrange(copied, &self.folder)?.current;
         // Only a first push is written before there is a manifest.
-        if written.iter().any(|piece| piece.last > piece::last_push(&pieces) + 1) {
-            return self.read_manifest()?.ok_or_else(|| piece::lost(&self.folder, MANIFEST));
+        if written.iter().any(|file| file.last > log_file::last_push(&files) + 1) {
+            return self.read_manifest()?.ok_or_else(|| log_file::lost(&self.folder, MANIFEST));
         }
-        self.began_empty.store(pieces.is_empty(), Ordering::Relaxed);
-        self.seen(Manifest::new(&pieces, piece::last_offsets(&pieces)?), None)
+        self.began_empty.store(files.is_empty(), Ordering::Relaxed);
+        self.seen(Manifest::new(&files, log_file::last_offsets(&files)?), None)
     }
 
     /// All that is in the store, whether or not the manifest lists it.
-    pub(super) fn stored_pieces(&self) -> Result<Vec<Piece>> {
+    pub(super) fn stored_files(&self) -> Result<Vec<LogFile>> {
         let entries = storage::list(&self.folder)?.into_iter();
         let own = entries.filter(|entry| entry.path.parent() == Some(&self.folder));
         Ok(own
             .filter_map(|entry| {
-                Some(Piece { known_bytes: Some(entry.size), ..Piece::named(entry.path)? })
+                Some(LogFile { known_bytes: Some(entry.size), ..LogFile::named(entry.path)? })
             })
             .collect())
     }

@@ -7,7 +7,7 @@ use skewless_io::storage::{read_revision, remove_all, write_if};
 use super::manifest::Manifest;
 use super::{Bucket, Seen};
 use crate::push_log::compact::runs_to_merge;
-use crate::push_log::piece::{Piece, Tag};
+use crate::push_log::log_file::{LogFile, Tag};
 use crate::unique::unique;
 
 /// How long, in microseconds, a compaction is left to the process that began it. After that others
@@ -32,7 +32,7 @@ impl Bucket {
         if !is_free(&seen.manifest) {
             return Ok(());
         }
-        let runs = runs_to_merge(&seen.pieces, now)?;
+        let runs = runs_to_merge(&seen.files, now)?;
         if runs.is_empty() {
             return Ok(());
         }
@@ -46,8 +46,8 @@ impl Bucket {
         }
         let tag = Some(Tag { merge: merges + 1, writer: unique() });
         let merge = |run| {
-            let merged = Piece::write_merged(run, tag)?;
-            Ok(Piece { known_bytes: Some(merged.bytes()?), ..merged })
+            let merged = LogFile::write_merged(run, tag)?;
+            Ok(LogFile { known_bytes: Some(merged.bytes()?), ..merged })
         };
         let merged = runs.into_iter().map(merge).collect::<Result<Vec<_>>>()?;
         let latest = self.update(self.look()?, |manifest| {
@@ -67,11 +67,10 @@ impl Bucket {
                 return Ok(());
             }
             // Both are asked, in case the manifest has since been restored from a backup.
-            let mut unused = self.stored_pieces()?;
-            unused.retain(|piece| {
-                last.manifest.has_no_use_for(piece) && manifest.has_no_use_for(piece)
-            });
-            remove_all(unused.iter().map(|piece| piece.path.as_path()))?;
+            let mut unused = self.stored_files()?;
+            unused
+                .retain(|file| last.manifest.has_no_use_for(file) && manifest.has_no_use_for(file));
+            remove_all(unused.iter().map(|file| file.path.as_path()))?;
         }
         let swept =
             serde_json::to_vec(&Swept { at: time::now(), manifest }).expect("it is plain data");

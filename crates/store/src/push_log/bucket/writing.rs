@@ -9,7 +9,7 @@ use skewless_core::{Error, Kind, Result};
 use super::lease::{self, Lease};
 use super::manifest::Manifest;
 use super::{Bucket, Seen, probe};
-use crate::push_log::piece::{Segment, Tag};
+use crate::push_log::log_file::{Segment, Tag};
 use crate::unique::unique;
 
 /// After an upload this long, so many pushes may have passed that it is best to look first.
@@ -79,14 +79,14 @@ impl Writing<'_> {
         let (bucket, writer, number) = (self.bucket, unique(), segment.number);
         probe::check_conditions(&bucket.history)?;
         let started = Instant::now();
-        let piece = segment.write(&bucket.folder, Some(Tag { merge: 0, writer }))?;
+        let file = segment.write(&bucket.folder, Some(Tag { merge: 0, writer }))?;
         let is_open =
             |now: &Manifest| now.pushes() + 1 == number && now.pauses == seen.manifest.pauses;
         if started.elapsed() > SLOW && !is_open(&bucket.look()?.manifest) {
             return Ok(false);
         }
         let add = |now: &Manifest| {
-            Ok(is_open(now).then(|| now.with_push(&piece, writer, segment.offsets)))
+            Ok(is_open(now).then(|| now.with_push(&file, writer, segment.offsets)))
         };
         let now = bucket.update(seen.clone(), add).map_err(|error| match error.kind() {
             Kind::Unavailable => error.hint(IN_DOUBT),

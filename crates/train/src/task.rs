@@ -5,7 +5,7 @@ use crate::params::Params;
 
 /// What to fit.
 #[derive(Clone, Copy, Debug)]
-pub struct Job<'a> {
+pub struct TrainingTask<'a> {
     pub names: &'a [String],
     /// The positions in `names` of the categorical features.
     pub categorical: &'a [usize],

@@ -24,13 +24,13 @@ pub const ARRIVAL: &str = "_skewless_arrival";
 const OFFSETS: &str = "marks";
 
 #[derive(Clone)]
-pub(super) struct Piece {
+pub(super) struct LogFile {
     pub path: PathBuf,
     pub first: u64,
     pub last: u64,
     pub is_segment: bool,
     pub tag: Option<Tag>,
-    /// What [`Piece::bytes`] and [`Piece::columns`] give, if that is known without asking.
+    /// What [`LogFile::bytes`] and [`LogFile::columns`] give, if that is known without asking.
     pub known_bytes: Option<u64>,
     pub known_columns: Option<u64>,
 }
@@ -45,9 +45,9 @@ pub(super) struct Tag {
 
 pub(super) struct Listing {
     /// Each push is in exactly one of these, in order.
-    pub current: Vec<Piece>,
+    pub current: Vec<LogFile>,
     /// Files whose pushes are all in a merged one.
-    pub merged: Vec<Piece>,
+    pub merged: Vec<LogFile>,
 }
 
 /// A push that is about to be written.
@@ -59,14 +59,14 @@ pub(super) struct Segment<'a> {
     pub offsets: &'a Offsets,
 }
 
-pub(super) fn arrange(mut pieces: Vec<Piece>, folder: &Path) -> Result<Listing> {
-    pieces.sort_by_key(|piece| (piece.first, std::cmp::Reverse(piece.last), piece.is_segment));
+pub(super) fn arrange(mut files: Vec<LogFile>, folder: &Path) -> Result<Listing> {
+    files.sort_by_key(|file| (file.first, std::cmp::Reverse(file.last), file.is_segment));
     let mut listing = Listing { current: Vec::new(), merged: Vec::new() };
-    for piece in pieces {
+    for file in files {
         let next = last_push(&listing.current) + 1;
-        match piece {
-            _ if piece.last < next => listing.merged.push(piece),
-            _ if piece.first == next => listing.current.push(piece),
+        match file {
+            _ if file.last < next => listing.merged.push(file),
+            _ if file.first == next => listing.current.push(file),
             _ => return Err(lost(folder, &format!("the file that holds push {next}"))),
         }
     }
@@ -78,16 +78,16 @@ pub(super) fn lost(folder: &Path, what: &str) -> Error {
     Error::new(Kind::Io, message).hint("restore the folder from a backup")
 }
 
-pub(super) fn last_push(pieces: &[Piece]) -> u64 {
-    pieces.last().map_or(0, |piece| piece.last)
+pub(super) fn last_push(files: &[LogFile]) -> u64 {
+    files.last().map_or(0, |file| file.last)
 }
 
-pub(super) fn last_offsets(pieces: &[Piece]) -> Result<Offsets> {
-    pieces.last().map_or(Ok(Offsets::new()), Piece::offsets)
+pub(super) fn last_offsets(files: &[LogFile]) -> Result<Offsets> {
+    files.last().map_or(Ok(Offsets::new()), LogFile::offsets)
 }
 
 impl Segment<'_> {
-    pub fn write(&self, folder: &Path, tag: Option<Tag>) -> Result<Piece> {
+    pub fn write(&self, folder: &Path, tag: Option<Tag>) -> Result<LogFile> {
         let Segment { number, fields, rows, arrival, offsets } = *self;
         let offsets = serde_json::to_string(offsets).expect("offsets are plain data");
         let own = [
@@ -100,25 +100,25 @@ impl Segment<'_> {
             Column::of(Type::Int, [Value::Int(number as i64)]),
             Column::of(Type::Timestamp, [arrival.map_or(Value::Null, Value::Timestamp)]),
         ];
-        let mut piece = Piece::new(folder, number..=number, true, tag, &schema);
-        let mut output = Output::create(&piece.path, schema)?;
+        let mut file = LogFile::new(folder, number..=number, true, tag, &schema);
+        let mut output = Output::create(&file.path, schema)?;
         let cells: Vec<_> = own.iter().chain(&rows.columns).map(Cells::Computed).collect();
         let frame = output.encoder().frame(rows.rows, &cells)?;
         // Near enough to the file's size to say when compaction is due.
-        piece.known_bytes = Some(frame.get_array_memory_size() as u64);
+        file.known_bytes = Some(frame.get_array_memory_size() as u64);
         output.write(Encoded::Frame(frame))?;
-        output.commit().map(|()| piece)
+        output.commit().map(|()| file)
     }
 }
 
-impl Piece {
+impl LogFile {
     fn new(
         folder: &Path,
         pushes: RangeInclusive<u64>,
         is_segment: bool,
         tag: Option<Tag>,
         schema: &Schema,
-    ) -> Piece {
+    ) -> LogFile {
         let (first, last) = pushes.into_inner();
         let suffix =
             tag.map_or(String::new(), |Tag { merge, writer }| format!(".{merge}-{writer:016x}"));
@@ -127,10 +127,10 @@ impl Piece {
             false => format!("{first:012}-{last:012}{suffix}.parquet"),
         });
         let known_columns = Some(fingerprint(schema));
-        Piece { path, first, last, is_segment, tag, known_bytes: None, known_columns }
+        LogFile { path, first, last, is_segment, tag, known_bytes: None, known_columns }
     }
 
-    pub fn named(path: PathBuf) -> Option<Piece> {
+    pub fn named(path: PathBuf) -> Option<LogFile> {
         let (stem, extension) = path.file_name()?.to_str()?.rsplit_once('.')?;
         let (stem, tag) = match stem.split_once('.') {
             None => (stem, None),
@@ -147,17 +147,17 @@ impl Piece {
         };
         let (first, last, is_segment) =
             (first.parse().ok()?, last.parse().ok()?, extension == "arrow");
-        Some(Piece { path, first, last, is_segment, tag, known_bytes: None, known_columns: None })
+        Some(LogFile { path, first, last, is_segment, tag, known_bytes: None, known_columns: None })
     }
 
-    /// Writes a run of pieces, whose columns are alike, as one.
-    pub fn write_merged(run: &[Piece], tag: Option<Tag>) -> Result<Piece> {
+    /// Writes a run of files, whose columns are alike, as one.
+    pub fn write_merged(run: &[LogFile], tag: Option<Tag>) -> Result<LogFile> {
         let (first, last) = (&run[0], &run[run.len() - 1]);
         let (folder, schema) = (first.path.parent().expect("it is in a folder"), last.schema()?);
-        let merged = Piece::new(folder, first.first..=last.last, false, tag, &schema);
+        let merged = LogFile::new(folder, first.first..=last.last, false, tag, &schema);
         let mut output = Output::create(&merged.path, schema)?;
-        for piece in run {
-            for chunk in piece.rows().open(&[], Columns::All)? {
+        for file in run {
+            for chunk in file.rows().open(&[], Columns::All)? {
                 let given = chunk?.given;
                 let cells: Vec<_> = given.columns().iter().map(Cells::Given).collect();
                 output.write(output.encoder().encode(given.num_rows(), &cells)?)?;
@@ -172,7 +172,7 @@ impl Piece {
             .map_or_else(|| Ok(storage::entry(&self.path)?.ok_or_else(absent)?.size), Ok)
     }
 
-    /// A number that pieces share if their columns have the same names and types.
+    /// A number that files share if their columns have the same names and types.
     pub fn columns(&self) -> Result<u64> {
         self.known_columns.map_or_else(|| Ok(fingerprint(&*self.schema()?)), Ok)
     }
@@ -200,7 +200,7 @@ impl Piece {
     }
 }
 
-/// Visits those of an open piece's rows that belong to these pushes, each with its arrival.
+/// Visits those of an open file's rows that belong to these pushes, each with its arrival.
 pub(super) fn visit_pushes(
     reader: Reader,
     wanted: RangeInclusive<u64>,
