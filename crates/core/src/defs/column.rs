@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::EarlierNames;
 use super::shorthand::Shorthand;
 use crate::{Error, Field, Type};
 
@@ -19,6 +20,8 @@ pub struct Declared {
     /// What to use instead.
     #[serde(default, skip_serializing)]
     pub deprecated: Option<String>,
+    #[serde(default, skip_serializing)]
+    pub renamed_from: EarlierNames,
 }
 
 impl Declared {
@@ -88,6 +91,7 @@ impl Shorthand for Declared {
             description: None,
             tags: Vec::new(),
             deprecated: None,
+            renamed_from: EarlierNames::default(),
         })
     }
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
 use super::places::File;
+use super::renames::RenamedTimes;
 use super::toml_errors::explain;
 use super::{AS_OF, Definitions};
 use crate::{Error, Kind, Location, Result};
@@ -57,9 +58,12 @@ impl Definitions {
         let mut new = Definitions::deserialize(Deserializer::from(tree.clone()))
             .map_err(|error| explain(&file, &error))?;
         new.places.record(&file, &[], tree.get_ref());
+        let mut renamed_times = RenamedTimes::deserialize(Deserializer::from(tree.clone()))
+            .map_err(|error| explain(&file, &error))?;
 
         new.transforms.values_mut().for_each(|path| *path = folder.join(&path));
-        for table in new.tables.values_mut() {
+        for (name, table) in &mut new.tables {
+            table.renamed_times = renamed_times.take(name);
             table.folder = folder.to_owned();
             table.is_snapshot = table.takes_snapshots();
             table.time = table.time.take().or(table.is_snapshot.then(|| AS_OF.to_owned()));

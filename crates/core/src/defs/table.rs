@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::{Check, Connection, Csv, Declared, Topic};
+use super::renames::TimeField;
+use super::{Check, Connection, Csv, Declared, EarlierNames, Topic};
 use crate::time::{Duration, Epoch};
 use crate::{Error, Result};
 
@@ -43,14 +44,24 @@ pub struct Table {
     #[serde(skip)]
     pub folder: PathBuf,
     pub keys: BTreeMap<String, Declared>,
+    #[serde(deserialize_with = "TimeField::name")]
     pub time: Option<String>,
+    #[serde(deserialize_with = "TimeField::name")]
     pub known: Option<String>,
+    /// The `renamed_from` of its `time` and `known`, by their names.
+    #[serde(skip)]
+    pub renamed_times: BTreeMap<String, EarlierNames>,
+    #[serde(skip_serializing)]
+    pub renamed_from: EarlierNames,
     pub delay: Option<Duration>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub epoch: Option<Epoch>,
     pub ttl: Option<Duration>,
     #[serde(skip_serializing)]
     pub keep: Option<Keep>,
+    /// How long history keeps its pushed rows and snapshots. For ever, if not given.
+    #[serde(skip_serializing)]
+    pub retain: Option<Duration>,
     pub id: Option<String>,
     pub columns: BTreeMap<String, Declared>,
     /// The columns that were pruned away, which its files still have.
@@ -88,6 +99,13 @@ impl Table {
         self.every.is_some()
             && self.has_query()
             && !(self.time.is_some() && self.query().is_ok_and(lacks_as_of))
+    }
+
+    /// The `renamed_from` of a key, time or column.
+    pub fn earlier_names(&self, field: &str) -> impl Iterator<Item = &String> {
+        let declared = self.keys.get(field).or_else(|| self.columns.get(field));
+        let names = declared.map(|declared| &declared.renamed_from);
+        names.into_iter().chain(self.renamed_times.get(field)).flat_map(|names| &names.0)
     }
 
     pub fn has_query(&self) -> bool {
