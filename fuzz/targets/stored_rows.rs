@@ -8,7 +8,7 @@ use skewless_core::plan::Plan;
 use skewless_core::{Batch, Read, Result, Value, convert, time};
 use skewless_store::online::{
     Address, Backend, Changes, Commit, Fetched, GenerationOptions, Head, LogPosition, Reader,
-    Retention, View, Writer,
+    Retention, View, Visit, Writer,
 };
 use skewless_store::{History, TableRows};
 
@@ -59,6 +59,10 @@ impl Backend for Memory {
     fn stage(&self, _: &str, _: u64, keys: &[(&[u8], Changes)]) -> Result<()> {
         self.0.lock().unwrap().0.extend(keys[0].1.written.clone());
         Ok(())
+    }
+
+    fn read(&self, _: &str, _: u64, keys: &[&[u8]], visit: &Visit<'_>) -> Result<()> {
+        (0..keys.len()).try_for_each(|index| visit(index, &*self.0.lock().unwrap()))
     }
 
     fn commit(&self, commit: Commit<'_>) -> Result<()> {

@@ -41,9 +41,14 @@ pub trait View {
 #[derive(Default)]
 pub struct Changes {
     pub written: Vec<(u64, Vec<u8>)>,
-    /// Nodes that no root points to any more.
+    /// Nodes that no root points to any more. Node 0, the root, removes the key at once.
+    ///
+    /// Others may be deleted later, so a key that comes back must not use their numbers again.
     pub retired: Vec<u64>,
 }
+
+/// Looks at the key at this index. It is run again if a node was pending, and its outcome ignored.
+pub type Visit<'a, T = ()> = dyn Fn(usize, &dyn View) -> Result<T> + Sync + 'a;
 
 /// One step of a table: some keys change, and so does the head. A step that adds rows to the
 /// current generation raises `pushes`.
@@ -52,10 +57,14 @@ pub struct Commit<'a> {
     /// The state of the table that this was worked out from.
     pub expected: Option<TableState>,
     pub head: &'a Head,
-    /// The keys to change, in the generation of `head`, sorted.
+    /// The keys to change, in the generation of `head`: the leading ones sorted, then the rest sorted.
     pub keys: &'a [&'a [u8]],
+    /// How many of the keys are leading: their changes are worked out from the other keys as those
+    /// were before this step. They are all written before any other is, and once they are, a redo
+    /// of the step leaves them out.
+    pub leading: usize,
     /// Works out the changes to the key at this index, from its nodes as they are.
-    pub edit: &'a (dyn Fn(usize, &dyn View) -> Result<Changes> + Sync),
+    pub edit: &'a Visit<'a, Changes>,
 }
 
 /// Writes. These block. Of a table's writers that overlap, all but one may get a conflict.
@@ -68,11 +77,17 @@ pub trait Backend: Send + Sync {
     /// Adds keys, sorted, to a generation that has begun.
     fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()>;
 
+    /// Visits each of these keys of the current or the staged generation, and writes nothing. It fails
+    /// with `Kind::Conflict` if the generation has been replaced.
+    ///
+    /// The keys are of one state if the head stays as it was, as a commit that follows will check.
+    fn read(&self, table: &str, generation: u64, keys: &[&[u8]], visit: &Visit<'_>) -> Result<()>;
+
     /// A compare-and-swap on the head: makes a step durable and visible, or fails with `Kind::Conflict` if
     /// the table is no longer as `expected`.
     ///
     /// A reader sees all of a key's changes or none. A head of a new generation switches to it, in
-    /// one step, and frees the old one. A cluster may be left with some keys of a push that failed:
+    /// one step, and frees the old one. Redis may be left with some keys of a push that failed:
     /// the next commit must be of those same pushes, and then adds no row twice.
     fn commit(&self, commit: Commit<'_>) -> Result<()>;
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 use skewless_core::{Error, Result, fork};
 
 use super::Head;
-use super::backend::{Backend, Changes, Commit};
+use super::backend::{Backend, Changes, Commit, Visit};
 use super::lmdb::{Environment, Snapshot};
 
 pub struct Embedded {
@@ -85,6 +85,10 @@ impl Backend for Embedded {
 
     fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()> {
         self.environment()?.stage(table, generation, keys)
+    }
+
+    fn read(&self, table: &str, generation: u64, keys: &[&[u8]], visit: &Visit<'_>) -> Result<()> {
+        self.environment()?.read(table, generation, keys, visit)
     }
 
     fn commit(&self, commit: Commit<'_>) -> Result<()> {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use skewless_core::{Error, Kind, Result, time};
 
-use super::backend::{Address, Backend, Changes, Commit, Fetched, View};
+use super::backend::{Address, Backend, Changes, Commit, Fetched, View, Visit};
 use super::errors::check_unchanged;
 use super::{Head, TableState};
 
@@ -105,10 +105,27 @@ impl Environment {
                 put => put?,
             }
         }
-        changes
-            .retired
-            .iter()
-            .try_for_each(|node| self.nodes.delete(txn, at(*node).bytes()).map(drop))
+        for &node in &changes.retired {
+            let maps = if node == 0 { &[self.roots, self.long_keys][..] } else { &[self.nodes] };
+            maps.iter().try_for_each(|map| map.delete(txn, at(node).bytes()).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Visits so many keys on all cores, while the table is as `expected`.
+    fn visit<T: Send>(
+        &self,
+        table: &str,
+        expected: Option<TableState>,
+        keys: usize,
+        visit: &Visit<'_, T>,
+    ) -> Result<Vec<Vec<T>>> {
+        let visit_some = |task: usize| {
+            let (snapshot, first) = (self.clone().into_snapshot()?, task * KEYS_A_TASK);
+            check_unchanged(table, self.state(&snapshot.txn, table)?, expected)?;
+            (first..keys.min(first + KEYS_A_TASK)).map(|index| visit(index, &snapshot)).collect()
+        };
+        (0..keys.div_ceil(KEYS_A_TASK)).into_par_iter().map(visit_some).collect()
     }
 
     fn state(&self, txn: &RoTxn<'_>, table: &str) -> Result<Option<TableState>> {
@@ -163,19 +180,23 @@ impl Backend for Environment {
         })
     }
 
-    fn commit(&self, Commit { table, expected, head, keys, edit }: Commit<'_>) -> Result<()> {
+    fn read(&self, table: &str, generation: u64, keys: &[&[u8]], visit: &Visit<'_>) -> Result<()> {
+        let txn = self.env.read_txn().map_err(failed)?;
+        let state = self.state(&txn, table)?;
+        if state.is_none_or(|state| state.generation != generation) {
+            self.check_staged(&txn, table, generation)?;
+        }
+        drop(txn);
+        self.visit(table, state, keys.len(), visit).map(drop)
+    }
+
+    fn commit(&self, Commit { table, expected, head, keys, edit, .. }: Commit<'_>) -> Result<()> {
         let generation = head.state.generation;
         let quiet_name = format!("/{table}");
         let quiet_commits = |txn: &RoTxn<'_>| self.staged(txn, &quiet_name).map_err(failed);
         let quiet_before = quiet_commits(&self.clone().into_snapshot()?.txn)?;
         // Worked out before the write lock is taken, which every table shares.
-        let edit_some = |(chunk, keys): (usize, &[&[u8]])| {
-            let snapshot = self.clone().into_snapshot()?;
-            check_unchanged(table, self.state(&snapshot.txn, table)?, expected)?;
-            (0..keys.len()).map(|index| edit(chunk * KEYS_A_TASK + index, &snapshot)).collect()
-        };
-        let changes: Vec<Vec<Changes>> =
-            keys.par_chunks(KEYS_A_TASK).enumerate().map(edit_some).collect::<Result<_>>()?;
+        let changes = self.visit(table, expected, keys.len(), edit)?;
         self.write(|txn| {
             let current = self.state(txn, table)?;
             check_unchanged(table, current, expected)?;

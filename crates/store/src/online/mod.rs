@@ -22,7 +22,7 @@ mod tree;
 mod writer;
 
 pub use self::redis::RedisStore;
-pub use backend::{Address, Backend, Changes, Commit, Fetched, View};
+pub use backend::{Address, Backend, Changes, Commit, Fetched, View, Visit};
 pub use embedded::Embedded;
 pub use errors::{conflict, unpublished};
 pub use head::{Head, LogPosition, TableMetadata, TableState};

@@ -148,6 +148,7 @@ impl Writer<'_> {
             expected,
             head: &head,
             keys: &keys,
+            leading: 0,
             edit: &edit,
         })?;
         Ok(head)
@@ -190,6 +191,7 @@ impl Writer<'_> {
             expected: Some(expected),
             head: &head,
             keys: &keys,
+            leading: 0,
             edit: &edit,
         })
     }

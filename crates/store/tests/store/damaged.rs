@@ -5,7 +5,9 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 use skewless_core::{Kind, Result, Type, time};
-use skewless_store::online::{Address, Backend, Changes, Commit, Fetched, Head, Reader, View};
+use skewless_store::online::{
+    Address, Backend, Changes, Commit, Fetched, Head, Reader, View, Visit,
+};
 
 use crate::suite::cell::Cell;
 use crate::suite::conformance::ints;
@@ -43,6 +45,10 @@ impl Backend for Memory {
     fn stage(&self, _: &str, _: u64, keys: &[(&[u8], Changes)]) -> Result<()> {
         self.0.lock().unwrap().nodes.extend(keys[0].1.written.clone());
         Ok(())
+    }
+
+    fn read(&self, _: &str, _: u64, keys: &[&[u8]], visit: &Visit<'_>) -> Result<()> {
+        (0..keys.len()).try_for_each(|index| visit(index, &*self.0.lock().unwrap()))
     }
 
     fn commit(&self, commit: Commit<'_>) -> Result<()> {

@@ -82,8 +82,8 @@ impl Client {
         }
     }
 
-    /// As of the last batch.
-    pub fn is_cluster(&self) -> bool {
+    /// Whether keys of different slots may be on different servers, as of the last batch.
+    pub fn is_sharded(&self) -> bool {
         lock(&self.last_seen).is_cluster()
     }
 

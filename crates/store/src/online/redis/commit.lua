@@ -1,11 +1,11 @@
 -- Writes to some hashes, all or none. Returns 0 if any is not as expected.
 --
--- ARGV holds the seconds that retired fields stay readable, then three counted lists for each key:
--- fields with their expected values, fields with their new values, and fields to retire.
+-- ARGV holds the seconds that retired fields stay readable, then four counted lists for each key:
+-- fields with their expected values, fields with their new values, fields to retire, and fields to delete.
 local grace, hashes, at = tonumber(ARGV[1]), {}, 2
 for index = 1, #KEYS do
   local lists = {}
-  for list = 1, 3 do
+  for list = 1, 4 do
     lists[list] = { at + 1, at + tonumber(ARGV[at]) }
     at = lists[list][2] + 1
   end
@@ -34,21 +34,26 @@ local function call_in_parts(command, key, values, from, to)
   end
 end
 
+-- Freeing keeps up with retiring, but a small write doesn't pay for all that a large one retired.
+local may_free = #ARGV + 2000
+
 -- A server that is out of memory refuses a script's first write and no later one.
 local now = tonumber(redis.call('TIME')[1])
 for index, key in ipairs(KEYS) do
-  local written, retired = hashes[index][2], hashes[index][3]
+  local _, written, retired, deleted = unpack(hashes[index])
   call_in_parts('HSET', key, ARGV, written[1], written[2])
+  call_in_parts('HDEL', key, ARGV, deleted[1], deleted[2])
 
   -- Retired fields queue in `q1`, `q2`..., each entry a time and then its fields.
   local ends = redis.call('HMGET', key, 'freed', 'queued')
   local freed, queued = tonumber(ends[1]) or 0, tonumber(ends[2]) or 0
-  while freed < queued do
+  while freed < queued and may_free > 0 do
     local entry = cmsgpack.unpack(redis.call('HGET', key, 'q' .. freed + 1))
     if entry[1] + grace > now then
       break
     end
     freed = redis.call('HINCRBY', key, 'freed', 1)
+    may_free = may_free - #entry
     entry[1] = 'q' .. freed
     call_in_parts('HDEL', key, entry, 1, #entry)
   end

@@ -1,23 +1,22 @@
 //! One step of a table: fetch the nodes, work out the changes, and write them if nothing has moved.
 //!
-//! A push to a single server is one script. Otherwise each shard is one, and the head comes last.
+//! A small push to a single server is one script. Otherwise each shard takes one or more, the leading
+//! keys come first, and the head comes last.
 
 use std::collections::BTreeMap;
 
 use redis::Value;
 use skewless_core::{Error, Kind, Result};
 
-use super::client::Batch;
-use super::names::{self, Key, MARKER, METADATA, OWNER, STAGING, STATE, STEP};
-use super::read::NodeFetch;
-use super::store::{HeadFields, Marker, RedisStore};
-use crate::online::errors::{check_unchanged, in_table, unpublished};
+use super::client::{Batch, string};
+use super::marker::{LastPushes, Marker, Place};
+use super::names::{self, Key, LAST_PUSHES, LED, MARKER, METADATA, OWNER, STAGING, STATE};
+use super::read::Markers;
+use super::script::{BYTES_A_SCRIPT, Write, weight};
+use super::store::{HeadFields, RedisStore};
+use crate::online::errors::{check_unchanged, in_table, lost_pushes, unpublished};
 use crate::online::{Address, Changes, Commit, Nodes, TableState};
 use crate::unique::unique;
-
-const SCRIPT: &str = include_str!("commit.lua");
-/// How long a reader that holds an old root can still go down from it.
-const GRACE_SECONDS: u64 = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Step {
@@ -38,13 +37,14 @@ impl Step {
         }
     }
 
-    /// Whether a shard has this step already, from a writer that stopped before the head.
-    fn has_reached(self, marker: Marker, pushes: u64) -> Result<bool> {
+    /// Whether a key has this step already, from a writer that stopped before the head.
+    fn has_reached(self, place: Place<'_>, marker: &Marker, pushes: u64) -> Result<bool> {
         match self {
             Step::Upkeep => Ok(false),
-            Step::Switch if marker.step == 0 => Ok(false),
+            Step::Switch if marker.step <= Marker::STAGED => Ok(false),
             Step::Push { after } if marker.pushes <= after => Ok(false),
-            _ if marker.pushes >= pushes => Ok(true),
+            _ if marker.pushes == pushes => Ok(marker.has_passed(place)),
+            _ if marker.pushes > pushes => Ok(true),
             _ => {
                 let message =
                     format!("push {} was interrupted, and must be redone alone", marker.pushes);
@@ -54,14 +54,15 @@ impl Step {
     }
 }
 
-/// What the script does to one hash.
-struct Write<'a> {
-    key: &'a Key,
-    expected: Vec<(&'static str, Vec<u8>)>,
-    /// The first value is unique to this write.
-    fields: Vec<(&'static str, Vec<u8>)>,
-    keys: Vec<(&'a [u8], Changes)>,
+/// One shard's part in a step.
+struct Share<'a> {
+    marker: Marker,
+    /// In the commit's order.
+    keys: Vec<(Place<'a>, Changes)>,
 }
+
+/// Writes in rounds. The writes of a round are each to another shard, so their order doesn't matter.
+type Rounds<'a> = Vec<Vec<Write<'a>>>;
 
 impl RedisStore {
     pub(super) fn apply(&self, commit: &Commit<'_>) -> Result<()> {
@@ -74,27 +75,49 @@ impl RedisStore {
         let (head, shards) = (self.names(table).head(), self.names(table).shards(next.generation));
         let mut last = Write::to_head(&head, &held);
         last.fields.push((STATE, next.encode()));
+        let mut last_pushes = LastPushes::decode(&held.last_pushes, next.generation);
         if step == Step::Switch {
             check_unchanged(table, held.is_staging(next.generation), true)?;
-            self.check_whole(table, next.generation, &shards)?;
-            let metadata = commit.head.encode().split_off(TableState::BYTES);
+            self.mark_staged(table, next.generation, &shards)?;
+            let metadata = commit.head.encode().split_off(next.encode().len());
             last.expected.push((STAGING, held.staging.clone()));
             last.fields.extend([(METADATA, metadata), (STAGING, Vec::new()), (OWNER, Vec::new())]);
+            last_pushes = LastPushes::published(next.generation);
         }
-        let mut writes = self.edit(commit, step, &shards).or_else(|error| {
+        let led = [next.generation, next.pushes].map(u64::to_le_bytes).concat();
+        let first = if step != Step::Upkeep && held.led == led { commit.leading } else { 0 };
+        let shares = self.edit(commit, first, &shards, &last_pushes).or_else(|error| {
             // A rival's publish frees the shards that were being read.
             check_unchanged(table, self.head_fields(table)?.state()?, commit.expected)?;
             Err(error)
         })?;
+        if step != Step::Upkeep {
+            for (&shard, share) in &shares {
+                if !share.keys.is_empty() || share.marker.pushes >= next.pushes {
+                    last_pushes.by_shard[shard] = next.pushes;
+                }
+            }
+            last.fields.push((LAST_PUSHES, last_pushes.encode()));
+        }
         let is_push = matches!(step, Step::Push { .. });
-        if is_push && !self.client.is_cluster() {
-            writes.push(last);
+        let keys = shares.values().flat_map(|share| &share.keys);
+        let is_small = keys.map(|(_, changes)| weight(changes)).sum::<usize>() <= BYTES_A_SCRIPT;
+        if is_push && is_small && !self.client.is_sharded() {
+            let [_, rounds] = schedule(shares, &shards, commit, false);
+            let writes: Vec<_> = rounds.into_iter().flatten().chain([last]).collect();
             return self.run(table, [&writes[..]]);
         }
         if is_push && commit.expected.is_some_and(|old| old.history != next.history) {
             self.claim(table, &head, &held, next.history)?;
         }
-        self.run(table, writes.chunks(1))?;
+        let [leading, following] = schedule(shares, &shards, commit, true);
+        leading.iter().try_for_each(|round| self.run(table, round.chunks(1)))?;
+        if step != Step::Upkeep && first < commit.leading && !following.is_empty() {
+            let mut note = Write::to_head(&head, &held);
+            note.fields.push((LED, led));
+            self.run(table, [&[note][..]])?;
+        }
+        following.iter().try_for_each(|round| self.run(table, round.chunks(1)))?;
         self.run(table, [&[last][..]])?;
         if step == Step::Switch {
             // The switch stands whatever happens here, and the next publish sweeps again.
@@ -103,21 +126,28 @@ impl RedisStore {
         Ok(())
     }
 
-    /// Fails if a shard of a staged generation has been flushed or evicted.
-    fn check_whole(&self, table: &str, generation: u64, shards: &[Key]) -> Result<()> {
+    /// Marks each shard of a generation as whole. Fails if one has been flushed or evicted.
+    fn mark_staged(&self, table: &str, generation: u64, shards: &[Key]) -> Result<()> {
         let mut batch = Batch::default();
         for shard in shards {
             batch.add("HGET", shard).arg(MARKER);
         }
-        if !self.send(&batch)?.contains(&Value::Nil) {
-            return Ok(());
+        let markers = self.send(&batch)?;
+        if markers.contains(&Value::Nil) {
+            // A rival publish frees them too.
+            self.check_staging(table, generation)?;
+            let message = format!(
+                "the online store lost part of table `{table}` while it was being published"
+            );
+            return Err(Error::new(Kind::Unavailable, message)
+                .hint("check that Redis evicts no keys, and try again"));
         }
-        // A rival publish frees them too.
-        self.check_staging(table, generation)?;
-        let message =
-            format!("the online store lost part of table `{table}` while it was being published");
-        Err(Error::new(Kind::Unavailable, message)
-            .hint("check that Redis evicts no keys, and try again"))
+        let (staging, staged) =
+            (Marker::default(), Marker { step: Marker::STAGED, ..Marker::default() });
+        let unmarked = shards.iter().zip(markers.into_iter().map(string));
+        let unmarked = unmarked.filter(|(_, marker)| *marker == Some(staging.encode()));
+        let writes: Vec<_> = unmarked.map(|(key, _)| to_shard(key, &staging, &staged)).collect();
+        self.run(table, writes.chunks(1))
     }
 
     /// Of two projects that each make a table's first push, lets only one touch its shards.
@@ -130,112 +160,88 @@ impl RedisStore {
         self.run(table, [&[claim][..]])
     }
 
-    /// Works out the changes to each shard, fetching nodes until no key misses any.
+    /// Works out the changes to the keys from `first` on, fetching nodes until no key misses any.
     fn edit<'a>(
         &self,
         commit: &Commit<'a>,
-        step: Step,
-        shards: &'a [Key],
-    ) -> Result<Vec<Write<'a>>> {
-        let Commit { table, head, keys, .. } = *commit;
+        first: usize,
+        shards: &[Key],
+        last_pushes: &LastPushes,
+    ) -> Result<BTreeMap<usize, Share<'a>>> {
+        let (&Commit { table, head, keys, leading, .. }, step) = (commit, Step::of(commit));
         let TableState { generation, pushes, .. } = head.state;
-        let (mut nodes, mut markers) = (Nodes::default(), BTreeMap::new());
+        let (mut nodes, mut markers) = (Nodes::default(), Markers::new());
         keys.iter().for_each(|key| nodes.want(Address { generation, key, node: 0 }));
-        self.fetch_all(table, shards, &mut nodes, &mut markers)?;
+        self.fetch_all(table, generation, shards, &mut nodes, &mut markers)?;
 
-        let mut writes = BTreeMap::new();
+        let mut shares = BTreeMap::new();
         for (shard, found) in std::mem::take(&mut markers) {
             let marker = Marker::decode(&found).map_err(|error| in_table(table, error))?;
-            if !step.has_reached(marker, pushes).map_err(|error| in_table(table, error))? {
-                let next = Marker { pushes: pushes.max(marker.pushes), step: unique() };
-                let (expected, fields) = (vec![(MARKER, found)], vec![(MARKER, next.encode())]);
-                writes.insert(
-                    shard,
-                    Write { key: &shards[shard], expected, fields, keys: Vec::new() },
-                );
+            // A write would hide the loss, by moving the marker on.
+            if last_pushes.is_behind(shard, &marker) {
+                return Err(lost_pushes(table));
+            }
+            shares.insert(shard, Share { marker, keys: Vec::new() });
+        }
+        let place = |index: usize| (index >= leading, keys[index]);
+        let mut open = Vec::new();
+        for (index, key) in keys.iter().enumerate().skip(first) {
+            let marker = &shares[&names::shard_of(key)].marker;
+            let has_reached = step.has_reached(place(index), marker, pushes);
+            if !has_reached.map_err(|error| in_table(table, error))? {
+                open.push(index);
             }
         }
-        let shard_of = |index: usize| names::shard_of(keys[index]);
-        let open = (0..keys.len()).filter(|&index| writes.contains_key(&shard_of(index))).collect();
-        let fetch_all = |nodes: &mut Nodes| self.fetch_all(table, shards, nodes, &mut markers);
-        for (index, changes) in nodes.edit(commit, open, fetch_all)? {
-            writes
-                .entry(shard_of(index))
-                .and_modify(|write| write.keys.push((keys[index], changes)));
+        let fetch_all =
+            |nodes: &mut Nodes| self.fetch_all(table, generation, shards, nodes, &mut markers);
+        let mut edited = nodes.visit(table, open, commit.edit, fetch_all)?;
+        edited.sort_unstable_by_key(|(index, _)| *index);
+        for (index, changes) in edited {
+            let share = shares.entry(names::shard_of(keys[index]));
+            share.and_modify(|share| share.keys.push((place(index), changes)));
         }
-        Ok(writes.into_values().collect())
-    }
-
-    /// Fetches the wanted nodes, and keeps the first marker seen of each shard.
-    fn fetch_all(
-        &self,
-        table: &str,
-        shards: &[Key],
-        nodes: &mut Nodes,
-        markers: &mut BTreeMap<usize, Vec<u8>>,
-    ) -> Result<()> {
-        let mut fetch = NodeFetch::default();
-        while !nodes.has_all() {
-            let mut batch = Batch::default();
-            fetch.ask(nodes, &mut batch, |_| shards);
-            let keep_first = |shard, marker| _ = markers.entry(shard).or_insert(marker);
-            let received = fetch.receive(nodes, &mut self.send(&batch)?.into_iter(), keep_first);
-            received.map_err(|_| unpublished(table))?;
-        }
-        Ok(())
-    }
-
-    /// Runs the script once for each group of writes.
-    fn run<'w>(
-        &self,
-        table: &str,
-        groups: impl IntoIterator<Item = &'w [Write<'w>]>,
-    ) -> Result<()> {
-        let mut batch = Batch::default();
-        for writes in groups {
-            let mut script = redis::cmd("EVAL");
-            script.arg(SCRIPT).arg(writes.len());
-            writes.iter().for_each(|write| _ = script.arg(&write.key.name));
-            script.arg(GRACE_SECONDS);
-            writes.iter().for_each(|write| write.add_to(&mut script));
-            batch.add_command(writes[0].key.slot, script);
-        }
-        let replies = self.send(&batch)?;
-        check_unchanged(table, replies.iter().all(|reply| *reply == Value::Int(1)), true)
+        Ok(shares)
     }
 }
 
-impl<'a> Write<'a> {
-    fn to_head(key: &'a Key, held: &HeadFields) -> Write<'a> {
-        let expected = vec![(STATE, held.state.clone())];
-        Write {
-            key,
-            expected,
-            fields: vec![(STEP, unique().to_le_bytes().to_vec())],
-            keys: Vec::new(),
-        }
-    }
-
-    fn add_to(&self, script: &mut redis::Cmd) {
-        let count = |of: fn(&Changes) -> usize| {
-            self.keys.iter().map(|(_, changes)| of(changes)).sum::<usize>()
-        };
-        let mut field = Vec::new();
-        script.arg(2 * self.expected.len()).arg(&self.expected);
-        script
-            .arg(2 * (self.fields.len() + count(|changes| changes.written.len())))
-            .arg(&self.fields);
-        for (key, changes) in &self.keys {
-            for (node, bytes) in &changes.written {
-                script.arg(names::field(key, *node, &mut field)).arg(bytes);
+/// The writes of the leading keys, and of the rest. Unless it `splits`, a shard has one, among the rest.
+fn schedule<'a>(
+    shares: BTreeMap<usize, Share<'a>>,
+    shards: &'a [Key],
+    commit: &Commit<'_>,
+    splits: bool,
+) -> [Rounds<'a>; 2] {
+    let (mut parts, pushes) = ([Rounds::new(), Rounds::new()], commit.head.state.pushes);
+    for (shard, Share { mut marker, keys }) in shares {
+        let (mut keys, mut written) = (keys.into_iter().peekable(), [0, 0]);
+        while let Some(((follows, mut last), changes)) = keys.next() {
+            let (mut bytes, mut chunk) = (weight(&changes), vec![(last, changes)]);
+            while let Some(((_, key), changes)) = keys.next_if(|((next_follows, _), _)| {
+                !splits || (*next_follows == follows && bytes < BYTES_A_SCRIPT)
+            }) {
+                (bytes, last) = (bytes + weight(&changes), key);
+                chunk.push((key, changes));
             }
-        }
-        script.arg(count(|changes| changes.retired.len()));
-        for (key, changes) in &self.keys {
-            changes
-                .retired
-                .iter()
-                .for_each(|node| _ = script.arg(names::field(key, *node, &mut field)));
+            let next = match Step::of(commit) {
+                Step::Upkeep => Marker { step: unique(), ..marker.clone() },
+                _ => {
+                    let cursor = keys.peek().map(|_| (follows, last.to_vec()));
+                    Marker { pushes, step: unique(), cursor }
+                }
+            };
+            let part = usize::from(follows || !splits);
+            if parts[part].len() == written[part] {
+                parts[part].push(Vec::new());
+            }
+            let write = Write { keys: chunk, ..to_shard(&shards[shard], &marker, &next) };
+            parts[part][written[part]].push(write);
+            (written[part], marker) = (written[part] + 1, next);
         }
     }
+    parts
+}
+
+fn to_shard<'a>(key: &'a Key, found: &Marker, next: &Marker) -> Write<'a> {
+    let (expected, fields) = (vec![(MARKER, found.encode())], vec![(MARKER, next.encode())]);
+    Write { key, expected, fields, keys: Vec::new() }
 }

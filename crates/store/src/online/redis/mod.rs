@@ -3,8 +3,10 @@
 mod client;
 mod commit;
 mod links;
+mod marker;
 mod names;
 mod read;
+mod script;
 mod settings;
 mod store;
 mod topology;

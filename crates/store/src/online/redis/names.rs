@@ -13,6 +13,10 @@ pub(super) const METADATA: &str = "layout";
 pub(super) const STAGING: &str = "staging";
 /// The history that has begun to push to a cluster, before its state can say so.
 pub(super) const OWNER: &str = "owner";
+/// The last push that changed each shard.
+pub(super) const LAST_PUSHES: &str = "shards";
+/// The generation and the push whose leading keys were last all written.
+pub(super) const LED: &str = "led";
 /// A number unique to the last step that wrote the head.
 pub(super) const STEP: &str = "step";
 

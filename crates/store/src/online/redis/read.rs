@@ -1,13 +1,20 @@
 //! Reads heads and nodes, with one command for each shard that a round trip touches.
 
+use std::collections::BTreeMap;
+
 use futures_util::future::BoxFuture;
 use redis::Value;
 use skewless_core::Result;
 
 use super::client::{Batch, string, strings};
+use super::marker::{LastPushes, Marker};
 use super::names::{self, Key, MARKER, METADATA, STATE};
 use super::store::RedisStore;
-use crate::online::{Address, Generation, Nodes, Remote, Reply, SessionCache};
+use crate::online::errors::{conflict, lost_pushes, unpublished};
+use crate::online::{Address, Generation, Nodes, Remote, Reply, SessionCache, Visit};
+
+/// By shard.
+pub(super) type Markers = BTreeMap<usize, Vec<u8>>;
 
 /// A session's buffers, and the keys of the generations that it reads.
 #[derive(Default)]
@@ -77,9 +84,60 @@ impl Remote for RedisStore {
     }
 }
 
+impl RedisStore {
+    pub(super) fn visit_keys(
+        &self,
+        table: &str,
+        generation: u64,
+        keys: &[&[u8]],
+        visit: &Visit<'_>,
+    ) -> Result<()> {
+        // One server loses its head with its shards.
+        let held = self.client.is_sharded().then(|| self.head_fields(table)).transpose()?;
+        let (shards, mut nodes) = (self.names(table).shards(generation), Nodes::default());
+        let mut markers = Markers::new();
+        let mut fetch_all =
+            |nodes: &mut Nodes| self.fetch_all(table, generation, &shards, nodes, &mut markers);
+        keys.iter().for_each(|key| nodes.want(Address { generation, key, node: 0 }));
+        fetch_all(&mut nodes)?;
+        nodes.visit(table, (0..keys.len()).collect(), visit, fetch_all)?;
+        let Some(held) = held else { return Ok(()) };
+        let last_pushes = LastPushes::decode(&held.last_pushes, generation);
+        for (shard, marker) in markers {
+            if last_pushes.is_behind(shard, &Marker::decode(&marker)?) {
+                return Err(lost_pushes(table));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches the wanted nodes for a writer, and keeps the first marker seen of each shard.
+    pub(super) fn fetch_all(
+        &self,
+        table: &str,
+        generation: u64,
+        shards: &[Key],
+        nodes: &mut Nodes,
+        markers: &mut Markers,
+    ) -> Result<()> {
+        let mut fetch = NodeFetch::default();
+        while !nodes.has_all() {
+            let mut batch = Batch::default();
+            fetch.ask(nodes, &mut batch, |_| shards);
+            let keep_first = |shard, marker| _ = markers.entry(shard).or_insert(marker);
+            if fetch.receive(nodes, &mut self.send(&batch)?.into_iter(), keep_first).is_err() {
+                let current = self.head_fields(table)?.state()?;
+                let is_replaced = current.is_some_and(|state| state.generation != generation);
+                return Err(if is_replaced { conflict(table) } else { unpublished(table) });
+            }
+        }
+        Ok(())
+    }
+}
+
 /// The nodes' part in one round trip.
 #[derive(Default)]
-pub(super) struct NodeFetch {
+struct NodeFetch {
     /// Each node's generation and shard, and its index. Sorted.
     asked: Vec<((u64, usize), usize)>,
     field: Vec<u8>,
@@ -87,7 +145,7 @@ pub(super) struct NodeFetch {
 
 impl NodeFetch {
     /// Adds a command for each shard that holds due nodes.
-    pub fn ask<'k>(&mut self, nodes: &Nodes, batch: &mut Batch, shards: impl Fn(u64) -> &'k [Key]) {
+    fn ask<'k>(&mut self, nodes: &Nodes, batch: &mut Batch, shards: impl Fn(u64) -> &'k [Key]) {
         self.asked.clear();
         self.asked.extend(nodes.due().map(|index| {
             let Address { generation, key, .. } = nodes.address(index);
@@ -106,7 +164,7 @@ impl NodeFetch {
 
     /// Takes the replies to `ask`, and shows each shard's marker. Fails with the generation of a
     /// shard that is gone.
-    pub fn receive(
+    fn receive(
         &self,
         nodes: &mut Nodes,
         replies: &mut impl Iterator<Item = Value>,

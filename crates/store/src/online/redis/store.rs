@@ -6,7 +6,7 @@ use redis::Value;
 use skewless_core::{Error, Result};
 
 use super::client::{Batch, Client, strings};
-use super::names::{METADATA, Names, OWNER, STAGING, STATE};
+use super::names::{LAST_PUSHES, LED, METADATA, Names, OWNER, STAGING, STATE};
 use super::settings::Settings;
 use crate::online::errors::{check_unchanged, damaged};
 use crate::online::{TableState, block_on};
@@ -38,11 +38,18 @@ impl RedisStore {
 
     pub(super) fn head_fields(&self, table: &str) -> Result<HeadFields> {
         let mut batch = Batch::default();
-        batch.add("HMGET", &self.names(table).head()).arg(&[STATE, METADATA, STAGING, OWNER]);
+        batch.add("HMGET", &self.names(table).head()).arg(&[
+            STATE,
+            METADATA,
+            STAGING,
+            OWNER,
+            LAST_PUSHES,
+            LED,
+        ]);
         let mut fields = strings(self.send(&batch)?.pop());
-        let [state, metadata, staging, owner] =
-            [(); 4].map(|()| fields.next().flatten().unwrap_or_default());
-        Ok(HeadFields { state, metadata, staging, owner })
+        let [state, metadata, staging, owner, last_pushes, led] =
+            [(); 6].map(|()| fields.next().flatten().unwrap_or_default());
+        Ok(HeadFields { state, metadata, staging, owner, last_pushes, led })
     }
 
     /// Frees the generations that are neither current nor being written.
@@ -84,6 +91,8 @@ pub(super) struct HeadFields {
     pub metadata: Vec<u8>,
     pub staging: Vec<u8>,
     pub owner: Vec<u8>,
+    pub last_pushes: Vec<u8>,
+    pub led: Vec<u8>,
 }
 
 impl HeadFields {
@@ -93,26 +102,5 @@ impl HeadFields {
 
     pub fn is_staging(&self, generation: u64) -> bool {
         self.staging == generation.to_le_bytes()
-    }
-}
-
-/// What a shard says of itself.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Marker {
-    /// The last push that changed the shard.
-    pub pushes: u64,
-    /// A number unique to the last step that did, or zero.
-    pub step: u64,
-}
-
-impl Marker {
-    pub fn encode(self) -> Vec<u8> {
-        [self.pushes, self.step].map(u64::to_le_bytes).concat()
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Marker> {
-        let [pushes, step] =
-            bytes.as_chunks().0.first_chunk().ok_or_else(damaged)?.map(u64::from_le_bytes);
-        Ok(Marker { pushes, step })
     }
 }

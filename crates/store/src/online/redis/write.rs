@@ -4,15 +4,16 @@ use redis::Value;
 use skewless_core::Result;
 
 use super::client::{Batch, strings};
+use super::marker::Marker;
 use super::names::{self, MARKER, ROOT, SHARDS, STAGING};
-use super::store::{HeadFields, Marker, RedisStore};
+use super::script::BYTES_A_TRIP;
+use super::store::{HeadFields, RedisStore};
 use crate::online::errors::damaged;
-use crate::online::{Backend, Changes, Commit, Head};
+use crate::online::{Backend, Changes, Commit, Head, Visit};
 use crate::unique::unique;
 
 /// Small enough that the server soon turns to its readers again.
 const FIELDS_A_COMMAND: usize = 512;
-const BYTES_A_TRIP: usize = 8 << 20;
 
 impl Backend for RedisStore {
     fn head(&self, table: &str) -> Result<Option<Head>> {
@@ -80,6 +81,10 @@ impl Backend for RedisStore {
         }
         self.send(&batch)?;
         self.check_staging(table, generation)
+    }
+
+    fn read(&self, table: &str, generation: u64, keys: &[&[u8]], visit: &Visit<'_>) -> Result<()> {
+        self.visit_keys(table, generation, keys, visit)
     }
 
     fn commit(&self, commit: Commit<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ use skewless_core::Result;
 use skewless_core::key::Keys;
 
 use crate::online::errors::in_table;
-use crate::online::{Address, Changes, Commit, Fetched, View};
+use crate::online::{Address, Fetched, View, Visit};
 
 /// So that a large batch is many short round trips, each well within the timeout.
 const NODES_A_TRIP: usize = 8_192;
@@ -95,23 +95,24 @@ impl Nodes {
         self.node_bytes = (received > 0).then(|| received.div_ceil(due.len()));
     }
 
-    /// Works out a commit's changes to the keys at these indexes, whose roots are here already.
-    /// Between attempts, `fetch_all` gets the nodes that they missed.
-    pub fn edit(
+    /// Runs `visit` for the keys at these indexes, whose roots are here already. Between attempts,
+    /// `fetch_all` gets the nodes that they missed.
+    pub fn visit<T: Send>(
         &mut self,
-        commit: &Commit<'_>,
+        table: &str,
         mut keys: Vec<usize>,
+        visit: &Visit<'_, T>,
         mut fetch_all: impl FnMut(&mut Nodes) -> Result<()>,
-    ) -> Result<Vec<(usize, Changes)>> {
-        let (Commit { table, edit, .. }, mut edited) = (commit, Vec::with_capacity(keys.len()));
+    ) -> Result<Vec<(usize, T)>> {
+        let mut visited = Vec::with_capacity(keys.len());
         while !keys.is_empty() {
             let attempt = |index| {
                 let probe = self.probe();
-                (index, edit(index, &probe), probe.misses())
+                (index, visit(index, &probe), probe.misses())
             };
-            for (index, changes, misses) in keys.par_drain(..).map(attempt).collect::<Vec<_>>() {
+            for (index, outcome, misses) in keys.par_drain(..).map(attempt).collect::<Vec<_>>() {
                 if misses.is_empty() {
-                    edited.push((index, changes.map_err(|error| in_table(table, error))?));
+                    visited.push((index, outcome.map_err(|error| in_table(table, error))?));
                 } else {
                     self.want_all(misses);
                     keys.push(index);
@@ -119,7 +120,7 @@ impl Nodes {
             }
             fetch_all(self)?;
         }
-        Ok(edited)
+        Ok(visited)
     }
 
     pub(super) fn probe(&self) -> Probe<'_> {
