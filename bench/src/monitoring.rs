@@ -32,7 +32,7 @@ fn answer(endpoint: &Endpoint, body: &str) -> crate::Result {
     let (mut call, _) = endpoint.call_json(body.as_bytes(), 1)?;
     black_box(call.answer(Wants::PREDICTIONS)?);
     if let Some((counters, started)) = counting {
-        counters.count("anonymous", started.elapsed(), true);
+        counters.count("anonymous", started.elapsed(), None);
     }
     Ok(())
 }

@@ -1,14 +1,17 @@
-//! `list`: the project's tables, files, models and functions, and a search over them.
+//! `list`: the project's tables, files, models and functions.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use skewless_core::defs::{Declared, Model, Table};
+use skewless_core::defs::{Declared, Keep, Model, Table};
 use skewless_core::plan::{Selection, TablePlan};
+use skewless_core::time::Duration;
 use skewless_core::{Result, Signature, Type};
 use skewless_io::storage;
 use skewless_model::Bundle;
 use skewless_registry::{Bundles, Registry};
+
+use crate::Faults;
 
 #[derive(Debug, Serialize)]
 pub struct Catalogue {
@@ -28,7 +31,20 @@ pub struct TableEntry {
     /// Of those, and of the keys. After a search, only of the ones that match.
     pub details: BTreeMap<String, ColumnEntry>,
     pub source: Option<String>,
+    /// Its query, from the definition or from its `sql_file`.
     pub sql: Option<String>,
+    pub sql_file: Option<String>,
+    /// Each as it is written in TOML.
+    pub params: BTreeMap<String, String>,
+    pub topic: Option<String>,
+    pub id: Option<String>,
+    #[serde(rename = "where")]
+    pub filter: Option<String>,
+    pub every: Option<Duration>,
+    pub delay: Option<Duration>,
+    pub known: Option<String>,
+    pub ttl: Option<Duration>,
+    pub keep: Option<String>,
     #[serde(flatten)]
     pub about: About,
 }
@@ -81,11 +97,20 @@ pub struct FunctionEntry {
 impl Catalogue {
     /// Models aren't compiled for this, so it works while one is being written.
     pub fn new(registry: &Registry, bundles: &Bundles) -> Result<Catalogue> {
-        let (definitions, fitted) = (&registry.definitions, bundles.entries()?);
-        let tables = definitions
-            .tables
-            .iter()
-            .map(|(name, table)| Ok(TableEntry::new(&registry.table_plan(name)?, table)));
+        let mut faults = Faults::default();
+        let mut catalogue = Catalogue::defined(registry, &mut faults);
+        faults.check()?;
+        catalogue.mark_fitted(bundles).map(|()| catalogue)
+    }
+
+    /// Of the definitions alone. A table that doesn't compile has no columns but its keys.
+    pub fn defined(registry: &Registry, faults: &mut Faults) -> Catalogue {
+        let definitions = &registry.definitions;
+        let transforms = faults.note("transforms", registry.transforms());
+        let tables = definitions.tables.iter().map(|(name, table)| {
+            let plan = faults.note(format!("table:{name}"), registry.table_plan(name));
+            TableEntry::new(name, table, plan.as_ref())
+        });
         let files = definitions.files.iter().map(|(name, file)| FileEntry {
             name: name.clone(),
             source: shown(&file.source),
@@ -95,11 +120,9 @@ impl Catalogue {
                 ..About::default()
             },
         });
-        let models = definitions
-            .models
-            .iter()
-            .map(|(name, model)| ModelEntry::new(name, model, fitted.contains_key(name)));
-        let functions = registry.transforms()?.exports().iter().flat_map(|exports| {
+        let models =
+            definitions.models.iter().map(|(name, model)| ModelEntry::new(name, model, false));
+        let functions = transforms.iter().flat_map(|all| all.exports()).flat_map(|exports| {
             let entry = |signature: &Signature| FunctionEntry {
                 module: exports.module.clone(),
                 standard: exports.hash.is_none(),
@@ -107,52 +130,27 @@ impl Catalogue {
             };
             exports.functions.iter().map(entry)
         });
-        Ok(Catalogue {
-            tables: tables.collect::<Result<_>>()?,
+        Catalogue {
+            tables: tables.collect(),
             files: files.collect(),
             models: models.collect(),
             functions: functions.collect(),
-        })
+        }
     }
 
-    /// Keeps the entries in which every word stands, in a name, description, tag or owner.
-    pub fn search(mut self, words: &[String]) -> Catalogue {
-        let words: Vec<_> = words
-            .iter()
-            .flat_map(|words| words.split_whitespace())
-            .map(str::to_lowercase)
-            .collect();
-        let has_all = |text: String| words.iter().all(|word| text.to_lowercase().contains(word));
-        self.tables.retain_mut(|table| {
-            let (own, is_whole) = (table.about.text(&table.name), words.is_empty());
-            let matches = has_all(own.clone());
-            table.details.retain(|name, column| {
-                let text = column.about.text(name);
-                is_whole || has_all(text.clone()) || (!matches && has_all(format!("{own} {text}")))
-            });
-            matches || !table.details.is_empty()
-        });
-        self.files.retain(|file| has_all(file.about.text(&file.name)));
-        self.models.retain(|model| {
-            has_all(model.about.text(&format!("{} {}", model.name, model.features.join(" "))))
-        });
-        self.functions.retain(|function| {
-            has_all(format!(
-                "{} {} {}",
-                function.module, function.signature.name, function.signature.doc
-            ))
-        });
-        self
+    pub fn mark_fitted(&mut self, bundles: &Bundles) -> Result<()> {
+        let fitted = bundles.entries()?;
+        self.models.iter_mut().for_each(|model| model.fitted = fitted.contains_key(&model.name));
+        Ok(())
     }
 
     /// Adds what a bundle knows of a model or of tables that the project doesn't define.
     pub fn add_bundle(&mut self, bundle: &Bundle) -> Result<()> {
         for (name, table) in &bundle.definitions.tables {
             if self.tables.iter().all(|entry| entry.name != *name) {
-                self.tables.push(TableEntry::new(
-                    &TablePlan::compile(&bundle.definitions, name, bundle.transforms.exports())?,
-                    table,
-                ));
+                let exports = bundle.transforms.exports();
+                let plan = TablePlan::compile(&bundle.definitions, name, exports)?;
+                self.tables.push(TableEntry::new(name, table, Some(&plan)));
             }
         }
         match self.models.iter_mut().find(|entry| entry.name == bundle.name()) {
@@ -168,7 +166,8 @@ impl Catalogue {
 }
 
 impl TableEntry {
-    fn new(plan: &TablePlan, table: &Table) -> TableEntry {
+    fn new(name: &str, table: &Table, plan: Option<&TablePlan>) -> TableEntry {
+        let offers = || plan.iter().flat_map(|plan| &plan.offers);
         let column = |(name, (selection, ty)): (&String, &(Selection, Type))| {
             let window = table.windows.get(name);
             let formula = match selection {
@@ -187,13 +186,26 @@ impl TableEntry {
             (name.clone(), ColumnEntry { ty: key.ty(), formula: None, about: key.into() })
         };
         TableEntry {
-            name: plan.name.clone(),
-            keys: plan.shape.keys.clone(),
+            name: name.to_owned(),
+            keys: table.keys.iter().map(|(name, key)| (name.clone(), key.ty())).collect(),
             time: table.time.clone(),
-            columns: plan.offers.iter().map(|(name, (_, ty))| (name.clone(), *ty)).collect(),
-            details: plan.offers.iter().map(column).chain(table.keys.iter().map(key)).collect(),
+            columns: offers().map(|(name, (_, ty))| (name.clone(), *ty)).collect(),
+            details: offers().map(column).chain(table.keys.iter().map(key)).collect(),
             source: source_of(table).or_else(|| table.sql_file.clone()),
-            sql: table.sql.clone(),
+            sql: table.query().ok().filter(|_| table.has_query()),
+            sql_file: table.sql_file.clone(),
+            params: table.params.iter().map(|(name, x)| (name.clone(), x.to_string())).collect(),
+            topic: table.topic.as_ref().map(|topic| topic.name.clone()),
+            id: table.id.clone(),
+            filter: table.filter.clone(),
+            every: table.every,
+            delay: table.delay,
+            known: table.known.clone(),
+            ttl: table.ttl,
+            keep: table.keep.map(|keep| match keep {
+                Keep::All => "all".into(),
+                Keep::Last(duration) => duration.to_string(),
+            }),
             about: About {
                 owner: table.owner.clone(),
                 description: table.description.clone(),
@@ -219,15 +231,6 @@ impl ModelEntry {
                 deprecated: None,
             },
         }
-    }
-}
-
-impl About {
-    fn text(&self, name: &str) -> String {
-        let parts =
-            self.owner.iter().chain(&self.description).chain(&self.tags).map(String::as_str);
-        let flags = self.deprecated.iter().map(|_| "deprecated");
-        parts.chain(flags).chain([name]).collect::<Vec<_>>().join(" ")
     }
 }
 

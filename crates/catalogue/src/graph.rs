@@ -10,6 +10,7 @@ use skewless_model::Bundle;
 use skewless_records::usage::Usage;
 use skewless_registry::{Bundles, Registry, load_plan};
 
+use crate::Faults;
 use crate::entries::{shown, source_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,6 +47,9 @@ pub struct Graph {
     pub edges: BTreeSet<(String, String)>,
     /// For each caller's id and then each model's, how much it has been seen to read.
     pub usage: BTreeMap<String, BTreeMap<String, String>>,
+    /// The tables and models that have nodes, but whose parts and edges are missing.
+    #[serde(skip)]
+    pub faults: Faults,
 }
 
 impl NodeKind {
@@ -77,7 +81,7 @@ impl Graph {
     pub fn new(
         registry: &Registry,
         query_columns: impl Fn(&str) -> Result<Vec<QueryColumn>>,
-    ) -> Result<Graph> {
+    ) -> Graph {
         let (definitions, mut graph) = (&registry.definitions, Graph::default());
         for (name, file) in &definitions.files {
             let ends = (
@@ -87,18 +91,27 @@ impl Graph {
             graph.edges.insert(ends);
         }
         for (name, table) in &definitions.tables {
-            graph.add_table(&registry.table_plan(name)?, table);
-            if table.has_query() {
-                graph.add_query(definitions, name, query_columns(name)?);
-            }
+            let id = graph.whole(NodeKind::Table, name);
+            let added = registry.table_plan(name).and_then(|plan| {
+                graph.add_table(&plan, table);
+                if table.has_query() {
+                    graph.add_query(definitions, name, query_columns(name)?);
+                }
+                Ok(())
+            });
+            graph.faults.note(id, added);
         }
         for name in definitions.models.keys() {
-            graph.add_model(&registry.plan(name)?);
+            let id = graph.whole(NodeKind::Model, name);
+            let added = registry.plan(name).map(|plan| graph.add_model(&plan));
+            graph.faults.note(id, added);
         }
-        let own = registry.transforms()?.exports().iter().filter(|exports| exports.hash.is_some());
-        own.flat_map(|exports| &exports.functions)
-            .for_each(|function| drop(graph.whole(NodeKind::Transform, &function.name)));
-        Ok(graph)
+        let transforms = graph.faults.note("transforms", registry.transforms());
+        let exports = transforms.iter().flat_map(|transforms| transforms.exports());
+        for own in exports.filter(|exports| exports.hash.is_some()) {
+            own.functions.iter().for_each(|it| drop(graph.whole(NodeKind::Transform, &it.name)));
+        }
+        graph
     }
 
     /// Adds the fitted bundles, which may read what their definitions no longer do.

@@ -77,6 +77,15 @@ impl Graph {
         Ok(Lineage { subjects, upstream, downstream, graph })
     }
 
+    /// What feeds a node directly. For a table, that is whatever feeds it or its columns from outside.
+    pub fn inputs(&self, id: &str) -> BTreeSet<&String> {
+        let is_table = self.nodes.get(id).is_some_and(|node| node.kind == NodeKind::Table);
+        let is_it =
+            |end: &String| end == id || is_table && self.nodes[end].parent.as_deref() == Some(id);
+        let inward = self.edges.iter().filter(|(from, to)| is_it(to) && !is_it(from));
+        inward.map(|(from, _)| from).collect()
+    }
+
     /// A warning for each deprecated table or column that a model or another table still rests on.
     pub fn deprecated_uses(&self, definitions: &Definitions) -> Vec<String> {
         let deprecated = definitions

@@ -75,11 +75,7 @@ pub fn lineage(Lineage { subjects, upstream, downstream, graph }: &Lineage) -> S
         let mut nodes: Vec<_> = ids.iter().map(|id| (id, &graph.nodes[id])).collect();
         nodes.sort_by_key(|(_, node)| (node.kind, &node.name));
         let row = |(id, node): (&String, &skewless::catalogue::Node)| {
-            let inputs = graph
-                .edges
-                .iter()
-                .filter(|(_, to)| to == id)
-                .map(|(from, _)| (from, &graph.nodes[from]));
+            let inputs = graph.inputs(id).into_iter().map(|from| (from, &graph.nodes[from]));
             let from: Vec<_> = match node.kind {
                 NodeKind::Caller => inputs
                     .map(|(model, input)| format!("{} ({})", input.name, graph.usage[id][model]))

@@ -76,6 +76,7 @@ struct Details {
     message: String,
     origin: Option<String>,
     row: Option<usize>,
+    field: Option<String>,
     location: Option<Location>,
     hint: Option<String>,
     source: Option<Arc<dyn StdError + Send + Sync>>,
@@ -90,6 +91,7 @@ impl Error {
             message,
             origin: None,
             row: None,
+            field: None,
             location: None,
             hint: None,
             source: None,
@@ -158,6 +160,12 @@ impl Error {
         self
     }
 
+    /// Notes which field of a row is wrong, for a program to act on. The message must name it too.
+    pub fn in_field(mut self, field: &str) -> Error {
+        self.0.field = Some(field.to_owned());
+        self
+    }
+
     /// Renumbers the row, for a batch that was cut from a larger one.
     pub fn map_row(mut self, renumber: impl FnOnce(usize) -> usize) -> Error {
         if self.0.origin.is_none() {
@@ -206,6 +214,10 @@ impl Error {
 
     pub fn row(&self) -> Option<usize> {
         self.0.row
+    }
+
+    pub fn field(&self) -> Option<&str> {
+        self.0.field.as_deref()
     }
 
     /// The first error of type `T` in the chain of sources.

@@ -201,11 +201,13 @@ impl<T: Clone> Binding<'_, T> {
                 Err(Error::input(format!("there is no {noun} `{wanted}`, but there is `{name}`"))
                     .hint(format!(
                         "correct the name; or if `{name}` is something else, declare it too, or give `{wanted}` as well"
-                    )))
+                    ))
+                    .in_field(wanted))
             }
             Some(Candidate { value, count: 1, .. }) => Ok(Some(value.clone())),
             Some(Candidate { count, .. }) => {
-                Err(Error::input(format!("there are {count} {noun}s named `{wanted}`")))
+                Err(Error::input(format!("there are {count} {noun}s named `{wanted}`"))
+                    .in_field(wanted))
             }
         }
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use skewless_core::plan::{Plan, Slot};
-use skewless_core::{Column, Type, format};
+use skewless_core::{Column, Type};
 
+use crate::bin_labels::{categories, ranges};
 use crate::{Bundle, Distribution, Run, Scorer, Scores};
 
 /// With fewer rows, an index is mostly noise.
@@ -79,14 +80,15 @@ impl Bins {
                 |training: &&Distribution| training.counts.len() == training.bins.len() + 1;
             let unknown = Distribution { counts: vec![0], ..Distribution::default() };
             let training = training.filter(is_whole).cloned().unwrap_or(unknown);
+            let is_feature = series.len() < bundle.encoding.inputs.len();
+            let feature = bundle.plan().features.iter().find(|it| is_feature && it.name == name);
             let (labels, codes) = match vocabulary {
                 Some(vocabulary) => categories(&training.bins, vocabulary),
-                None => (ranges(&training), None),
+                None => (ranges(&training, feature.map_or(Type::Float, |it| it.ty)), None),
             };
             let start = size;
             size += labels.len() + 2;
-            let follows_clock =
-                series.len() < bundle.encoding.inputs.len() && of_clock.contains(&&*name);
+            let follows_clock = is_feature && of_clock.contains(&&*name);
             series.push(Series { name, start, training, follows_clock, labels, codes });
         }
         Bins { series, inputs: bundle.encoding.inputs.len(), size }
@@ -260,36 +262,4 @@ fn is_beyond_chance(bins: &[[f64; 2]]) -> bool {
     let freedom = (bins.len() - 1).max(1) as f64;
     let variance = 2.0 / (9.0 * freedom);
     terms.sum::<f64>() > freedom * (1.0 - variance + Z * variance.sqrt()).powi(3)
-}
-
-fn categories(
-    commonest: &[f64],
-    vocabulary: &[serde_json::Value],
-) -> (Vec<String>, Option<Vec<u32>>) {
-    let mut codes = vec![commonest.len() as u32; vocabulary.len()];
-    let label = |(bin, code): (usize, &f64)| {
-        let code = *code as usize;
-        codes.get_mut(code).into_iter().for_each(|to| *to = bin as u32);
-        vocabulary.get(code).map_or_else(String::new, |value| {
-            format::excerpt(&value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-                .into_owned()
-        })
-    };
-    let labels = commonest.iter().enumerate().map(label).chain(["other".to_owned()]).collect();
-    (labels, Some(codes))
-}
-
-fn ranges(Distribution { bins: edges, counts, .. }: &Distribution) -> Vec<String> {
-    let short = |edge: f64| format!("{edge:.3e}").parse::<f64>().unwrap_or(edge) + 0.0;
-    let is_one_value =
-        |bin: usize| (1..edges.len()).contains(&bin) && edges[bin - 1].next_up() == edges[bin];
-    let label = |(bin, &edge): (usize, &f64)| match bin {
-        _ if is_one_value(bin) => short(edge).to_string(),
-        _ if is_one_value(bin + 1) || (bin == 0 && counts[0] == 0) => {
-            format!("< {}", short(edge.next_up()))
-        }
-        _ => format!("≤ {}", short(edge)),
-    };
-    let last = edges.last().map_or("any".into(), |edge| format!("> {}", short(*edge)));
-    edges.iter().enumerate().map(label).chain([last]).collect()
 }

@@ -1,6 +1,7 @@
 //! The executor that computes features, their encoding for the forest, and the bundle that holds both.
 
 pub mod adopt;
+mod bin_labels;
 pub mod bundle;
 pub mod drift;
 mod encoding;

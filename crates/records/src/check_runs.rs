@@ -1,12 +1,14 @@
 //! How each table's data checks last went, kept in the history at `.checks/TABLE.v1.json` for servers to show.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use skewless_core::{format, time};
-use skewless_io::{storage, write_atomically};
-use skewless_registry::{Paths, Registry};
+use skewless_core::{Result, format, time};
+use skewless_io::storage::{self, Entry};
+use skewless_io::write_atomically;
+use skewless_registry::Paths;
 
 /// How one check went.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,8 +54,11 @@ pub struct CheckRun {
     pub findings: Vec<Finding>,
 }
 
+const FOLDER: &str = ".checks";
+const SUFFIX: &str = ".v1.json";
+
 fn path(history: &Path, table: &str) -> PathBuf {
-    history.join(".checks").join(format!("{table}.v1.json"))
+    history.join(FOLDER).join(format!("{table}{SUFFIX}"))
 }
 
 /// It may fail unnoticed: whoever can only read the history may still run checks.
@@ -68,13 +73,21 @@ pub fn save(paths: &Paths, table: &str, findings: &[Finding]) {
         .ok();
 }
 
-/// Of the checks that are still defined.
-pub fn last(registry: &Registry, table: &str) -> Option<CheckRun> {
-    let checks =
-        &registry.definitions.tables.get(table).filter(|table| !table.checks.is_empty())?.checks;
-    let mut run: CheckRun =
-        serde_json::from_slice(&storage::read(&path(&registry.paths.history().ok()?, table)).ok()?)
-            .ok()?;
-    run.findings.retain(|finding| checks.contains_key(&finding.check));
-    Some(run)
+/// Removes the last run of a table that has no checks any more. It too may fail unnoticed.
+pub fn clear(paths: &Paths, table: &str) {
+    let last = paths.history().and_then(|history| storage::entry(&path(&history, table)));
+    last.ok().flatten().and_then(|last| storage::remove(&last.path).ok());
+}
+
+/// The file of each table's last run.
+pub fn list(paths: &Paths) -> Result<BTreeMap<String, Entry>> {
+    let named = |entry: Entry| {
+        Some((entry.path.file_name()?.to_str()?.strip_suffix(SUFFIX)?.to_owned(), entry))
+    };
+    Ok(storage::list(&paths.history()?.join(FOLDER))?.into_iter().filter_map(named).collect())
+}
+
+/// `None` if the file is damaged. The next run replaces it.
+pub fn read(file: &Entry) -> Result<Option<CheckRun>> {
+    Ok(serde_json::from_slice(&storage::read(&file.path)?).ok())
 }

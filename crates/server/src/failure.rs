@@ -12,15 +12,21 @@ use crate::reply;
 pub(crate) struct Failure {
     status: StatusCode,
     message: String,
+    /// The field of the request that is wrong, if that is known.
+    field: Option<String>,
 }
 
 impl Failure {
+    fn new(status: StatusCode, message: String) -> Failure {
+        Failure { status, message, field: None }
+    }
+
     pub fn too_many_connections(most: usize) -> Failure {
         let message = format!(
             "the server has all the {} that it takes; try again shortly",
             format::count(most, "connection")
         );
-        Failure { status: StatusCode::TOO_MANY_REQUESTS, message }
+        Failure::new(StatusCode::TOO_MANY_REQUESTS, message)
     }
 
     pub fn unknown_caller(has_token: bool) -> Failure {
@@ -29,30 +35,28 @@ impl Failure {
         } else {
             "this server needs the header `Authorization: Bearer TOKEN`"
         };
-        Failure { status: StatusCode::UNAUTHORIZED, message: message.into() }
+        Failure::new(StatusCode::UNAUTHORIZED, message.into())
     }
 
     pub fn forbidden(message: String) -> Failure {
-        Failure { status: StatusCode::FORBIDDEN, message }
+        Failure::new(StatusCode::FORBIDDEN, message)
     }
 
     pub fn stalled() -> Failure {
         let message = "the body stopped arriving, or came too slowly".to_owned();
-        Failure { status: StatusCode::REQUEST_TIMEOUT, message }
+        Failure::new(StatusCode::REQUEST_TIMEOUT, message)
     }
 
     pub async fn no_route(uri: Uri) -> Failure {
-        Failure {
-            status: StatusCode::NOT_FOUND,
-            message: format!("there is no route {}", format::excerpt(uri.path())),
-        }
+        Failure::new(
+            StatusCode::NOT_FOUND,
+            format!("there is no route {}", format::excerpt(uri.path())),
+        )
     }
 
     pub async fn wrong_method(method: Method, uri: Uri) -> Failure {
-        Failure {
-            status: StatusCode::METHOD_NOT_ALLOWED,
-            message: format!("{} doesn't take {method}", format::excerpt(uri.path())),
-        }
+        let message = format!("{} doesn't take {method}", format::excerpt(uri.path()));
+        Failure::new(StatusCode::METHOD_NOT_ALLOWED, message)
     }
 }
 
@@ -70,7 +74,7 @@ impl From<Error> for Failure {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
         };
-        Failure { status, message: error.to_string() }
+        Failure { status, message: error.to_string(), field: error.field().map(str::to_owned) }
     }
 }
 
@@ -87,7 +91,7 @@ impl From<Refusal> for Failure {
                 format!("the request took longer than {limit:?}\nhint: send fewer rows at a time"),
             ),
         };
-        Failure { status, message }
+        Failure::new(status, message)
     }
 }
 
@@ -112,7 +116,10 @@ impl IntoResponse for Failure {
             500 => "INTERNAL_ERROR",
             _ => "BAD_REQUEST",
         };
-        let body = serde_json::json!({ "error_code": code, "message": self.message });
+        let mut body = serde_json::json!({ "error_code": code, "message": self.message });
+        if let Some(field) = self.field {
+            body["field"] = field.into();
+        }
         let advice = match self.status {
             StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, "Bearer")]),
             StatusCode::TOO_MANY_REQUESTS => Some([(RETRY_AFTER, "1")]),

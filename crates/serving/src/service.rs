@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use skewless_catalogue::Graph;
 use skewless_core::defs::not_found;
@@ -16,6 +16,7 @@ use skewless_tables::{Pusher, Tables, Upkeep};
 
 use crate::Endpoint;
 use crate::monitor::{Callers, Monitoring};
+use crate::record_cache::RecordCache;
 
 /// What a service is made from.
 #[derive(Clone)]
@@ -23,7 +24,7 @@ pub struct Deployment {
     pub tables: Tables,
     pub bundles: Bundles,
     /// Makes the lineage graph of the definitions, for the console.
-    pub lineage: Arc<dyn Fn() -> Result<Graph> + Send + Sync>,
+    pub lineage: Arc<dyn Fn() -> Graph + Send + Sync>,
 }
 
 /// Everything that a server serves. It never changes: a rollout makes another.
@@ -46,8 +47,7 @@ pub(crate) struct Shared {
     pushed: BTreeMap<String, Callers>,
     pub monitoring: Monitoring,
     pub watched: Watched,
-    /// When each table's generation was published.
-    pub published: Mutex<BTreeMap<String, (u64, i64)>>,
+    pub records: Arc<RecordCache>,
 }
 
 /// Where new bundles appear, and what was there at the start.
@@ -117,7 +117,7 @@ impl Deployment {
             pushed: tables().map(|table| (table.clone(), Callers::default())).collect(),
             monitoring: Monitoring::new(registry)?,
             watched,
-            published: Mutex::default(),
+            records: Arc::default(),
         });
         let mut endpoints = BTreeMap::new();
         for bundle in bundles {

@@ -4,18 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Serialize;
-use skewless_catalogue::{Catalogue, Graph};
-use skewless_core::{Result, time};
+use skewless_core::time;
 use skewless_model::bundle::Shares;
 use skewless_model::drift::Drift;
-use skewless_records::check_runs::{self, CheckRun};
-use skewless_records::usage;
+use skewless_records::check_runs::CheckRun;
 use skewless_registry::Summary;
-use skewless_tables::{Freshness, records};
+use skewless_tables::Freshness;
 
 use crate::lock::lock;
-use crate::monitor::STAGES;
-use crate::{Deployment, Endpoint, Service};
+use crate::monitor::{RecentFailures, STAGES};
+use crate::{Endpoint, Service};
 
 /// Times are seconds since 1970.
 #[derive(Serialize)]
@@ -23,6 +21,8 @@ pub struct Status {
     pub now: f64,
     /// Why the online store can't be read, if it can't.
     pub store_error: Option<String>,
+    /// Why the history can't be read, if it can't. Checks and times of publishes are then the last known.
+    pub history_error: Option<String>,
     pub is_logging: bool,
     pub models: Vec<ModelStatus>,
     /// Why each model whose bundle was bad from the start is not served.
@@ -42,8 +42,12 @@ pub struct ModelStatus {
     /// Requests answered since the server started.
     pub callers: BTreeMap<String, u64>,
     pub errors: u64,
+    /// Those of the last ten minutes, if there are any.
+    pub failures: Option<RecentFailures>,
     /// The median and the 99th percentile, of whole requests and of each stage.
     pub seconds: BTreeMap<&'static str, [Option<f64>; 2]>,
+    /// Each lookup's table.
+    pub tables: BTreeMap<String, String>,
     /// By alias, since this bundle began to serve.
     pub lookups: BTreeMap<String, Shares>,
     pub drift: Vec<Drift>,
@@ -62,6 +66,7 @@ pub struct TableStatus {
     pub last_push_at: Option<f64>,
     /// In seconds.
     pub ttl: Option<f64>,
+    /// The last run, whoever made it, so it may have checks that this server doesn't know.
     pub checks: Option<CheckRun>,
 }
 
@@ -80,14 +85,21 @@ impl Service {
             .keys()
             .chain(looked_up.clone().map(|lookup| &lookup.table))
             .collect();
-        let table = |name: &String| {
+        let read = |name| {
             // One wait for a store that is down is enough.
             let store = self.shared.store.as_ref().filter(|_| store_error.is_none());
             let freshness = store.and_then(|store| {
-                Freshness::read(store, name)
+                Freshness::read(store, String::as_str(name))
                     .map_err(|error| store_error = Some(error.to_string()))
                     .ok()
             });
+            (name, freshness)
+        };
+        let heads: Vec<_> = names.into_iter().map(read).collect();
+        let generations =
+            heads.iter().filter_map(|&(name, head)| Some((name.clone(), head??.generation)));
+        let records = self.shared.records.read(&registry.paths, generations.collect());
+        let table = |(name, freshness): (&String, Option<Option<Freshness>>)| {
             let online = freshness.flatten();
             let defined_ttl =
                 registry.definitions.tables.get(name).and_then(|table| table.ttl).map(|ttl| ttl.0);
@@ -100,19 +112,20 @@ impl Service {
                 name: name.clone(),
                 is_published: freshness.map(|online| online.is_some()),
                 published_at: online
-                    .and_then(|online| self.published_at(name, online.generation))
+                    .and_then(|online| records.published_at(name, online.generation))
                     .map(seconds),
                 newest: online.and_then(|online| online.newest).map(seconds),
                 last_push_at: online.and_then(|online| online.last_push).map(seconds),
                 ttl: served_ttl.or(defined_ttl).map(seconds),
-                checks: check_runs::last(registry, name),
+                checks: records.checks(name),
             }
         };
-        let tables = names.into_iter().map(table).collect();
+        let tables = heads.into_iter().map(table).collect();
         let models = self.endpoints().filter_map(|endpoint| endpoint.status()).collect();
         Status {
             now: seconds(time::now()),
             store_error,
+            history_error: records.error,
             is_logging: self.shared.monitoring.log.is_some(),
             models,
             unserved: self
@@ -122,35 +135,6 @@ impl Service {
                 .collect(),
             tables,
         }
-    }
-
-    fn published_at(&self, table: &str, generation: u64) -> Option<i64> {
-        let known = lock(&self.shared.published)
-            .get(table)
-            .copied()
-            .filter(|(known, _)| *known == generation);
-        let listed = || {
-            records::list(&self.shared.deployment.tables.registry.paths, table)
-                .ok()?
-                .into_iter()
-                .find(|record| record.generation == generation)
-        };
-        let at = known.map(|(_, at)| at).or_else(|| Some(listed()?.at))?;
-        lock(&self.shared.published).insert(table.to_owned(), (generation, at));
-        Some(at)
-    }
-
-    /// The project's catalogue and lineage, with the served bundles and this server's callers.
-    pub fn catalogue(&self) -> Result<(Catalogue, Graph)> {
-        let Deployment { tables, bundles, lineage } = &self.shared.deployment;
-        let (mut catalogue, mut graph) = (Catalogue::new(&tables.registry, bundles)?, lineage()?);
-        for bundle in self.endpoints().filter_map(|endpoint| endpoint.pipeline.bundle.as_deref()) {
-            catalogue.add_bundle(bundle)?;
-            graph.add_bundle(bundle)?;
-        }
-        let running = lock(&self.shared.monitoring.usage).file.clone();
-        graph.add_callers(&usage::total(&tables.registry.paths, Some(running))?);
-        Ok((catalogue, graph))
     }
 }
 
@@ -179,9 +163,11 @@ impl Endpoint {
             deprecated: self.deprecated().to_vec(),
             callers: counters.callers.counts().into_iter().collect(),
             errors: counters.errors.load(Relaxed),
+            failures: counters.recent_failures(),
             seconds: latencies
                 .map(|(stage, latency)| (stage, [0.5, 0.99].map(|q| latency.quantile(q))))
                 .collect(),
+            tables: self.plan().tables_by_alias(),
             lookups: aliases.zip(monitor.outcomes().into_iter().map(shares)).collect(),
             drift: monitor.drift(),
             logged: counters.logged.load(Relaxed),

@@ -5,14 +5,21 @@ use skewless_core::{Error, Result};
 
 use crate::{Endpoint, Wants};
 
+const MOST_ROWS: usize = 1000;
+
 impl Endpoint {
-    /// Takes a JSON body of one row. It counts towards no metric, and is not logged.
+    /// Takes a JSON body, and follows its first row. It counts towards no metric, and is not logged.
     pub fn trace(&self, body: &[u8]) -> Result<Json> {
         let plan = self.plan();
-        let mut call = self.call_unmonitored(|rows| self.json.read(body, 1000, rows).map(drop))?;
-        if call.rows() != 1 {
-            return Err(Error::input("a trace takes one row"));
-        }
+        let mut given = 0;
+        let mut call = self.call_unmonitored(|rows| {
+            self.json.read(body, MOST_ROWS, rows)?;
+            if rows.rows == 0 {
+                return Err(Error::input("a trace needs a row, and the body has none"));
+            }
+            (given, *rows) = (rows.rows, rows.take(&[0]));
+            Ok(())
+        })?;
         let predictions = self.pipeline.bundle.is_some();
         let wants = Wants { predictions, features: false, explain: predictions };
         // Some models can't be explained.
@@ -50,8 +57,15 @@ impl Endpoint {
             let contributions: Vec<_> = contributions.iter().map(|of_output| of_output[index]).collect();
             json!({ "name": feature.name, "value": value(feature.slot), "contributions": contributions })
         });
-        Ok(
-            json!({ "bundle": self.hash(), "request": request, "steps": steps, "features": features.collect::<Json>(), "predictions": predictions }),
-        )
+        let base_values = contributions.iter().map(|of_output| of_output[plan.features.len()]);
+        Ok(json!({
+            "bundle": self.hash(),
+            "rows": given,
+            "request": request,
+            "steps": steps,
+            "features": features.collect::<Json>(),
+            "base_values": base_values.collect::<Json>(),
+            "predictions": predictions,
+        }))
     }
 }

@@ -1,8 +1,8 @@
 //! Search and lineage.
 
 pub use skewless_catalogue::{
-    About, Catalogue, ColumnEntry, FileEntry, FunctionEntry, Graph, Lineage, ModelEntry, Node,
-    NodeKind, TableEntry,
+    About, Catalogue, ColumnEntry, Faults, FileEntry, FunctionEntry, Graph, Lineage, ModelEntry,
+    Node, NodeKind, TableEntry,
 };
 use skewless_offline::OfflineStore;
 use skewless_records::usage;
@@ -17,7 +17,8 @@ impl Project {
 
     /// The whole lineage graph, with the fitted bundles, which may read what their definitions no longer do, and the callers.
     pub fn graph(&self) -> Result<Graph> {
-        let mut graph = defined_graph(&self.offline)?;
+        let mut graph = defined_graph(&self.offline);
+        graph.faults.check()?;
         graph.add_fitted(&self.bundles)?;
         graph.add_callers(&usage::total(&self.offline.registry().paths, None)?);
         Ok(graph)
@@ -32,7 +33,7 @@ impl Project {
 }
 
 #[cfg(feature = "sql")]
-pub(crate) fn defined_graph(offline: &OfflineStore) -> Result<Graph> {
+pub(crate) fn defined_graph(offline: &OfflineStore) -> Graph {
     Graph::new(offline.registry(), |table| {
         let columns = skewless_offline::query::column_inputs(offline, table)?.into_iter();
         Ok(columns
@@ -46,6 +47,6 @@ pub(crate) fn defined_graph(offline: &OfflineStore) -> Result<Graph> {
 }
 
 #[cfg(not(feature = "sql"))]
-pub(crate) fn defined_graph(offline: &OfflineStore) -> Result<Graph> {
+pub(crate) fn defined_graph(offline: &OfflineStore) -> Graph {
     Graph::new(offline.registry(), |_| Ok(Vec::new()))
 }

@@ -178,7 +178,8 @@ impl<'a> Body<'a> {
             let name = &field.name;
             return Err(Error::input(format!(
                 "the field `{name}` is in `context`, and is given again"
-            )));
+            ))
+            .in_field(name));
         }
         push(field, column, json).map_err(|error| error.context("`context`"))
     }
@@ -200,18 +201,19 @@ pub(super) fn bind_keys<'n, 'j>(
 pub(super) fn push(field: &Field, column: &mut Column, json: &mut Jiter<'_>) -> Result<()> {
     let first = peek(json)?;
     let pushed = Dialect::of(field).push_json(column, json, first);
-    pushed.map_err(|error| error.context(format!("column `{}`", field.name)))
+    pushed.map_err(|error| error.context(format!("column `{}`", field.name)).in_field(&field.name))
 }
 
 /// Brings a column up to `rows` rows with nulls, if the field may be absent.
 fn pad(field: &Field, column: &mut Column, rows: usize) -> Result<()> {
     if column.len() > rows {
-        return Err(Error::input(format!("the field `{}` is given twice", field.name)).in_row(rows));
+        let error = Error::input(format!("the field `{}` is given twice", field.name));
+        return Err(error.in_row(rows).in_field(&field.name));
     }
     if column.len() < rows && !field.optional {
         let error =
             Error::input(format!("the field `{}` is missing", field.name)).in_row(column.len());
-        return Err(error.hint("send null if it has no value"));
+        return Err(error.hint("send null if it has no value").in_field(&field.name));
     }
     (column.len()..rows).for_each(|_| column.push_null());
     Ok(())

@@ -122,7 +122,7 @@ impl Executor {
                         .hint(format!("send `{name}`, or state `now = true` and fit again")),
                         false => Error::input(message),
                     };
-                    return Err(error.in_row(row));
+                    return Err(error.in_row(row).in_field(name));
                 }
             }
         }

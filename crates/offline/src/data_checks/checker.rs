@@ -73,7 +73,11 @@ impl Checker {
     pub fn run(&self, reader: &TableReader<'_>, table: &str, rows: &Gathered) -> Result<()> {
         let offline = reader.offline;
         let is_done = self.findings.borrow().iter().any(|finding| finding.table == table);
-        if is_done || !self.has_checks_for(offline.registry(), table) {
+        if is_done || self.on_failure.is_none() {
+            return Ok(());
+        }
+        if !self.has_checks_for(offline.registry(), table) {
+            check_runs::clear(&offline.registry().paths, table);
             return Ok(());
         }
         let (rules, now) = (rules(offline, table, rows.shape())?, time::now());

@@ -155,5 +155,8 @@ pub fn models() -> Value {
 }
 
 pub fn error() -> Value {
-    record(["error_code", "message"].map(|name| (name, json!({ "type": "string" }))))
+    let mut error =
+        record(["error_code", "message"].map(|name| (name, json!({ "type": "string" }))));
+    error["properties"]["field"] = json!({ "type": "string" });
+    error
 }

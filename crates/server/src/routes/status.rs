@@ -65,8 +65,7 @@ pub(crate) async fn status(State(app): State<Arc<App>>) -> Result<Response, Fail
 
 pub(crate) async fn catalogue(State(app): State<Arc<App>>) -> Result<Response, Failure> {
     let service = app.service.current();
-    let (catalogue, lineage) = app.admission.run(Queue::Large, move || service.catalogue()).await?;
-    let mut reply = json!(catalogue);
-    reply["lineage"] = json!(lineage);
-    Ok(reply::json(reply.to_string()))
+    let defined =
+        app.admission.run(Queue::Slow, move || Ok(json!(service.catalogue()).to_string()));
+    Ok(reply::json(defined.await?))
 }

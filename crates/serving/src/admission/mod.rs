@@ -146,7 +146,11 @@ impl Admission {
         let (started, caller) = (Instant::now(), request.caller.clone());
         let answered = self.schedule(endpoint, request, wants, encode).await;
         if let Some(counters) = endpoint.counters() {
-            counters.count(caller.name(), started.elapsed(), answered.is_ok());
+            counters.count(
+                caller.name(),
+                started.elapsed(),
+                answered.as_ref().err().map(Refusal::cause),
+            );
         }
         answered
     }

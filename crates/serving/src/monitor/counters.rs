@@ -4,6 +4,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use skewless_core::time;
+
+use super::failures::{Cause, Failures, RecentFailures};
 use super::latency::{Latency, STAGES};
 use crate::lock::lock;
 
@@ -24,6 +27,10 @@ impl Callers {
     pub fn counts(&self) -> Vec<(String, u64)> {
         lock(&self.0).clone()
     }
+
+    fn total(&self) -> u64 {
+        lock(&self.0).iter().map(|(_, count)| count).sum()
+    }
 }
 
 /// One model's counts, which go on from one bundle to the next.
@@ -32,6 +39,7 @@ pub struct Counters {
     /// Requests that were answered.
     pub callers: Callers,
     pub errors: AtomicU64,
+    failures: Mutex<Failures>,
     pub seconds: Latency,
     /// Of a sample of the requests, in the order of [`STAGES`].
     pub stages: [Latency; STAGES.len()],
@@ -44,11 +52,14 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub fn count(&self, caller: &str, took: Duration, is_answered: bool) {
+    pub fn count(&self, caller: &str, took: Duration, failure: Option<Cause>) {
         self.seconds.add(took);
-        match is_answered {
-            true => self.callers.add(caller, 1),
-            false => drop(self.errors.fetch_add(1, Relaxed)),
-        }
+        let Some(cause) = failure else { return self.callers.add(caller, 1) };
+        self.errors.fetch_add(1, Relaxed);
+        lock(&self.failures).add(cause, self.callers.total(), time::now());
+    }
+
+    pub fn recent_failures(&self) -> Option<RecentFailures> {
+        lock(&self.failures).recent(self.callers.total(), time::now())
     }
 }

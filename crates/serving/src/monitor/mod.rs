@@ -1,6 +1,7 @@
 //! What a server learns from its requests: counts, times, drift, and the prediction log.
 
 mod counters;
+mod failures;
 mod latency;
 mod live;
 mod observed;
@@ -16,6 +17,7 @@ use skewless_registry::{Paths, Registry};
 
 use crate::lock::lock;
 pub use counters::{Callers, Counters};
+pub use failures::{Cause, RecentFailures};
 pub use latency::{BOUNDS, Latency, STAGES};
 pub(crate) use latency::{Stage, Stopwatch};
 pub(crate) use live::Monitor;
