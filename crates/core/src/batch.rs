@@ -20,6 +20,8 @@ pub struct Field {
     /// If definitions let it be absent, all the names that they declare with it. Any other name
     /// that is one typo from its own is refused as a misspelling.
     pub declared_with: Option<Arc<[String]>>,
+    /// It binds to one of these if the input lacks its own name.
+    pub other_names: Vec<String>,
 }
 
 impl Field {
@@ -32,6 +34,7 @@ impl Field {
             takes_bare_dates,
             epoch: None,
             declared_with: None,
+            other_names: Vec::new(),
         }
     }
 
@@ -54,6 +57,10 @@ impl Field {
 
     pub fn declared_with(self, names: &Arc<[String]>) -> Field {
         Field { declared_with: self.optional.then(|| names.clone()), ..self }
+    }
+
+    pub fn also_named(self, other_names: Vec<String>) -> Field {
+        Field { other_names, ..self }
     }
 
     pub fn with_epoch(self, epoch: Option<Epoch>) -> Field {

@@ -1,7 +1,8 @@
 //! How the names in a file, request, message or dict bind to fields.
 //!
-//! A field takes its exact name, or else the one name that spells it loosely. If it may be absent
-//! and is, an unknown name one typo from its own is refused, since a null would hide the mistake.
+//! A field takes its exact name, or else the one name that spells it, or an earlier name of it,
+//! loosely. If it may be absent and is, an unknown name one typo from its own is refused, since a
+//! null would hide the mistake.
 
 use crate::{Error, Field, Result, format};
 
@@ -145,7 +146,8 @@ impl Names {
     #[inline]
     fn resemblance(&self, name: &str, spelling: &Spelling, field: usize) -> Option<Fit> {
         let own = &self.spellings[field];
-        if spelling == own {
+        if spelling == own || self.fields[field].other_names.iter().any(|other| spells(name, other))
+        {
             return Some(Fit::Loose);
         }
         let declared = self.fields[field].declared_with.as_ref()?;

@@ -22,6 +22,9 @@ impl Tables {
 
     /// Asking for it creates nothing.
     pub fn push_log(&self, table: &str) -> Result<PushLog> {
-        Ok(PushLog::new(&self.registry.paths.history()?, table))
+        Ok(PushLog::new(
+            &self.registry.paths.history()?,
+            self.registry.definitions.stored_name(table),
+        ))
     }
 }

@@ -20,7 +20,7 @@ pub struct Declared {
     /// What to use instead.
     #[serde(default, skip_serializing)]
     pub deprecated: Option<String>,
-    #[serde(default, skip_serializing)]
+    #[serde(default, skip_serializing_if = "EarlierNames::is_empty")]
     pub renamed_from: EarlierNames,
 }
 
@@ -35,7 +35,9 @@ impl Declared {
     }
 
     pub fn field(&self, name: &str) -> Field {
-        Field::new(name, self.ty()).optional(self.is_optional())
+        Field::new(name, self.ty())
+            .optional(self.is_optional())
+            .also_named(self.renamed_from.0.clone())
     }
 }
 

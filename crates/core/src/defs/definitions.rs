@@ -69,8 +69,16 @@ pub struct StorageUrl {
 }
 
 impl Definitions {
+    /// The table that has, or once had, this name.
     pub fn table(&self, name: &str) -> Result<&Table> {
-        self.tables.get(name).ok_or_else(|| not_found("table", name, self.tables.keys()))
+        let table = self.tables.get(self.current_name(name));
+        table.ok_or_else(|| not_found("table", name, self.tables.keys()))
+    }
+
+    /// What a table is called now, if it has been renamed from `name`.
+    pub fn current_name<'a>(&'a self, name: &'a str) -> &'a str {
+        let had_it = |table: &Table| table.renamed_from.0.iter().any(|earlier| earlier == name);
+        self.tables.iter().find(|(_, table)| had_it(table)).map_or(name, |(current, _)| current)
     }
 
     pub fn model(&self, name: &str) -> Result<&Model> {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use toml::de::{DeTable, Deserializer};
 
+use super::earlier_names::RenamedTimes;
 use super::places::File;
-use super::renames::RenamedTimes;
 use super::toml_errors::explain;
 use super::{AS_OF, Definitions};
 use crate::{Error, Kind, Location, Result};
@@ -41,14 +41,14 @@ impl Definitions {
                 pending.extend(all.add(file, &path.with_file_name(""))?.into_iter().rev());
             }
         }
-        Ok(all)
+        all.check_renames().map(|()| all)
     }
 
     /// Reads one file's text, as if it stood in the current folder and included nothing.
     pub fn parse(text: &str) -> Result<Definitions> {
         let mut all = Definitions::default();
         all.add(File { name: FILE_NAME.into(), text: text.into() }, Path::new(""))?;
-        Ok(all)
+        all.check_renames().map(|()| all)
     }
 
     /// Merges a file in, and returns the files that it includes.
@@ -64,6 +64,9 @@ impl Definitions {
         new.transforms.values_mut().for_each(|path| *path = folder.join(&path));
         for (name, table) in &mut new.tables {
             table.renamed_times = renamed_times.take(name);
+            let place = || new.places.find(&["tables", name, "renamed_from"]);
+            let mut earlier = table.renamed_from.0.iter();
+            earlier.try_for_each(|name| check_name(name).map_err(|error| error.at(place())))?;
             table.folder = folder.to_owned();
             table.is_snapshot = table.takes_snapshots();
             table.time = table.time.take().or(table.is_snapshot.then(|| AS_OF.to_owned()));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::renames::TimeField;
+use super::earlier_names::TimeField;
 use super::{Check, Connection, Csv, Declared, EarlierNames, Topic};
 use crate::time::{Duration, Epoch};
 use crate::{Error, Result};
@@ -49,9 +49,9 @@ pub struct Table {
     #[serde(deserialize_with = "TimeField::name")]
     pub known: Option<String>,
     /// The `renamed_from` of its `time` and `known`, by their names.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub renamed_times: BTreeMap<String, EarlierNames>,
-    #[serde(skip_serializing)]
+    #[serde(skip_serializing_if = "EarlierNames::is_empty")]
     pub renamed_from: EarlierNames,
     pub delay: Option<Duration>,
     #[serde(skip_serializing_if = "Option::is_none")]

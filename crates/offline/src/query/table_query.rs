@@ -33,7 +33,10 @@ impl<'p> TableQuery<'p> {
     fn alone(registry: &'p Registry, name: &str) -> Result<TableQuery<'p>> {
         let definitions = &registry.definitions;
         registry.table_plan(name)?;
-        let (name, table) = definitions.tables.get_key_value(name).expect("it has been compiled");
+        let (name, table) = definitions
+            .tables
+            .get_key_value(definitions.current_name(name))
+            .expect("it has been compiled");
         let read = || {
             let written = &table.query()?;
             let text = QueryText::new(

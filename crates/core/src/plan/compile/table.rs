@@ -107,7 +107,10 @@ fn declare<'a>(table: &'a Table, builder: &mut Builder<'a>) -> Result<()> {
     for (section, field) in fields {
         let name = field.name.clone();
         builder.declare_field(
-            field.with_epoch(table.epoch).declared_with(&names),
+            field
+                .with_epoch(table.epoch)
+                .declared_with(&names)
+                .also_named(table.other_names(&name)),
             &[section, &name],
         )?;
     }
