@@ -144,6 +144,16 @@ fn a_push_needs_a_published_table_with_a_time() {
     sandbox.fails("push clicks a.csv", &["another definition"]);
 }
 
+fn without_checksum(name: &str) -> String {
+    name.split('.').filter(|part| !part.starts_with('c')).collect::<Vec<_>>().join(".")
+}
+
+/// The file of the push log of `clicks` whose name starts so.
+pub fn log_file(sandbox: &Sandbox, start: &str) -> std::path::PathBuf {
+    let mut files = sandbox.path(".skewless/history/clicks").read_dir().unwrap().flatten();
+    files.find(|file| file.file_name().to_str().unwrap().starts_with(start)).unwrap().path()
+}
+
 #[test]
 fn a_changed_definition_applies_to_old_pushes_through_compaction() {
     let sandbox = published();
@@ -172,7 +182,7 @@ fn a_changed_definition_applies_to_old_pushes_through_compaction() {
         .map(|file| file.unwrap().file_name().into_string().unwrap());
     let mut files: Vec<_> = files
         .filter(|name| !name.starts_with('.'))
-        .map(|name| name.replace("0000000000", ""))
+        .map(|name| without_checksum(&name).replace("0000000000", ""))
         .collect();
     files.sort();
     assert_eq!(files, ["01-20.parquet", "21-32.parquet", "33.arrow", "34.arrow", "35.arrow"]);
@@ -183,7 +193,7 @@ fn a_changed_definition_applies_to_old_pushes_through_compaction() {
     );
     assert_eq!(sandbox.serve("").features("m", &rows)[0]["c.pages"], "15");
 
-    std::fs::remove_file(sandbox.path(".skewless/history/clicks/000000000033.arrow")).unwrap();
+    std::fs::remove_file(log_file(&sandbox, "000000000033")).unwrap();
     sandbox.fails("dataset m rows.csv -o out.csv", &["lost the file that holds push 33"]);
 }
 

@@ -148,7 +148,8 @@ impl Output {
         self.escaped
     }
 
-    pub fn commit(self) -> Result<()> {
+    /// The whole file, which is yet to be committed.
+    pub fn finish(self) -> Result<AtomicFile> {
         let finish = || -> Result<AtomicFile, AnyError> {
             Ok(match self.sink {
                 Sink::Text(file) => file.finish()?,
@@ -161,12 +162,17 @@ impl Output {
                 }
             })
         };
-        finish().map_err(|error| Error::io("write", &self.path, error))?.commit()?;
-        if self.escaped > 0 {
+        finish().map_err(|error| Error::io("write", &self.path, error))
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let (path, escaped) = (self.path.clone(), self.escaped);
+        self.finish()?.commit()?;
+        if escaped > 0 {
             tracing::warn!(
                 "{}: put a `'` before {} that a spreadsheet would run; if a program will read the file, pass --verbatim (in Python, verbatim=True), or write Parquet",
-                self.path.display(),
-                format::count(self.escaped, "cell")
+                path.display(),
+                format::count(escaped, "cell")
             );
         }
         Ok(())

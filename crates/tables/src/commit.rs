@@ -10,7 +10,7 @@
 
 use skewless_core::{Batch, Column, Error, Kind, Result, Type, Value, time};
 use skewless_store::online::{Head, LogPosition, Staged, Writer, conflict, unpublished};
-use skewless_store::push_log::{Locked, Locking, Offsets, PushLog};
+use skewless_store::push_log::{Locked, Locking, Offsets, Push, PushLog};
 use skewless_store::{History, Store, TableRows};
 
 use crate::{Computed, TableProgram, Tables};
@@ -215,7 +215,18 @@ impl CaughtUp<'_> {
         computed.add_pushed(&arrivals, &mut rows);
         let rows = committer.history_of(rows)?;
 
-        let number = log.append(program.plan.fields(), given, arrival, offsets)?;
+        let (fields, kinds) = (program.plan.fields(), &Column::of(Type::Int, [Value::Null]));
+        let follows = &Column::of(Type::Timestamp, [Value::Null]);
+        let push = Push {
+            fields,
+            rows: given,
+            arrivals: &arrivals,
+            kinds,
+            follows,
+            receipts: None,
+            offsets,
+        };
+        let number = log.append(&push)?;
         let pushes = number.ok_or_else(|| conflict(&committer.table))?;
         let after = LogPosition { pushes, arrival: arrival.unwrap_or(before.arrival), ..before };
         let advanced = writer.advance(head, after, &rows);

@@ -13,6 +13,7 @@ use crate::bind::Columns;
 use crate::format::Format;
 use crate::gauge::Gauge;
 use crate::reader::about;
+use crate::storage::verify;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct DataFile {
@@ -22,6 +23,8 @@ pub(super) struct DataFile {
     /// Its version when it was listed. A source's files are read as they were then, or not at all.
     #[serde(skip)]
     pub version: Option<String>,
+    /// What its bytes must come to, before any of them is read as a row.
+    pub checksum: Option<u64>,
 }
 
 impl DataFile {
@@ -29,7 +32,7 @@ impl DataFile {
     pub fn new(path: PathBuf, folder: &Path, written: &Path, csv: &Csv) -> Result<DataFile> {
         let partitions = partitions::of(path.strip_prefix(folder).unwrap_or(&path), written)
             .map_err(|error| error.within(name(&path)))?;
-        Ok(DataFile { path, csv: csv.clone(), partitions, version: None })
+        Ok(DataFile { path, csv: csv.clone(), partitions, version: None, checksum: None })
     }
 
     pub fn partition_names(&self) -> impl Iterator<Item = &str> {
@@ -49,6 +52,7 @@ impl DataFile {
         gauge: &Gauge,
     ) -> Result<(Contents, Watch)> {
         let (file, watch) = Watch::open(&self.path, self.version.as_deref())?;
+        self.checksum.map_or(Ok(()), |expected| verify(&self.path, &file, expected))?;
         let contents = Contents::open((&self.path, file), &self.csv, fields, columns, gauge);
         watch.check().and(contents).map(|contents| (contents, watch))
     }

@@ -49,6 +49,12 @@ impl Part {
         self
     }
 
+    /// The same rows, refusing a file whose bytes don't have this checksum.
+    pub fn with_checksum(mut self, checksum: Option<u64>) -> Part {
+        self.file.checksum = checksum;
+        self
+    }
+
     /// The same rows, read from a copy of the file with the same extensions.
     pub fn at(mut self, path: PathBuf) -> Part {
         (self.file.path, self.file.version) = (path, None);

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use skewless_core::{Error, Result};
+use skewless_core::{Error, Kind, Result};
 use tempfile::NamedTempFile;
 
+use super::checksum::checksum;
 use super::path::{Object, ParsedPath};
 
 const PREFIX: &str = ".skewless-";
@@ -29,6 +30,26 @@ impl AtomicFile {
                 Draft::Remote(object, temporary_file()?)
             }
         }))
+    }
+
+    /// Of what has been written. Nothing more may be written after this.
+    pub fn checksum_and_size(&self) -> Result<(u64, u64)> {
+        let file = match &self.0 {
+            Draft::Disk(_, file) => file.as_file(),
+            Draft::Remote(_, file) => file,
+        };
+        let measured = checksum(file).and_then(|checksum| Ok((checksum, file.metadata()?.len())));
+        measured.map_err(|error| Error::wrap(Kind::Io, error).context("can't read a new file back"))
+    }
+
+    /// Commits it under another name in the same folder.
+    pub fn commit_as(mut self, path: &Path) -> Result<()> {
+        match (&mut self.0, ParsedPath::of(path)?) {
+            (Draft::Disk(old, _), ParsedPath::Disk(new)) => *old = new.to_owned(),
+            (Draft::Remote(old, _), ParsedPath::Remote(new)) => *old = new,
+            _ => unreachable!("both names are in one folder"),
+        }
+        self.commit()
     }
 
     /// Makes the file durable, in place of any file at its path.

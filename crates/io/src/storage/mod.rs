@@ -3,6 +3,7 @@
 //! Every call blocks, and may be made from any thread.
 
 mod atomic;
+mod checksum;
 mod cloud;
 mod failure;
 mod list;
@@ -20,6 +21,8 @@ use skewless_core::defs::expand_variables;
 use skewless_core::{Error, Result};
 
 pub use atomic::{AtomicFile, remove_abandoned, sync_folder, write_atomically};
+pub use checksum::damaged;
+pub(crate) use checksum::verify;
 pub use list::{list, source_files};
 pub use managed::check_unmanaged;
 pub use object::{Revision, read_revision, write_if};

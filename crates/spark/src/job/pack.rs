@@ -114,10 +114,8 @@ fn pack_table(
     for rows in parts {
         files.extend(packed(&rows.of_table(table), read.fields()).map_err(in_table)?);
     }
-    for path in log.paths().filter(|_| table.time.is_some()) {
-        for part in Rows::from(path).parts()? {
-            files.push(on_disk(part, true)?);
-        }
+    for part in log.parts().filter(|_| table.time.is_some()) {
+        files.push(on_disk(part?, true)?);
     }
     let is_frame = matches!(origin, Some(Origin::Frame));
     Ok(PackedTable {

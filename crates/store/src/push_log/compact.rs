@@ -16,12 +16,12 @@ pub(super) fn runs_to_merge(files: &[LogFile], now: bool) -> Result<Vec<&[LogFil
     let columns: Vec<_> = due.iter().map(LogFile::columns).collect::<Result<_>>()?;
     // Files from before and after a change of definition stay apart, so that neither loses a column.
     let runs = columns.chunk_by(|a, b| a == b).filter_map(|alike| due.split_off(..alike.len()));
-    Ok(runs.filter(|run| run.len() > 1 || run[0].is_segment).collect())
+    Ok(runs.filter(|run| run.len() > 1 || run[0].name.is_segment).collect())
 }
 
 /// All the segments, and each earlier file that is no larger than all that follows it.
 fn to_merge(files: &[LogFile], now: bool) -> Result<&[LogFile]> {
-    let mut start = files.iter().position(|file| file.is_segment).unwrap_or(files.len());
+    let mut start = files.iter().position(|file| file.name.is_segment).unwrap_or(files.len());
     let segment_bytes = files[start..].iter().map(LogFile::bytes).sum::<Result<u64>>()?;
     if start == files.len()
         || !(now || files.len() - start >= SEGMENTS || segment_bytes >= SEGMENT_BYTES)

@@ -10,7 +10,8 @@ use skewless_io::storage::{remove_abandoned, remove_all, sync_folder, write_atom
 use super::bucket::MANIFEST;
 use super::compact::runs_to_merge;
 use super::identity;
-use super::log_file::{self, Listing, LogFile, Segment};
+use super::log_file::{self, Listing, LogFile};
+use super::write::{self, Push};
 
 #[derive(Clone)]
 pub(super) struct Folder {
@@ -68,8 +69,26 @@ impl Folder {
         hold(&self.path.join(".publisher"), File::lock)
     }
 
-    pub fn append(&self, segment: &Segment<'_>) -> Result<LogFile> {
-        segment.write(&self.path, None)
+    pub fn append(&self, number: u64, push: &Push<'_>) -> Result<LogFile> {
+        self.raise_format()?;
+        push.write(&self.path, number, None)
+    }
+
+    pub fn restamp(&self, last: &LogFile, arrival: i64) -> Result<LogFile> {
+        self.raise_format()?;
+        write::restamp(last, arrival, None)
+    }
+
+    /// An older release would pass over the files that this one writes, so it must refuse the history.
+    pub(super) fn raise_format(&self) -> Result<()> {
+        let path = identity::path(&self.history);
+        match fs::read(&path) {
+            Ok(text) => match identity::encode(identity::id_in(&self.history, &text)?) {
+                raised if raised == text => Ok(()),
+                raised => write_atomically(&path, &raised),
+            },
+            Err(_) => self.name_history(),
+        }
     }
 
     pub fn compact(&self, now: bool) -> Result<()> {
@@ -82,7 +101,8 @@ impl Folder {
         }
         let held = self.read()?;
         for run in runs_to_merge(&held.files, now)? {
-            LogFile::write_merged(run, None)?;
+            self.raise_format()?;
+            write::merge(run, None)?;
         }
         drop(held);
         self.remove_leftovers()
@@ -111,7 +131,7 @@ impl Folder {
                 return Err(Error::new(Kind::Io, message)
                     .hint("copy it back to one, and set `[history] url` to that"));
             }
-            files.extend(LogFile::named(path).filter(|file| file.tag.is_none()));
+            files.extend(LogFile::named(path).filter(|file| file.name.tag.is_none()));
         }
         log_file::arrange(files, &self.path)
     }

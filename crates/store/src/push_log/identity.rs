@@ -7,7 +7,7 @@ use skewless_core::{Error, Kind, Result};
 
 use crate::unique::unique;
 
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Identity {
@@ -22,7 +22,12 @@ pub(super) fn path(history: &Path) -> PathBuf {
 }
 
 pub(super) fn new() -> Vec<u8> {
-    serde_json::to_vec(&Identity { format: FORMAT, id: unique() }).expect("it is plain data")
+    encode(unique())
+}
+
+/// The file's text in this release's format.
+pub(super) fn encode(id: u64) -> Vec<u8> {
+    serde_json::to_vec(&Identity { format: FORMAT, id }).expect("it is plain data")
 }
 
 pub(super) fn id_in(history: &Path, text: &[u8]) -> Result<u64> {

@@ -1,72 +1,57 @@
-//! One file of a log: `N.arrow` for push N, or `A-B.parquet` for pushes A to B.
+//! Reads one file of a push log: a segment, or the pushes that compaction has merged.
 //!
 //! It holds the table's declared columns as they were pushed, before `where` and `derive`, so that
 //! a changed definition applies to old pushes as it does to old files.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value};
-use skewless_io::{
-    Cells, Columns, Encoded, Output, Reader, Rows, Schema, SchemaRef, arrow_field, storage,
-};
+use skewless_io::{Columns, Part, Reader, Rows, Schema, SchemaRef, natural_type, storage};
+use twox_hash::XxHash64;
+
+use super::file_name::FileName;
+use super::summary::{ARRIVAL, FOLLOWS, KIND, PUSH, Summary};
 
 /// Named positions, such as Kafka offsets, that are written in one step with a push's rows.
 pub type Offsets = BTreeMap<String, i64>;
 
-const PUSH: &str = "_skewless_push";
-/// Null for a backfill.
-pub const ARRIVAL: &str = "_skewless_arrival";
-/// The key, in the metadata of the `PUSH` column, of all the offsets as of the file's last push.
+/// A file's header is the metadata of its `PUSH` column. This key has all the offsets as of its last push.
 const OFFSETS: &str = "marks";
+const SUMMARY: &str = "summary";
+/// A checksum of those two, which are read without the rest of the file.
+const CHECKSUM: &str = "checksum";
 
 #[derive(Clone)]
 pub(super) struct LogFile {
     pub path: PathBuf,
-    pub first: u64,
-    pub last: u64,
-    pub is_segment: bool,
-    pub tag: Option<Tag>,
-    /// What [`LogFile::bytes`] and [`LogFile::columns`] give, if that is known without asking.
+    pub name: FileName,
+    /// What the methods of these names give, if that is known without asking.
     pub known_bytes: Option<u64>,
     pub known_columns: Option<u64>,
-}
-
-/// Comes before the extension in an object store, so that no name is ever written twice.
-#[derive(Clone, Copy)]
-pub(super) struct Tag {
-    /// The compaction that wrote the file, counted from 1, or 0 for a segment.
-    pub merge: u64,
-    pub writer: u64,
+    pub known_summary: Option<Summary>,
 }
 
 pub(super) struct Listing {
     /// Each push is in exactly one of these, in order.
     pub current: Vec<LogFile>,
-    /// Files whose pushes are all in a merged one.
+    /// Files whose pushes are all in a merged one, or in a later revision.
     pub merged: Vec<LogFile>,
 }
 
-/// A push that is about to be written.
-pub(super) struct Segment<'a> {
-    pub number: u64,
-    pub fields: &'a [Field],
-    pub rows: &'a Batch,
-    pub arrival: Option<i64>,
-    pub offsets: &'a Offsets,
-}
-
 pub(super) fn arrange(mut files: Vec<LogFile>, folder: &Path) -> Result<Listing> {
-    files.sort_by_key(|file| (file.first, std::cmp::Reverse(file.last), file.is_segment));
+    files.sort_by_key(|LogFile { name, .. }| {
+        (name.first, Reverse(name.last), name.is_segment, Reverse(name.revision))
+    });
     let mut listing = Listing { current: Vec::new(), merged: Vec::new() };
     for file in files {
         let next = last_push(&listing.current) + 1;
         match file {
-            _ if file.last < next => listing.merged.push(file),
-            _ if file.first == next => listing.current.push(file),
+            _ if file.name.last < next => listing.merged.push(file),
+            _ if file.name.first == next => listing.current.push(file),
             _ => return Err(lost(folder, &format!("the file that holds push {next}"))),
         }
     }
@@ -79,91 +64,17 @@ pub(super) fn lost(folder: &Path, what: &str) -> Error {
 }
 
 pub(super) fn last_push(files: &[LogFile]) -> u64 {
-    files.last().map_or(0, |file| file.last)
+    files.last().map_or(0, |file| file.name.last)
 }
 
 pub(super) fn last_offsets(files: &[LogFile]) -> Result<Offsets> {
     files.last().map_or(Ok(Offsets::new()), LogFile::offsets)
 }
 
-impl Segment<'_> {
-    pub fn write(&self, folder: &Path, tag: Option<Tag>) -> Result<LogFile> {
-        let Segment { number, fields, rows, arrival, offsets } = *self;
-        let offsets = serde_json::to_string(offsets).expect("offsets are plain data");
-        let own = [
-            arrow_field(PUSH, Type::Int).with_metadata([(OFFSETS.to_owned(), offsets)]),
-            arrow_field(ARRIVAL, Type::Timestamp),
-        ];
-        let declared = fields.iter().map(|field| arrow_field(&field.name, field.ty));
-        let schema = Arc::new(Schema::new(own.into_iter().chain(declared).collect::<Vec<_>>()));
-        let own = [
-            Column::of(Type::Int, [Value::Int(number as i64)]),
-            Column::of(Type::Timestamp, [arrival.map_or(Value::Null, Value::Timestamp)]),
-        ];
-        let mut file = LogFile::new(folder, number..=number, true, tag, &schema);
-        let mut output = Output::create(&file.path, schema)?;
-        let cells: Vec<_> = own.iter().chain(&rows.columns).map(Cells::Computed).collect();
-        let frame = output.encoder().frame(rows.rows, &cells)?;
-        // Near enough to the file's size to say when compaction is due.
-        file.known_bytes = Some(frame.get_array_memory_size() as u64);
-        output.write(Encoded::Frame(frame))?;
-        output.commit().map(|()| file)
-    }
-}
-
 impl LogFile {
-    fn new(
-        folder: &Path,
-        pushes: RangeInclusive<u64>,
-        is_segment: bool,
-        tag: Option<Tag>,
-        schema: &Schema,
-    ) -> LogFile {
-        let (first, last) = pushes.into_inner();
-        let suffix =
-            tag.map_or(String::new(), |Tag { merge, writer }| format!(".{merge}-{writer:016x}"));
-        let path = folder.join(match is_segment {
-            true => format!("{first:012}{suffix}.arrow"),
-            false => format!("{first:012}-{last:012}{suffix}.parquet"),
-        });
-        let known_columns = Some(fingerprint(schema));
-        LogFile { path, first, last, is_segment, tag, known_bytes: None, known_columns }
-    }
-
     pub fn named(path: PathBuf) -> Option<LogFile> {
-        let (stem, extension) = path.file_name()?.to_str()?.rsplit_once('.')?;
-        let (stem, tag) = match stem.split_once('.') {
-            None => (stem, None),
-            Some((stem, tag)) => {
-                let (merge, writer) = tag.split_once('-')?;
-                let (merge, writer) = (merge.parse().ok()?, u64::from_str_radix(writer, 16).ok()?);
-                (stem, Some(Tag { merge, writer }))
-            }
-        };
-        let (first, last) = match extension {
-            "arrow" => (stem, stem),
-            "parquet" => stem.split_once('-')?,
-            _ => return None,
-        };
-        let (first, last, is_segment) =
-            (first.parse().ok()?, last.parse().ok()?, extension == "arrow");
-        Some(LogFile { path, first, last, is_segment, tag, known_bytes: None, known_columns: None })
-    }
-
-    /// Writes a run of files, whose columns are alike, as one.
-    pub fn write_merged(run: &[LogFile], tag: Option<Tag>) -> Result<LogFile> {
-        let (first, last) = (&run[0], &run[run.len() - 1]);
-        let (folder, schema) = (first.path.parent().expect("it is in a folder"), last.schema()?);
-        let merged = LogFile::new(folder, first.first..=last.last, false, tag, &schema);
-        let mut output = Output::create(&merged.path, schema)?;
-        for file in run {
-            for chunk in file.rows().open(&[], Columns::All)? {
-                let given = chunk?.given;
-                let cells: Vec<_> = given.columns().iter().map(Cells::Given).collect();
-                output.write(output.encoder().encode(given.num_rows(), &cells)?)?;
-            }
-        }
-        output.commit().map(|()| merged)
+        let name = FileName::parse(path.file_name()?.to_str()?)?;
+        Some(LogFile { path, name, known_bytes: None, known_columns: None, known_summary: None })
     }
 
     pub fn bytes(&self) -> Result<u64> {
@@ -177,27 +88,90 @@ impl LogFile {
         self.known_columns.map_or_else(|| Ok(fingerprint(&*self.schema()?)), Ok)
     }
 
+    pub fn summary(&self) -> Result<Summary> {
+        match &self.known_summary {
+            Some(known) => Ok(known.clone()),
+            None if self.name.checksum.is_some() => self.header(SUMMARY),
+            None => self.summarise(),
+        }
+    }
+
+    /// A file of format 1 has no summary in its header.
+    fn summarise(&self) -> Result<Summary> {
+        let (schema, mut summary) = (self.schema()?, Summary::default());
+        let times: Vec<_> = (schema.fields().iter())
+            .filter(|field| natural_type(field.data_type()) == Some(Type::Timestamp))
+            .map(|field| Field::new(field.name(), Type::Timestamp))
+            .collect();
+        for batch in self.open(&times, Columns::Bound)?.converted() {
+            let columns = times.iter().zip(batch.map_err(in_history)?.columns);
+            columns.for_each(|(field, column)| summary.add(&field.name, &column));
+        }
+        Ok(summary)
+    }
+
+    /// Its rows, which can be read only if its bytes match its checksum.
+    pub fn part(&self) -> Result<Part> {
+        let part = Rows::from(&self.path).parts()?.pop();
+        let part = part.ok_or_else(|| Error::io("read", &self.path, "there is no such file"))?;
+        Ok(part.with_checksum(self.name.checksum))
+    }
+
+    pub fn open(&self, fields: &[Field], columns: Columns) -> Result<Reader> {
+        self.part().and_then(|part| Rows::Part(part).open(fields, columns)).map_err(in_history)
+    }
+
     /// For [`visit_pushes`].
-    pub fn open(&self, fields: &[Field]) -> Result<Reader> {
-        let own = [Field::new(PUSH, Type::Int), Field::new(ARRIVAL, Type::Timestamp)];
-        self.rows().open(&[fields, &own].concat(), Columns::Bound).map_err(in_history)
+    pub fn open_pushes(&self, fields: &[Field]) -> Result<Reader> {
+        let own = [
+            Field::new(PUSH, Type::Int),
+            Field::new(ARRIVAL, Type::Timestamp),
+            Field::new(KIND, Type::Int).optional(true),
+            Field::new(FOLLOWS, Type::Timestamp).optional(true),
+        ];
+        self.open(&[fields, &own].concat(), Columns::Bound)
     }
 
-    fn schema(&self) -> Result<SchemaRef> {
-        Ok(self.rows().open(&[], Columns::All).map_err(in_history)?.binder.schema().clone())
+    /// Read without checking the whole file, which may be large.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        let reader = Rows::from(&self.path).open(&[], Columns::All).or_else(|error| {
+            // Damage is best named by the checksum.
+            self.open(&[], Columns::All).and(Err(in_history(error)))
+        });
+        Ok(reader?.binder.schema().clone())
     }
 
-    fn offsets(&self) -> Result<Offsets> {
+    pub fn offsets(&self) -> Result<Offsets> {
+        self.header(OFFSETS)
+    }
+
+    fn header<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<T> {
         let schema = self.schema()?;
-        let offsets =
-            schema.field_with_name(PUSH).ok().and_then(|field| field.metadata().get(OFFSETS));
-        serde_json::from_str(offsets.map_or("", |offsets| offsets))
-            .map_err(|error| Error::io("read the offsets in", &self.path, error))
+        let get = |key: &str| {
+            let text = schema.field_with_name(PUSH).ok().and_then(|push| push.metadata().get(key));
+            text.map_or("", |text| text)
+        };
+        if self.name.checksum.is_some() && get(CHECKSUM) != checksum(get(OFFSETS), get(SUMMARY)) {
+            return Err(storage::damaged(&self.path));
+        }
+        serde_json::from_str(get(key)).map_err(|error| Error::io("read", &self.path, error))
     }
+}
 
-    fn rows(&self) -> Rows {
-        Rows::File(self.path.clone())
-    }
+pub(super) fn with_header(schema: &Schema, offsets: &Offsets, summary: &Summary) -> Schema {
+    let offsets = serde_json::to_string(offsets).expect("offsets are plain data");
+    let summary = serde_json::to_string(summary).expect("a summary is plain data");
+    let header = [(CHECKSUM, checksum(&offsets, &summary)), (OFFSETS, offsets), (SUMMARY, summary)];
+    let header = header.map(|(key, text)| (key.to_owned(), text));
+    let fields = schema.fields().iter().map(|field| match field.name() == PUSH {
+        true => field.as_ref().clone().with_metadata(header.clone()).into(),
+        false => field.clone(),
+    });
+    Schema::new(fields.collect::<Vec<_>>())
+}
+
+fn checksum(offsets: &str, summary: &str) -> String {
+    format!("{:016x}", XxHash64::oneshot(0, [offsets, summary].concat().as_bytes()))
 }
 
 /// Visits those of an open file's rows that belong to these pushes, each with its arrival.
@@ -210,7 +184,7 @@ pub(super) fn visit_pushes(
     for chunk in reader {
         let chunk = chunk.map_err(in_history)?;
         let mut batch = binder.convert(&chunk).map_err(in_history)?;
-        let declared = batch.columns.len() - 2;
+        let declared = batch.columns.len() - 4;
         let rows_before = |number: u64| {
             let is_before =
                 |push: &Value<'_>| matches!(push, Value::Int(push) if (*push as u64) < number);
@@ -221,13 +195,16 @@ pub(super) fn visit_pushes(
             batch = batch.take(&(start as u32..end as u32).collect::<Vec<_>>());
         }
         let own = batch.columns.split_off(declared);
-        visit(&batch, Pushes { numbers: &own[0], arrivals: &own[1] })
-            .map_err(|error| binder.locate(&chunk, error.map_row(|row| row + start)))?;
+        visit(
+            &batch,
+            Pushes { numbers: &own[0], arrivals: &own[1], kinds: &own[2], follows: &own[3] },
+        )
+        .map_err(|error| binder.locate(&chunk, error.map_row(|row| row + start)))?;
     }
     Ok(())
 }
 
-fn fingerprint(schema: &Schema) -> u64 {
+pub(super) fn fingerprint(schema: &Schema) -> u64 {
     let mut hash = Sha256::new();
     for field in schema.fields() {
         hash.update(format!("{:?} {}\n", field.name(), field.data_type()));
@@ -236,7 +213,7 @@ fn fingerprint(schema: &Schema) -> u64 {
 }
 
 /// The fault is in the history, not in whatever input is being worked on.
-fn in_history(error: Error) -> Error {
+pub(super) fn in_history(error: Error) -> Error {
     let kind = if error.kind() == Kind::Unavailable { Kind::Unavailable } else { Kind::Io };
     error.with_kind(kind).context("can't read the table's pushed rows")
 }
@@ -245,6 +222,10 @@ fn in_history(error: Error) -> Error {
 #[derive(Clone, Copy)]
 pub struct Pushes<'a> {
     pub numbers: &'a Column,
-    /// Null for a backfill.
+    /// Null for a backfilled row.
     pub arrivals: &'a Column,
+    /// A constant null in a file that lacks them.
+    pub kinds: &'a Column,
+    /// Likewise.
+    pub follows: &'a Column,
 }

@@ -6,11 +6,16 @@
 
 mod bucket;
 mod compact;
+mod file_name;
 mod folder;
 mod identity;
 mod log_file;
+mod summary;
 mod table_log;
+mod write;
 
 pub use bucket::Locking;
-pub use log_file::{ARRIVAL, Offsets, Pushes};
+pub use log_file::{Offsets, Pushes};
+pub use summary::{ARRIVAL, FOLLOWS, KIND, Summary};
 pub use table_log::{Contents, Locked, Publishing, PushLog};
+pub use write::Push;

@@ -6,11 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use skewless_core::{Batch, Field, Result};
+use skewless_io::Part;
 use skewless_io::storage::is_url;
 
 use super::bucket::{Bucket, Lease, Locking, Seen, Writing};
 use super::folder::{Folder, Held};
-use super::log_file::{self, LogFile, Offsets, Pushes, Segment};
+use super::log_file::{self, LogFile, Offsets, Pushes};
+use super::summary::Summary;
+use super::write::Push;
 
 #[derive(Clone)]
 pub struct PushLog(Home);
@@ -130,11 +133,12 @@ impl Contents {
         log_file::last_push(self.files())
     }
 
-    /// The files, in order. Each holds the declared columns and [`ARRIVAL`].
+    /// The files, in order. Each holds the declared columns, [`ARRIVAL`](super::ARRIVAL) and, from
+    /// format 2 on, [`KIND`](super::KIND) and [`FOLLOWS`](super::FOLLOWS).
     ///
     /// In an object store, a file stays for only ten minutes once it has been merged.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files().iter().map(|file| file.path.as_path())
+    pub fn parts(&self) -> impl Iterator<Item = Result<Part>> {
+        self.files().iter().map(LogFile::part)
     }
 
     pub fn offsets(&self) -> Result<Offsets> {
@@ -147,17 +151,40 @@ impl Contents {
     /// Visits the rows of the pushes after number `after`, in order, each with its arrival.
     pub fn read(
         &self,
+        after: u64,
+        fields: &[Field],
+        visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.read_files(after, fields, |_| Ok(true), visit)
+    }
+
+    /// The same, passing over the files whose summaries aren't `wanted`.
+    pub fn read_where(
+        &self,
+        after: u64,
+        fields: &[Field],
+        wanted: impl Fn(&Summary) -> bool,
+        visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.read_files(after, fields, |file| Ok(wanted(&file.summary()?)), visit)
+    }
+
+    fn read_files(
+        &self,
         mut after: u64,
         fields: &[Field],
+        wanted: impl Fn(&LogFile) -> Result<bool>,
         mut visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<()> {
         let (mut files, last) = (Cow::Borrowed(self.files()), self.pushes());
         while after < last {
-            let file = &files[files.partition_point(|file| file.last <= after)];
-            match file.open(fields) {
+            let file = &files[files.partition_point(|file| file.name.last <= after)];
+            match wanted(file).and_then(|is| is.then(|| file.open_pushes(fields)).transpose()) {
                 Ok(reader) => {
-                    log_file::visit_pushes(reader, after + 1..=last, &mut visit)?;
-                    after = file.last;
+                    if let Some(reader) = reader {
+                        log_file::visit_pushes(reader, after + 1..=last, &mut visit)?;
+                    }
+                    after = file.name.last;
                 }
                 Err(error) => files = Cow::Owned(self.files_in_place_of(file)?.ok_or(error)?),
             }
@@ -196,26 +223,34 @@ impl Locked<'_> {
         })
     }
 
-    /// Makes a push durable, and returns its number. `arrival` is `None` for a backfill.
+    /// Makes a push durable, and returns its number.
     ///
     /// `None` means that another writer got in first, and that nothing was kept.
-    pub fn append(
-        &mut self,
-        fields: &[Field],
-        rows: &Batch,
-        arrival: Option<i64>,
-        offsets: &Offsets,
-    ) -> Result<Option<u64>> {
-        let segment =
-            Segment { number: self.contents.pushes() + 1, fields, rows, arrival, offsets };
+    pub fn append(&mut self, push: &Push<'_>) -> Result<Option<u64>> {
+        let number = self.contents.pushes() + 1;
         let is_kept = match (&mut self.contents.0, &self.writing, &self.log.0) {
             (Listed::Folder(Held { files, .. }), _, Home::Folder(folder)) => {
-                files.push(folder.append(&segment)?);
+                files.push(folder.append(number, push)?);
                 true
             }
-            (Listed::Bucket { seen, .. }, Some(writing), _) => writing.append(seen, &segment)?,
+            (Listed::Bucket { seen, .. }, Some(writing), _) => {
+                writing.append(seen, number, push)?
+            }
             _ => unreachable!("a lock holds the contents of its own log"),
         };
-        Ok(is_kept.then_some(segment.number))
+        Ok(is_kept.then_some(number))
+    }
+
+    /// Gives the last push another arrival, unless another writer gets in first.
+    pub fn restamp(&mut self, arrival: i64) -> Result<bool> {
+        match (&mut self.contents.0, &self.writing, &self.log.0) {
+            (Listed::Folder(Held { files, .. }), _, Home::Folder(folder)) => {
+                let last = files.last_mut().expect("there is a push to restamp");
+                *last = folder.restamp(last, arrival)?;
+                Ok(true)
+            }
+            (Listed::Bucket { seen, .. }, Some(writing), _) => writing.restamp(seen, arrival),
+            _ => unreachable!("a lock holds the contents of its own log"),
+        }
     }
 }

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use skewless_core::{Error, Result};
 
-use crate::push_log::Offsets;
+use crate::push_log::file_name::FileName;
 use crate::push_log::identity::{FORMAT, check_format};
 use crate::push_log::log_file::{self, LogFile};
+use crate::push_log::{Offsets, Summary};
 
 /// How many later pushes may pass before a writer has learnt whether its own was kept.
 const WRITERS_KEPT: usize = 128;
@@ -37,17 +38,26 @@ struct ListedFile {
     name: String,
     bytes: Option<u64>,
     columns: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    summary: Option<Summary>,
 }
 
 impl ListedFile {
     fn of(file: &LogFile) -> ListedFile {
         let name = file.path.file_name().unwrap_or_default().to_string_lossy().into();
-        ListedFile { name, bytes: file.known_bytes, columns: file.known_columns }
+        let summary = file.known_summary.clone();
+        ListedFile { name, bytes: file.known_bytes, columns: file.known_columns, summary }
     }
 
     fn located(&self, folder: &Path) -> Option<LogFile> {
         let file = LogFile::named(folder.join(&self.name))?;
-        Some(LogFile { known_bytes: self.bytes, known_columns: self.columns, ..file })
+        let known_summary = self.summary.clone();
+        Some(LogFile {
+            known_bytes: self.bytes,
+            known_columns: self.columns,
+            known_summary,
+            ..file
+        })
     }
 }
 
@@ -69,7 +79,8 @@ impl Manifest {
         let damaged = |error| Error::io("read", path, error).hint("restore it from a backup");
         let Versioned { format } = serde_json::from_slice(text).map_err(damaged)?;
         check_format(path, format)?;
-        serde_json::from_slice(text).map_err(damaged)
+        // Whatever is written from it is in this release's format.
+        Ok(Manifest { format: FORMAT, ..serde_json::from_slice(text).map_err(damaged)? })
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -77,12 +88,14 @@ impl Manifest {
     }
 
     pub fn files(&self, folder: &Path) -> Result<Vec<LogFile>> {
-        let files = self.files.iter().filter_map(|file| file.located(folder));
-        Ok(log_file::arrange(files.collect(), folder)?.current)
+        let files = self.files.iter().map(|file| {
+            file.located(folder).ok_or_else(|| log_file::lost(folder, "the name of a file"))
+        });
+        Ok(log_file::arrange(files.collect::<Result<_>>()?, folder)?.current)
     }
 
     pub fn pushes(&self) -> u64 {
-        self.files.last().and_then(|file| file.located(Path::new(""))).map_or(0, |file| file.last)
+        self.files.last().and_then(|file| FileName::parse(&file.name)).map_or(0, |name| name.last)
     }
 
     /// Who made a push, unless it is yet to be made or is too old.
@@ -98,6 +111,17 @@ impl Manifest {
         next
     }
 
+    pub fn ends_with(&self, file: &LogFile) -> bool {
+        self.files.last().is_some_and(|last| file.path.ends_with(&last.name))
+    }
+
+    pub fn with_last_replaced(&self, file: &LogFile) -> Manifest {
+        let mut next = self.clone();
+        next.files.pop();
+        next.files.push(ListedFile::of(file));
+        next
+    }
+
     /// Puts merged files in place of those that they were made from.
     pub fn with_merged(&self, merged: &[LogFile], folder: &Path) -> Result<Manifest> {
         let files = log_file::arrange([&self.files(folder)?, merged].concat(), folder)?.current;
@@ -107,9 +131,9 @@ impl Manifest {
 
     /// Whether a file is not in the log and can never enter it, however slow its writer is.
     pub fn has_no_use_for(&self, file: &LogFile) -> bool {
-        let is_settled = match file.is_segment {
-            true => file.last <= self.pushes(),
-            false => file.tag.map_or(0, |tag| tag.merge) <= self.merges,
+        let is_settled = match file.name.is_segment {
+            true => file.name.last <= self.pushes(),
+            false => file.name.tag.map_or(0, |tag| tag.merge) <= self.merges,
         };
         let name = ListedFile::of(file).name;
         is_settled && self.files.iter().all(|file| file.name != name)

@@ -84,10 +84,10 @@ impl Bucket {
     /// With no manifest, the log is whatever was copied here from a folder.
     fn adopt(&self) -> Result<Seen> {
         let (copied, written): (Vec<_>, Vec<_>) =
-            self.stored_files()?.into_iter().partition(|file| file.tag.is_none());
+            self.stored_files()?.into_iter().partition(|file| file.name.tag.is_none());
         let files = log_file::arrange(copied, &self.folder)?.current;
         // Only a first push is written before there is a manifest.
-        if written.iter().any(|file| file.last > log_file::last_push(&files) + 1) {
+        if written.iter().any(|file| file.name.last > log_file::last_push(&files) + 1) {
             return self.read_manifest()?.ok_or_else(|| log_file::lost(&self.folder, MANIFEST));
         }
         self.began_empty.store(files.is_empty(), Ordering::Relaxed);

@@ -7,7 +7,8 @@ use skewless_io::storage::{read_revision, remove_all, write_if};
 use super::manifest::Manifest;
 use super::{Bucket, Seen};
 use crate::push_log::compact::runs_to_merge;
-use crate::push_log::log_file::{LogFile, Tag};
+use crate::push_log::file_name::Tag;
+use crate::push_log::write;
 use crate::unique::unique;
 
 /// How long, in microseconds, a compaction is left to the process that began it. After that others
@@ -45,11 +46,8 @@ impl Bucket {
             return Ok(());
         }
         let tag = Some(Tag { merge: merges + 1, writer: unique() });
-        let merge = |run| {
-            let merged = LogFile::write_merged(run, tag)?;
-            Ok(LogFile { known_bytes: Some(merged.bytes()?), ..merged })
-        };
-        let merged = runs.into_iter().map(merge).collect::<Result<Vec<_>>>()?;
+        let merged = runs.into_iter().map(|run| write::merge(run, tag));
+        let merged = merged.collect::<Result<Vec<_>>>()?;
         let latest = self.update(self.look()?, |manifest| {
             (manifest.merges == merges)
                 .then(|| manifest.with_merged(&merged, &self.folder))

@@ -9,7 +9,8 @@ use skewless_core::{Error, Kind, Result};
 use super::lease::{self, Lease};
 use super::manifest::Manifest;
 use super::{Bucket, Seen, probe};
-use crate::push_log::log_file::{Segment, Tag};
+use crate::push_log::file_name::Tag;
+use crate::push_log::write::{self, Push};
 use crate::unique::unique;
 
 /// After an upload this long, so many pushes may have passed that it is best to look first.
@@ -75,19 +76,18 @@ impl Bucket {
 
 impl Writing<'_> {
     /// Whether the push was kept. It isn't if another push, or a pause, has come since `seen`.
-    pub fn append(&self, seen: &mut Seen, segment: &Segment<'_>) -> Result<bool> {
-        let (bucket, writer, number) = (self.bucket, unique(), segment.number);
+    pub fn append(&self, seen: &mut Seen, number: u64, push: &Push<'_>) -> Result<bool> {
+        let (bucket, writer) = (self.bucket, unique());
         probe::check_conditions(&bucket.history)?;
         let started = Instant::now();
-        let file = segment.write(&bucket.folder, Some(Tag { merge: 0, writer }))?;
+        let file = push.write(&bucket.folder, number, Some(Tag { merge: 0, writer }))?;
         let is_open =
             |now: &Manifest| now.pushes() + 1 == number && now.pauses == seen.manifest.pauses;
         if started.elapsed() > SLOW && !is_open(&bucket.look()?.manifest) {
             return Ok(false);
         }
-        let add = |now: &Manifest| {
-            Ok(is_open(now).then(|| now.with_push(&file, writer, segment.offsets)))
-        };
+        let add =
+            |now: &Manifest| Ok(is_open(now).then(|| now.with_push(&file, writer, push.offsets)));
         let now = bucket.update(seen.clone(), add).map_err(|error| match error.kind() {
             Kind::Unavailable => error.hint(IN_DOUBT),
             _ => error,
@@ -103,6 +103,22 @@ impl Writing<'_> {
             }
             _ => Ok(false),
         }
+    }
+
+    /// Whether the last push got this arrival. It doesn't if the log's end has changed since `seen`.
+    pub fn restamp(&self, seen: &mut Seen, arrival: i64) -> Result<bool> {
+        let last = seen.files.last().expect("there is a push to restamp");
+        let merge = if last.name.is_segment { 0 } else { seen.manifest.merges + 1 };
+        let file = write::restamp(last, arrival, Some(Tag { merge, writer: unique() }))?;
+        let now = self.bucket.update(seen.clone(), |now| {
+            let is_open = now.ends_with(last) && now.pauses == seen.manifest.pauses;
+            Ok(is_open.then(|| now.with_last_replaced(&file)))
+        })?;
+        let is_kept = now.manifest.ends_with(&file);
+        if is_kept {
+            *seen = now;
+        }
+        Ok(is_kept)
     }
 }
 
