@@ -178,6 +178,8 @@ fn a_trace_shows_each_step() {
         trace["predictions"]["prediction"],
         server.post("/invocations", &request(4..5))["predictions"][0]
     );
-    server.refuses("/trace/m", &request(0..2), 400, &["one row"]);
+    let of_three = server.post("/trace/m", &request(4..7));
+    assert_eq!((&of_three["rows"], &of_three["steps"]), (&json!(3), &trace["steps"]));
+    server.refuses("/trace/m", &request(0..0), 400, &["needs a row"]);
     assert_mentions(&server.get("/").1, &["<title>"]);
 }
