@@ -81,11 +81,23 @@ impl Serve {
 
     fn project(&self) -> Result<Project> {
         let root = Path::new("");
-        let mut definitions = match self.bundles.is_empty() || Path::new(FILE_NAME).exists() {
-            true => Definitions::load(root)?,
-            false => Definitions::default(),
+        let project = if self.bundles.is_empty() || Path::new(FILE_NAME).exists() {
+            Project::open_with(root, |definitions| self.apply(definitions))?
+        } else {
+            let mut definitions = Definitions::default();
+            self.apply(&mut definitions)?;
+            Project::with_definitions(root, definitions)?
         };
-        self.log.apply(&mut definitions);
+        self.store_folder().into_iter().try_fold(project, Project::with_embedded_store)
+    }
+
+    fn store_folder(&self) -> Option<&String> {
+        self.store.as_ref().filter(|store| !store.contains("://"))
+    }
+
+    /// Puts the flags in place of what the definitions say.
+    fn apply(&self, definitions: &mut Definitions) -> Result<()> {
+        self.log.apply(definitions);
         match (&mut definitions.log, self.log_sample) {
             (Some(log), sample) => log.sample = sample.or(log.sample),
             (None, Some(_)) => {
@@ -93,8 +105,7 @@ impl Serve {
             }
             (None, None) => {}
         }
-        let folder = self.store.as_ref().filter(|store| !store.contains("://"));
-        if folder.is_some() {
+        if self.store_folder().is_some() {
             definitions.online = None;
         } else if self.store.is_some() || self.namespace.is_some() {
             let Online { url, namespace } = definitions.online.take().unwrap_or_default();
@@ -103,8 +114,7 @@ impl Serve {
                 namespace: self.namespace.clone().or(namespace),
             });
         }
-        let project = Project::with_definitions(root, definitions)?;
-        folder.into_iter().try_fold(project, Project::with_embedded_store)
+        Ok(())
     }
 }
 

@@ -27,6 +27,10 @@ impl OfflineStore {
         OfflineStore { tables, stand_ins, memory: None, observer }
     }
 
+    pub fn with_tables(&self, tables: Tables) -> OfflineStore {
+        OfflineStore { tables, ..self.clone() }
+    }
+
     pub fn registry(&self) -> &Registry {
         &self.tables.registry
     }

@@ -72,18 +72,24 @@ impl Bundles {
     /// Each fitted model's bundle, whether or not the model is still defined.
     pub fn entries(&self) -> Result<BTreeMap<String, storage::Entry>> {
         let named = |entry: storage::Entry| {
-            let model = entry.path.file_name()?.to_str()?.strip_suffix(".skw")?.to_owned();
-            (entry.path == self.path(&model)).then_some((model, entry))
+            Some((entry.path.file_name()?.to_str()?.strip_suffix(".skw")?.to_owned(), entry))
         };
-        Ok(storage::list(&self.folder)?.into_iter().filter_map(named).collect())
+        Ok(storage::list_shallow(&self.folder)?.into_iter().filter_map(named).collect())
     }
 
-    /// The plans of the defined models that have been fitted.
-    pub fn fitted_plans(&self) -> Result<impl Iterator<Item = Result<Plan>>> {
-        let files = self.entries()?.into_iter();
-        Ok(files
-            .filter(|(model, _)| self.registry.definitions.models.contains_key(model))
-            .map(|(_, entry)| load_plan(&entry.path)))
+    /// Those of the defined models, which are what a server of this project loads.
+    pub fn of_defined(&self) -> Result<BTreeMap<String, storage::Entry>> {
+        let mut entries = self.entries()?;
+        entries.retain(|model, _| self.registry.definitions.models.contains_key(model));
+        Ok(entries)
+    }
+
+    /// The plan of each bundle that may be served, and whose needs the online store must meet.
+    ///
+    /// That is every model's current one, defined here or not: a server may be given it by its
+    /// path, or have other definitions than this process.
+    pub fn servable_plans(&self) -> Result<impl Iterator<Item = Result<Plan>> + use<>> {
+        Ok(self.entries()?.into_values().map(|entry| load_plan(&entry.path)))
     }
 
     /// Writes a bundle to `out`, or else makes it its model's current one.

@@ -4,12 +4,18 @@
 
 mod bundles;
 mod deprecation;
+mod pace;
 mod paths;
 mod registry;
+mod section;
 mod summary;
+mod watch;
 
 pub use bundles::{Bundles, Version, load_bundle, load_plan, not_fitted};
 pub use deprecation::{deprecated_in, deprecations, warn_of_deprecations};
+pub use pace::Pace;
 pub use paths::Paths;
 pub use registry::{Registry, selections_for};
+pub use section::Section;
 pub use summary::{FeatureSummary, Summary};
+pub use watch::{DefinitionsState, DefinitionsWatch};

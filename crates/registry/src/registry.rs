@@ -5,26 +5,66 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use skewless_core::defs::Definitions;
+use skewless_core::defs::{Definitions, FilesRead};
 use skewless_core::plan::{Lookup, Plan, Selection, TablePlan};
-use skewless_core::{Error, Field, Result};
+use skewless_core::{Error, Field, Result, time};
 use skewless_model::{Executor, Transforms};
 use skewless_wasm::Module;
 
-use crate::Paths;
+use crate::{Paths, Section};
 
-/// It reads the transforms once, when it is made.
+/// It never changes. A [`DefinitionsWatch`](crate::DefinitionsWatch) makes another after each edit.
 pub struct Registry {
     pub definitions: Definitions,
     pub paths: Paths,
+    pub read_at: i64,
     /// An error here stops only what needs them: a fitted bundle brings its own.
     transforms: Result<Transforms>,
+    /// There is none unless it was [opened](Registry::open).
+    pub(crate) origin: Option<Origin>,
+}
+
+/// What a registry was read from.
+#[derive(Clone)]
+pub(crate) struct Origin {
+    pub files: FilesRead,
+    /// Each [`Section`], before any override.
+    pub written: Definitions,
 }
 
 impl Registry {
+    /// Reads the project in `root`. `adjust` may override its [`Section`]s.
+    pub fn open(
+        root: &Path,
+        adjust: impl FnOnce(&mut Definitions) -> Result<()>,
+    ) -> Result<Registry> {
+        let (mut files, mut written) = Default::default();
+        let registry = Registry::read(root, &mut files, |definitions| {
+            Section::ALL.iter().for_each(|section| section.copy(definitions, &mut written));
+            adjust(definitions)
+        })?;
+        Ok(Registry { origin: Some(Origin { files, written }), ..registry })
+    }
+
+    /// Of definitions that were read, or made, elsewhere. Nothing watches their files.
     pub fn new(root: &Path, definitions: Definitions) -> Registry {
+        Registry::of(root, definitions, &mut FilesRead::default())
+    }
+
+    pub(crate) fn read(
+        root: &Path,
+        files: &mut FilesRead,
+        adjust: impl FnOnce(&mut Definitions) -> Result<()>,
+    ) -> Result<Registry> {
+        let mut definitions = Definitions::load_noting(root, files)?;
+        adjust(&mut definitions)?;
+        Ok(Registry::of(root, definitions, files))
+    }
+
+    fn of(root: &Path, definitions: Definitions, files: &mut FilesRead) -> Registry {
         let paths = Paths::new(root, &definitions);
-        Registry { transforms: load_transforms(&paths, &definitions), definitions, paths }
+        let transforms = load_transforms(&paths, &definitions, files);
+        Registry { transforms, definitions, paths, read_at: time::now(), origin: None }
     }
 
     pub fn transforms(&self) -> Result<&Transforms> {
@@ -105,7 +145,12 @@ fn last_modified(path: &Path) -> Option<SystemTime> {
 }
 
 /// The standard modules, those that `transform build` made, and those that the definitions name.
-fn load_transforms(paths: &Paths, definitions: &Definitions) -> Result<Transforms> {
+fn load_transforms(
+    paths: &Paths,
+    definitions: &Definitions,
+    files: &mut FilesRead,
+) -> Result<Transforms> {
+    files.note(&paths.built_transforms());
     let built = paths
         .built_transforms()
         .read_dir()
@@ -121,6 +166,7 @@ fn load_transforms(paths: &Paths, definitions: &Definitions) -> Result<Transform
     modules.extend(definitions.transforms.clone());
     let mut transforms = Transforms::standard();
     for (name, path) in modules {
+        files.note(&path);
         let bytes = fs::read(&path).map_err(|error| Error::io("read", &path, error));
         let module = bytes.and_then(|bytes| Module::parse(&name, bytes));
         transforms.add(

@@ -31,6 +31,10 @@ pub struct Token {
     secret: Vec<u8>,
 }
 
+/// Marks a request that is let through only because its path is open to all.
+#[derive(Clone)]
+pub(crate) struct Stranger;
+
 impl Access {
     /// Reads `NAME:SCOPE:SECRET`s, with commas or spaces between. No message shows a secret.
     pub fn tokens(text: &str) -> Result<Access> {
@@ -75,10 +79,18 @@ impl Access {
     /// Refuses a request, or lets it through with its [`Caller`].
     #[inline]
     pub(crate) fn authorize<B>(&self, request: &mut Request<B>) -> Result<(), Failure> {
-        let (headers, path) = (request.headers(), request.uri().path());
-        if request.method() != Method::POST && is_open(path) {
-            return Ok(());
+        match self.check(request) {
+            Err(_) if request.method() != Method::POST && is_open(request.uri().path()) => {
+                request.extensions_mut().insert(Stranger);
+                Ok(())
+            }
+            checked => checked,
         }
+    }
+
+    #[inline]
+    fn check<B>(&self, request: &mut Request<B>) -> Result<(), Failure> {
+        let (headers, path) = (request.headers(), request.uri().path());
         let tokens = match self {
             Access::Local => return check_host(headers).and_then(|()| check_origin(headers)),
             Access::Anyone => return check_origin(headers),
@@ -111,7 +123,10 @@ impl Access {
 
 /// Probes, and the console's own files, which hold nothing of the project.
 fn is_open(path: &str) -> bool {
-    matches!(path, "/" | "/ping" | "/health") || path.starts_with("/console/")
+    let of_model = path.strip_prefix("/models/").and_then(|rest| rest.split_once('/'));
+    matches!(path, "/" | "/ping" | "/health")
+        || matches!(of_model, Some((_, "health")))
+        || path.starts_with("/console/")
 }
 
 /// A page can make its own name resolve to this machine, and so count as the same origin.

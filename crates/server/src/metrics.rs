@@ -1,5 +1,6 @@
 //! Metrics, in Prometheus's text format.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -110,9 +111,34 @@ fn all(out: &mut Families<'_>, app: &App) -> fmt::Result {
         "Whether the online store answers.",
         [(vec![], u32::from(status.store_error.is_none()))],
     )?;
+    readiness(out, &status)?;
     requests(out, &service, &status)?;
     drift(out, &status.models)?;
     tables(out, &service, &status.tables)
+}
+
+fn readiness(out: &mut Families<'_>, status: &Status) -> fmt::Result {
+    let Status { models, unready, definitions, .. } = status;
+    let names = models.iter().map(|model| &model.name).chain(unready.keys());
+    let ready = BTreeSet::from_iter(names)
+        .into_iter()
+        .map(|model| (vec![("model", &**model)], u32::from(!unready.contains_key(model))));
+    out.family("model_ready", "Whether the model can be answered.", ready)?;
+    out.family(
+        "definitions_reloads_total",
+        "Edits of the definitions that were taken up.",
+        [(vec![], definitions.reloads)],
+    )?;
+    out.family(
+        "definitions_refused",
+        "Whether the definitions on disk are broken, so that earlier ones are in force.",
+        [(vec![], u32::from(definitions.refusal.is_some()))],
+    )?;
+    out.family(
+        "restart_needed",
+        "Whether a section has changed that takes effect only after a restart.",
+        [(vec![], u32::from(!definitions.needs_restart.is_empty()))],
+    )
 }
 
 fn requests(

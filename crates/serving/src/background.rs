@@ -1,4 +1,4 @@
-//! What a service does between requests: rollouts, the upkeep of its tables, and flushing.
+//! What a service does between requests: edits and rollouts, the upkeep of its tables, and flushing.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -6,9 +6,17 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use skewless_registry::{DefinitionsWatch, Pace, Section};
+use skewless_tables::Upkeep;
 
 use crate::Service;
 use crate::rollout::Rollouts;
+
+const TICK: Duration = Duration::from_millis(100);
+const SECOND: Duration = Duration::from_secs(1);
+
+/// Requests and pushes in progress use what these name, so they change only with a restart.
+const KEPT: &[Section] = &[Section::Online, Section::History, Section::Bundles, Section::Log];
 
 /// The newest service, which each rollout replaces.
 #[derive(Clone)]
@@ -34,20 +42,14 @@ impl LiveService {
 
     /// First brings the online tables up to date with their push logs.
     pub fn start_background_tasks(&self) -> BackgroundTasks {
-        let (mut upkeep, mut rollouts) = (self.current().upkeep(), Rollouts::new(&self.current()));
-        upkeep.recover();
         let mut stops = Vec::new();
-        self.repeat(Duration::from_secs(1), &mut stops, move |live| {
-            upkeep.set_served(live.current().plans());
-            upkeep.run();
-        });
-        self.repeat(rollouts.interval(), &mut stops, move |live| {
-            if let Some(next) = rollouts.poll() {
-                live.0.store(Arc::new(next));
-            }
-        });
-        let flusher = self.repeat(Duration::from_millis(100), &mut stops, |live| {
-            live.current().shared.monitoring.flush(false);
+        self.repeat(SECOND, &mut stops, keep_up(self.current()));
+        self.repeat(TICK, &mut stops, roll_out(&self.current()));
+        let mut review = Pace::new(SECOND);
+        let flusher = self.repeat(TICK, &mut stops, move |live| {
+            let monitoring = &live.current().shared.monitoring;
+            review.run(false, || monitoring.review(false));
+            monitoring.flush(false);
         });
         BackgroundTasks { live: self.clone(), stops, flusher }
     }
@@ -74,6 +76,39 @@ impl BackgroundTasks {
     pub fn finish(self) {
         drop(self.stops);
         self.flusher.join().ok();
-        self.live.current().shared.monitoring.flush(true);
+        let monitoring = &self.live.current().shared.monitoring;
+        monitoring.flush(true);
+        monitoring.review(true);
+    }
+}
+
+fn keep_up(first: Arc<Service>) -> impl FnMut(&LiveService) + use<> {
+    let pushers = |service: &Service| service.pushers().cloned().collect();
+    let mut upkeep = Upkeep::new(&first.shared.deployment.bundles, pushers(&first));
+    upkeep.set_served(first.plans());
+    upkeep.recover();
+    let mut known = Arc::downgrade(&first);
+    move |live| {
+        let service = live.current();
+        if known.as_ptr() != Arc::as_ptr(&service) {
+            upkeep.set_pushers(pushers(&service));
+            upkeep.set_served(service.plans());
+            known = Arc::downgrade(&service);
+        }
+        upkeep.run();
+    }
+}
+
+fn roll_out(first: &Service) -> impl FnMut(&LiveService) + use<> {
+    let mut watch = DefinitionsWatch::new(first.shared.registry().clone(), KEPT);
+    let (mut rollouts, mut pace) = (Rollouts::new(first), Pace::new(SECOND));
+    move |live| {
+        let is_settling = watch.is_settling();
+        let look = || watch.look(|registry| rollouts.redefine(registry));
+        let is_edited = pace.run(is_settling, look) == Some(true);
+        if rollouts.poll() || is_edited {
+            rollouts.service.definitions = watch.state().clone();
+            live.0.store(Arc::new(rollouts.service.clone()));
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Field, Result};
@@ -18,7 +19,9 @@ pub struct Endpoint {
     pool: Pool,
     /// Only a service's endpoints have one.
     pub(crate) monitor: Option<Arc<Monitor>>,
-    deprecated: Vec<String>,
+    pub(crate) deprecated: Vec<String>,
+    /// Its model was there at the start, or has been ready since. Until then it can't fail a server's health.
+    pub(crate) is_relied_on: AtomicBool,
 }
 
 impl Endpoint {
@@ -40,10 +43,21 @@ impl Endpoint {
             pool: Pool::default(),
             monitor: None,
             deprecated: Vec::new(),
+            is_relied_on: false.into(),
         }
     }
 
-    pub(crate) fn monitored(self, monitoring: &Monitoring, deprecated: Vec<String>) -> Endpoint {
+    /// The same model, which goes on with the same counts, drift and prediction log.
+    pub(crate) fn sibling(&self) -> Endpoint {
+        let Pipeline { executor, bundle, store } = &self.pipeline;
+        Endpoint {
+            monitor: self.monitor.clone(),
+            is_relied_on: self.is_relied_on.load(Relaxed).into(),
+            ..Endpoint::new(executor.clone(), bundle.clone(), store.clone())
+        }
+    }
+
+    pub(crate) fn monitored(self, monitoring: &Monitoring) -> Endpoint {
         let is_shared = matches!(self.pipeline.store, Some(Store::Shared(_)));
         let buffer = monitoring
             .log
@@ -56,7 +70,7 @@ impl Endpoint {
             monitoring.counters(self.name()),
             buffer,
         );
-        Endpoint { monitor: Some(monitoring.register(monitor)), deprecated, ..self }
+        Endpoint { monitor: Some(monitoring.register(monitor)), ..self }
     }
 
     pub fn name(&self) -> &str {
@@ -80,6 +94,10 @@ impl Endpoint {
 
     pub fn bundle(&self) -> Result<&Bundle> {
         self.pipeline.fitted()
+    }
+
+    pub fn is_fitted(&self) -> bool {
+        self.pipeline.bundle.is_some()
     }
 
     /// Its bundle's, if it has been fitted.

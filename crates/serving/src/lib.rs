@@ -7,14 +7,17 @@
 
 mod admission;
 mod background;
+mod bundle_files;
 mod call;
 mod catalogue;
 mod endpoint;
 mod lock;
 pub mod monitor;
+mod readiness;
 mod record_cache;
 mod rollout;
 mod service;
+mod shared;
 mod status;
 mod trace;
 
@@ -23,5 +26,6 @@ pub use background::{BackgroundTasks, LiveService};
 pub use call::{Answer, Call, Wants};
 pub use catalogue::ServedCatalogue;
 pub use endpoint::Endpoint;
-pub use service::{Deployment, Service};
-pub use status::{ModelStatus, Status, TableStatus};
+pub use service::Service;
+pub use shared::Deployment;
+pub use status::{DefinitionsStatus, ModelStatus, Status, TableStatus};

@@ -4,30 +4,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use skewless_catalogue::Graph;
 use skewless_core::defs::not_found;
 use skewless_core::plan::Plan;
 use skewless_core::{Error, Kind, Result, format};
-use skewless_io::storage::{self, Entry};
-use skewless_model::{Bundle, Executor};
-use skewless_registry::{Bundles, deprecations, load_bundle, warn_of_deprecations};
-use skewless_store::Store;
-use skewless_tables::{Pusher, Tables, Upkeep};
+use skewless_io::storage;
+use skewless_model::Bundle;
+use skewless_registry::{DefinitionsState, load_bundle};
+use skewless_tables::Pusher;
 
-use crate::Endpoint;
-use crate::monitor::{Callers, Monitoring};
-use crate::record_cache::RecordCache;
+use crate::lock::lock;
+use crate::monitor::Callers;
+use crate::shared::{Shared, Watched};
+use crate::{Deployment, Endpoint};
 
-/// What a service is made from.
-#[derive(Clone)]
-pub struct Deployment {
-    pub tables: Tables,
-    pub bundles: Bundles,
-    /// Makes the lineage graph of the definitions, for the console.
-    pub lineage: Arc<dyn Fn() -> Graph + Send + Sync>,
-}
-
-/// Everything that a server serves. It never changes: a rollout makes another.
+/// Everything that a server serves. It never changes: a rollout, or an edit, makes another.
 #[derive(Clone)]
 pub struct Service {
     pub(crate) shared: Arc<Shared>,
@@ -35,27 +25,9 @@ pub struct Service {
     /// The models whose bundles were bad from the start, with why. A bundle that was asked for by
     /// its path goes by that path, since it can't say its model.
     pub(crate) unserved: BTreeMap<String, Error>,
-}
-
-pub(crate) struct Shared {
-    pub deployment: Deployment,
-    /// There is none for bundles that look nothing up, served with no project.
-    pub store: Option<Store>,
-    /// A table that can't take pushes has the reason why.
-    pushers: BTreeMap<String, Result<Arc<Pusher>>>,
-    /// Rows, by table.
-    pushed: BTreeMap<String, Callers>,
-    pub monitoring: Monitoring,
-    pub watched: Watched,
-    pub records: Arc<RecordCache>,
-}
-
-/// Where new bundles appear, and what was there at the start.
-pub(crate) enum Watched {
-    /// The project's own place for them.
-    Models(Vec<Entry>),
-    /// Each with the model that it must hold.
-    Files(Vec<(String, Entry)>),
+    /// The models that have no bundle, and whose definitions don't compile.
+    pub(crate) uncompiled: BTreeMap<String, Error>,
+    pub(crate) definitions: DefinitionsState,
 }
 
 impl Deployment {
@@ -64,22 +36,29 @@ impl Deployment {
         if !bundles.is_empty() {
             return self.serve(bundles, Watched::Files(Vec::new()));
         }
-        let (registry, mut entries) = (&self.tables.registry, self.bundles.entries()?);
-        let defined =
-            entries.iter().filter(|(model, _)| registry.definitions.models.contains_key(*model));
+        let mut entries = self.bundles.of_defined()?;
         let (bundles, bad) = partition_bundles(
-            defined.map(|(model, entry)| (model.clone(), load_bundle_of(model, &entry.path))),
+            entries
+                .iter()
+                .map(|(model, entry)| (model.clone(), load_bundle_of(model, &entry.path))),
             &[Kind::Bundle, Kind::Io],
         )?;
         // A file that couldn't be read is tried again, even if it doesn't change.
         entries.retain(|model, _| bad.get(model).is_none_or(|why| why.kind() == Kind::Bundle));
         let mut service = self.serve(bundles, Watched::Models(entries.into_values().collect()))?;
-        for model in registry.definitions.models.keys() {
+        let mut uncompiled = BTreeMap::new();
+        for model in self.tables.registry.definitions.models.keys() {
             if !service.endpoints.contains_key(model) && !bad.contains_key(model) {
-                let executor = Arc::new(registry.executor(model)?);
-                service.endpoints.insert(model.clone(), service.shared.endpoint(executor, None)?);
+                match service.shared.defined_endpoint(model, None) {
+                    Ok(endpoint) => service.start_with(endpoint)?,
+                    Err(error) => drop(uncompiled.insert(model.clone(), error)),
+                }
             }
         }
+        if let Some(why) = uncompiled.values().next().filter(|_| service.endpoints.is_empty()) {
+            return Err(why.clone());
+        }
+        service.set_uncompiled(uncompiled);
         service.without(bad)
     }
 
@@ -100,56 +79,13 @@ impl Deployment {
     }
 
     fn serve(&self, bundles: Vec<Bundle>, watched: Watched) -> Result<Service> {
-        let registry = &self.tables.registry;
-        let store = match self.tables.online.open() {
-            Err(error) if registry.paths.is_project() || registry.definitions.online.is_some() => {
-                return Err(error);
-            }
-            store => store.ok(),
-        };
-        let tables = || registry.definitions.tables.keys();
-        let shared = Arc::new(Shared {
-            deployment: self.clone(),
-            store,
-            pushers: tables()
-                .map(|table| (table.clone(), Pusher::new(&self.tables, table).map(Arc::new)))
-                .collect(),
-            pushed: tables().map(|table| (table.clone(), Callers::default())).collect(),
-            monitoring: Monitoring::new(registry)?,
-            watched,
-            records: Arc::default(),
-        });
-        let mut endpoints = BTreeMap::new();
+        let shared = Arc::new(Shared::new(self.clone(), watched)?);
+        let (endpoints, unserved, uncompiled, definitions) = Default::default();
+        let mut service = Service { shared, endpoints, unserved, uncompiled, definitions };
         for bundle in bundles {
-            let name = bundle.name().to_owned();
-            if endpoints
-                .insert(name.clone(), shared.endpoint(bundle.executor().clone(), Some(bundle))?)
-                .is_some()
-            {
-                return Err(two_bundles(&name));
-            }
+            service.start_with(service.shared.fitted_endpoint(bundle)?)?;
         }
-        Ok(Service { shared, endpoints, unserved: BTreeMap::new() })
-    }
-}
-
-impl Shared {
-    pub fn endpoint(
-        &self,
-        executor: Arc<Executor>,
-        bundle: Option<Bundle>,
-    ) -> Result<Arc<Endpoint>> {
-        let Tables { registry, online } = &self.deployment.tables;
-        let store = match &self.store {
-            None if !executor.plan().lookups.is_empty() => Some(online.open()?),
-            store => store.clone(),
-        };
-        warn_of_deprecations(registry, executor.plan());
-        let deprecated = deprecations(registry, executor.plan()).into_keys().collect();
-        Ok(Arc::new(
-            Endpoint::new(executor, bundle.map(Arc::new), store)
-                .monitored(&self.monitoring, deprecated),
-        ))
+        Ok(service)
     }
 }
 
@@ -182,6 +118,19 @@ fn partition_bundles(
 }
 
 impl Service {
+    fn start_with(&mut self, mut endpoint: Endpoint) -> Result<()> {
+        endpoint.is_relied_on = true.into();
+        let twin = self.endpoints.insert(endpoint.name().to_owned(), Arc::new(endpoint));
+        twin.map_or(Ok(()), |twin| Err(two_bundles(twin.name())))
+    }
+
+    pub(crate) fn set_uncompiled(&mut self, uncompiled: BTreeMap<String, Error>) {
+        for (model, why) in uncompiled.iter().filter(|it| !self.uncompiled.contains_key(it.0)) {
+            tracing::warn!("`{model}` is not served until its definition is corrected: {why}");
+        }
+        self.uncompiled = uncompiled;
+    }
+
     /// Goes on without the models of bad bundles, unless that leaves none.
     fn without(self, unserved: BTreeMap<String, Error>) -> Result<Service> {
         for (model, why) in &unserved {
@@ -198,23 +147,33 @@ impl Service {
     }
 
     pub fn endpoint(&self, model: &str) -> Result<&Arc<Endpoint>> {
-        self.endpoints.get(model).ok_or_else(|| match self.unserved.get(model) {
+        let why = || self.unserved.get(model).or(self.uncompiled.get(model));
+        self.endpoints.get(model).ok_or_else(|| match why() {
             Some(why) => why.clone().with_kind(Kind::Unavailable),
             None => not_found("model", model, self.endpoints.keys()),
         })
     }
 
+    /// The same, for a model that must have a bundle in service.
+    pub fn fitted(&self, model: &str) -> Result<&Arc<Endpoint>> {
+        let endpoint = self.endpoint(model)?;
+        endpoint.bundle().map_err(|error| held_back(endpoint).unwrap_or(error))?;
+        Ok(endpoint)
+    }
+
     /// The fitted model, if there is exactly one.
     pub fn only_model(&self) -> Result<&Arc<Endpoint>> {
-        let fitted = || self.endpoints().filter(|endpoint| endpoint.pipeline.bundle.is_some());
+        let fitted = || self.endpoints().filter(|endpoint| endpoint.is_fitted());
         match (fitted().next(), fitted().nth(1)) {
             // A model that isn't served still counts, or its callers would get another's predictions.
             (Some(only), None) if self.unserved.is_empty() => Ok(only),
             (_, None) if !self.unserved.is_empty() => {
                 self.endpoint(self.unserved.keys().next().map_or("", String::as_str))
             }
-            (None, _) => Err(Error::new(Kind::NotFound, "no fitted model is served")
-                .hint("run `skewless fit MODEL ROWS`")),
+            (None, _) => Err(self.endpoints().find_map(|it| held_back(it)).unwrap_or_else(|| {
+                Error::new(Kind::NotFound, "no fitted model is served")
+                    .hint("run `skewless fit MODEL ROWS`")
+            })),
             _ => Err(Error::input(format!(
                 "several models are served: {}",
                 format::names(fitted().map(|endpoint| endpoint.name()))
@@ -236,25 +195,17 @@ impl Service {
 
     /// The rows that each caller has pushed to a table.
     pub fn pushed(&self, table: &str) -> Option<&Callers> {
-        self.shared.pushed.get(table)
-    }
-
-    /// Fails while the online store can't be read.
-    pub async fn ping(&self) -> Result<()> {
-        match &self.shared.store {
-            Some(store) => store.ping().await,
-            None => Ok(()),
-        }
-    }
-
-    pub(crate) fn upkeep(&self) -> Upkeep {
-        let bundles = &self.shared.deployment.bundles;
-        let mut upkeep = Upkeep::new(bundles, self.pushers().cloned().collect());
-        upkeep.set_served(self.plans());
-        upkeep
+        self.shared.pushed.get(table).map(Arc::as_ref)
     }
 
     pub(crate) fn plans(&self) -> Vec<Plan> {
         self.endpoints().map(|endpoint| endpoint.plan().clone()).collect()
     }
+}
+
+/// Why a model has no bundle in service, if one has been refused or waits.
+fn held_back(endpoint: &Endpoint) -> Option<Error> {
+    let why = lock(&endpoint.counters()?.refusal).clone()?;
+    let message = format!("model `{}` has no bundle in service: {why}", endpoint.name());
+    Some(Error::new(Kind::Unavailable, message))
 }

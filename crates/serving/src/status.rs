@@ -27,7 +27,22 @@ pub struct Status {
     pub models: Vec<ModelStatus>,
     /// Why each model whose bundle was bad from the start is not served.
     pub unserved: BTreeMap<String, String>,
+    /// Why each model that can't be answered can't.
+    pub unready: BTreeMap<String, String>,
+    pub definitions: DefinitionsStatus,
     pub tables: Vec<TableStatus>,
+}
+
+#[derive(Serialize)]
+pub struct DefinitionsStatus {
+    /// When those in force were read.
+    pub read_at: f64,
+    /// The edits that have been taken up.
+    pub reloads: u64,
+    /// Why the definitions on disk are not those in force.
+    pub refusal: Option<String>,
+    /// The sections that have changed, and take effect only after a restart.
+    pub needs_restart: Vec<&'static str>,
 }
 
 #[derive(Serialize)]
@@ -133,6 +148,13 @@ impl Service {
                 .iter()
                 .map(|(model, why)| (model.clone(), why.to_string()))
                 .collect(),
+            unready: self.unready().into_iter().map(|(it, why)| (it, why.to_string())).collect(),
+            definitions: DefinitionsStatus {
+                read_at: seconds(registry.read_at),
+                reloads: self.definitions.reloads,
+                refusal: self.definitions.refusal.as_ref().map(ToString::to_string),
+                needs_restart: self.definitions.needs_restart.iter().map(|it| it.name()).collect(),
+            },
             tables,
         }
     }

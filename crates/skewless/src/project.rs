@@ -14,8 +14,9 @@ use skewless_tables::{OnlineStore, Tables};
 
 /// A folder with a `skewless.toml`.
 ///
-/// It reads its definitions and transforms once, when it is opened. It is cheap to clone, and
-/// threads may share it. A `with_` method changes only the project that it returns.
+/// It reads its definitions and transforms once, when it is opened, but a server or a stream that
+/// it starts follows their edits. It is cheap to clone, and threads may share it. A `with_`
+/// method changes only the project that it returns.
 #[derive(Clone)]
 pub struct Project {
     pub(crate) offline: OfflineStore,
@@ -25,10 +26,18 @@ pub struct Project {
 impl Project {
     /// Reads the definitions in a folder. It reads no table, and connects to nothing.
     pub fn open(folder: impl AsRef<Path>) -> Result<Project> {
-        Project::with_definitions(folder.as_ref(), Definitions::load(folder.as_ref())?)
+        Project::open_with(folder, |_| Ok(()))
     }
 
-    /// The same, except that a folder with no `skewless.toml` has no tables and no models. That is
+    /// The same, with `[online]`, `[history]`, `[bundles]` and `[log]` as `adjust` leaves them.
+    pub fn open_with(
+        folder: impl AsRef<Path>,
+        adjust: impl FnOnce(&mut Definitions) -> Result<()>,
+    ) -> Result<Project> {
+        Project::of(Registry::open(folder.as_ref(), adjust)?)
+    }
+
+    /// Like [`Project::open`], but a folder with no `skewless.toml` has no tables and no models. That is
     /// enough for working on transforms.
     pub fn open_or_empty(folder: impl AsRef<Path>) -> Result<Project> {
         match folder.as_ref().join(FILE_NAME).exists() {
@@ -39,7 +48,11 @@ impl Project {
 
     /// A project of definitions that were read, or made, elsewhere.
     pub fn with_definitions(root: &Path, definitions: Definitions) -> Result<Project> {
-        let registry = Arc::new(Registry::new(root, definitions));
+        Project::of(Registry::new(root, definitions))
+    }
+
+    fn of(registry: Registry) -> Result<Project> {
+        let registry = Arc::new(registry);
         let (bundles, online) =
             (Bundles::new(registry.clone())?, OnlineStore::defined(registry.clone()));
         Ok(Project { offline: OfflineStore::new(Tables { registry, online }), bundles })

@@ -34,7 +34,7 @@ impl Project {
         Deployment {
             tables: offline.tables.clone(),
             bundles,
-            lineage: Arc::new(move || defined_graph(&offline)),
+            lineage: Arc::new(move |tables| defined_graph(&offline.with_tables(tables.clone()))),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skewless_core::Result;
-use skewless_registry::Registry;
+use skewless_registry::{Registry, Section};
 use skewless_store::push_log::PushLog;
 
 use crate::{OnlineStore, TableProgram};
@@ -16,6 +16,15 @@ pub struct Tables {
 }
 
 impl Tables {
+    /// The same tables under edited definitions. The store stays open, unless `[online]` has changed.
+    pub fn redefined(&self, registry: Arc<Registry>) -> Tables {
+        let is_moved = matches!(self.online, OnlineStore::Defined(..))
+            && Section::Online.differs(&self.registry.definitions, &registry.definitions);
+        let online =
+            if is_moved { OnlineStore::defined(registry.clone()) } else { self.online.clone() };
+        Tables { registry, online }
+    }
+
     pub fn program(&self, table: &str) -> Result<TableProgram> {
         TableProgram::new(self.registry.compile_table(&self.registry.definitions, table)?)
     }

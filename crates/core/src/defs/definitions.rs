@@ -37,7 +37,7 @@ pub struct Definitions {
     pub places: Places,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Online {
     pub url: Option<String>,
@@ -45,7 +45,7 @@ pub struct Online {
 }
 
 /// The prediction log.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Log {
     pub url: Option<String>,
@@ -59,7 +59,7 @@ pub struct Log {
 }
 
 /// A folder or a URL, for what is otherwise kept in `.skewless/`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StorageUrl {
     pub url: Option<String>,

@@ -10,7 +10,7 @@ use super::shorthand::Shorthand;
 use super::values::setting_text;
 use crate::{Error, Result, format, time};
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Kafka {
     /// `HOST:PORT`, with commas between several.

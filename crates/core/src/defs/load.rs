@@ -11,7 +11,7 @@ use toml::de::{DeTable, Deserializer};
 use super::earlier_names::RenamedTimes;
 use super::places::File;
 use super::toml_errors::explain;
-use super::{AS_OF, Definitions};
+use super::{AS_OF, Definitions, FilesRead};
 use crate::{Error, Kind, Location, Result};
 
 pub const FILE_NAME: &str = "skewless.toml";
@@ -19,7 +19,13 @@ pub const FILE_NAME: &str = "skewless.toml";
 impl Definitions {
     /// Reads the project in `root`. Compiling plans checks what the definitions mean.
     pub fn load(root: &Path) -> Result<Definitions> {
+        Definitions::load_noting(root, &mut FilesRead::default())
+    }
+
+    /// The same, noting each file that the result depends on, whether or not it fails.
+    pub fn load_noting(root: &Path, read: &mut FilesRead) -> Result<Definitions> {
         let path = root.join(FILE_NAME);
+        read.note(&path);
         if !path.is_file() {
             let folder = std::path::absolute(&path).unwrap_or(path).with_file_name("");
             return Err(Error::definition(format!(
@@ -34,11 +40,12 @@ impl Definitions {
         let mut seen = HashSet::new();
         let mut pending = vec![path];
         while let Some(path) = pending.pop() {
+            read.note(&path);
             let unreadable = |error| Error::io("read", &path, error);
             if seen.insert(path.canonicalize().map_err(unreadable)?) {
                 let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
                 let file = File { name, text: fs::read_to_string(&path).map_err(unreadable)? };
-                pending.extend(all.add(file, &path.with_file_name(""))?.into_iter().rev());
+                pending.extend(all.add(file, &path.with_file_name(""), read)?.into_iter().rev());
             }
         }
         all.check_renames().map(|()| all)
@@ -47,12 +54,13 @@ impl Definitions {
     /// Reads one file's text, as if it stood in the current folder and included nothing.
     pub fn parse(text: &str) -> Result<Definitions> {
         let mut all = Definitions::default();
-        all.add(File { name: FILE_NAME.into(), text: text.into() }, Path::new(""))?;
+        let file = File { name: FILE_NAME.into(), text: text.into() };
+        all.add(file, Path::new(""), &mut FilesRead::default())?;
         all.check_renames().map(|()| all)
     }
 
     /// Merges a file in, and returns the files that it includes.
-    fn add(&mut self, file: File, folder: &Path) -> Result<Vec<PathBuf>> {
+    fn add(&mut self, file: File, folder: &Path, read: &mut FilesRead) -> Result<Vec<PathBuf>> {
         let file = Arc::new(file);
         let tree = DeTable::parse(&file.text).map_err(|error| explain(&file, &error))?;
         let mut new = Definitions::deserialize(Deserializer::from(tree.clone()))
@@ -68,6 +76,10 @@ impl Definitions {
             let mut earlier = table.renamed_from.0.iter();
             earlier.try_for_each(|name| check_name(name).map_err(|error| error.at(place())))?;
             table.folder = folder.to_owned();
+            let descriptor = table.topic.as_ref().and_then(|topic| topic.descriptor.as_deref());
+            for named in table.sql_file.as_deref().map(Path::new).into_iter().chain(descriptor) {
+                read.note(&folder.join(named));
+            }
             table.is_snapshot = table.takes_snapshots();
             table.time = table.time.take().or(table.is_snapshot.then(|| AS_OF.to_owned()));
         }
@@ -115,7 +127,7 @@ impl Definitions {
         let mut included = Vec::new();
         for (index, pattern) in new.include.iter().enumerate() {
             let place = new.places.find(&["include", &index.to_string()]);
-            included.extend(included_files(folder, pattern, place)?);
+            included.extend(included_files(folder, pattern, place, read)?);
         }
         Ok(included)
     }
@@ -149,7 +161,12 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
     ))
 }
 
-fn included_files(folder: &Path, pattern: &str, place: Option<Location>) -> Result<Vec<PathBuf>> {
+fn included_files(
+    folder: &Path,
+    pattern: &str,
+    place: Option<Location>,
+    read: &mut FilesRead,
+) -> Result<Vec<PathBuf>> {
     let refuse = |why: crate::AnyError| {
         let error = Error::wrap(Kind::Definition, why);
         error.context(format_args!("can't include `{pattern}`")).at(place.clone())
@@ -157,6 +174,7 @@ fn included_files(folder: &Path, pattern: &str, place: Option<Location>) -> Resu
     let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
     let paths = glob::glob(&whole.to_string_lossy()).map_err(|error| refuse(error.into()))?;
     let paths: Vec<_> = paths.collect::<Result<_, _>>().map_err(|error| refuse(error.into()))?;
+    read.note_glob(&whole.to_string_lossy(), &paths);
     if paths.is_empty() && !pattern.contains(['*', '?', '[']) {
         return Err(refuse("there is no such file".into()));
     }

@@ -1,6 +1,7 @@
 //! Which files a folder holds, and which a table's `source` names.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
@@ -8,7 +9,7 @@ use skewless_core::{Error, Kind, Result};
 
 use super::failure::ABSENT;
 use super::path::{Object, ParsedPath};
-use super::{Entry, check_unmanaged, entry, resolve};
+use super::{Entry, check_unmanaged, entry, resolve, version_of};
 
 /// Every file in a folder or under a prefix, at any depth, in path order. An absent folder has none.
 pub fn list(folder: &Path) -> Result<Vec<Entry>> {
@@ -22,6 +23,26 @@ pub fn list(folder: &Path) -> Result<Vec<Entry>> {
         }
     };
     entries.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(entries)
+}
+
+/// The files right in a folder, in no order. It costs nothing for what its subfolders hold.
+pub fn list_shallow(folder: &Path) -> Result<Vec<Entry>> {
+    let folder = match ParsedPath::of(folder)? {
+        ParsedPath::Remote(prefix) => return prefix.list_shallow(),
+        ParsedPath::Disk(folder) if !folder.is_dir() => return Ok(Vec::new()),
+        ParsedPath::Disk(folder) => folder,
+    };
+    let (failed, mut entries) = (|error| Error::io("list", folder, error), Vec::new());
+    for found in folder.read_dir().map_err(failed)? {
+        let path = found.map_err(failed)?.path();
+        match path.metadata() {
+            Ok(file) if file.is_dir() => {}
+            Ok(file) => entries.push(Entry { size: file.len(), version: version_of(&file), path }),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(Error::io("read", &path, error)),
+        }
+    }
     Ok(entries)
 }
 

@@ -135,6 +135,13 @@ impl Object {
         Ok(entries)
     }
 
+    pub(super) fn list_shallow(&self) -> Result<Vec<Entry>> {
+        let list =
+            |client: Client, key| async move { client.list_with_delimiter(Some(&key)).await };
+        let found = self.request("list", list)?.objects.into_iter();
+        Ok(found.map(|found| self.describe(found)).filter(|it| it.path != self.url()).collect())
+    }
+
     /// Whether anything under this prefix has such a name. It lists no further than it must.
     pub(super) fn holds(&self, is_wanted: fn(&str) -> bool) -> Result<bool> {
         self.request("list", |client, key| async move {

@@ -79,6 +79,15 @@ impl Document {
             add(path, "predict", "Predict with", Wants::PREDICTIONS);
         }
         add(format!("/features/{segment}"), "features", "Compute the features of", Wants::FEATURES);
+        let summary = format!("Readiness: `{name}` can be answered");
+        let ready = reply(&summary, "text/plain", json!({ "type": "string" }));
+        let get = json!({
+            "operationId": format!("{id}.health"),
+            "summary": summary,
+            "security": [],
+            "responses": { "200": ready, "404": error(404), "429": error(429), "503": error(503) },
+        });
+        self.paths.insert(format!("/models/{segment}/health"), json!({ "get": get }));
     }
 
     fn add_table(&mut self, name: &str, fields: &[Field]) {
@@ -99,7 +108,7 @@ impl Document {
         let object = || (JSON, json!({ "type": "object" }));
         for (path, id, summary, (media, schema)) in [
             ("/ping", "ping", "Liveness", text()),
-            ("/health", "health", "Readiness: the online store answers", text()),
+            ("/health", "health", "Readiness: the store answers, and so can some model", text()),
             ("/version", "version", "The release of Skewless", text()),
             ("/models", "models", "The models that are served", (JSON, schemas::models())),
             ("/metrics", "metrics", "Metrics, for Prometheus", text()),

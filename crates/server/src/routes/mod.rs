@@ -28,6 +28,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/tables/{name}/rows", post(push::rows))
         .route("/ping", get(status::ping))
         .route("/health", get(status::health))
+        .route("/models/{name}/health", get(status::model_health))
         .route("/version", get(status::version))
         .route("/models", get(status::models))
         .route("/openapi.json", get(status::openapi))

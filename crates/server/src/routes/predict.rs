@@ -32,9 +32,7 @@ pub(crate) async fn named_model(
     body: Body,
 ) -> Result<Response, Failure> {
     let service = app.service.current();
-    let endpoint = service.endpoint(&name?.0)?;
-    endpoint.bundle()?;
-    respond(&app, endpoint, body, Wants::PREDICTIONS).await
+    respond(&app, service.fitted(&name?.0)?, body, Wants::PREDICTIONS).await
 }
 
 pub(crate) async fn features(

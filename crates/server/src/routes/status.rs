@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
+use axum::Extension;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value, json};
+use skewless_core::{Error, Kind};
 use skewless_serving::Queue;
 
+use crate::access::Stranger;
 use crate::app::App;
 use crate::failure::Failure;
 use crate::{metrics, openapi, reply};
@@ -17,10 +21,35 @@ pub(crate) async fn ping() -> &'static str {
     "\n"
 }
 
-/// Readiness: the online store answers.
-pub(crate) async fn health(State(app): State<Arc<App>>) -> Result<&'static str, Failure> {
-    app.service.current().ping().await?;
-    Ok("\n")
+/// Readiness: the online store answers, and so can some model, if there is any.
+pub(crate) async fn health(
+    State(app): State<Arc<App>>,
+    stranger: Option<Extension<Stranger>>,
+) -> Result<&'static str, Failure> {
+    let service = app.service.current();
+    service.ping().await?;
+    verdict(service.check_any_ready().await, stranger, "no model can be answered")
+}
+
+/// One model's readiness.
+pub(crate) async fn model_health(
+    State(app): State<Arc<App>>,
+    name: Result<Path<String>, PathRejection>,
+    stranger: Option<Extension<Stranger>>,
+) -> Result<&'static str, Failure> {
+    let (service, Path(name)) = (app.service.current(), name?);
+    let ready = async { service.endpoint(&name)?.check_ready().await };
+    verdict(ready.await, stranger, "the model can't be answered")
+}
+
+/// The reason names the project's models and tables, so it is only for those who may read them.
+fn verdict(
+    ready: Result<(), Error>,
+    stranger: Option<Extension<Stranger>>,
+    bare: &str,
+) -> Result<&'static str, Failure> {
+    let hidden = || Error::new(Kind::Unavailable, bare).hint("a caller that may read is told why");
+    ready.map(|()| "\n").map_err(|why| stranger.map_or(why, |_| hidden()).into())
 }
 
 pub(crate) async fn version() -> &'static str {

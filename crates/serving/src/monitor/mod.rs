@@ -55,18 +55,22 @@ impl Monitoring {
         monitor
     }
 
-    /// Writes the prediction log and the usage counts as far as they are due, or with `is_last`, in full.
+    /// Writes the prediction log as far as it is due, or with `is_last`, in full.
     pub fn flush(&self, is_last: bool) {
+        if let Some(log) = &self.log {
+            let monitors = lock(&self.monitors).clone();
+            monitors.iter().for_each(|monitor| monitor.flush(log, is_last));
+        }
+    }
+
+    /// The work that can wait a second: retiring monitors, sliding windows, and saving the usage counts.
+    pub fn review(&self, is_last: bool) {
         let retired: Vec<_> = lock(&self.monitors)
             .extract_if(.., |monitor| Arc::strong_count(monitor) == 1)
             .collect();
-        let current = lock(&self.monitors).clone();
-        for (monitors, is_last) in [(retired, true), (current, is_last)] {
-            for monitor in monitors {
-                monitor.slide_window(Instant::now());
-                self.log.iter().for_each(|log| monitor.flush(log, is_last));
-            }
-        }
+        self.log.iter().for_each(|log| retired.iter().for_each(|it| it.flush(log, true)));
+        let now = Instant::now();
+        lock(&self.monitors).iter().for_each(|monitor| monitor.slide_window(now));
         let counters = lock(&self.counters).clone();
         lock(&self.usage).save(&self.paths, &counters, time::now(), is_last);
     }

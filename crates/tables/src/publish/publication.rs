@@ -59,7 +59,7 @@ impl<'t> Publication<'t> {
         names.dedup();
         let programs = names.iter().map(|name| tables.program(name)).collect::<Result<Vec<_>>>()?;
         let mut fitted = Vec::new();
-        for plan in bundles.fitted_plans()? {
+        for plan in bundles.servable_plans()? {
             match plan {
                 Ok(plan) => fitted.push(plan),
                 Err(error) if !force => {

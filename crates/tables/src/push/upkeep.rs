@@ -27,6 +27,11 @@ impl Upkeep {
         Upkeep { bundles, pushers, served: Vec::new(), errors: BTreeMap::new() }
     }
 
+    /// Takes note of the tables that now take pushes.
+    pub fn set_pushers(&mut self, pushers: Vec<Arc<Pusher>>) {
+        self.pushers = pushers;
+    }
+
     /// Takes note of the models that are now served.
     pub fn set_served(&mut self, plans: Vec<Plan>) {
         self.served = plans;
