@@ -33,6 +33,8 @@ mod promise;
 mod publish;
 mod push;
 mod ranking;
+mod readiness;
+mod reload;
 mod rollouts;
 mod rust_api;
 mod simulation;
