@@ -125,10 +125,14 @@ pub fn published(tables: &[Published], pruned: &[String]) -> String {
     )
 }
 
-pub fn pushed(table: &str, &Pushed { rows, filtered, skipped }: &Pushed) -> String {
-    let left_out = [(filtered, "failing its `where`"), (skipped, "with a null key or time")]
-        .into_iter()
-        .filter(|(rows, _)| *rows > 0);
+pub fn pushed(table: &str, &Pushed { rows, filtered, skipped, erased, .. }: &Pushed) -> String {
+    let left_out = [
+        (filtered, "failing its `where`"),
+        (skipped, "with a null key or time"),
+        (erased, "with an erased value"),
+    ]
+    .into_iter()
+    .filter(|(rows, _)| *rows > 0);
     let left_out: String =
         left_out.map(|(rows, why)| format!("; left out {} {why}", count(rows, "row"))).collect();
     format!("Pushed {} to table `{table}`{left_out}", count(rows, "row"))

@@ -80,6 +80,8 @@ fn describe(verb: &str, is_replay: bool, streamed: &Streamed) -> String {
     let notes = [
         (streamed.filtered, "event", "left out by the table's `where`"),
         (streamed.skipped, "event", "left out for a null key or time"),
+        (streamed.warned, "event", "kept, though failing a check that warns"),
+        (streamed.erased, "message", "left out for an erased value"),
         (streamed.before_start, "message", "from before the topic's `start`, left to the files"),
         (streamed.other_types, "message", "of other types, skipped"),
         (streamed.dead_letters, "dead letter", &format!("in {}", dead_letter_file.display())),

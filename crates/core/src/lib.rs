@@ -19,6 +19,7 @@ pub mod spill;
 pub mod time;
 mod types;
 mod value;
+mod warnings;
 
 pub use allowance::{Allowance, fewer_rows};
 pub use batch::{Batch, Field};
@@ -28,3 +29,4 @@ pub use read::{Outcome, OwnRows, Read};
 pub use signature::{Parameter, Signature};
 pub use types::Type;
 pub use value::{List, Value};
+pub use warnings::Warnings;

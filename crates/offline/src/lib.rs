@@ -21,7 +21,7 @@ mod query;
 pub mod review;
 mod store;
 
-pub use data_checks::{OnFailure, verdict};
+pub use data_checks::{OnFailure, SQL_CHECKS, verdict};
 pub use history::{Loader, SourceRows};
 pub use join::LookupCounts;
 pub use pipeline::on_own_threads;

@@ -184,6 +184,7 @@ impl Service {
 
     pub fn pusher(&self, table: &str) -> Result<&Arc<Pusher>> {
         let pushers = &self.shared.pushers;
+        let table = self.shared.deployment.tables.registry.definitions.current_name(table);
         let pusher = pushers.get(table).ok_or_else(|| not_found("table", table, pushers.keys()))?;
         pusher.as_ref().map_err(Error::clone)
     }

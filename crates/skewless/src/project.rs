@@ -8,7 +8,7 @@ use skewless_core::defs::{Definitions, FILE_NAME};
 use skewless_core::plan::Plan;
 use skewless_core::{Field, Result};
 use skewless_io::Rows;
-use skewless_offline::{OfflineStore, Progress};
+use skewless_offline::{OfflineStore, Progress, SQL_CHECKS};
 use skewless_registry::{Bundles, Registry};
 use skewless_tables::{OnlineStore, Tables};
 
@@ -55,7 +55,8 @@ impl Project {
         let registry = Arc::new(registry);
         let (bundles, online) =
             (Bundles::new(registry.clone())?, OnlineStore::defined(registry.clone()));
-        Ok(Project { offline: OfflineStore::new(Tables { registry, online }), bundles })
+        let tables = Tables { registry, online, compile_sql: SQL_CHECKS };
+        Ok(Project { offline: OfflineStore::new(tables), bundles })
     }
 
     /// The same project, telling `observer` how long steps are going.

@@ -4,29 +4,27 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_schema::{DataType, SchemaRef};
-use datafusion::common::{Column, DFSchema, TableReference};
+use arrow_schema::SchemaRef;
+use datafusion::common::{Column, TableReference};
 use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::{SQLOptions, SessionContext};
 use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::logical_expr::{Expr, ExprSchemable, ScalarUDF};
-use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
-use datafusion::physical_expr::PhysicalExpr;
+use datafusion::logical_expr::{Expr, ScalarUDF};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::{DataFrame, SessionConfig};
 use futures_util::TryStreamExt;
-use skewless_core::{Batch, Error, Field, Kind, Result};
-use skewless_io::{Formulas, describe_type};
+use skewless_core::{Error, Field, Kind, Result};
+use skewless_io::Formulas;
 use skewless_model::Transforms;
 
 use crate::errors::{from_datafusion, to_datafusion};
 use crate::joins::JoinBySorting;
-use crate::relation::{Scan, frame, schema_of};
+use crate::predicate::Predicate;
+use crate::relation::Scan;
 use crate::result::{ResultCounts, ResultFile};
-use crate::{Inputs, Query, Relation, Values, Watcher, function, query, repeatable, rewrites};
+use crate::{Inputs, Query, Relation, Values, Watcher, function, repeatable, rewrites};
 
 /// Where a query spills decides the order in which it adds floats, so this is the same everywhere.
 const USUAL_MEMORY: usize = 512 << 20;
@@ -134,33 +132,7 @@ impl Engine {
     /// Compiles a condition on rows of these fields.
     pub fn predicate(&self, text: &str, fields: &[Field]) -> Result<Predicate> {
         let state = self.session(Joins::Hashed, RuntimeEnvBuilder::new())?.state();
-        let schema = schema_of(fields);
-        let compile = || {
-            let columns = DFSchema::try_from(schema.clone())?;
-            let mut parsed =
-                state.sql_to_expr_with_alias(text, &state.config().options().sql_parser.dialect)?;
-            query::rewrite(&mut parsed.expr, &Values::new());
-            let condition = state.create_logical_expr_from_sql_expr(parsed, &columns)?;
-            match condition.get_type(&columns)? {
-                DataType::Boolean => {
-                    let context = SimplifyContext::builder()
-                        .with_schema(columns.clone().into())
-                        .with_current_time()
-                        .build();
-                    // Simplifying is what gives `now()` its value.
-                    let simplifier = ExprSimplifier::new(context);
-                    state.create_physical_expr(
-                        simplifier.simplify(simplifier.coerce(condition, &columns)?)?,
-                        &columns,
-                    )
-                }
-                other => Err(to_datafusion(Error::definition(format!(
-                    "it must be true or false, but gives {}",
-                    describe_type(&other)
-                )))),
-            }
-        };
-        Ok(Predicate { condition: compile().map_err(from_datafusion)?, schema })
+        Predicate::new(state, text, fields)
     }
 
     fn session(&self, joins: Joins, runtime: RuntimeEnvBuilder) -> Result<SessionContext> {
@@ -248,20 +220,4 @@ fn blocking<T: Send>(work: impl Future<Output = DataFusionResult<T>> + Send) -> 
             .map_err(failed)?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
-}
-
-pub struct Predicate {
-    condition: Arc<dyn PhysicalExpr>,
-    schema: SchemaRef,
-}
-
-impl Predicate {
-    /// The rows for which it is false. As in SQL's `CHECK`, null passes.
-    pub fn failures(&self, batch: &Batch) -> Result<Vec<usize>> {
-        let results = self.condition.evaluate(&frame(&self.schema, batch));
-        let results =
-            results.and_then(|results| results.into_array(batch.rows)).map_err(from_datafusion)?;
-        let rows = results.as_boolean().iter().enumerate();
-        Ok(rows.filter(|(_, passed)| *passed == Some(false)).map(|(row, _)| row).collect())
-    }
 }

@@ -8,6 +8,7 @@ mod inputs;
 mod joins;
 mod long_numbers;
 mod overflow;
+mod predicate;
 mod query;
 mod relation;
 mod repeatable;
@@ -20,9 +21,10 @@ use std::collections::BTreeMap;
 
 use skewless_core::Column;
 
-pub use engine::{Destination, Engine, Predicate, QueryRun};
+pub use engine::{Destination, Engine, QueryRun};
 pub use errors::is_unknown_column;
 pub use inputs::Inputs;
+pub use predicate::Predicate;
 pub use query::Query;
 pub use relation::{Clock, Relation, Watcher};
 pub use result::{ResultCounts, shown};

@@ -4,6 +4,7 @@
 //! online store. A [publish](Publication) replaces an online table with what history holds.
 
 mod commit;
+mod erased;
 mod freshness;
 mod online;
 mod ownership;
@@ -12,9 +13,11 @@ mod publish;
 mod push;
 pub mod records;
 mod retention;
+pub mod row_rule;
 mod tables;
 
 pub use commit::Logged;
+pub use erased::{Erased, ErasedWatch};
 pub use freshness::Freshness;
 pub use online::OnlineStore;
 pub use ownership::Ownership;
@@ -22,5 +25,5 @@ pub use program::{Computed, TableProgram};
 pub use publish::{
     Loaded, Publication, Published, prunable, prune, refuse_late_batches, refuse_loss_of_keys,
 };
-pub use push::{Arrival, Pushed, Pusher, Upkeep, push};
+pub use push::{Arrival, Pushed, Pusher, Screen, Upkeep, push};
 pub use tables::Tables;

@@ -6,6 +6,7 @@ use skewless_core::Result;
 use skewless_registry::{Registry, Section};
 use skewless_store::push_log::PushLog;
 
+use crate::row_rule::CompileSql;
 use crate::{OnlineStore, TableProgram};
 
 /// Cheap to clone.
@@ -13,6 +14,8 @@ use crate::{OnlineStore, TableProgram};
 pub struct Tables {
     pub registry: Arc<Registry>,
     pub online: OnlineStore,
+    /// For `sql` checks, if this build has an engine.
+    pub compile_sql: Option<CompileSql>,
 }
 
 impl Tables {
@@ -22,7 +25,7 @@ impl Tables {
             && Section::Online.differs(&self.registry.definitions, &registry.definitions);
         let online =
             if is_moved { OnlineStore::defined(registry.clone()) } else { self.online.clone() };
-        Tables { registry, online }
+        Tables { registry, online, ..self.clone() }
     }
 
     pub fn program(&self, table: &str) -> Result<TableProgram> {

@@ -131,6 +131,12 @@ impl Definitions {
         check().map_err(|error| self.in_topic(name, error))
     }
 
+    /// Places an error at one of a table's checks.
+    pub fn in_check(&self, table: &str, check: &str, error: Error) -> Error {
+        let place = self.places.find(&["tables", table, "checks", check]);
+        error.context(format!("table `{table}`, check `{check}`")).at(place)
+    }
+
     /// Places an error at a table's `topic`.
     pub fn in_topic(&self, table: &str, error: Error) -> Error {
         error.context(format!("table `{table}`")).at(self.places.find(&["tables", table, "topic"]))

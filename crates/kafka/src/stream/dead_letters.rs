@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use skewless_core::{Error, Result, format, time};
+use skewless_core::{Error, Result, Warnings, format, time};
 use skewless_io::storage::sync_folder;
 use skewless_registry::Registry;
 
 use super::failures::{Failures, Tally};
-use crate::topic::{Message, Warnings};
+use crate::topic::Message;
 
 /// How far back to look for letters that a run wrote just before it crashed.
 const LOOK_BACK: u64 = 1 << 20;

@@ -31,6 +31,10 @@ pub struct Streamed {
     pub filtered: usize,
     /// Those of them with a null key or time.
     pub skipped: usize,
+    /// Those of them that fail a data check which only warns.
+    pub warned: usize,
+    /// The messages left out for holding an erased value.
+    pub erased: usize,
     /// The messages left to the table's files, being older than the topic's `start`.
     pub before_start: usize,
     /// The messages of other Protobuf types, which the topic says to skip.

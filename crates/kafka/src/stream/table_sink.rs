@@ -178,7 +178,8 @@ impl TableSink {
     ) -> Result<Option<Logged>> {
         let mut given = Batch::for_fields(self.pusher.fields());
         let (mut origins, mut letters) = (Vec::new(), Vec::new());
-        let (mut before_start, mut other_types) = (0, 0);
+        let (mut before_start, mut other_types, mut erased_rows) = (0, 0, 0);
+        let erased = self.pusher.screen.erased.current()?;
         let is_early = |row: &Batch| {
             self.cut.is_some_and(|(field, start)| {
                 instant(&row.columns[field], 0).is_some_and(|time| time < start)
@@ -188,6 +189,7 @@ impl TableSink {
             match self.decoder.decode(message) {
                 Ok(row) if row.rows == 0 => other_types += 1,
                 Ok(row) if is_early(row) => before_start += 1,
+                Ok(row) if erased.kept(self.pusher.fields(), row).is_some() => erased_rows += 1,
                 Ok(row) => {
                     given.append(1, &row.columns);
                     origins.push(message);
@@ -196,18 +198,18 @@ impl TableSink {
             }
         }
 
-        let program = &self.pusher.program;
-        let computed = program.compute(&given, false).or_else(|_| {
+        let Pusher { program, screen, .. } = &*self.pusher;
+        let admit = |rows: &Batch| Ok((program.compute(rows, false)?, screen.check(rows)?));
+        let (computed, warned) = admit(&given).or_else(|_| {
             let rows: Vec<_> = (0..given.rows as u32).collect();
-            let Bisected { passed, failed } = bisect(&rows, |rows| {
-                program.compute(&given.take(rows), false).map(|_| rows.to_vec())
-            })?;
+            let Bisected { passed, failed } =
+                bisect(&rows, |rows| admit(&given.take(rows)).map(|_| rows.to_vec()))?;
             letters.extend(failed.into_iter().map(|(row, reason)| (origins[row as usize], reason)));
             given = given.take(&passed.concat());
-            program.compute(&given, false)
+            admit(&given)
         })?;
 
-        let passed = given.rows + before_start;
+        let passed = given.rows + before_start + erased_rows;
         let logged = self.pusher.push_if(&given, &computed, arrival, |offsets| {
             if !advance(offsets) {
                 return Ok(false);
@@ -221,6 +223,8 @@ impl TableSink {
         counts.events += pushed.rows;
         counts.filtered += pushed.filtered;
         counts.skipped += pushed.skipped;
+        counts.warned += warned;
+        counts.erased += erased_rows;
         counts.before_start += before_start;
         counts.other_types += other_types;
         counts.dead_letters += letters.len();

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use skewless_core::{Error, Kind, Result, format};
+use skewless_core::{Error, Kind, Result, Warnings, format};
 
 use super::position::{Landmark, Position, Positions};
 use super::run::{Stop, pause};
 use super::sink::{Delivered, Delivery, Sink, Subscription};
 use super::{StreamOptions, Streamed};
-use crate::topic::{Client, Consumer, Extents, Fetched, Message, PartitionOffsets, Warnings};
+use crate::topic::{Client, Consumer, Extents, Fetched, Message, PartitionOffsets};
 
 const RETRY: Duration = Duration::from_millis(500);
 

@@ -9,9 +9,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::types::RDKafkaConfRes;
 use rdkafka::{ClientConfig, ClientContext};
 use skewless_core::defs::{Kafka, expand_variables};
-use skewless_core::{Error, Kind, Result};
-
-use super::Warnings;
+use skewless_core::{Error, Kind, Result, Warnings};
 
 /// The settings that the guarantees rest on, and what to do instead of changing each.
 const RESERVED: [(&str, &str); 9] = [

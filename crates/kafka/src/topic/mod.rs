@@ -11,11 +11,9 @@ mod message;
 mod producer;
 mod protobuf;
 mod schema_registry;
-mod warnings;
 
 pub use client::Client;
 pub use consumer::{Consumer, Extents, Fetched, PartitionOffsets};
 pub use decode::Decoder;
 pub use message::Message;
 pub use producer::Producer;
-pub use warnings::Warnings;

@@ -50,11 +50,9 @@ pub(crate) fn rules<'o>(
 ) -> Result<Vec<(&'o String, bool, Rule)>> {
     let definitions = offline.definitions();
     let is_snapshots = definitions.table(table)?.is_snapshot;
-    let compile = |(name, check)| match Rule::new(offline, check, shape, is_snapshots) {
+    let compile = |(name, check)| match Rule::new(&offline.tables, check, shape, is_snapshots) {
         Ok(rule) => Ok((name, !check.warn, rule)),
-        Err(error) => Err(error
-            .context(format!("table `{table}`, check `{name}`"))
-            .at(definitions.places.find(&["tables", table, "checks", String::as_str(name)]))),
+        Err(error) => Err(definitions.in_check(table, String::as_str(name), error)),
     };
     definitions.table(table)?.checks.iter().map(compile).collect()
 }

@@ -8,5 +8,4 @@ mod tally;
 pub(crate) use alert::alert;
 pub(crate) use checker::{Checker, rules};
 pub use checker::{OnFailure, verdict};
-#[cfg(not(feature = "sql"))]
-pub(crate) use rule::no_sql;
+pub use rule::SQL_CHECKS;

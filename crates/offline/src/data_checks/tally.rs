@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use serde_json::{Map, json};
-use skewless_core::format::{count, names, text};
+use skewless_core::format::{count, names};
 use skewless_core::plan::Shape;
 use skewless_core::time::{self, Duration};
 use skewless_core::{Batch, Column, Field, Result, Type, Value, key};
 use skewless_store::{Gathered, Gatherer, MemoryBudget};
+use skewless_tables::row_rule::RowRule;
 
-use super::rule::{Rule, order};
+use super::rule::Rule;
 
 const EXAMPLES: usize = 5;
 
@@ -59,30 +60,12 @@ impl<'a> Tally<'a> {
     }
 
     pub fn add(&mut self, batch: &Batch) -> Result<()> {
-        let rows_where = |column: usize, offends: &dyn Fn(Value<'_>) -> bool| -> Vec<_> {
-            (0..batch.rows).filter(|&row| offends(batch.columns[column].get(row))).collect()
-        };
         let times = self.time.iter().flat_map(|time| batch.columns[*time].iter());
         let times =
             times.filter_map(|time| if let Value::Timestamp(at) = time { Some(at) } else { None });
         let mut counted = batch.rows;
         let offending = match self.rule {
-            Rule::Nulls { column, .. } => rows_where(*column, &|value| value.is_null()),
-            Rule::Range { column, min, max } => rows_where(*column, &|value| {
-                let beside =
-                    |end: &Option<Column>| end.as_ref().and_then(|end| value.compare(&end.get(0)));
-                beside(min).is_some_and(|order| order.is_lt())
-                    || beside(max).is_some_and(|order| order.is_gt())
-            }),
-            Rule::Allowed { column, values } => {
-                let values: Vec<_> = values.iter().collect();
-                rows_where(*column, &|value| {
-                    !value.is_null()
-                        && values.binary_search_by(|known| order(known, &value)).is_err()
-                })
-            }
-            #[cfg(feature = "sql")]
-            Rule::Sql { predicate, .. } => predicate.failures(batch)?,
+            Rule::EachRow { rule, .. } => rule.offending(batch)?,
             Rule::Unique { columns } => {
                 let keys = columns.iter().map(|&column| batch.columns[column].clone());
                 let columns =
@@ -128,7 +111,7 @@ impl<'a> Tally<'a> {
         let of_rows =
             |offending, rows, what: String| format!("{offending} of {} {what}", count(rows, "row"));
         let (passed, found) = match self.rule {
-            Rule::Nulls { column, most } => {
+            Rule::EachRow { rule: RowRule::Nulls { column }, most } => {
                 // A row with a null key or time never became part of the table.
                 let name = &self.fields[*column].name;
                 let is_stamp = shape.keys.contains_key(name)
@@ -148,27 +131,12 @@ impl<'a> Tally<'a> {
                     ),
                 )
             }
-            Rule::Range { min, max, .. } => {
-                let ends = [("below", min), ("above", max)].into_iter();
-                let ends: Vec<_> = ends
-                    .filter_map(|(side, end)| {
-                        Some(format!("{side} {}", text(end.as_ref()?.get(0))))
-                    })
-                    .collect();
-                (
-                    offending == 0,
-                    of_rows(offending, rows, format!("have {subject} {}", ends.join(" or "))),
-                )
+            Rule::EachRow { rule, .. } => {
+                (offending == 0, of_rows(offending, rows, rule.fault(&self.fields)))
             }
-            Rule::Allowed { .. } => (
-                offending == 0,
-                of_rows(offending, rows, format!("have a value of {subject} that is not allowed")),
-            ),
             Rule::Unique { .. } => {
                 (offending == 0, of_rows(offending, rows, format!("repeat another's {subject}")))
             }
-            #[cfg(feature = "sql")]
-            Rule::Sql { .. } => (offending == 0, of_rows(offending, rows, "make it false".into())),
             Rule::Rows { min, max, is_of_newest } => {
                 let holder = if *is_of_newest { "its newest snapshot" } else { "it" };
                 let fault = match rows {

@@ -1,8 +1,9 @@
 //! Stands in for `query` in a build without the feature `sql`.
 
 use skewless_core::Result;
+use skewless_tables::row_rule::no_sql;
 
-use crate::data_checks::{Checker, no_sql};
+use crate::data_checks::Checker;
 use crate::history::{SourceRows, TableReader};
 
 #[derive(Default)]

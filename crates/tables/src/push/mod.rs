@@ -2,6 +2,7 @@
 
 mod group_commit;
 mod pusher;
+mod screen;
 mod upkeep;
 
 use skewless_core::Result;
@@ -9,6 +10,7 @@ use skewless_io::Rows;
 use skewless_registry::Bundles;
 
 pub use pusher::{Arrival, Pushed, Pusher};
+pub use screen::Screen;
 pub use upkeep::Upkeep;
 
 use crate::Tables;

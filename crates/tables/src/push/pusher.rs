@@ -6,6 +6,7 @@ use skewless_store::push_log::{Locking, Offsets};
 use skewless_store::stamps;
 
 use super::group_commit::GroupCommit;
+use super::screen::{Screen, Screened};
 use crate::commit::{CaughtUp, Committer, Logged, retry_on_conflict};
 use crate::retention::defined_keep;
 use crate::{Computed, TableProgram, Tables};
@@ -28,11 +29,22 @@ pub struct Pushed {
     pub filtered: usize,
     /// Those of them with a null key or time.
     pub skipped: usize,
+    /// Those of them that hold an erased value, and are left out.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub erased: usize,
+    /// Those of them that fail a data check which only warns.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub warned: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// Pushes to one table. Any number of these, in any processes, may do so at once.
 pub struct Pusher {
     pub program: TableProgram,
+    pub screen: Screen,
     /// As this process read it, which the online table may not go by.
     pub(crate) keep: Option<i64>,
     pub(super) committer: Committer,
@@ -51,7 +63,15 @@ impl Pusher {
             .hint("change its source, and run `skewless publish`"));
         }
         let (keep, (live, backfills)) = (defined_keep(tables, table)?, Default::default());
-        Ok(Pusher { program, keep, committer: Committer::new(tables, table)?, live, backfills })
+        let screen = Screen::new(tables, table, program.plan.fields())?;
+        Ok(Pusher {
+            program,
+            screen,
+            keep,
+            committer: Committer::new(tables, table)?,
+            live,
+            backfills,
+        })
     }
 
     pub fn table(&self) -> &str {
@@ -65,6 +85,12 @@ impl Pusher {
 
     /// Returns once all the rows are durable and visible. One bad row refuses them all.
     pub fn push(&self, given: &Batch, arrival: Arrival) -> Result<Pushed> {
+        let (pushed, Screened { erased, warned }) =
+            self.screen.pass(given, |rows| self.push_screened(rows, arrival))?;
+        Ok(Pushed { rows: given.rows, erased, warned, ..pushed })
+    }
+
+    fn push_screened(&self, given: &Batch, arrival: Arrival) -> Result<Pushed> {
         // Computed before it joins other pushes, so that its bad row can't refuse theirs.
         let computed = self.program.compute(given, false)?;
         let group = if arrival == Arrival::Live { &self.live } else { &self.backfills };
@@ -96,7 +122,12 @@ impl Pusher {
     pub fn count(&self, given: &Batch, computed: &Computed) -> Pushed {
         let passed = computed.stored.rows;
         let usable = stamps(&self.program.plan.shape, &computed.stored, None).count();
-        Pushed { rows: given.rows, filtered: given.rows - passed, skipped: passed - usable }
+        Pushed {
+            rows: given.rows,
+            filtered: given.rows - passed,
+            skipped: passed - usable,
+            ..Pushed::default()
+        }
     }
 
     /// Pushes the rows if `advance` agrees, in one step with what it does to the push log's offsets.
