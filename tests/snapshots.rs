@@ -98,7 +98,9 @@ fn a_backfill_resumes_repeats_and_notices_a_changed_query() {
     assert_eq!(counts("--from 2024-01-05 --force"), [1, 0, 0]);
     assert_eq!(totals(&sandbox)[9], "6");
 
-    sandbox.edit("skewless.toml", "sum(amount)", "count(amount)");
+    sandbox.edit("skewless.toml", "sum(amount)", "max('many')");
+    sandbox.fails("check", &["`total`", "many"]);
+    sandbox.edit("skewless.toml", "max('many')", "count(amount)");
     for command in ["dataset m rows.csv -o out.csv", "publish", "check"] {
         sandbox.fails(command, &["query has changed", "backfill spend"]);
     }

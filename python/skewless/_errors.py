@@ -1,5 +1,7 @@
 """What can go wrong. A message names what failed, where, and what to do."""
 
+from typing import Any
+
 
 class SkewlessError(Exception):
     """The base of every error that Skewless raises."""
@@ -18,7 +20,7 @@ class NotFoundError(SkewlessError, LookupError):
 
 
 class ComputeError(SkewlessError):
-    """A row has no result: a transform failed, or its time is out of the online store's range."""
+    """A transform or a gate failed, or a row's time is out of the online store's range."""
 
 
 class StoreError(SkewlessError):
@@ -30,7 +32,18 @@ class BundleError(SkewlessError):
 
 
 class FileError(SkewlessError, OSError):
-    """The operating system refused to read or write a file."""
+    """The operating system refused to read or write a file.
+
+    `filename`, `errno` and `strerror` are set where they are known.
+    """
+
+    def __str__(self) -> str:
+        # With a `filename`, OSError would show that in place of the message.
+        return Exception.__str__(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        known = {name: getattr(self, name) for name in ("errno", "strerror", "filename")}
+        return type(self), self.args, vars(self) | known
 
 
 class SkewlessWarning(UserWarning):

@@ -37,9 +37,9 @@ class Model:
         return [feature["name"] for feature in self.summary()["features"]]
 
     @property
-    def classes(self) -> list[str]:
-        """The class of each column of the predictions, if there are several."""
-        return list(self.summary()["classes"])
+    def classes(self) -> list[Any]:
+        """With several classes, that of each column of the predictions, in the label's type."""
+        return self._native.classes()
 
     @property
     def metrics(self) -> dict[str, float | None]:

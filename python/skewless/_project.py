@@ -136,6 +136,12 @@ class Project:
 
         `force` lets it empty a table, or break a fitted model.
         """
+        for table in tables:
+            if not isinstance(table, str):
+                raise InputError(
+                    f"a table's name must be a string, not {table!r}\n"
+                    'hint: give each name on its own, as in publish("a", "b") or publish(*names)'
+                )
         return self._native.publish(tables, force)
 
     def push(self, table: str, rows: Rows, *, backfill: bool = False) -> dict[str, int]:

@@ -1,11 +1,13 @@
 """Projects, their errors, the command, and how a model shows itself."""
 
 import ast
+import errno
 import json
 import pickle
 import shutil
 import signal
 import subprocess
+import warnings
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -117,6 +119,47 @@ def test_each_kind_of_failure_has_its_exception(travel, travel_folder, bookings,
             fail()
         assert type(pickle.loads(pickle.dumps(caught.value))) is exception
     assert_array_equal(travel.predict(row), travel.score(row))
+
+
+def test_a_file_error_has_its_number_and_its_file(travel, tmp_path):
+    for path, fail in [
+        (tmp_path / "absent.csv", travel.score),
+        (tmp_path / "absent.skw", lambda path: skewless.load(path, travel.project)),
+    ]:
+        with pytest.raises(skewless.FileError) as caught:
+            fail(path)
+        for error in [caught.value, pickle.loads(pickle.dumps(caught.value))]:
+            assert (error.errno, error.filename) == (errno.ENOENT, str(path))
+            assert f"can't read {path}" in str(error)
+
+
+def test_publish_says_how_to_name_tables(travel):
+    with pytest.raises(skewless.InputError, match=r"publish\(\*names\)"):
+        travel.project.publish(["clicks"])
+
+
+def test_only_rows_that_are_scored_as_of_now_are_warned_of(travel, bookings):
+    with pytest.warns(skewless.SkewlessWarning) as said:
+        assert len(travel.score(bookings.head(2).drop(columns="booking_date"))) == 2
+    assert any("scored as of now" in str(warning.message) for warning in said)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert len(travel.score([])) == 0
+
+
+def test_a_failed_gate_is_a_compute_error(define):
+    model = 'request = { x = "float" }\nlabel = "y"\nfeatures = ["x"]\ngates = ["rmse < 0"]'
+    with pytest.raises(skewless.ComputeError, match="fails the gate"):
+        define(f"[models.m]\n{model}").fit("m", [{"x": x, "y": x % 7} for x in range(300)])
+
+
+@pytest.mark.parametrize("names", [[10, 2, 7], ["10", "2", "7"], [0.5, 1.5, 2.5], ["1", "b", "c"]])
+def test_classes_have_the_type_of_the_label(define, names):
+    model = f'request = {{ x = "float" }}\nlabel = "y"\nfeatures = ["x"]\nclasses = {names}'
+    rows = pd.DataFrame({"x": range(300), "y": [names[x // 100] for x in range(300)]})
+    model = pickle.loads(pickle.dumps(define(f"[models.m]\n{model}").fit("m", rows)))
+    assert repr(model.classes) == repr(names)
+    assert (np.array(model.classes)[model.score(rows).argmax(axis=1)] == rows.y).mean() > 0.9
 
 
 def test_several_classes_give_a_column_each(define):

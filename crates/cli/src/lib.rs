@@ -101,8 +101,12 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             let scale = if raw { Scale::Raw } else { Scale::Prediction };
             let out = OutFile::new(out).verbatim(verbatim);
             let project = open()?;
-            let written =
-                project.score(&project.model_of(bundle(&model)?), rows.rows()?, scale, out)?;
+            let written = project.clone().with_missing_time_as_now().score(
+                &project.model_of(bundle(&model)?),
+                rows.rows()?,
+                scale,
+                out,
+            )?;
             terminal.print(&written, report::written)
         }
         Command::Inspect { model } => {
@@ -112,6 +116,7 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             let project = open()?;
             // A prune that will be refused stops the publish too.
             prune.then(|| project.prunable(force)).transpose()?;
+            let tables: Vec<_> = tables.iter().map(String::as_str).collect();
             let published = project.publish(&tables, force)?;
             let pruned = if prune { project.prune(force)? } else { Vec::new() };
             terminal.print(&json!({ "tables": published, "pruned": pruned }), |_| {

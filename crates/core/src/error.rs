@@ -4,7 +4,7 @@
 
 use std::error::Error as StdError;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -26,8 +26,14 @@ pub enum Kind {
     TooLarge,
     /// The input is in a format that isn't read.
     Unsupported,
-    /// The input is well formed but has no result: a transform failed, or a time is out of range.
+    /// The input is well formed but has no result: a sum overflows, or a time is out of range.
     Compute,
+    /// A transform returned an error, panicked or ran out of memory.
+    Transform,
+    /// A fit failed a gate, or can't be compared with the bundle that a gate names.
+    Gate,
+    /// The caller asked for the step to stop.
+    Cancelled,
     /// A transform ran past its time limit.
     Timeout,
     /// An attempt ran out of its budget of time or memory, and should be run where it has more.
@@ -77,6 +83,7 @@ struct Details {
     origin: Option<String>,
     row: Option<usize>,
     field: Option<String>,
+    path: Option<PathBuf>,
     location: Option<Location>,
     hint: Option<String>,
     source: Option<Arc<dyn StdError + Send + Sync>>,
@@ -92,6 +99,7 @@ impl Error {
             origin: None,
             row: None,
             field: None,
+            path: None,
             location: None,
             hint: None,
             source: None,
@@ -123,7 +131,9 @@ impl Error {
 
     /// "can't `verb` `path`: `cause`", with `cause` as its source.
     pub fn io(verb: &str, path: &Path, cause: impl Into<AnyError>) -> Error {
-        Error::wrap(Kind::Io, cause).context(format_args!("can't {verb} {}", path.display()))
+        let mut error = Error::wrap(Kind::Io, cause);
+        error.0.path = Some(path.to_owned());
+        error.context(format_args!("can't {verb} {}", path.display()))
     }
 
     /// Sets the source, and leaves the message as it is.
@@ -218,6 +228,11 @@ impl Error {
 
     pub fn field(&self) -> Option<&str> {
         self.0.field.as_deref()
+    }
+
+    /// The file that couldn't be read or written.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
     }
 
     /// The first error of type `T` in the chain of sources.

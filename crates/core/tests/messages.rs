@@ -121,3 +121,17 @@ fn a_list_of_numbers_and_strings_has_no_type() {
     );
     assert_eq!(["[1, '2']", "['a', 1]", "[0.5, 'a']"].map(ty), [None; 3]);
 }
+
+#[test]
+fn a_value_that_must_be_a_table_comes_with_an_example() {
+    for (text, example) in [
+        ("models.m.lookups.u = 'users'", r#"{ table = "users" }"#),
+        ("tables.t.keys = ['id']", r#"{ user_id = "int" }"#),
+        ("tables.t.windows.w = []", r#"{ count = "*", over = "7d" }"#),
+        ("history = 's3://b'", r#"{ url = "s3://bucket/folder" }"#),
+        ("tables = 3", "{ name = value }"),
+    ] {
+        let error = Definitions::parse(text).unwrap_err().to_string();
+        assert!(error.ends_with(example), "{error}");
+    }
+}

@@ -184,6 +184,7 @@ pub(crate) fn absent(name: &str, headings: &[&str]) -> Error {
     Error::input(format!("there is no column `{name}`")).hint(
         match nearest(name, headings.iter().copied()) {
             Some(near) => format!("there is `{}`", format::excerpt(near)),
+            None if headings.is_empty() => "it has no columns at all".to_owned(),
             None => format!("the columns are {}", format::names(headings)),
         },
     )

@@ -14,9 +14,13 @@ use crate::bind::{Binder, Columns, Form};
 use crate::chunks::{in_chunks, slices};
 use crate::csv::CsvFile;
 use crate::files::{self, Part};
+use crate::frame::conform;
 use crate::gauge::Gauge;
 use crate::limits::too_many_rows;
 use crate::reader::{Reader, about};
+
+/// The key, in a schema's metadata, of what errors call a frame that was made from something else.
+pub(crate) const CALLED: &str = "skewless.called";
 
 /// Rows to compute features for, to train on or to push.
 #[derive(Clone)]
@@ -29,6 +33,7 @@ pub enum Rows {
     Part(Part),
     /// The text of a CSV request.
     Csv(Arc<[u8]>),
+    /// Arrow batches. Each has the schema's columns, of its types, in any order.
     Frame(SchemaRef, Vec<RecordBatch>),
 }
 
@@ -47,6 +52,9 @@ impl Rows {
         match (self.path(), self) {
             (Some(path), _) => files::name(path),
             (None, Rows::Csv(_)) => "request".into(),
+            (None, Rows::Frame(schema, _)) if schema.metadata().contains_key(CALLED) => {
+                schema.metadata()[CALLED].clone()
+            }
             (None, _) => "frame".into(),
         }
     }
@@ -72,13 +80,21 @@ impl Rows {
         Rows::Part(part.requiring(columns.cloned().collect()))
     }
 
+    /// The same rows, with each batch of a frame in the order of its schema, or else refused.
+    pub fn conformed(self) -> Result<Rows> {
+        let Rows::Frame(schema, batches) = &self else { return Ok(self) };
+        let batches = conform(schema, batches).map_err(|error| about(self.name(), error))?;
+        Ok(Rows::Frame(schema.clone(), batches))
+    }
+
     pub fn open(&self, fields: &[Field], columns: Columns) -> Result<Reader> {
         let gauge = Gauge::new();
         let open = || {
             let (schema, batches, form) = match self {
                 Rows::Frame(schema, batches) => {
                     let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
-                    let batches = in_chunks(Box::new(batches.clone().into_iter().map(Ok)));
+                    let batches =
+                        in_chunks(Box::new(conform(schema, batches)?.into_iter().map(Ok)));
                     (schema.clone(), gauge.count_rows(batches, rows), Form::Typed)
                 }
                 Rows::Csv(text) => {

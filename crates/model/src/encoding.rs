@@ -15,6 +15,9 @@ pub struct Encoding {
     pub inputs: Vec<Input>,
     /// The label's value for each output, if there are several.
     pub classes: Vec<String>,
+    /// Set if the classes look like numbers or bools, but the label was typed as text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub are_classes_text: bool,
     /// For a classifier with one output, the label's value that it predicts. Older bundles lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub positive_class: Option<String>,
@@ -28,6 +31,18 @@ pub struct Input {
 }
 
 impl Encoding {
+    /// The classes in the label's type: all numbers, all bools or all strings.
+    pub fn class_values(&self) -> Vec<Json> {
+        let read = |class: &String| serde_json::from_str(class).ok();
+        let values: Option<Vec<Json>> = self.classes.iter().map(read).collect();
+        let are_typed = |all: &Vec<Json>| {
+            !self.are_classes_text
+                && (all.iter().all(Json::is_number) || all.iter().all(Json::is_boolean))
+        };
+        let as_text = || self.classes.iter().cloned().map(Json::String).collect();
+        values.filter(are_typed).unwrap_or_else(as_text)
+    }
+
     /// What each output is called in a file or a message.
     pub fn prediction_names(&self) -> Vec<String> {
         match &self.classes[..] {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use skewless_core::format::count;
-use skewless_core::{Error, Result, time};
+use skewless_core::{Error, Kind, Result, time};
 
 /// A `share` is from 0 to 1.
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +114,7 @@ impl Observer {
 
     pub fn check_not_cancelled(&self) -> Result<()> {
         match self.cancel.load(Ordering::Relaxed) {
-            true => Err(Error::compute("it was cancelled")),
+            true => Err(Error::new(Kind::Cancelled, "it was cancelled")),
             false => Ok(()),
         }
     }

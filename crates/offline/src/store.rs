@@ -18,13 +18,15 @@ pub struct OfflineStore {
     pub stand_ins: Arc<BTreeMap<String, Rows>>,
     /// The memory budget in bytes, if not the default.
     pub memory: Option<usize>,
+    /// Whether rows with no column for their time may be scored as of now, with a warning.
+    pub is_missing_time_now: bool,
     pub observer: Observer,
 }
 
 impl OfflineStore {
     pub fn new(tables: Tables) -> OfflineStore {
         let (stand_ins, observer) = Default::default();
-        OfflineStore { tables, stand_ins, memory: None, observer }
+        OfflineStore { tables, stand_ins, memory: None, is_missing_time_now: false, observer }
     }
 
     pub fn with_tables(&self, tables: Tables) -> OfflineStore {

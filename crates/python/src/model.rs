@@ -74,6 +74,10 @@ impl Model {
         plain(py, &self.inner.summary())
     }
 
+    fn classes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, &self.inner.bundle().encoding.class_values())
+    }
+
     fn to_bytes(&self) -> &[u8] {
         self.inner.bundle().bytes()
     }
@@ -120,7 +124,7 @@ impl Model {
         let (bundle, rows) = (self.inner.bundle().clone(), rows.0.clone());
         let scale = if raw { Scale::Raw } else { Scale::Prediction };
         let scores = long(py, self.inner.project(), move |project| {
-            project.model_of(bundle).score_as(rows, scale)
+            project.clone().with_missing_time_as_now().model_of(bundle).score_as(rows, scale)
         })?;
         self.array(py, &scores.into_raw_vec_and_offset().0)
     }

@@ -197,7 +197,10 @@ impl Project {
         tables: Vec<String>,
         force: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        plain(py, &long(py, &self.0, move |project| project.publish(&tables, force))?)
+        let published = long(py, &self.0, move |project| {
+            project.publish(&tables.iter().map(String::as_str).collect::<Vec<_>>(), force)
+        })?;
+        plain(py, &published)
     }
 
     fn push<'py>(

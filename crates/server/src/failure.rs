@@ -67,7 +67,9 @@ impl From<Error> for Failure {
             Kind::NotFound => StatusCode::NOT_FOUND,
             Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Kind::Unsupported => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            Kind::Compute | Kind::Timeout | Kind::Definition => StatusCode::UNPROCESSABLE_ENTITY,
+            Kind::Compute | Kind::Transform | Kind::Timeout | Kind::Definition => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
             Kind::Unavailable | Kind::Conflict | Kind::Io => StatusCode::SERVICE_UNAVAILABLE,
             _ => {
                 tracing::error!("{error}");

@@ -55,7 +55,7 @@ impl Project {
         })
     }
 
-    /// Only the features, to train on elsewhere. It fails if one of them is text or a list.
+    /// Only the features, to train on elsewhere. It fails if one of them is text, a list or an int of 2^53 or more.
     ///
     /// ```
     /// # let folder = tempfile::tempdir()?;
@@ -68,8 +68,7 @@ impl Project {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn feature_matrix(&self, model: &str, rows: impl Into<Rows>) -> Result<Matrix> {
-        let (names, values) = dataset::feature_matrix(&self.offline, model, &rows.into())?;
-        Ok(Matrix::of_rows(names, values))
+        dataset::feature_matrix(&self.offline, model, &rows.into())
     }
 
     /// Writes the input's columns, then `prediction`, or `prediction_CLASS` for each of several classes.

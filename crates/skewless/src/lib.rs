@@ -34,7 +34,6 @@ mod dataset;
 pub mod distributed;
 #[cfg(feature = "train")]
 mod fit;
-mod matrix;
 mod model;
 mod project;
 pub mod serving;
@@ -47,12 +46,11 @@ pub mod transform;
 
 pub use {arrow_array, arrow_schema, ndarray};
 
-pub use matrix::Matrix;
 pub use model::Model;
 pub use project::Project;
 pub use skewless_authoring::init;
 pub use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, defs, time};
-pub use skewless_io::{RecordBatch, Rows};
+pub use skewless_io::{Matrix, RecordBatch, Rows};
 pub use skewless_offline::Progress;
 pub use skewless_offline::dataset::{Dataset, OutFile, Scale};
 #[cfg(feature = "train")]

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use ndarray::Array2;
-use skewless_io::write_atomically;
+use skewless_io::{in_rows, write_atomically};
 use skewless_offline::dataset;
 
-use crate::matrix::in_rows;
 use crate::report::Version;
 use crate::serving::{Bundle, Endpoint, load_bundle};
 use crate::{Matrix, Project, Result, Rows, Scale, Summary};
@@ -57,23 +56,18 @@ impl Model {
         Ok(self.by_class(self.endpoint()?.predict(rows)?))
     }
 
-    /// The rows' features from history, as the booster takes them.
+    /// The features that the booster reads, from history, each row as of its own event time.
     ///
-    /// A category is its code in the bundle's vocabulary, and one that training never saw is NaN.
+    /// A number is itself, even if it is categorical. Text is its code in the bundle's vocabulary, or
+    /// NaN if training never saw it.
     pub fn features(&self, rows: impl Into<Rows>) -> Result<Matrix> {
-        let values = dataset::booster_inputs(&self.project.offline, &self.bundle, &rows.into())?;
-        Ok(Matrix::of_rows(self.inputs().cloned().collect(), values))
+        dataset::bundle_features(&self.project.offline, &self.bundle, &rows.into())
     }
 
-    /// Predicts from such a matrix of [features](Model::features), and reads no table.
-    ///
-    /// Its columns bind by name, so their order doesn't matter.
+    /// Predicts from a matrix that [`Model::features`] or [`Project::feature_matrix`] gave, or one
+    /// like it, and reads no table. Its columns bind by name.
     pub fn predict_features(&self, features: &Matrix) -> Result<Array2<f64>> {
-        let mut columns = Vec::with_capacity(features.values().len());
-        for name in self.inputs() {
-            columns.extend(features.column(name)?);
-        }
-        Ok(self.by_class(self.bundle.scorer().predict(&columns)))
+        Ok(self.by_class(dataset::predict_features(&self.bundle, features)?))
     }
 
     /// The label's value for each column of the predictions. It is empty if there is one column.
@@ -108,10 +102,6 @@ impl Model {
         }
         let endpoint = self.project.online(self.bundle.clone())?;
         Ok(self.endpoint.get_or_init(|| endpoint))
-    }
-
-    fn inputs(&self) -> impl Iterator<Item = &String> {
-        self.bundle.encoding.inputs.iter().map(|input| &input.feature)
     }
 
     fn by_class(&self, predictions: Vec<f64>) -> Array2<f64> {

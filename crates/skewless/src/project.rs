@@ -78,7 +78,8 @@ impl Project {
     /// The same project, reading these rows in place of a table's source. Pushed rows still count.
     pub fn with_table(mut self, table: &str, rows: impl Into<Rows>) -> Result<Project> {
         self.definitions().table(table)?;
-        Arc::make_mut(&mut self.offline.stand_ins).insert(table.to_owned(), rows.into());
+        Arc::make_mut(&mut self.offline.stand_ins)
+            .insert(table.to_owned(), rows.into().conformed()?);
         Ok(self)
     }
 
@@ -88,7 +89,14 @@ impl Project {
         self
     }
 
-    /// The same project, with the embedded store in this folder.
+    /// The same project, scoring rows that have no time column as of now, if the model's `now` allows.
+    /// Otherwise they are refused, since the column may only be misnamed.
+    pub fn with_missing_time_as_now(mut self) -> Project {
+        self.offline.is_missing_time_now = true;
+        self
+    }
+
+    /// The same project, with the embedded store in this folder, which must exist.
     pub fn with_embedded_store(mut self, folder: impl AsRef<Path>) -> Result<Project> {
         self.offline.tables.online = OnlineStore::embedded_in(folder.as_ref())?;
         Ok(self)

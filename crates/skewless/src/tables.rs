@@ -7,8 +7,9 @@ impl Project {
     /// Makes the online store match history, for the tables named or else all of them.
     ///
     /// `force` lets it drop most of a table's keys, or break a fitted bundle.
-    pub fn publish(&self, tables: &[String], force: bool) -> Result<Vec<Published>> {
-        skewless_offline::publish(&self.offline, &self.bundles, tables, force)
+    pub fn publish(&self, tables: &[&str], force: bool) -> Result<Vec<Published>> {
+        let tables: Vec<_> = tables.iter().map(|&table| table.to_owned()).collect();
+        skewless_offline::publish(&self.offline, &self.bundles, &tables, force)
     }
 
     /// Appends rows to a table that has a time. It returns once all are durable and visible, or none is kept.
@@ -19,7 +20,7 @@ impl Project {
     /// # skewless::init(folder.path())?;
     /// # let project = skewless::Project::open(&folder)?;
     /// # let bookings = &project.root().join("data/bookings.csv");
-    /// project.publish(&["clicks".into()], false)?;
+    /// project.publish(&["clicks"], false)?;
     /// let click = "user_id,at,click_id,destination_id\n4,2024-05-01T10:00:00Z,new,16\n";
     /// let pushed = project.push("clicks", Rows::Csv(click.as_bytes().into()), Arrival::Live)?;
     /// assert_eq!(pushed.rows, 1);

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use skewless_core::{Error, Result, fork};
+use skewless_core::{Error, Kind, Result, fork};
 
 use crate::booster::Trainer;
 use crate::bounds::check_bounds;
@@ -69,7 +69,7 @@ pub fn fit(
         last = Checkpoint { done, rounds: trainer.rounds()?, metrics: meter.read(&trainer)? };
         let metric = named(&trainer, &last.metrics).next();
         if progress(Round { done, total, metric }).is_break() {
-            return Err(Error::compute("the fit was cancelled"));
+            return Err(Error::new(Kind::Cancelled, "the fit was cancelled"));
         }
         // Between rounds nothing of LightGBM is in use but its lock, which a child has anew.
         fork::allow_during(|| ());

@@ -59,7 +59,7 @@ impl From<wasmtime::Error> for Cause {
 impl Failure {
     #[cold]
     pub fn into_error(self, function: &str) -> Error {
-        let kind = if let Cause::Timeout(_) = self.cause { Kind::Timeout } else { Kind::Compute };
+        let kind = if let Cause::Timeout(_) = self.cause { Kind::Timeout } else { Kind::Transform };
         let error = Error::new(kind, format!("transform `{function}` {}", self.cause));
         match self.cause {
             Cause::Trapped(trap) => error.caused_by(trap),

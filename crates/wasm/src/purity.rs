@@ -19,7 +19,7 @@ impl Compiled {
             let mut out = Column::new(signature.returns);
             match instance.call(function, args.iter(), rows.len(), &mut out, TIME_LIMIT) {
                 Ok(()) => Ok(Some(out)),
-                Err(error) if error.kind() == Kind::Compute => Ok(None),
+                Err(error) if error.kind() == Kind::Transform => Ok(None),
                 Err(error) => Err(error.map_row(|row| rows[row] as usize)),
             }
         };

@@ -13,7 +13,42 @@ pub(super) fn explain(file: &File, error: &toml::de::Error) -> Error {
     if may_hold_secret {
         location.text = "(not shown, since it may hold a secret)".into();
     }
-    reworded(error.message(), may_hold_secret).at(Some(location))
+    let mut reworded = reworded(error.message(), may_hold_secret);
+    if reworded.message().starts_with("this must be a table") {
+        let before: String = location.text.chars().take(location.column - 1).collect();
+        reworded = reworded.hint(format!("write it as in {}", example(error.message(), &before)));
+    }
+    reworded.at(Some(location))
+}
+
+/// A table of the kind that was wanted: known by its struct, or else by the key `before` the value.
+fn example(message: &str, before: &str) -> &'static str {
+    let mut keys = before.rsplit(|c: char| !c.is_alphanumeric()).filter(|key| !key.is_empty());
+    let name = match message.rsplit_once("expected struct ") {
+        Some((_, name)) => name.split(' ').next(),
+        None => keys.next(),
+    };
+    match name.unwrap_or_default() {
+        "keys" | "request" => r#"{ user_id = "int" }"#,
+        "columns" => r#"{ price = "float" }"#,
+        "derive" => r#"{ total = "price * count" }"#,
+        "on" => r#"{ user_id = "buyer_id" }"#,
+        "lightgbm" => "{ num_leaves = 31 }",
+        "lookups" => r#"{ user = { table = "users" } }"#,
+        "windows" => r#"{ week = { count = "*", over = "7d" } }"#,
+        "checks" => "{ enough = { min_rows = 100 } }",
+        "Lookup" => r#"{ table = "users" }"#,
+        "Window" => r#"{ count = "*", over = "7d" }"#,
+        "Check" => "{ min_rows = 100 }",
+        "Csv" => r#"{ separator = ";" }"#,
+        "Table" | "NamedFile" => r#"{ source = "users.csv" }"#,
+        "Model" => r#"{ features = ["price"] }"#,
+        "Online" => r#"{ url = "redis://localhost" }"#,
+        "StorageUrl" | "Log" => r#"{ url = "s3://bucket/folder" }"#,
+        "Kafka" => r#"{ brokers = "localhost:9092" }"#,
+        "Topic" => r#"{ name = "clicks" }"#,
+        _ => "{ name = value }",
+    }
 }
 
 fn may_hold_secret(line: &str) -> bool {

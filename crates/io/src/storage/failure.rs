@@ -9,7 +9,10 @@ use super::cloud::Cloud;
 use super::network::{causes, root_cause, with_os_source};
 use super::path::Object;
 
-pub(super) const ABSENT: &str = "there is no such file";
+/// The cause for a missing file, wherever it was looked for.
+pub(super) fn absent() -> std::io::Error {
+    std::io::Error::new(std::io::ErrorKind::NotFound, "there is no such file")
+}
 
 /// What a server answered. object_store gives it only as text.
 struct Answer {
@@ -40,7 +43,7 @@ pub(super) fn is_absent(failure: &Failure) -> bool {
 pub(super) fn explain(verb: &str, object: &Object, failure: &Failure) -> Error {
     let (cloud, error) = (object.cloud, |cause: &str| Error::io(verb, &object.url(), cause));
     if is_absent(failure) {
-        return error(ABSENT);
+        return Error::io(verb, &object.url(), absent());
     }
     if let Some(answer) = Answer::of(failure) {
         let said = format!("{} {}", answer.status, answer.code);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use skewless_core::{Error, Kind, Result};
 
-use super::failure::ABSENT;
+use super::failure::absent;
 use super::path::{Object, ParsedPath};
 use super::{Entry, check_unmanaged, entry, resolve, version_of};
 
@@ -57,7 +57,7 @@ pub fn source_files(folder: &Path, source: &str) -> Result<Vec<Entry>> {
         ParsedPath::Remote(object) => in_store(&object)?,
     };
     if files.is_empty() {
-        return Err(Error::io("read", &path, ABSENT));
+        return Err(Error::io("read", &path, absent()));
     }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     files.dedup_by(|a, b| a.path == b.path);
@@ -87,7 +87,7 @@ fn on_disk(folder: &Path, source: &Path) -> Result<Vec<Entry>> {
         let mut files = log.read_dir().into_iter().flatten().flatten();
         Ok(files.any(|file| sign(&file.file_name().to_string_lossy())))
     })?;
-    let described = |file: &PathBuf| entry(file)?.ok_or_else(|| Error::io("read", file, ABSENT));
+    let described = |file: &PathBuf| entry(file)?.ok_or_else(|| Error::io("read", file, absent()));
     let mut entries = files.iter().map(described).collect::<Result<Vec<_>>>()?;
     entries.retain(|entry| !is_marker(entry));
     Ok(entries)

@@ -31,5 +31,8 @@ pub(super) fn bisect<I: Copy, T>(
 }
 
 fn is_of_a_row(error: &Error) -> bool {
-    matches!(error.kind(), Kind::Input | Kind::Compute | Kind::Timeout | Kind::TooLarge)
+    matches!(
+        error.kind(),
+        Kind::Input | Kind::Compute | Kind::Transform | Kind::Timeout | Kind::TooLarge
+    )
 }

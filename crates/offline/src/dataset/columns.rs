@@ -31,10 +31,16 @@ impl<'a> AddedColumns<'a> {
         !self.is_for_training() && time.is_some_and(|time| binder.position(time).is_none())
     }
 
-    pub fn say_if_as_of_now(self, binder: &Binder) {
+    /// The name of the time column, if the rows lack it and the model lets the present stand in.
+    pub fn time_taken_as_now(self, binder: &Binder) -> Option<&'a str> {
         let plan = self.executor().plan();
-        if let Some(time) = plan.time.filter(|_| plan.now && self.is_as_of_now(binder)) {
-            let (rows, time) = (binder.origin(), &plan.fields[time].name);
+        let time = plan.time.filter(|_| plan.now && self.is_as_of_now(binder))?;
+        Some(&plan.fields[time].name)
+    }
+
+    pub fn say_if_as_of_now(self, binder: &Binder) {
+        if let Some(time) = self.time_taken_as_now(binder) {
+            let rows = binder.origin();
             tracing::warn!("{rows} has no column `{time}`, so every row is scored as of now");
         }
     }

@@ -11,6 +11,6 @@ mod write;
 pub use columns::AddedColumns;
 pub use layout::{ResultColumn, ResultLayout};
 pub use mask::Mask;
-pub use matrix::{booster_inputs, feature_matrix, scores};
+pub use matrix::{bundle_features, feature_matrix, predict_features, scores};
 pub use options::{Dataset, OutFile, Scale};
 pub use write::{Destination, Written, dataset, score};

@@ -53,7 +53,7 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
     let (stated, label) = (model.class_names(), given.label.as_ref().map(|label| &label.column));
     let classes =
         classes::of_booster(&forest, &stated, &booster.classes, label).map_err(in_booster)?;
-    classes::name_outputs(&mut encoding, &classes, forest.outputs());
+    classes::name_outputs(&mut encoding, &classes, forest.outputs(), given.is_label_text);
     let params = metric_parameters(&forest, resolved, &given, &classes)?;
     if let (Err(Unmeasured(why, remedy)), Some(gate)) = (&params, gates.first()) {
         let message = format!("the gate `{gate}` needs metrics, but {why}");

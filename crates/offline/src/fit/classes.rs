@@ -37,12 +37,19 @@ fn number(class: &str) -> Option<f64> {
 }
 
 /// Records what the outputs stand for.
-pub(super) fn name_outputs(encoding: &mut Encoding, classes: &[String], outputs: usize) {
+pub(super) fn name_outputs(
+    encoding: &mut Encoding,
+    classes: &[String],
+    outputs: usize,
+    is_label_text: bool,
+) {
     match classes {
         _ if outputs > 1 => encoding.classes = classes.to_vec(),
         [_, positive] if !are_numbered(classes) => encoding.positive_class = Some(positive.clone()),
         _ => {}
     }
+    encoding.are_classes_text =
+        is_label_text && encoding.class_values().iter().any(|class| !class.is_string());
 }
 
 fn are_numbered(classes: &[String]) -> bool {

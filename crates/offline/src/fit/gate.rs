@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use skewless_core::defs::Definitions;
-use skewless_core::{Error, Result, format};
+use skewless_core::{Error, Kind, Result, format};
 use skewless_io::storage;
 use skewless_model::Encoding;
 use skewless_registry::load_bundle;
@@ -156,10 +156,13 @@ pub(super) fn judge(fit: &Fit<'_>, gates: &[Gate], candidate: &Candidate<'_>) ->
     }
     match faults.is_empty() {
         true => Ok(()),
-        false => Err(Error::compute(format!(
-            "the new fit of model `{model}` fails the gate {}",
-            faults.join("\nand the gate ")
-        ))
+        false => Err(Error::new(
+            Kind::Gate,
+            format!(
+                "the new fit of model `{model}` fails the gate {}",
+                faults.join("\nand the gate ")
+            ),
+        )
         .hint("no bundle was written")),
     }
 }
@@ -191,12 +194,12 @@ fn measure_bundle(fit: &Fit<'_>, path: &Path, candidate: &Candidate<'_>) -> Resu
     if let (Some(theirs), Some(ours)) = labels
         && theirs != ours
     {
-        return Err(Error::compute(format!("it predicts `{theirs}`, not `{ours}`"))
+        return Err(Error::new(Kind::Gate, format!("it predicts `{theirs}`, not `{ours}`"))
             .hint("if the label was meant to change, fit once without the gates on `current`"));
     }
     let positives = bundle.encoding.positive_class.as_ref().zip(encoding.positive_class.as_ref());
     if bundle.encoding.classes != encoding.classes || positives.is_some_and(|(a, b)| a != b) {
-        return Err(Error::compute("its classes are different"));
+        return Err(Error::new(Kind::Gate, "its classes are different"));
     }
     let all = scores(fit.offline, &bundle, Scale::Prediction, fit.rows)?;
     let outputs = encoding.classes.len().max(1);

@@ -43,7 +43,7 @@ pub(super) fn train(fit: &Fit<'_>) -> Result<Fitted> {
     let learn = |(feature, column)| Input::learn(feature, column, &train.rows);
     let inputs = plan.features.par_iter().zip(&features.columns).map(learn).collect();
     let mut encoding = Encoding { inputs, ..Encoding::default() };
-    classes::name_outputs(&mut encoding, &label.classes, label.outputs);
+    classes::name_outputs(&mut encoding, &label.classes, label.outputs, given.is_label_text);
     let encoder = Encoder::new(&encoding, plan)?;
     let [matrix, held_out_matrix] =
         [&train, &held_out].map(|part| encode(&encoder, &features, &part.rows));

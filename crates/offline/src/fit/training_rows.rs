@@ -15,6 +15,8 @@ pub(super) struct TrainingRows {
     pub unlabelled: usize,
     pub fields: Batch,
     pub label: Option<NamedColumn>,
+    /// Whether the input itself types the label as text, whatever that spells.
+    pub is_label_text: bool,
     weight: Option<NamedColumn>,
     pub group: Option<NamedColumn>,
 }
@@ -63,7 +65,16 @@ impl TrainingRows {
         [label, weight, group]: [Option<NamedColumn>; 3],
     ) -> TrainingRows {
         let numbers = (0..fields.rows as u32).collect();
-        TrainingRows { origin: rows.name(), numbers, unlabelled: 0, fields, label, weight, group }
+        TrainingRows {
+            origin: rows.name(),
+            numbers,
+            unlabelled: 0,
+            fields,
+            label,
+            is_label_text: false,
+            weight,
+            group,
+        }
     }
 
     fn with_labels(
@@ -94,7 +105,8 @@ impl TrainingRows {
         let mut columns = batch.columns.split_off(plan.fields.len()).into_iter();
         let extra =
             extra.map(|field| Some(NamedColumn { name: field?.name, column: columns.next()? }));
-        Ok(TrainingRows::new(rows, batch, extra))
+        let is_label_text = rows.own_type(label)? == Some(Type::String);
+        Ok(TrainingRows { is_label_text, ..TrainingRows::new(rows, batch, extra) })
     }
 
     /// Leaves out the rows whose label is null.

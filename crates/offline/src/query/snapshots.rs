@@ -98,6 +98,12 @@ impl Queries<'_> {
 
     pub(super) fn snapshot_source(&self, defined: &TableQuery<'_>) -> Result<SourceRows> {
         let (stored, name) = (self.stored(defined)?, defined.name);
+        // `check` tries a changed query once, so that a mistake in it is told before `backfill` is.
+        let is_tried =
+            self.checker.on_failure == Some(OnFailure::Note) && stored.current.is_empty();
+        if let Some(&as_of) = stored.outdated.last().filter(|_| is_tried) {
+            self.take_snapshot(defined, as_of, &self.reader.scratch.file("parquet")?)?;
+        }
         stored.check_query_unchanged(name)?;
         let (Some(&first), Some(&last)) = (stored.current.first(), stored.current.last()) else {
             if self.checker.on_failure == Some(OnFailure::Note) {

@@ -28,7 +28,9 @@ impl Refusal {
                 }
                 (Kind::Input | Kind::Unsupported, _) => ("a request couldn't be read".into(), true),
                 (Kind::TooLarge, _) => ("a request was too large".into(), true),
-                (Kind::Compute, _) => ("a request's features couldn't be computed".into(), true),
+                (Kind::Compute | Kind::Transform, _) => {
+                    ("a request's features couldn't be computed".into(), true)
+                }
                 _ => (error.to_string(), false),
             },
         };

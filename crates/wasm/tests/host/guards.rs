@@ -27,13 +27,13 @@ fn assert_contained(function: &str, bad: i64, kind: Kind, says: &str) {
 
 #[test]
 fn an_err_reaches_the_user() {
-    assert_contained("fails", -7, Kind::Compute, "failed: -7 is negative");
+    assert_contained("fails", -7, Kind::Transform, "failed: -7 is negative");
 }
 
 #[test]
 fn a_panic_reaches_the_user_with_its_text_and_place() {
-    assert_contained("panics", -7, Kind::Compute, ": -7 is negative");
-    assert_contained("panics", -7, Kind::Compute, "panicked at guests/examples/misbehaving.rs:");
+    assert_contained("panics", -7, Kind::Transform, ": -7 is negative");
+    assert_contained("panics", -7, Kind::Transform, "panicked at guests/examples/misbehaving.rs:");
 }
 
 #[test]
@@ -43,14 +43,14 @@ fn an_endless_loop_runs_out_of_time() {
 
 #[test]
 fn a_memory_hog_runs_out_of_memory() {
-    assert_contained("memory_hog", -1, Kind::Compute, "out of memory (the limit is 256 MiB)");
+    assert_contained("memory_hog", -1, Kind::Transform, "out of memory (the limit is 256 MiB)");
 }
 
 #[test]
 fn deep_recursion_stops_well_within_a_worker_threads_stack() {
     let overflow = || {
-        assert_contained("deep_recursion", -1, Kind::Compute, "overflowed its stack");
-        assert_contained("large_frames", -1, Kind::Compute, "stack overflow");
+        assert_contained("deep_recursion", -1, Kind::Transform, "overflowed its stack");
+        assert_contained("large_frames", -1, Kind::Transform, "stack overflow");
     };
     thread::Builder::new().stack_size(1 << 20).spawn(overflow).unwrap().join().unwrap();
 }
@@ -63,23 +63,23 @@ fn a_trap_is_the_source_of_its_error() {
 
 #[test]
 fn a_wild_pointer_traps() {
-    assert_contained("wild_pointer", -1, Kind::Compute, "wild pointer");
+    assert_contained("wild_pointer", -1, Kind::Transform, "wild pointer");
 }
 
 #[test]
 fn every_pointer_offset_and_count_in_a_result_is_checked() {
     Caller::guest("misbehaving").expect("wild_result", &[one(0)], one(vec!["ok"]));
     for bad in -6..=-1 {
-        assert_contained("wild_result", bad, Kind::Compute, "returned a wild pointer");
+        assert_contained("wild_result", bad, Kind::Transform, "returned a wild pointer");
     }
-    assert_contained("wild_result", -7, Kind::Compute, "offsets that fall");
-    assert_contained("wild_result", -8, Kind::Compute, "a null with contents");
-    assert_contained("wild_result", -9, Kind::Compute, "more than it was given");
+    assert_contained("wild_result", -7, Kind::Transform, "offsets that fall");
+    assert_contained("wild_result", -8, Kind::Transform, "a null with contents");
+    assert_contained("wild_result", -9, Kind::Transform, "more than it was given");
 }
 
 #[test]
 fn invalid_utf8_is_refused_even_if_the_next_row_would_complete_it() {
-    assert_contained("invalid_utf8", -1, Kind::Compute, "invalid UTF-8");
+    assert_contained("invalid_utf8", -1, Kind::Transform, "invalid UTF-8");
     assert_eq!(
         Caller::guest("misbehaving").error("invalid_utf8", &[column([0, -1, -2])]),
         "row 2: transform `invalid_utf8` returned a string that is invalid UTF-8"

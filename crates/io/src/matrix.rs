@@ -1,28 +1,20 @@
 //! Numbers with named columns, as they go in and out of a model.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array};
 use ndarray::{Array2, ArrayView1};
-use skewless_core::defs::not_found;
 use skewless_core::format::count;
-use skewless_io::{Schema, arrow_field, record_batch};
+use skewless_core::{Error, Result, Type};
 
-use crate::{Error, Result, Rows, Type};
+use crate::bind::absent;
+use crate::rows::CALLED;
+use crate::{Rows, Schema, arrow_field, record_batch};
 
 /// An [`ndarray`] array of rows, with a name for each column. NaN stands for null.
 ///
 /// It converts to [`Rows`], where its columns bind to a model's request by name.
-///
-/// ```
-/// use skewless::Matrix;
-/// use skewless::ndarray::array;
-///
-/// let rows = Matrix::new(["user_id", "amount"], array![[4.0, 19.5], [7.0, f64::NAN]])?;
-/// assert_eq!(rows.column("user_id")?, array![4.0, 7.0]);
-/// # Ok::<(), skewless::Error>(())
-/// ```
 #[derive(Clone, Debug)]
 pub struct Matrix {
     names: Vec<String>,
@@ -30,6 +22,9 @@ pub struct Matrix {
 }
 
 impl Matrix {
+    /// What errors call a matrix.
+    pub const NAME: &str = "matrix";
+
     /// It fails unless each column has a name of its own.
     pub fn new(
         names: impl IntoIterator<Item = impl Into<String>>,
@@ -47,7 +42,9 @@ impl Matrix {
         Ok(Matrix { names, values })
     }
 
-    pub(crate) fn of_rows(names: Vec<String>, values: Vec<f64>) -> Matrix {
+    /// `values` holds a row after another.
+    #[doc(hidden)]
+    pub fn of_rows(names: Vec<String>, values: Vec<f64>) -> Matrix {
         Matrix { values: in_rows(values, names.len()), names }
     }
 
@@ -69,7 +66,8 @@ impl Matrix {
     /// The column of this name.
     pub fn column(&self, name: &str) -> Result<ArrayView1<'_, f64>> {
         let at = self.names.iter().position(|own| own == name);
-        Ok(self.values.column(at.ok_or_else(|| not_found("column", name, self.names.iter()))?))
+        let names = || self.names.iter().map(String::as_str).collect::<Vec<_>>();
+        Ok(self.values.column(at.ok_or_else(|| absent(name, &names()).within(Matrix::NAME))?))
     }
 }
 
@@ -80,7 +78,11 @@ impl From<&Matrix> for Rows {
             Arc::new(Float64Array::from_iter(numbers.iter().map(|x| (!x.is_nan()).then_some(*x))))
         };
         let columns = values.columns().into_iter().map(column).collect();
-        let frame = record_batch(&Arc::new(Schema::new(fields)), columns, values.nrows());
+        let schema = Schema::new_with_metadata(
+            fields,
+            [(CALLED.to_owned(), Matrix::NAME.to_owned())].into_iter().collect::<HashMap<_, _>>(),
+        );
+        let frame = record_batch(&Arc::new(schema), columns, values.nrows());
         frame.expect("each column is of floats, and has every row").into()
     }
 }
@@ -92,7 +94,7 @@ impl From<Matrix> for Rows {
 }
 
 /// `values` holds a row after another.
-pub(crate) fn in_rows(values: Vec<f64>, columns: usize) -> Array2<f64> {
+pub fn in_rows(values: Vec<f64>, columns: usize) -> Array2<f64> {
     let shape = (values.len() / columns.max(1), columns);
     Array2::from_shape_vec(shape, values).expect("it holds whole rows")
 }
