@@ -76,7 +76,10 @@ fn a_value_of_the_wrong_kind_is_refused_in_the_terms_of_toml() {
         ("history = 's3://b'", "this must be a table, not the string \"s3://b\""),
         ("tables = 3", "this must be a table, not `3`"),
         ("tables.t.windows.w = []", "this must be a table, not a list"),
-        ("tables.t.time = ['a']", "this must be a string, not a list"),
+        (
+            "tables.t.time = ['a']",
+            "this must be a column's name, or a table with `name` and `renamed_from`, not a list",
+        ),
         (
             "tables.t.keys.k = 1",
             "this must be a type such as \"float\", or a table with `type`, not `1`",
