@@ -18,13 +18,13 @@ if ((${#missing[@]})); then
     "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
 
-# Links a package's programs into the tools, unless the first is there already.
+# Links a package's programs into the tools, unless the first is there already. PROGRAM:NAME renames one.
 from_conda_forge() {
     local folder=$1 package=$2 && shift 2
-    has "$1" && return
+    has "${1#*:}" && return
     has micromamba || { echo "error: install $package or micromamba, then run this again" >&2 && exit 1; }
     micromamba create --quiet --yes --prefix "$SKEWLESS_TOOLS/$folder" --channel conda-forge "$package"
-    for program; do ln -sf "../$folder/bin/$program" "$SKEWLESS_TOOLS/bin/"; done
+    for program; do ln -sf "../$folder/bin/${program%:*}" "$SKEWLESS_TOOLS/bin/${program#*:}"; done
 }
 
 # Unpacks a Debian package's programs into the tools, so that its service is not started.
@@ -42,6 +42,7 @@ unpacked_from_debian() {
 # Debian 12 has no Valkey or SeaweedFS, and its PostgreSQL starts a server of its own.
 if (($# == 0)); then
     from_conda_forge valkey valkey-server valkey-server
+    from_conda_forge redis-6 redis-server=6.2 redis-server:redis-server-6
     from_conda_forge seaweedfs seaweedfs weed
     from_conda_forge postgresql postgresql initdb postgres psql
     # conda-forge's Prometheus comes without promtool.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use skewless_core::plan::Plan;
-use skewless_core::{Read, Result};
+use skewless_core::{Error, Read, Result};
 
 use crate::online::{
-    Answered, Backend, Embedded, Reader, RedisStore, Remote, Session, Snapshot, TableState, View,
-    block_on,
+    Answered, Backend, Embedded, Maintenance, Reader, RedisStore, Remote, Session, Snapshot,
+    TableState, View, block_on,
 };
 
 #[derive(Clone)]
@@ -29,6 +29,8 @@ pub struct Connection {
 /// One request's reads, which see one generation of each table.
 pub struct Reading<'a> {
     now: i64,
+    /// As of which of the store's reconnections its tables were vouched for.
+    reconnections: u64,
     store: OpenStore<'a>,
 }
 
@@ -53,6 +55,18 @@ impl Store {
         }
     }
 
+    pub fn maintenance(&self) -> &dyn Maintenance {
+        match self {
+            Store::Embedded(store) => &**store,
+            Store::Shared(store) => &**store,
+        }
+    }
+
+    /// Why this process refuses to read a table, if it does.
+    pub fn doubt(&self, table: &str) -> Option<Error> {
+        self.maintenance().doubts().of(table)
+    }
+
     /// Checks that the plan's tables are published as it expects, and settles the request's "now".
     pub async fn begin<'a>(
         &'a self,
@@ -60,17 +74,21 @@ impl Store {
         plan: &Plan,
         clock: i64,
     ) -> Result<Reading<'a>> {
-        let Connection { reader, session } = connection;
+        let (Connection { reader, session }, doubts) = (connection, self.maintenance().doubts());
+        let reconnections = doubts.settle().await;
+        doubts.check(plan)?;
         Ok(match self {
             Store::Embedded(store) => {
-                let snapshot = store.snapshot()?;
+                let snapshot = store.snapshot_at(clock)?;
                 Reading {
                     now: reader.begin(plan, &snapshot, clock)?,
+                    reconnections,
                     store: OpenStore::Embedded(snapshot, reader),
                 }
             }
             Store::Shared(store) => Reading {
                 now: session.begin(&**store, plan, clock).await?,
+                reconnections,
                 store: OpenStore::Shared(&**store, session),
             },
         })
@@ -78,7 +96,7 @@ impl Store {
 
     pub async fn ping(&self) -> Result<()> {
         match self {
-            Store::Embedded(store) => store.snapshot().map(drop),
+            Store::Embedded(store) => store.snapshot_at(skewless_core::time::now()).map(drop),
             Store::Shared(store) => store.ping().await,
         }
     }
@@ -138,7 +156,11 @@ impl Reading<'_> {
                 .iter_mut()
                 .try_for_each(|read| reader.answer(plan, snapshot, read))
                 .map(|()| Answered::Done),
-            OpenStore::Shared(store, session) => session.answer(*store, plan, reads).await,
+            OpenStore::Shared(store, session) => {
+                let answered = session.answer(*store, plan, reads).await?;
+                let is_vouched_for = store.doubts().reconnections() == self.reconnections;
+                Ok(if is_vouched_for { answered } else { Answered::Restart })
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A cluster of three primaries.
 
+use crate::server::Role;
 use crate::{Options, Redis, wait_until};
 
 const SLOTS: usize = 16_384;
@@ -20,7 +21,7 @@ impl Cluster {
         assert!(!options.tls, "the nodes of a test cluster share no CA");
         let mut cluster = Cluster { options, nodes: Vec::new() };
         for index in 0..PRIMARIES {
-            let node = Redis::create(options, true);
+            let node = Redis::create(options, Role::Node);
             let [first, last] = [index * SLOTS / PRIMARIES, (index + 1) * SLOTS / PRIMARIES - 1];
             node.call::<()>(&["CLUSTER", "SET-CONFIG-EPOCH", &(index + 1).to_string()]);
             node.call::<()>(&["CLUSTER", "ADDSLOTSRANGE", &first.to_string(), &last.to_string()]);
@@ -43,6 +44,12 @@ impl Cluster {
         self.wait_until_ready();
     }
 
+    /// Kills a node, and starts it again with the data of its last `SAVE`.
+    pub fn crash(&mut self, node: usize) {
+        self.nodes[node].crash();
+        self.wait_until_ready();
+    }
+
     pub fn flush(&self) {
         let is_primary =
             |node: &&Redis| node.call::<String>(&["INFO", "replication"]).contains("role:master");
@@ -56,13 +63,11 @@ impl Cluster {
 
     /// Adds a replica of a node, and returns its index once it has that node's data.
     pub fn add_replica(&mut self, of: usize) -> usize {
-        self.join(Redis::create(self.options, true));
+        self.join(Redis::create(self.options, Role::Node));
         self.wait_until_ready();
         let replica = &self.nodes[self.nodes.len() - 1];
         replica.call::<()>(&["CLUSTER", "REPLICATE", &self.id(of)]);
-        wait_until("the replica is in step", || {
-            replica.call::<String>(&["INFO", "replication"]).contains("master_link_status:up")
-        });
+        replica.wait_until_in_step();
         self.nodes.len() - 1
     }
 

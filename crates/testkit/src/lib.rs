@@ -5,10 +5,13 @@
 mod certificates;
 mod cluster;
 pub mod objects;
+mod proxy;
 pub mod relay;
+mod sentinel;
 mod server;
 mod wait;
 
 pub use cluster::Cluster;
-pub use server::{Options, Redis};
+pub use sentinel::Watched;
+pub use server::{Options, Program, Redis};
 pub use wait::wait_until;

@@ -12,9 +12,27 @@ use tempfile::TempDir;
 use crate::{certificates, wait_until};
 
 #[derive(Clone, Copy, Default)]
+pub enum Program {
+    #[default]
+    Redis,
+    /// The oldest release that is supported. It can't be a test cluster's node.
+    Redis6,
+    Valkey,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Alone,
+    Node,
+    /// Of the primary on this port, which it calls `main`.
+    Sentinel {
+        of: u16,
+    },
+}
+
+#[derive(Clone, Copy, Default)]
 pub struct Options {
-    /// Runs `valkey-server`, and not `redis-server`.
-    pub valkey: bool,
+    pub program: Program,
     /// It must need no escaping in a URL.
     pub password: Option<&'static str>,
     pub tls: bool,
@@ -22,7 +40,7 @@ pub struct Options {
 
 pub struct Redis {
     options: Options,
-    is_clustered: bool,
+    role: Role,
     folder: TempDir,
     /// The plain port. A server with TLS has it too, for `call`.
     pub(crate) port: u16,
@@ -37,7 +55,11 @@ impl Redis {
     }
 
     pub fn valkey() -> Redis {
-        Redis::with(Options { valkey: true, ..Options::default() })
+        Redis::with(Options { program: Program::Valkey, ..Options::default() })
+    }
+
+    pub fn version_6() -> Redis {
+        Redis::with(Options { program: Program::Redis6, ..Options::default() })
     }
 
     pub fn with_password(password: &'static str) -> Redis {
@@ -49,23 +71,16 @@ impl Redis {
     }
 
     pub fn with(options: Options) -> Redis {
-        Redis::create(options, false)
+        Redis::create(options, Role::Alone)
     }
 
-    pub(crate) fn create(options: Options, is_clustered: bool) -> Redis {
+    pub(crate) fn create(options: Options, role: Role) -> Redis {
         let folder = TempDir::new().unwrap();
         if options.tls {
             certificates::write(folder.path());
         }
-        let mut server = Redis {
-            options,
-            is_clustered,
-            folder,
-            port: 0,
-            tls_port: 0,
-            bus_port: 0,
-            process: None,
-        };
+        let mut server =
+            Redis { options, role, folder, port: 0, tls_port: 0, bus_port: 0, process: None };
         // Another test may take a port between its choice and its use.
         let has_started = (0..5).any(|_| {
             [server.port, server.tls_port, server.bus_port] = [(); 3].map(|()| free_port());
@@ -112,6 +127,24 @@ impl Redis {
         assert!(self.launch(), "the server did not restart:\n{}", self.log());
     }
 
+    /// Kills it, and starts it again with the data of its last `SAVE`.
+    pub fn crash(&mut self) {
+        self.kill();
+        self.restart();
+    }
+
+    /// Makes it a replica, and returns once it has the primary's data.
+    pub fn follow(&self, primary: &Redis) {
+        self.call::<()>(&["REPLICAOF", "127.0.0.1", &primary.port.to_string()]);
+        self.wait_until_in_step();
+    }
+
+    pub(crate) fn wait_until_in_step(&self) {
+        wait_until("the replica is in step", || {
+            self.call::<String>(&["INFO", "replication"]).contains("master_link_status:up")
+        });
+    }
+
     pub fn flush(&self) {
         self.call::<()>(&["FLUSHALL"]);
     }
@@ -126,7 +159,7 @@ impl Redis {
         self.try_call(words).unwrap_or_else(|error| panic!("{words:?}: {error}"))
     }
 
-    fn try_call<T: FromRedisValue>(&self, words: &[&str]) -> RedisResult<T> {
+    pub(crate) fn try_call<T: FromRedisValue>(&self, words: &[&str]) -> RedisResult<T> {
         let client =
             redis::Client::open(format!("redis://{}127.0.0.1:{}", self.login(), self.port))?;
         redis::cmd(words[0]).arg(&words[1..]).query(&mut client.get_connection()?)
@@ -152,19 +185,32 @@ impl Redis {
                 .push(format!("tls-port {tls_port}\ntls-auth-clients no\ntls-ca-cert-file ca.pem"));
             lines.push("tls-cert-file cert.pem\ntls-key-file key.pem".into());
         }
-        if self.is_clustered {
-            lines.push(format!("cluster-enabled yes\ncluster-port {bus_port}"));
+        match self.role {
+            Role::Alone => {}
+            Role::Node => lines.push(format!("cluster-enabled yes\ncluster-port {bus_port}")),
+            Role::Sentinel { of } => lines.push(format!(
+                "sentinel monitor main 127.0.0.1 {of} 1\nsentinel auth-pass main hunter2"
+            )),
         }
         lines.join("\n")
     }
 
     /// Returns once it is ready, or has exited.
     fn launch(&mut self) -> bool {
-        let program = if self.options.valkey { "valkey-server" } else { "redis-server" };
+        let program = match self.options.program {
+            Program::Redis => "redis-server",
+            Program::Redis6 => "redis-server-6",
+            Program::Valkey => "valkey-server",
+        };
+        let is_sentinel = matches!(self.role, Role::Sentinel { .. });
+        let ready = if is_sentinel { "+monitor" } else { "Ready to accept connections" };
         fs::write(self.file("server.conf"), self.configuration()).unwrap();
         let log = File::create(self.file("log")).unwrap();
         let mut command = Command::new(program);
-        command.arg("server.conf").current_dir(self.folder.path());
+        command
+            .arg("server.conf")
+            .args(is_sentinel.then_some("--sentinel"))
+            .current_dir(self.folder.path());
         command.stdout(log.try_clone().unwrap()).stderr(log);
         let mut process =
             command.spawn().unwrap_or_else(|error| panic!("can't run `{program}`: {error}"));
@@ -172,7 +218,7 @@ impl Redis {
         // Its log, unlike its port, can't be another process's.
         wait_until("the server starts", || {
             has_exited = process.try_wait().unwrap().is_some();
-            has_exited || self.log().contains("Ready to accept connections")
+            has_exited || self.log().contains(ready)
         });
         self.process = (!has_exited).then_some(process);
         !has_exited

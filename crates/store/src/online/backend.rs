@@ -51,7 +51,7 @@ pub struct Changes {
 pub type Visit<'a, T = ()> = dyn Fn(usize, &dyn View) -> Result<T> + Sync + 'a;
 
 /// One step of a table: some keys change, and so does the head. A step that adds rows to the
-/// current generation raises `pushes`.
+/// current generation raises `pushes`. One with no keys may lower it, so that pushes are replayed.
 pub struct Commit<'a> {
     pub table: &'a str,
     /// The state of the table that this was worked out from.

@@ -25,7 +25,7 @@ pub fn unpublished(table: &str) -> Error {
 }
 
 /// The error for a table some of whose shards have gone back to before a push.
-pub(super) fn lost_pushes(table: &str) -> Error {
+pub fn lost_pushes(table: &str) -> Error {
     let message =
         format!("part of the online table `{table}` has lost rows that were written to it");
     Error::new(Kind::Unavailable, message).hint(format!("run `skewless publish {table}`"))

@@ -1,37 +1,42 @@
 //! The embedded back end: LMDB, which `publish`, `push` and servers share from separate processes.
 
+use std::fs::File;
 use std::ops::Bound;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use heed::types::Bytes;
-use heed::{
-    CommitOrAbort, Database, Env, EnvOpenOptions, MdbError, PutFlags, RoTxn, RwTxn, WithoutTls,
-};
+use heed::{CommitOrAbort, Database, Env, MdbError, PutFlags, RoTxn, RwTxn, WithoutTls};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use skewless_core::{Error, Kind, Result, time};
 
-use super::backend::{Address, Backend, Changes, Commit, Fetched, View, Visit};
+use super::TableState;
+use super::backend::{Address, Changes, Commit, Fetched, View, Visit};
 use super::errors::check_unchanged;
-use super::{Head, TableState};
+use super::lmdb_files::{self, Files, unopened};
 
-/// Address space, not disk: the file grows only as it is written.
-const MAP_BYTES: usize = 1 << 40;
 /// LMDB's keys end at 511 bytes. A table key longer than this is stored under its hash.
 const LONGEST_KEY: usize = 200;
 const KEYS_A_TASK: usize = 512;
+/// In `staging`, the mark of a file that a smaller copy is replacing.
+pub(super) const REPLACED: &[u8] = b"//replaced";
 
-type Map = Database<'static, Bytes, Bytes>;
+pub(super) type Map = Database<'static, Bytes, Bytes>;
 
 /// Clones share it, and the last one closes it.
 #[derive(Clone)]
 pub(super) struct Environment {
-    env: Env<WithoutTls>,
+    pub env: Env<WithoutTls>,
+    /// Differs each time that this process opens a store.
+    pub opening: usize,
+    pub map_bytes: usize,
+    files: Option<Files>,
     /// By table name.
     heads: Map,
     /// The generation being written for each table, and under "/" the last one handed out.
     /// Under "/TABLE" is a count of the commits, such as trims, that left its head as it was.
-    staging: Map,
+    pub staging: Map,
     /// Apart from other nodes, so that the roots which a push rewrites lie on few pages.
     roots: Map,
     nodes: Map,
@@ -41,19 +46,50 @@ pub(super) struct Environment {
 
 /// One state of the whole store. Hold it briefly: pages that it can see aren't reused.
 pub struct Snapshot<'a> {
+    opening: usize,
     heads: Map,
+    staging: Map,
     roots: Map,
     nodes: Map,
     txn: RoTxn<'a, WithoutTls>,
 }
 
+/// The cause of an error that opening the store again will cure.
+#[derive(Debug)]
+pub(super) struct Replaced;
+
+impl std::fmt::Display for Replaced {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the online store's file has been replaced")
+    }
+}
+
+impl std::error::Error for Replaced {}
+
 impl Environment {
-    pub fn open(path: &Path) -> heed::Result<Environment> {
-        let mut options = EnvOpenOptions::new().read_txn_without_tls();
-        options.map_size(MAP_BYTES).max_dbs(5).max_readers(4096);
-        // SAFETY: only LMDB writes these files, under its own lock, and heed maps them once a process.
-        #[allow(unsafe_code)]
-        let env = unsafe { options.open(path)? };
+    /// Opens it with more room than a map that it has `outgrown`.
+    pub fn open(folder: &Path, outgrown: usize) -> Result<Environment> {
+        let is_from_earlier_release = lmdb_files::is_from_earlier_release(folder);
+        let _lock = lmdb_files::lock(folder)?;
+        loop {
+            let env = lmdb_files::map(folder, outgrown)?;
+            lmdb_files::check_length(&env, is_from_earlier_release)?;
+            let opened = Environment::of(env).map_err(|error| unopened(folder, error))?;
+            let is_marked = match opened.snapshot() {
+                Err(error) if error.find_source::<Replaced>().is_none() => return Err(error),
+                snapshot => snapshot.is_err(),
+            };
+            if !is_marked || !lmdb_files::install_next(folder)? {
+                lmdb_files::discard_next(folder);
+                // A marked file whose copy has been lost is as good as that copy.
+                opened.write_locked(|txn| opened.staging.delete(txn, REPLACED).map_err(failed))?;
+                return Ok(opened);
+            }
+        }
+    }
+
+    fn of(env: Env<WithoutTls>) -> heed::Result<Environment> {
+        static OPENINGS: AtomicUsize = AtomicUsize::new(1);
         env.clear_stale_readers()?;
         let created = env.create_databases_and_commit(env.write_txn()?, |opener, txn| {
             let mut create = |name| opener.create_database(txn, Some(name));
@@ -67,21 +103,55 @@ impl Environment {
             heed::Result::Ok(CommitOrAbort::<_, ()>::Commit(all))
         });
         let (heads, staging, roots, nodes, long_keys) = created?.unwrap_commit();
-        Ok(Environment { env, heads, staging, roots, nodes, long_keys })
+        let (opening, map_bytes) = (OPENINGS.fetch_add(1, Ordering::Relaxed), env.info().map_size);
+        let files = Files::in_folder(env.path());
+        Ok(Environment { env, opening, map_bytes, files, heads, staging, roots, nodes, long_keys })
     }
 
+    pub fn maps(&self) -> [Map; 5] {
+        [self.heads, self.staging, self.roots, self.nodes, self.long_keys]
+    }
+
+    /// Whether its files are still those of its folder.
+    pub fn is_in_place(&self) -> bool {
+        self.files.is_some_and(|files| files.are_still_in(self.env.path()))
+    }
+
+    /// The caller must check that the file isn't being replaced.
     #[inline]
     pub fn into_snapshot(self) -> Result<Snapshot<'static>> {
-        let Environment { env, heads, roots, nodes, .. } = self;
-        Ok(Snapshot { heads, roots, nodes, txn: env.static_read_txn().map_err(failed)? })
+        let Environment { env, opening, heads, staging, roots, nodes, .. } = self;
+        let txn = env.static_read_txn().map_err(failed)?;
+        Ok(Snapshot { opening, heads, staging, roots, nodes, txn })
+    }
+
+    fn snapshot(&self) -> Result<Snapshot<'static>> {
+        let snapshot = self.clone().into_snapshot()?;
+        snapshot.check_not_replaced().map(|()| snapshot)
+    }
+
+    /// The right to write. It fails if the file is no longer the store's.
+    pub fn lock(&self) -> Result<File> {
+        let lock = lmdb_files::lock(self.env.path());
+        if !self.is_in_place() {
+            return Err(Error::wrap(Kind::Unavailable, Replaced));
+        }
+        self.snapshot().and(lock)
     }
 
     fn write<T>(&self, write: impl FnOnce(&mut RwTxn<'_>) -> Result<T>) -> Result<T> {
+        let _lock = self.lock()?;
+        self.write_locked(write)
+    }
+
+    pub fn write_locked<T>(&self, write: impl FnOnce(&mut RwTxn<'_>) -> Result<T>) -> Result<T> {
         // A reader that was killed would pin old pages for ever.
         self.env.clear_stale_readers().map_err(failed)?;
         let mut txn = self.env.write_txn().map_err(failed)?;
         let written = write(&mut txn)?;
         txn.commit().map_err(failed)?;
+        // The write stands, and the next one tries again.
+        drop(lmdb_files::keep_full_length(&self.env));
         Ok(written)
     }
 
@@ -121,7 +191,7 @@ impl Environment {
         visit: &Visit<'_, T>,
     ) -> Result<Vec<Vec<T>>> {
         let visit_some = |task: usize| {
-            let (snapshot, first) = (self.clone().into_snapshot()?, task * KEYS_A_TASK);
+            let (snapshot, first) = (self.snapshot()?, task * KEYS_A_TASK);
             check_unchanged(table, self.state(&snapshot.txn, table)?, expected)?;
             (first..keys.min(first + KEYS_A_TASK)).map(|index| visit(index, &snapshot)).collect()
         };
@@ -152,12 +222,9 @@ impl Environment {
     }
 }
 
-impl Backend for Environment {
-    fn head(&self, table: &str) -> Result<Option<Head>> {
-        self.clone().into_snapshot()?.head(table)?.map(Head::decode).transpose()
-    }
-
-    fn begin(&self, table: &str) -> Result<u64> {
+/// As [`Backend`](super::Backend) describes these.
+impl Environment {
+    pub fn begin(&self, table: &str) -> Result<u64> {
         let begin = |txn: &mut RwTxn<'_>| {
             self.staged(txn, table)?.map(|abandoned| self.free(txn, abandoned)).transpose()?;
             let generation = (self.staged(txn, "/")?.unwrap_or(0) + 1).max(time::now() as u64);
@@ -169,7 +236,7 @@ impl Backend for Environment {
         self.write(|txn| begin(txn).map_err(failed))
     }
 
-    fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()> {
+    pub fn stage(&self, table: &str, generation: u64, keys: &[(&[u8], Changes)]) -> Result<()> {
         self.write(|txn| {
             self.check_staged(txn, table, generation)?;
             keys.iter()
@@ -180,8 +247,14 @@ impl Backend for Environment {
         })
     }
 
-    fn read(&self, table: &str, generation: u64, keys: &[&[u8]], visit: &Visit<'_>) -> Result<()> {
-        let txn = self.env.read_txn().map_err(failed)?;
+    pub fn read(
+        &self,
+        table: &str,
+        generation: u64,
+        keys: &[&[u8]],
+        visit: &Visit<'_>,
+    ) -> Result<()> {
+        let txn = self.snapshot()?.txn;
         let state = self.state(&txn, table)?;
         if state.is_none_or(|state| state.generation != generation) {
             self.check_staged(&txn, table, generation)?;
@@ -190,11 +263,14 @@ impl Backend for Environment {
         self.visit(table, state, keys.len(), visit).map(drop)
     }
 
-    fn commit(&self, Commit { table, expected, head, keys, edit, .. }: Commit<'_>) -> Result<()> {
+    pub fn commit(
+        &self,
+        &Commit { table, expected, head, keys, edit, .. }: &Commit<'_>,
+    ) -> Result<()> {
         let generation = head.state.generation;
         let quiet_name = format!("/{table}");
         let quiet_commits = |txn: &RoTxn<'_>| self.staged(txn, &quiet_name).map_err(failed);
-        let quiet_before = quiet_commits(&self.clone().into_snapshot()?.txn)?;
+        let quiet_before = quiet_commits(&self.snapshot()?.txn)?;
         // Worked out before the write lock is taken, which every table shares.
         let changes = self.visit(table, expected, keys.len(), edit)?;
         self.write(|txn| {
@@ -220,15 +296,23 @@ impl Backend for Environment {
         })
     }
 
-    fn tables(&self) -> Result<Vec<String>> {
-        let txn = self.env.read_txn().map_err(failed)?;
+    pub fn tables(&self) -> Result<Vec<String>> {
+        let txn = self.snapshot()?.txn;
         let names = self.heads.iter(&txn).map_err(failed)?;
         names
             .map(|entry| Ok(String::from_utf8_lossy(entry.map_err(failed)?.0).into_owned()))
             .collect()
     }
 
-    fn remove(&self, table: &str) -> Result<()> {
+    pub fn abandon(&self, table: &str) -> Result<()> {
+        let abandon = |txn: &mut RwTxn<'_>| {
+            self.staged(txn, table)?.map(|abandoned| self.free(txn, abandoned)).transpose()?;
+            self.staging.delete(txn, table.as_bytes())
+        };
+        self.write(|txn| abandon(txn).map(drop).map_err(failed))
+    }
+
+    pub fn remove(&self, table: &str) -> Result<()> {
         self.write(|txn| {
             let current = self.state(txn, table)?.map(|state| state.generation);
             let mut remove = || {
@@ -242,14 +326,10 @@ impl Backend for Environment {
         })
     }
 
-    fn keys(
-        &self,
-        _: &str,
-        generation: u64,
-        wanted: &dyn Fn(&[u8]) -> bool,
-    ) -> Result<Vec<Vec<u8>>> {
+    pub fn keys(&self, generation: u64, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
+        let txn = self.snapshot()?.txn;
         let scan = || {
-            let (txn, mut keys) = (self.env.read_txn()?, Vec::new());
+            let mut keys = Vec::new();
             for entry in self.roots.prefix_iter(&txn, &generation.to_be_bytes())? {
                 let (stored, root) = entry?;
                 if let Some(key) = stored.get(9..).filter(|_| wanted(root)) {
@@ -262,10 +342,20 @@ impl Backend for Environment {
     }
 }
 
+impl Snapshot<'_> {
+    pub(super) fn check_not_replaced(&self) -> Result<()> {
+        match self.staging.get(&self.txn, REPLACED).map_err(failed)? {
+            Some(_) => Err(Error::wrap(Kind::Unavailable, Replaced)),
+            None => Ok(()),
+        }
+    }
+}
+
 impl View for Snapshot<'_> {
     #[inline]
     fn version(&self) -> Option<usize> {
-        Some(self.txn.id())
+        // Each file counts its transactions from the start.
+        Some(self.txn.id() ^ self.opening.reverse_bits())
     }
 
     #[inline]
@@ -309,6 +399,6 @@ impl LmdbKey {
 }
 
 #[cold]
-fn failed(error: heed::Error) -> Error {
+pub(super) fn failed(error: heed::Error) -> Error {
     Error::wrap(Kind::Unavailable, error).context("the online store failed")
 }

@@ -5,12 +5,16 @@
 
 mod backend;
 mod budget;
+mod doubts;
 mod edit;
 mod embedded;
 mod errors;
 mod freshness;
 mod head;
 mod lmdb;
+mod lmdb_files;
+mod lmdb_shrink;
+mod maintenance;
 mod node;
 mod reader;
 mod recent;
@@ -23,10 +27,12 @@ mod writer;
 
 pub use self::redis::RedisStore;
 pub use backend::{Address, Backend, Changes, Commit, Fetched, View, Visit};
+pub use doubts::Doubts;
 pub use embedded::Embedded;
-pub use errors::{conflict, unpublished};
+pub use errors::{conflict, lost_pushes, unpublished};
 pub use head::{Head, LogPosition, TableMetadata, TableState};
 pub use lmdb::Snapshot;
+pub use maintenance::{Condition, Maintenance};
 pub use reader::Reader;
 pub use remote::{
     Answered, Generation, Nodes, Remote, Reply, Session, SessionCache, TIMEOUT, block_on,

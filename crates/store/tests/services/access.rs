@@ -5,8 +5,8 @@ use std::io::{Read, Write};
 use std::net::TcpListener;
 
 use skewless_core::Kind;
-use skewless_store::online::RedisStore;
-use skewless_testkit::{Cluster, Options, Redis};
+use skewless_store::online::{Condition, Maintenance, RedisStore};
+use skewless_testkit::{Cluster, Options, Program, Redis};
 
 use crate::faults::assert_counts;
 use crate::suite::Store;
@@ -15,7 +15,7 @@ use crate::suite::table::{NAME, row};
 use crate::{Remote, connect, counted};
 
 /// Runs every command that the store uses.
-fn assert_works(url: &str) {
+pub fn assert_works(url: &str) {
     let (table, mut store) = (counted(), connect(url));
     store.ping().unwrap();
     let busy: Vec<_> = (0..30).map(|second| row(-1, second, 0)).collect();
@@ -27,13 +27,16 @@ fn assert_works(url: &str) {
     assert_eq!(keys.unwrap().len(), KEYS.count() + 1);
 }
 
-const READER: &str = "+hget +hmget +exists";
-const WRITER: &str = "+hset +hdel +hincrby +hscan +sadd +srem +smembers +unlink +eval +time";
-
-/// Lets the user `app` read its namespace, and run these commands too.
-fn add_user(server: &Redis, commands: &str) {
-    let rules = format!("ACL SETUSER app reset on >p@ss/word ~travel:* {READER} {commands}");
-    server.call::<()>(&rules.split_whitespace().collect::<Vec<_>>());
+/// Makes the user `app`, with the rules of these rows of the manual's table.
+fn add_user(server: &Redis, rows: &[&str]) {
+    let manual = include_str!("../../../../docs/online-store.md");
+    let rules = rows.iter().map(|row| {
+        let line = manual.lines().find(|line| line.starts_with(&format!("| ACL, {row} |")));
+        line.unwrap().split('`').nth(1).unwrap().replace("\\|", "|").replace("NAMESPACE", "travel")
+    });
+    let command =
+        format!("ACL SETUSER app reset on >p@ss/word {}", rules.collect::<Vec<_>>().join(" "));
+    server.call::<()>(&command.split_whitespace().collect::<Vec<_>>());
 }
 
 fn url_of_user(server: &Redis) -> String {
@@ -83,22 +86,29 @@ fn a_server_that_quotes_the_password_is_not_quoted() {
 
 #[test]
 fn credentials_reach_every_node_of_a_cluster() {
-    let cluster = Cluster::with(Options { valkey: true, password: Some("hunter2"), tls: false });
+    let cluster =
+        Cluster::with(Options { program: Program::Valkey, password: Some("hunter2"), tls: false });
     assert_works(&cluster.url());
     for node in &cluster.nodes {
-        add_user(node, &format!("{WRITER} +cluster|slots +asking"));
+        add_user(node, &["to read", "to write", "on a cluster"]);
     }
     assert_works(&url_of_user(&cluster.nodes[0]));
 }
 
 #[test]
 fn a_user_needs_only_the_documented_commands_on_its_namespace() {
-    let server = Redis::with_password("hunter2");
-    add_user(&server, WRITER);
-    assert_works(&url_of_user(&server));
-    assert_eq!(server.call::<usize>(&["DBSIZE"]), 130);
-    add_user(&server, "");
-    assert_counts(&mut connect(&url_of_user(&server)), 2);
+    for program in [Program::Redis, Program::Redis6] {
+        let server = Redis::with(Options { program, password: Some("hunter2"), tls: false });
+        let url = url_of_user(&server) + "/2";
+        add_user(&server, &["to read", "to write"]);
+        assert_works(&url);
+        assert!(server.call::<String>(&["INFO", "keyspace"]).contains("db2:keys=130,"));
+        add_user(&server, &["to read"]);
+        let mut reader = connect(&url);
+        assert_counts(&mut reader, 2);
+        assert!(reader.shared.states(&[NAME]).unwrap()[0].is_some());
+        assert!(matches!(reader.shared.condition(NAME).unwrap(), Condition::Whole));
+    }
 }
 
 #[test]
@@ -111,6 +121,9 @@ fn a_bad_url_or_namespace_is_refused_without_the_password() {
         "redis://user:1#secret@127.0.0.1",
         "rediss://:secret@127.0.0.1?ca=relative.pem",
         "secret",
+        "redis+sentinel://:secret@127.0.0.1",
+        "redis+sentinel://:sec/ret@127.0.0.1/main",
+        "redis://127.0.0.1?sentinel_password=secret",
     ];
     for url in urls {
         let error = RedisStore::new(url, "travel").err().unwrap();

@@ -2,7 +2,9 @@
 
 mod access;
 mod cluster;
+mod failover;
 mod faults;
+mod large;
 mod sessions;
 #[path = "../suite/mod.rs"]
 mod suite;
@@ -88,6 +90,14 @@ mod on_redis {
 mod on_valkey {
     crate::conformance!({
         let server = skewless_testkit::Redis::valkey();
+        let store = crate::connect(&server.url());
+        (server, store)
+    });
+}
+
+mod on_redis_6 {
+    crate::conformance!({
+        let server = skewless_testkit::Redis::version_6();
         let store = crate::connect(&server.url());
         (server, store)
     });

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use skewless_core::plan::Plan;
 use skewless_core::{Read, Result, Type, time};
-use skewless_store::online::{Backend, Embedded, Reader};
+use skewless_store::online::{Backend, Embedded, Maintenance, Reader};
 use tempfile::TempDir;
 
 use crate::suite::Store;
@@ -69,4 +69,46 @@ fn now_is_never_before_a_visible_arrival() {
     let now =
         [at(10), at(60)].map(|clock| lmdb.reader.begin(&table.plan, &snapshot, clock).unwrap());
     assert_eq!(now, [at(50), at(60)]);
+}
+
+fn file(folder: &TempDir) -> Vec<u8> {
+    std::fs::read(folder.path().join("data.mdb")).unwrap()
+}
+
+#[test]
+fn a_file_shrinks_once_most_of_it_is_free() {
+    let (table, (folder, mut lmdb)) = (Table::simple(Type::Int, None, &[]), open());
+    let many: Vec<_> = (0..100_000).map(|key| row(key, 0, 1)).collect();
+    table.publish(lmdb.backend(), &many);
+    assert_eq!(table.output(&mut lmdb, 0, [1], at(0)).unwrap(), ints([1]));
+    assert!(file(&folder).len() > 4 << 20);
+    table.publish(lmdb.backend(), &[row(1, 0, 2)]);
+    assert!(file(&folder).len() < 1 << 20);
+    assert_eq!(table.output(&mut lmdb, 0, [1], at(0)).unwrap(), ints([2]));
+}
+
+#[test]
+fn a_scrub_leaves_no_byte_of_a_removed_key() {
+    let (table, (folder, mut lmdb)) = (Table::simple(Type::Int, None, &[]), open());
+    let secret = i64::from_be_bytes(*b"a secret");
+    let has_secret = || file(&folder).windows(6).any(|bytes| bytes == b"secret");
+    table.publish(lmdb.backend(), &[row(secret, 0, 1)]);
+    table.publish(lmdb.backend(), &[row(1, 0, 2)]);
+    assert!(has_secret());
+    lmdb.store.scrub(NAME).unwrap();
+    assert!(!has_secret());
+    assert_eq!(table.output(&mut lmdb, 0, [1], at(0)).unwrap(), ints([2]));
+}
+
+#[test]
+fn a_copy_that_a_crash_left_unfinished_is_discarded() {
+    let (table, (folder, lmdb)) = (Table::simple(Type::Int, None, &[]), open());
+    table.publish(lmdb.backend(), &[row(1, 0, 7)]);
+    drop(lmdb);
+    let next = folder.path().join("next");
+    drop(Embedded::open(&next).unwrap());
+    let mut lmdb =
+        Lmdb { store: Embedded::open(folder.path()).unwrap(), reader: Reader::default() };
+    assert_eq!(table.output(&mut lmdb, 0, [1], at(0)).unwrap(), ints([7]));
+    assert!(!next.exists());
 }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use skewless_core::time::{self, DAY, SECOND};
 use skewless_core::{Kind, Type};
+use skewless_store::online::{Address, Changes, Commit, Fetched, View};
 
 use super::Store;
 use super::cell::Cell;
@@ -144,6 +145,32 @@ pub fn a_commit_from_a_stale_head_changes_nothing(mut store: impl Store) {
     assert!(error.message().contains("changed by another writer"), "{error}");
     let found = table.output(&mut store, 0, KEYS, at(9)).unwrap();
     assert_eq!(found.into_iter().filter(|cell| *cell != Cell::Null).collect::<Vec<_>>(), ints([1]));
+}
+
+pub fn a_key_is_read_without_a_write_and_removed_with_its_root(store: impl Store) {
+    let (table, backend) = (Table::simple(Type::Int, None, &[]), store.backend());
+    let head = table.publish(backend, &[row(1, 0, 7), row(2, 0, 8)]);
+    let (generation, keys) = (head.state.generation, [1i64, 2, 3].map(i64::to_be_bytes));
+    let stored = backend.keys(NAME, generation, &|_| true).unwrap();
+    let prefix = &stored[0][..stored[0].len() - 8];
+    let keys = keys.map(|key| [prefix, &key].concat());
+    let keys = keys.each_ref().map(Vec::as_slice);
+    let found = || {
+        let found = std::sync::Mutex::new([false; 3]);
+        backend.read(NAME, generation, &keys, &|index, view| {
+            let root = view.node(Address { generation, key: keys[index], node: 0 })?;
+            found.lock().unwrap()[index] = matches!(root, Fetched::Node(_));
+            Ok(())
+        })?;
+        Ok::<_, skewless_core::Error>(found.into_inner().unwrap())
+    };
+    assert_eq!(found().unwrap(), [true, true, false]);
+    let edit = &|_, _: &dyn View| Ok(Changes { written: Vec::new(), retired: vec![0] });
+    let (expected, keys) = (Some(head.state), &keys[..1]);
+    backend.commit(Commit { table: NAME, expected, head: &head, keys, leading: 0, edit }).unwrap();
+    assert_eq!(found().unwrap(), [false, true, false]);
+    table.publish(backend, &[]);
+    assert_eq!(found().unwrap_err().kind(), Kind::Conflict);
 }
 
 pub fn a_time_more_than_a_day_ahead_is_refused(mut store: impl Store) {

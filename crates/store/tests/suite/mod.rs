@@ -39,6 +39,7 @@ macro_rules! conformance {
             a_staged_generation_is_unseen_until_its_switch,
             of_two_racing_publishes_one_wins_whole,
             a_commit_from_a_stale_head_changes_nothing,
+            a_key_is_read_without_a_write_and_removed_with_its_root,
             a_time_more_than_a_day_ahead_is_refused,
             reads_that_race_pushes_see_each_acknowledged_one_whole,
             reads_that_race_publishes_see_one_generation

@@ -2,21 +2,24 @@
 //!
 //! The `redis` crate's cluster client keeps a pipeline to one slot, and a batch here spans dozens.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use foldhash::HashMap;
-use futures_util::future::{join_all, select_ok};
+use futures_util::future::join_all;
 use redis::{Arg, Cmd, Pipeline, Value};
 use skewless_core::Result;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::links::{Failure, Links, lock};
+use super::links::{Failure, Links, accept, lock, pipeline};
 use super::names::Key;
 use super::settings::Settings;
-use super::topology::{Endpoint, Topology};
+use super::topology::Topology;
 use crate::backoff::Backoff;
+use crate::online::Doubts;
 use crate::online::remote::TIMEOUT;
 
 /// Leaves time to report a failure within `TIMEOUT`.
@@ -60,17 +63,16 @@ impl Batch {
     }
 }
 
-fn pipeline() -> Pipeline {
-    let mut pipeline = Pipeline::new();
-    pipeline.ignore_errors();
-    pipeline
-}
-
 pub(super) struct Client {
     links: Links,
     /// Replaced by an empty cell when it proves stale.
     topology: Mutex<Arc<OnceCell<Arc<Topology>>>>,
     last_seen: Mutex<Arc<Topology>>,
+    /// Whether a server has been lost since then, and so may come back with less.
+    has_lost_touch: AtomicBool,
+    /// Whether a server that denies being a cluster has refused a command for spanning slots.
+    is_proxy: AtomicBool,
+    pub doubts: Doubts,
 }
 
 impl Client {
@@ -79,12 +81,35 @@ impl Client {
             links: Links::new(settings),
             topology: Mutex::default(),
             last_seen: Mutex::default(),
+            has_lost_touch: false.into(),
+            is_proxy: false.into(),
+            doubts: Doubts::default(),
         }
     }
 
     /// Whether keys of different slots may be on different servers, as of the last batch.
     pub fn is_sharded(&self) -> bool {
-        lock(&self.last_seen).is_cluster()
+        self.is_proxy.load(Relaxed) || lock(&self.last_seen).is_cluster()
+    }
+
+    /// Leaves a single server that is no longer the primary. Unlike a cluster's node, it would go on
+    /// answering reads.
+    pub async fn check_primary(&self) {
+        let (topology, deadline) = (lock(&self.topology).clone(), Instant::now() + TIME_TO_ANSWER);
+        let Some(known) = topology.get().filter(|known| !known.is_cluster()) else { return };
+        let check = async {
+            // While no sentinel answers, the server's own word is the best there is.
+            if self.links.settings.sentinel.is_some()
+                && let Ok(found) = self.links.discover(known, deadline - TIME_TO_ANSWER / 2).await
+            {
+                return Ok(found);
+            }
+            self.links.single(known.primary(0), deadline).await
+        };
+        if !check.await.is_ok_and(|found| found.primaries() == known.primaries()) {
+            self.has_lost_touch.store(true, Relaxed);
+            self.forget(&topology);
+        }
     }
 
     pub async fn read(&self, batch: &Batch) -> Result<Vec<Value>> {
@@ -102,26 +127,37 @@ impl Client {
         }
         let mut backoff = Backoff::new(Duration::from_millis(2), TIME_TO_ANSWER);
         let mut has_reconnected = false;
-        let (node, error) = loop {
+        let failure = loop {
             let topology = lock(&self.topology).clone();
-            let Failure { node, error } = match self.attempt(&topology, batch, deadline).await {
+            let failure = match self.attempt(&topology, batch, deadline).await {
                 Ok(replies) => return Ok(replies),
                 Err(failure) => failure,
             };
+            match failure.code() {
+                Some("CROSSSLOT") => self.is_proxy.store(true, Relaxed),
+                Some("READONLY") | None => self.has_lost_touch.store(true, Relaxed),
+                _ => {}
+            }
             self.forget(&topology);
             let pause = backoff.pause();
-            match error.code() {
-                _ if Instant::now() + pause >= deadline => break (node, error),
+            match failure.code() {
+                _ if Instant::now() + pause >= deadline => break failure,
                 Some("MOVED" | "ASK" | "TRYAGAIN") => sleep(pause).await,
                 // It has become a replica, and its name may now lead to the new primary.
-                Some("READONLY") if !has_reconnected => self.links.close(&node),
+                Some("READONLY") if !has_reconnected => self.links.close(&failure.node),
                 // An idle connection may have died unnoticed. A node that is down fails again at once.
                 None if !has_reconnected => {}
-                _ => break (node, error),
+                _ => break failure,
             }
-            has_reconnected |= !error.is_cluster_error();
+            has_reconnected |= !failure.error.is_cluster_error();
         };
-        Err(self.links.settings.failed(error).context(format!("the online store at {node} failed")))
+        let (is_full, Failure { node, error }) = (failure.code() == Some("OOM"), failure);
+        let error =
+            self.links.settings.failed(error).context(format!("the online store at {node} failed"));
+        Err(match is_full {
+            true => error.hint("raise its `maxmemory`, or shorten `keep`: a publish needs room for a second copy of its table"),
+            false => error,
+        })
     }
 
     /// Drops a topology that has led to a failure, unless another request has done so.
@@ -138,7 +174,7 @@ impl Client {
         batch: &Batch,
         deadline: Instant,
     ) -> Result<Vec<Value>, Failure> {
-        let seed = &self.links.settings.seed;
+        let seed = &self.links.settings.seeds[0];
         let topology = match topology.get() {
             Some(topology) => topology,
             None => {
@@ -150,8 +186,9 @@ impl Client {
         if topology.is_cluster() {
             return Box::pin(self.scatter(topology, batch, deadline)).await;
         }
-        let replies = self.links.exchange(seed, &batch.pipeline, deadline).await?;
-        replies.into_iter().map(|reply| accept(seed, reply)).collect()
+        let primary = topology.primary(0);
+        let replies = self.links.exchange(primary, &batch.pipeline, deadline).await?;
+        replies.into_iter().map(|reply| accept(primary, reply)).collect()
     }
 
     async fn scatter(
@@ -202,38 +239,15 @@ impl Client {
         accept(&target, replies.pop().unwrap_or(Value::Nil))
     }
 
-    /// Asks the seed and a few known members at once, since any of them may be down or hung.
     async fn discover(&self, deadline: Instant) -> Result<Arc<Topology>, Failure> {
-        let mut nodes = fastrand::choose_multiple(lock(&self.last_seen).members.iter().cloned(), 3);
-        nodes.push(self.links.settings.seed.clone());
-        let asked = nodes.iter().map(|node| Box::pin(self.ask_slots(node, deadline)));
-        let topology = Arc::new(select_ok(asked).await?.0);
-        *lock(&self.last_seen) = topology.clone();
-        Ok(topology)
-    }
-
-    async fn ask_slots(&self, node: &Endpoint, deadline: Instant) -> Result<Topology, Failure> {
-        let mut question = pipeline();
-        question.cmd("CLUSTER").arg("SLOTS");
-        let reply = self.links.exchange(node, &question, deadline).await?.pop();
-        match accept(node, reply.unwrap_or(Value::Nil)) {
-            Ok(reply) => Topology::parse(&reply, node).ok_or_else(|| Failure {
-                node: node.clone(),
-                error: std::io::Error::other("its cluster serves no slots").into(),
-            }),
-            // Clustering is off, or this user has no need of the command.
-            Err(failure) if matches!(failure.error.code(), Some("ERR" | "NOPERM")) => {
-                Ok(Topology::default())
-            }
-            Err(failure) => Err(failure),
+        let known = lock(&self.last_seen).clone();
+        let found = Arc::new(self.links.discover(&known, deadline).await?);
+        let has_moved = !known.primaries().is_empty() && known.primaries() != found.primaries();
+        if self.has_lost_touch.swap(false, Relaxed) || has_moved {
+            self.doubts.note_reconnection();
         }
-    }
-}
-
-fn accept(node: &Endpoint, reply: Value) -> Result<Value, Failure> {
-    match reply {
-        Value::ServerError(error) => Err(Failure { node: node.clone(), error: error.into() }),
-        reply => Ok(reply),
+        *lock(&self.last_seen) = found.clone();
+        Ok(found)
     }
 }
 

@@ -75,20 +75,27 @@ impl RedisStore {
         let (head, shards) = (self.names(table).head(), self.names(table).shards(next.generation));
         let mut last = Write::to_head(&head, &held);
         last.fields.push((STATE, next.encode()));
-        let mut last_pushes = LastPushes::decode(&held.last_pushes, next.generation);
+        let mut last_pushes =
+            LastPushes::decode(&held.last_pushes, commit.expected.unwrap_or(next));
         if step == Step::Switch {
             check_unchanged(table, held.is_staging(next.generation), true)?;
-            self.mark_staged(table, next.generation, &shards)?;
+            self.mark_staged(commit, &shards)?;
             let metadata = commit.head.encode().split_off(next.encode().len());
             last.expected.push((STAGING, held.staging.clone()));
             last.fields.extend([(METADATA, metadata), (STAGING, Vec::new()), (OWNER, Vec::new())]);
-            last_pushes = LastPushes::published(next.generation);
+            last_pushes = LastPushes::published(next);
+        }
+        if commit.expected.is_some_and(|old| step != Step::Switch && next.pushes < old.pushes) {
+            last_pushes.rewind(next.pushes);
+            last.fields.extend([(LAST_PUSHES, last_pushes.encode()), (LED, Vec::new())]);
+            return self.run(table, [&[last][..]]);
         }
         let led = [next.generation, next.pushes].map(u64::to_le_bytes).concat();
         let first = if step != Step::Upkeep && held.led == led { commit.leading } else { 0 };
         let shares = self.edit(commit, first, &shards, &last_pushes).or_else(|error| {
             // A rival's publish frees the shards that were being read.
-            check_unchanged(table, self.head_fields(table)?.state()?, commit.expected)?;
+            let now = self.head_fields(table)?;
+            check_unchanged(table, (now.state()?, &now.led), (commit.expected, &held.led))?;
             Err(error)
         })?;
         if step != Step::Upkeep {
@@ -105,7 +112,11 @@ impl RedisStore {
         if is_push && is_small && !self.client.is_sharded() {
             let [_, rounds] = schedule(shares, &shards, commit, false);
             let writes: Vec<_> = rounds.into_iter().flatten().chain([last]).collect();
-            return self.run(table, [&writes[..]]);
+            return match self.run(table, [&writes[..]]) {
+                // A proxy has just shown that it hides a cluster.
+                Err(_) if self.client.is_sharded() => self.apply(commit),
+                outcome => outcome,
+            };
         }
         if is_push && commit.expected.is_some_and(|old| old.history != next.history) {
             self.claim(table, &head, &held, next.history)?;
@@ -126,8 +137,10 @@ impl RedisStore {
         Ok(())
     }
 
-    /// Marks each shard of a generation as whole. Fails if one has been flushed or evicted.
-    fn mark_staged(&self, table: &str, generation: u64, shards: &[Key]) -> Result<()> {
+    /// Marks as whole the shards of a generation that its switch won't write. Fails if any shard has
+    /// been flushed or evicted.
+    fn mark_staged(&self, commit: &Commit<'_>, shards: &[Key]) -> Result<()> {
+        let (table, generation) = (commit.table, commit.head.state.generation);
         let mut batch = Batch::default();
         for shard in shards {
             batch.add("HGET", shard).arg(MARKER);
@@ -144,8 +157,10 @@ impl RedisStore {
         }
         let (staging, staged) =
             (Marker::default(), Marker { step: Marker::STAGED, ..Marker::default() });
-        let unmarked = shards.iter().zip(markers.into_iter().map(string));
-        let unmarked = unmarked.filter(|(_, marker)| *marker == Some(staging.encode()));
+        let mut is_unmarked: Vec<_> =
+            markers.into_iter().map(|marker| string(marker) == Some(staging.encode())).collect();
+        commit.keys.iter().for_each(|key| is_unmarked[names::shard_of(key)] = false);
+        let unmarked = shards.iter().zip(is_unmarked).filter(|(_, is_unmarked)| *is_unmarked);
         let writes: Vec<_> = unmarked.map(|(key, _)| to_shard(key, &staging, &staged)).collect();
         self.run(table, writes.chunks(1))
     }
@@ -178,7 +193,7 @@ impl RedisStore {
         for (shard, found) in std::mem::take(&mut markers) {
             let marker = Marker::decode(&found).map_err(|error| in_table(table, error))?;
             // A write would hide the loss, by moving the marker on.
-            if last_pushes.is_behind(shard, &marker) {
+            if step != Step::Switch && last_pushes.is_behind(shard, &marker) {
                 return Err(lost_pushes(table));
             }
             shares.insert(shard, Share { marker, keys: Vec::new() });
@@ -190,6 +205,9 @@ impl RedisStore {
             let has_reached = step.has_reached(place(index), marker, pushes);
             if !has_reached.map_err(|error| in_table(table, error))? {
                 open.push(index);
+            } else if first < leading && index >= leading {
+                // The head has lost its note, and the leading keys can't be worked out again.
+                return Err(lost_pushes(table));
             }
         }
         let fetch_all =

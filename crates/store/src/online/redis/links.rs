@@ -35,6 +35,35 @@ impl Failure {
         let error = io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time");
         Failure { node: node.clone(), error: error.into() }
     }
+
+    /// The server's code for the error, if the server sent it.
+    ///
+    /// Redis 6 wraps the code of a script's failed command in `ERR`, as some proxies wrap their own.
+    pub fn code(&self) -> Option<&str> {
+        let words = self.error.detail().unwrap_or_default().split([' ', '-']);
+        let mut wrapped = words.filter(|word| matches!(*word, "READONLY" | "OOM" | "CROSSSLOT"));
+        self.error
+            .code()
+            .map(|code| if code == "ERR" { wrapped.next().unwrap_or(code) } else { code })
+    }
+
+    /// Whether the server lacks the command, or this user may not run it.
+    pub fn is_refused_command(&self) -> bool {
+        matches!(self.code(), Some("ERR" | "NOPERM"))
+    }
+}
+
+pub(super) fn pipeline() -> Pipeline {
+    let mut pipeline = Pipeline::new();
+    pipeline.ignore_errors();
+    pipeline
+}
+
+pub(super) fn accept(node: &Endpoint, reply: Value) -> Result<Value, Failure> {
+    match reply {
+        Value::ServerError(error) => Err(Failure { node: node.clone(), error: error.into() }),
+        reply => Ok(reply),
+    }
 }
 
 impl Links {
@@ -64,8 +93,11 @@ impl Links {
             Ok(Err(error)) => Failure { node: node.clone(), error },
             Err(_) => Failure::timeout(node),
         };
-        // Another request may have opened a new one already.
-        self.open().retain(|_, other| !Arc::ptr_eq(other, &link));
+        // Another request may have opened a new one already. If not, every runtime starts afresh, so
+        // that none is left on a server that the node's name no longer leads to.
+        if self.open().get(&place).is_some_and(|open| Arc::ptr_eq(open, &link)) {
+            self.close(node);
+        }
         Err(failure)
     }
 

@@ -3,6 +3,7 @@
 use skewless_core::Result;
 
 use super::names::SHARDS;
+use crate::online::TableState;
 use crate::online::errors::damaged;
 
 /// A key's place in a commit: whether it comes after the leading keys, and the key.
@@ -21,7 +22,7 @@ pub(super) struct Marker {
 
 impl Marker {
     pub const STAGING: u64 = 0;
-    /// A publish has written all of the shard, and no step has changed it since.
+    /// A publish has written all of the shard, and has no pushes to add as it switches.
     pub const STAGED: u64 = 1;
 
     pub fn encode(&self) -> Vec<u8> {
@@ -51,34 +52,42 @@ impl Marker {
 /// The head is written last, so a shard that has less has lost something.
 pub(super) struct LastPushes {
     generation: u64,
-    pub by_shard: [u64; SHARDS],
+    /// The pushes that every shard had when the record began.
+    first: u64,
     /// Whether the generation's publish marked every shard as staged. Earlier releases don't.
     is_marked: bool,
+    pub by_shard: [u64; SHARDS],
 }
 
 impl LastPushes {
-    pub fn published(generation: u64) -> LastPushes {
-        LastPushes { generation, by_shard: [0; _], is_marked: true }
+    pub fn published(TableState { generation, pushes, .. }: TableState) -> LastPushes {
+        LastPushes { generation, first: pushes, is_marked: true, by_shard: [0; _] }
     }
 
     /// An earlier release's publish leaves the record of another generation, which says nothing.
-    pub fn decode(bytes: &[u8], generation: u64) -> LastPushes {
-        let words = bytes.as_chunks().0.first_chunk::<{ SHARDS + 2 }>();
+    pub fn decode(bytes: &[u8], state: TableState) -> LastPushes {
+        let words = bytes.as_chunks().0.first_chunk::<{ SHARDS + 3 }>();
         match words.map(|words| words.map(u64::from_le_bytes)) {
-            Some([of, is_marked, by_shard @ ..]) if of == generation => {
-                LastPushes { generation, by_shard, is_marked: is_marked == 1 }
+            Some([generation, first, is_marked, by_shard @ ..])
+                if generation == state.generation =>
+            {
+                LastPushes { generation, first, is_marked: is_marked == 1, by_shard }
             }
-            _ => LastPushes { is_marked: false, ..LastPushes::published(generation) },
+            _ => LastPushes { is_marked: false, ..LastPushes::published(state) },
         }
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        let words = [self.generation, self.is_marked.into()].into_iter().chain(self.by_shard);
-        words.flat_map(u64::to_le_bytes).collect()
+        let words = [self.generation, self.first, self.is_marked.into()];
+        words.into_iter().chain(self.by_shard).flat_map(u64::to_le_bytes).collect()
     }
 
-    /// Whether a shard has gone back to before its publish ended.
-    pub fn is_unfinished(&self, marker: &Marker) -> bool {
+    /// Forgets the pushes after this one, which are about to be replayed.
+    pub fn rewind(&mut self, pushes: u64) {
+        self.by_shard.iter_mut().filter(|last| **last > pushes).for_each(|last| *last = 0);
+    }
+
+    fn is_unfinished(&self, marker: &Marker) -> bool {
         self.is_marked && marker.step == Marker::STAGING
     }
 
@@ -87,5 +96,11 @@ impl LastPushes {
         self.is_unfinished(marker)
             || marker.pushes < last
             || (marker.pushes == last && marker.cursor.is_some())
+    }
+
+    /// The last push that a shard which is behind has all of, unless it lacks some of its publish.
+    pub fn resumes_after(&self, shard: usize, marker: &Marker) -> Option<u64> {
+        let is_published = !self.is_unfinished(marker) && self.by_shard[shard] > self.first;
+        is_published.then_some(marker.pushes.max(self.first))
     }
 }

@@ -2,7 +2,9 @@
 
 mod client;
 mod commit;
+mod discovery;
 mod links;
+mod maintenance;
 mod marker;
 mod names;
 mod read;

@@ -22,6 +22,9 @@ pub(super) const STEP: &str = "step";
 
 /// The field that every shard has from its start. Without it, the shard was lost.
 pub(super) const MARKER: &str = "m";
+/// How many entries have joined a shard's queue of retired nodes, and how many have left it.
+pub(super) const QUEUED: &str = "queued";
+pub(super) const FREED: &str = "freed";
 pub(super) const ROOT: u8 = b'r';
 const INNER: u8 = b'n';
 

@@ -102,7 +102,10 @@ impl RedisStore {
         fetch_all(&mut nodes)?;
         nodes.visit(table, (0..keys.len()).collect(), visit, fetch_all)?;
         let Some(held) = held else { return Ok(()) };
-        let last_pushes = LastPushes::decode(&held.last_pushes, generation);
+        let Some(state) = held.state()?.filter(|state| state.generation == generation) else {
+            return Ok(());
+        };
+        let last_pushes = LastPushes::decode(&held.last_pushes, state);
         for (shard, marker) in markers {
             if last_pushes.is_behind(shard, &Marker::decode(&marker)?) {
                 return Err(lost_pushes(table));

@@ -5,28 +5,72 @@ use std::path::Path;
 
 use redis::io::tcp::TcpSettings;
 use redis::{
-    ClientTlsConfig, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisError, RedisResult,
-    TlsCertificates,
+    ClientTlsConfig, ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisConnectionInfo,
+    RedisError, RedisResult, TlsCertificates,
 };
 use skewless_core::{Error, Kind, Result};
 
 use super::topology::Endpoint;
 
+const SENTINEL_PORT: u16 = 26_379;
+
 pub(super) struct Settings {
-    /// The server that the URL names.
-    pub seed: Endpoint,
+    /// The server that the URL names, or its sentinels.
+    pub seeds: Vec<Endpoint>,
+    pub sentinel: Option<Sentinel>,
     info: ConnectionInfo,
+}
+
+pub(super) struct Sentinel {
+    /// The name that the sentinels know the primary by.
+    pub service: String,
+    login: RedisConnectionInfo,
 }
 
 impl Settings {
     pub fn parse(url: &str) -> Result<Settings> {
+        let Some((scheme, rest)) =
+            url.split_once("+sentinel://").filter(|(scheme, _)| !scheme.contains(':'))
+        else {
+            return Settings::of_server(url, None);
+        };
+        let (authority, rest) = rest.split_once('/').unwrap_or((rest, ""));
+        let (login, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+        let (service, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        if service.is_empty() {
+            return Err(refuse("it doesn't say which of the sentinels' primaries to use")
+                .hint("write redis+sentinel://HOST:PORT,HOST:PORT/NAME"));
+        }
+        let each = hosts.split(',').map(|host| {
+            Settings::of_server(&format!("{scheme}://{login}{host}{rest}"), Some(service))
+        });
+        let mut all = each.collect::<Result<Vec<_>>>()?;
+        let seeds = all.iter().flat_map(|one| one.seeds.clone()).collect();
+        Ok(Settings { seeds, ..all.swap_remove(0) })
+    }
+
+    /// Reads a URL with one host, which is a sentinel if there is a `service`.
+    fn of_server(url: &str, service: Option<&str>) -> Result<Settings> {
         let mut url = redis::parse_redis_url(url)
             .filter(|url| url.fragment().is_none())
             .ok_or_else(|| refuse("it is not a Redis URL"))?;
-        let mut files: BTreeMap<_, _> = url.query_pairs().into_owned().collect();
-        let [ca, cert, key] = ["ca", "cert", "key"].map(|name| files.remove(name));
-        if !files.is_empty() {
-            return Err(refuse("its only options are `ca`, `cert` and `key`"));
+        let mut options: BTreeMap<_, _> = url.query_pairs().into_owned().collect();
+        let [ca, cert, key] = ["ca", "cert", "key"].map(|name| options.remove(name));
+        let sentinel = service.map(|service| {
+            let mut login = RedisConnectionInfo::default();
+            if let Some(user) = options.remove("sentinel_user") {
+                login = login.set_username(user);
+            }
+            if let Some(password) = options.remove("sentinel_password") {
+                login = login.set_password(password);
+            }
+            url.set_port(url.port().or(Some(SENTINEL_PORT))).ok();
+            Sentinel { service: service.to_owned(), login }
+        });
+        if !options.is_empty() {
+            return Err(refuse(
+                "its only options are `ca`, `cert` and `key`, and for sentinels `sentinel_user` and `sentinel_password`",
+            ));
         }
         url.set_query(None);
         let unusable = |error: RedisError| refuse(&error.to_string());
@@ -56,7 +100,7 @@ impl Settings {
         )]
         drop(rustls::crypto::ring::default_provider().install_default());
         let info = info.set_tcp_settings(TcpSettings::default().set_nodelay(true));
-        Ok(Settings { seed: Endpoint { host, port }, info })
+        Ok(Settings { seeds: vec![Endpoint { host, port }], sentinel, info })
     }
 
     /// The error without the password, which a server that lacks AUTH quotes back. It is kept as
@@ -64,8 +108,11 @@ impl Settings {
     pub fn failed(&self, error: RedisError) -> Error {
         let whole = error.to_string();
         let text = whole.split(", with args beginning").next().unwrap_or_default();
-        let password = self.info.redis_settings().password().filter(|word| !word.is_empty());
-        let shown = password.map_or_else(|| text.into(), |password| text.replace(password, "***"));
+        let logins = self.sentinel.iter().map(|sentinel| &sentinel.login);
+        let passwords =
+            logins.chain([self.info.redis_settings()]).filter_map(|login| login.password());
+        let hide = |text: String, password| text.replace(password, "***");
+        let shown = passwords.filter(|word| !word.is_empty()).fold(text.to_owned(), hide);
         match shown == whole {
             true => Error::wrap(Kind::Unavailable, error),
             false => Error::new(Kind::Unavailable, shown),
@@ -80,7 +127,13 @@ impl Settings {
         {
             (*host, *port) = (endpoint.host.to_string(), endpoint.port);
         }
-        redis::Client::open(self.info.clone().set_addr(address))
+        let info = self.info.clone().set_addr(address);
+        redis::Client::open(
+            match self.sentinel.as_ref().filter(|_| self.seeds.contains(endpoint)) {
+                Some(sentinel) => info.set_redis_settings(sentinel.login.clone()),
+                None => info,
+            },
+        )
     }
 }
 

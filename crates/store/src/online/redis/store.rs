@@ -52,8 +52,8 @@ impl RedisStore {
         Ok(HeadFields { state, metadata, staging, owner, last_pushes, led })
     }
 
-    /// Frees the generations that are neither current nor being written.
-    pub(super) fn sweep(&self, table: &str) -> Result<()> {
+    /// Frees the generations that are neither current nor being written, and says if there were any.
+    pub(super) fn sweep(&self, table: &str) -> Result<bool> {
         let (names, mut listing) = (self.names(table), Batch::default());
         for registry in names.registries() {
             listing.add("SMEMBERS", &registry);
@@ -72,7 +72,7 @@ impl RedisStore {
                 batch.add("SREM", &registry).arg(generation);
             }
         }
-        self.send(&batch).map(drop)
+        self.send(&batch).map(|replies| !replies.is_empty())
     }
 
     /// Fails, and frees what was written, if another publish has begun since this one.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use redis::Value;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -24,16 +25,24 @@ impl fmt::Display for Endpoint {
     }
 }
 
-/// Empty for a server that is no cluster.
+/// Empty until a server has been reached.
 #[derive(Default)]
 pub(super) struct Topology {
     /// The last slot of each range, sorted, and the range's primary.
     ranges: Vec<(u16, Endpoint)>,
-    /// Replicas too: any of them can say who has taken over.
+    /// A cluster's nodes, replicas too: any of them can say who has taken over.
     pub members: Vec<Endpoint>,
 }
 
 impl Topology {
+    pub fn single(primary: Endpoint) -> Topology {
+        Topology { ranges: vec![(u16::MAX, primary)], members: Vec::new() }
+    }
+
+    pub fn primaries(&self) -> HashSet<&Endpoint> {
+        self.ranges.iter().map(|(_, primary)| primary).collect()
+    }
+
     /// Reads the reply of `asked` to CLUSTER SLOTS, unless it serves none.
     pub fn parse(reply: &Value, asked: &Endpoint) -> Option<Topology> {
         let mut topology = Topology::default();
@@ -56,7 +65,7 @@ impl Topology {
     }
 
     pub fn is_cluster(&self) -> bool {
-        !self.ranges.is_empty()
+        !self.members.is_empty()
     }
 
     /// A slot that no node serves goes to a neighbour, whose refusal says so.

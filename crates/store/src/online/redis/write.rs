@@ -1,5 +1,7 @@
 //! Starts, fills, scans and frees generations.
 
+use std::time::{Duration, Instant};
+
 use redis::Value;
 use skewless_core::Result;
 
@@ -8,8 +10,9 @@ use super::marker::Marker;
 use super::names::{self, MARKER, ROOT, SHARDS, STAGING};
 use super::script::BYTES_A_TRIP;
 use super::store::{HeadFields, RedisStore};
+use crate::backoff::Backoff;
 use crate::online::errors::damaged;
-use crate::online::{Backend, Changes, Commit, Head, Visit};
+use crate::online::{Backend, Changes, Commit, Head, TIMEOUT, Visit};
 use crate::unique::unique;
 
 /// Small enough that the server soon turns to its readers again.
@@ -25,8 +28,16 @@ impl Backend for RedisStore {
         let (names, generation, mut batch) = (self.names(table), unique(), Batch::default());
         batch.add("SADD", &names.tables()).arg(table);
         batch.add("HSET", &names.head()).arg(STAGING).arg(&generation.to_le_bytes()[..]);
-        self.send(&batch)?;
-        self.sweep(table)?;
+        // First, since what a crash left may have filled the server, which frees it in the background.
+        let patience = if self.free_staged(table)? { TIMEOUT } else { Duration::ZERO };
+        let (started, mut backoff) =
+            (Instant::now(), Backoff::new(Duration::from_millis(10), TIMEOUT));
+        while let Err(error) = self.send(&batch) {
+            if started.elapsed() >= patience {
+                return Err(error);
+            }
+            std::thread::sleep(backoff.pause());
+        }
         batch.clear();
         for (registry, shard) in names.registries().zip(names.shards(generation)) {
             batch.add("SADD", &registry).arg(generation);

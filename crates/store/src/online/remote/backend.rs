@@ -9,7 +9,7 @@ use skewless_core::fork::PerProcess;
 use tokio::runtime::{Builder, Runtime};
 
 use super::Nodes;
-use crate::online::Backend;
+use crate::online::{Backend, Maintenance};
 
 /// The longest that a read waits for a server that is down or hung.
 pub const TIMEOUT: Duration = Duration::from_secs(2);
@@ -18,7 +18,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(2);
 ///
 /// Each read sees every commit that was acknowledged before it began, and ends within [`TIMEOUT`].
 /// The futures need a tokio runtime with I/O and time enabled, or [`block_on`].
-pub trait Remote: Backend {
+pub trait Remote: Backend + Maintenance {
     /// The bytes of each table's head, as one commit wrote them, or `None` if it has none.
     fn heads<'a>(&'a self, tables: &'a [&str]) -> BoxFuture<'a, Result<Vec<Option<Vec<u8>>>>>;
 
