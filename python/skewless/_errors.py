@@ -27,6 +27,14 @@ class StoreError(SkewlessError):
     """The online store can't answer: it is down, or a table has not been published."""
 
 
+class NotYetOnlineError(StoreError):
+    """A push is in the history, and will be online once the store is back. Don't send it again."""
+
+
+class InDoubtError(StoreError):
+    """A push may or may not have been kept. With an idempotency key, it is safe to send again."""
+
+
 class BundleError(SkewlessError):
     """A bundle or a booster is damaged, or from a newer release."""
 

@@ -144,13 +144,16 @@ class Project:
                 )
         return self._native.publish(tables, force)
 
-    def push(self, table: str, rows: Rows, *, backfill: bool = False) -> dict[str, int]:
+    def push(
+        self, table: str, rows: Rows, *, backfill: bool = False, idempotency_key: str | None = None
+    ) -> dict[str, int]:
         """Appends rows to a table, online and in history, all or none, and counts them.
 
         They are known from now on. A `backfill` counts as if it had come from the source.
+        With an `idempotency_key`, the same push can safely be made again for 24 hours.
         """
         native = _frames.to_native(rows, self._native.table_inputs(table))
-        return self._native.push(table, native, backfill)
+        return self._native.push(table, native, backfill, idempotency_key)
 
     def sql(
         self, query: str, params: Mapping[str, Any] | None = None, *, as_of: Time | None = None

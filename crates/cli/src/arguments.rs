@@ -124,6 +124,9 @@ pub enum Command {
         /// Count the rows as known when the table's source would have, not from now
         #[arg(long)]
         backfill: bool,
+        /// Make a retry safe: for 24 hours, the same rows with this key are kept only once
+        #[arg(long, value_name = "KEY")]
+        idempotency_key: Option<String>,
     },
     /// Push from the Kafka topics that tables name, or score one topic into another
     #[cfg(feature = "kafka")]

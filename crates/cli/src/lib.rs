@@ -21,7 +21,9 @@ use clap::{CommandFactory, Parser};
 use serde_json::json;
 use skewless::defs::Definitions;
 use skewless::serving::{Bundle, load_bundle};
-use skewless::{Arrival, Dataset, Error, OutFile, Project, Result, Scale, Summary};
+use skewless::{
+    Arrival, Dataset, Error, Kind, OutFile, Project, PushOptions, Result, Scale, Summary,
+};
 
 use arguments::{Arguments, Command, Files, Transform};
 use terminal::Terminal;
@@ -42,7 +44,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(()) => 0,
         Err(error) => {
             terminal.fail(&error);
-            1
+            match error.kind() {
+                Kind::NotYetOnline => 3,
+                Kind::InDoubt => 4,
+                _ => 1,
+            }
         }
     }
 }
@@ -123,11 +129,12 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
                 report::published(&published, &pruned)
             })
         }
-        Command::Push { table, rows, backfill } => {
+        Command::Push { table, rows, backfill, idempotency_key } => {
             let arrival = if backfill { Arrival::Backfill } else { Arrival::Live };
-            terminal.print(&open()?.push(&table, rows.rows()?, arrival)?, |pushed| {
-                report::pushed(&table, pushed)
-            })
+            terminal.print(
+                &open()?.push(&table, rows.rows()?, PushOptions { arrival, idempotency_key })?,
+                |pushed| report::pushed(&table, pushed),
+            )
         }
         #[cfg(feature = "kafka")]
         Command::Stream(stream) => stream.run(&Project::open("")?, terminal),

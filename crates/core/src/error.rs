@@ -42,6 +42,10 @@ pub enum Kind {
     Unavailable,
     /// Another writer got in first: a compare-and-swap was lost.
     Conflict,
+    /// A push is in the history, and will be online once the store takes it. Don't send it again.
+    NotYetOnline,
+    /// A push may or may not have been kept. With an idempotency key, it is safe to send again.
+    InDoubt,
     /// A bundle or a booster is damaged, or from a newer release.
     Bundle,
     /// The operating system refused.

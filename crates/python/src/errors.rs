@@ -28,6 +28,8 @@ pub(crate) fn raise(error: Error) -> PyErr {
             "ComputeError"
         }
         Kind::Unavailable | Kind::Conflict => "StoreError",
+        Kind::NotYetOnline => "NotYetOnlineError",
+        Kind::InDoubt => "InDoubtError",
         Kind::Bundle => "BundleError",
         Kind::Io => "FileError",
         _ => "SkewlessError",

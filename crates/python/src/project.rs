@@ -209,10 +209,12 @@ impl Project {
         table: String,
         rows: &Rows,
         backfill: bool,
+        idempotency_key: Option<String>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (rows, arrival) =
             (rows.0.clone(), if backfill { Arrival::Backfill } else { Arrival::Live });
-        plain(py, &long(py, &self.0, move |project| project.push(&table, rows, arrival))?)
+        let options = skewless::PushOptions { arrival, idempotency_key };
+        plain(py, &long(py, &self.0, move |project| project.push(&table, rows, options))?)
     }
 
     fn check<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

@@ -71,6 +71,7 @@ impl From<Error> for Failure {
                 StatusCode::UNPROCESSABLE_ENTITY
             }
             Kind::Unavailable | Kind::Conflict | Kind::Io => StatusCode::SERVICE_UNAVAILABLE,
+            Kind::InDoubt => StatusCode::GATEWAY_TIMEOUT,
             _ => {
                 tracing::error!("{error}");
                 StatusCode::INTERNAL_SERVER_ERROR
@@ -115,6 +116,7 @@ impl IntoResponse for Failure {
             422 => "INVALID_PARAMETER_VALUE",
             429 => "REQUEST_LIMIT_EXCEEDED",
             503 => "TEMPORARILY_UNAVAILABLE",
+            504 => "IN_DOUBT",
             500 => "INTERNAL_ERROR",
             _ => "BAD_REQUEST",
         };

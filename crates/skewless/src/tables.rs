@@ -1,7 +1,7 @@
 //! Getting tables' rows to the online store.
 
 use crate::report::{Published, Pushed};
-use crate::{Arrival, Project, Result, Rows};
+use crate::{Project, PushOptions, Result, Rows};
 
 impl Project {
     /// Makes the online store match history, for the tables named or else all of them.
@@ -12,7 +12,10 @@ impl Project {
         skewless_offline::publish(&self.offline, &self.bundles, &tables, force)
     }
 
-    /// Appends rows to a table that has a time. It returns once all are durable and visible, or none is kept.
+    /// Appends rows to a table that has a time. It returns once all are durable and visible.
+    ///
+    /// After an error none is kept, unless its kind is [`NotYetOnline`](crate::Kind::NotYetOnline) or
+    /// [`InDoubt`](crate::Kind::InDoubt).
     ///
     /// ```
     /// # use skewless::{Arrival, Rows};
@@ -26,8 +29,19 @@ impl Project {
     /// assert_eq!(pushed.rows, 1);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn push(&self, table: &str, rows: impl Into<Rows>, arrival: Arrival) -> Result<Pushed> {
-        skewless_tables::push(&self.offline.tables, &self.bundles, table, &rows.into(), arrival)
+    pub fn push(
+        &self,
+        table: &str,
+        rows: impl Into<Rows>,
+        options: impl Into<PushOptions>,
+    ) -> Result<Pushed> {
+        skewless_tables::push(
+            &self.offline.tables,
+            &self.bundles,
+            table,
+            &rows.into(),
+            &options.into(),
+        )
     }
 
     /// The online tables that nothing defines. Unless `force`, it fails if a fitted bundle reads one.

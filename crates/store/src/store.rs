@@ -9,7 +9,7 @@ use skewless_core::plan::Plan;
 use skewless_core::{Error, Read, Result};
 
 use crate::online::{
-    Answered, Backend, Embedded, Maintenance, Reader, RedisStore, Remote, Session, Snapshot,
+    Answered, Backend, Embedded, Maintenance, NoticeWatch, Notices, Reader, RedisStore, Remote, Session, Snapshot,
     TableState, View, block_on,
 };
 
@@ -24,6 +24,8 @@ pub enum Store {
 pub struct Connection {
     reader: Reader,
     session: Session,
+    notices: NoticeWatch,
+    is_quick: bool,
 }
 
 /// One request's reads, which see one generation of each table.
@@ -55,6 +57,13 @@ impl Store {
         }
     }
 
+    pub fn notices(&self) -> &dyn Notices {
+        match self {
+            Store::Embedded(store) => &**store,
+            Store::Shared(store) => &**store,
+        }
+    }
+
     pub fn maintenance(&self) -> &dyn Maintenance {
         match self {
             Store::Embedded(store) => &**store,
@@ -67,21 +76,24 @@ impl Store {
         self.maintenance().doubts().of(table)
     }
 
-    /// Checks that the plan's tables are published as it expects, and settles the request's "now".
+    /// Checks that the plan's tables are published as it expects, and settles the request's "now"
+    /// from the system's `clock`. Its reads then see every push that arrives by that time.
     pub async fn begin<'a>(
         &'a self,
         connection: &'a mut Connection,
         plan: &Plan,
         clock: i64,
     ) -> Result<Reading<'a>> {
-        let (Connection { reader, session }, doubts) = (connection, self.maintenance().doubts());
+        let (Connection { reader, session, notices, is_quick }, doubts) = (connection, self.maintenance().doubts());
         let reconnections = doubts.settle().await;
         doubts.check(plan)?;
         Ok(match self {
             Store::Embedded(store) => {
+                let now = notices.wait(store, plan, clock, !*is_quick).await?;
                 let snapshot = store.snapshot_at(clock)?;
+                reader.begin(plan, &snapshot, now)?;
                 Reading {
-                    now: reader.begin(plan, &snapshot, clock)?,
+ now,
                     reconnections,
                     store: OpenStore::Embedded(snapshot, reader),
                 }
@@ -113,7 +125,9 @@ impl Store {
             Some(Store::Embedded(_)) | None => {
                 match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
                     Poll::Ready(output) => output,
-                    Poll::Pending => unreachable!("the embedded store never waits"),
+                    Poll::Pending => {
+                        unreachable!("the embedded store blocks, but for a quick request")
+                    }
                 }
             }
         }
@@ -121,20 +135,19 @@ impl Store {
 }
 
 impl Connection {
-    /// Starts a request. `reads_now` says whether any of its rows leaves its time to the server.
-    /// If it `is_quick`, more than about 2 ms of reading fails with `Kind::OverBudget`.
-    pub fn reset(&mut self, reads_now: bool, is_quick: bool) {
+    /// Starts a request. One that `is_quick` runs on a tokio runtime, whose thread it never blocks.
+    /// More than about 2 ms of its reading fails with `Kind::OverBudget`.
+    pub fn reset(&mut self, is_quick: bool) {
         const QUICK_NODES: usize = 3000;
         let budget = is_quick.then_some(QUICK_NODES);
         self.reader.set_budget(budget);
         self.session.set_budget(budget);
-        self.session.reset();
-        self.session.set_reads_now(reads_now);
+        self.is_quick = is_quick;
     }
 }
 
 impl Reading<'_> {
-    /// The clock, unless a push that this request can see arrived later.
+    /// By the store's clock.
     pub fn now(&self) -> i64 {
         self.now
     }

@@ -2,17 +2,23 @@
 //!
 //! 1. A writer locks the push log, and reads the head.
 //! 2. If a crash left the head behind the push log, the writer first catches it up.
-//! 3. A push is appended to the push log. That is its commit point: it can no longer be lost.
-//! 4. The head is advanced, or switched to a new generation, by compare-and-swap.
+//! 3. It announces the push's arrival, which is slightly in the future, to the store's readers.
+//! 4. The push is appended to the push log. That is its commit point: it can no longer be lost.
+//! 5. The head is advanced, or switched to a new generation, by compare-and-swap. The store refuses
+//!    a push so late that readers have gone on without it.
 //!
-//! On an object store the lock is only advisory, so steps 2 to 4 can each lose to another writer.
-//! Before the commit point the loser starts again. After it, step 2 finishes the push.
+//! On an object store the lock is only advisory, so steps 2 to 5 can each lose to another writer.
+//! Before the commit point the loser starts again. After it, step 2 finishes the push, and first
+//! gives a late one a new arrival.
 
-use skewless_core::{Batch, Column, Error, Kind, Result, Type, Value, time};
+use std::time::Instant;
+
+use skewless_core::{Batch, Column, Error, Kind, Result, Type, Value};
 use skewless_store::online::{Head, LogPosition, Staged, Writer, conflict, unpublished};
-use skewless_store::push_log::{Locked, Locking, Offsets, Push, PushLog};
+use skewless_store::push_log::{Locked, Locking, Offsets, Push, PushLog, Receipt};
 use skewless_store::{History, Store, TableRows};
 
+use crate::arrival::{Announced, Arrivals};
 use crate::{Computed, TableProgram, Tables};
 
 /// A writer that has lost this many races asks the others to wait, so a slow one gets through too.
@@ -35,6 +41,9 @@ pub(crate) struct Committer {
     table: String,
     pub log: PushLog,
     store: Store,
+    arrivals: Arrivals,
+    /// Whether the history is in the project's own state, which is easily taken for a cache.
+    is_in_default_history: bool,
 }
 
 /// A locked table, whose head holds every push in its push log.
@@ -48,7 +57,9 @@ pub(crate) struct CaughtUp<'c> {
 impl Committer {
     pub fn new(tables: &Tables, table: &str) -> Result<Committer> {
         let (log, store) = (tables.push_log(table)?, tables.online.open()?);
-        Ok(Committer { table: table.to_owned(), log, store })
+        let arrivals = Arrivals::new(table, store.clone(), log.is_in_bucket());
+        let is_in_default_history = tables.registry.definitions.history.is_none();
+        Ok(Committer { table: table.to_owned(), log, store, arrivals, is_in_default_history })
     }
 
     pub fn writer(&self) -> Writer<'_> {
@@ -77,7 +88,7 @@ impl Committer {
         program: &'c TableProgram,
         locking: Locking,
     ) -> Result<CaughtUp<'c>> {
-        let (table, (log, head)) = (&self.table, self.lock(locking)?);
+        let (table, (mut log, head)) = (&self.table, self.lock(locking)?);
         let mut head = head.ok_or_else(|| unpublished(table))?;
         if head.metadata.shape != *program.plan.shape {
             let message =
@@ -88,10 +99,31 @@ impl Committer {
             ));
         }
         if head.state.pushes < log.contents.pushes() {
-            let (end, rows) = self.read_after(head.position(), &head, program, &log)?;
-            head = self.writer().advance(head, end, &rows)?;
+            let restamped = self.restamp_if_overdue(&head, &mut log)?;
+            let advanced = (self.read_after(head.position(), &head, program, &log))
+                .and_then(|(end, rows)| self.writer().advance(head, end, &rows));
+            restamped.iter().for_each(|announced| self.arrivals.conclude(announced, &advanced));
+            head = advanced?;
         }
         Ok(CaughtUp { committer: self, program, log, head })
+    }
+
+    /// Gives the last push a new arrival, if readers have gone on without it. One that the store
+    /// had, and lost, keeps its own.
+    fn restamp_if_overdue(&self, head: &Head, log: &mut Locked<'_>) -> Result<Option<Announced>> {
+        match log.contents.pushes().saturating_sub(head.state.pushes) {
+            0 => return Ok(None),
+            1 => {}
+            _ => return self.store.notices().forget(&self.table).map(|()| None),
+        }
+        let Some((arrival, rows)) = log.contents.last_arrival()? else { return Ok(None) };
+        if !self.arrivals.is_overdue(arrival)? {
+            return Ok(None);
+        }
+        self.store.notices().check_writable()?;
+        let announced = self.arrivals.announce(&head.state, rows)?;
+        let is_kept = log.restamp(announced.arrival).inspect_err(|_| self.arrivals.withdraw())?;
+        is_kept.then_some(Some(announced)).ok_or_else(|| conflict(&self.table))
     }
 
     /// The head, once it holds the first `pushes`. No lock is taken if the head is at that push already.
@@ -118,7 +150,11 @@ impl Committer {
     ) -> Result<()> {
         let takes_pushes = program.plan.shape.time.is_some();
         let locking = if takes_pushes { Locking::Exclusive } else { Locking::Optimistic };
-        let (log, mut current) = self.lock(locking)?;
+        let (mut log, mut current) = self.lock(locking)?;
+        if let Some(head) = current.as_ref().filter(|_| loaded.pushes < log.contents.pushes()) {
+            // At worst, a push that a crash cut short keeps the arrival that it was logged with.
+            drop(self.restamp_if_overdue(head, &mut log));
+        }
         let (end, rows) = match takes_pushes && log.contents.pushes() > 0 {
             true => self.read_after(loaded, &staged.head, program, &log)?,
             false => (LogPosition::default(), self.history_of(no_rows(&staged.head))?),
@@ -157,8 +193,8 @@ impl Committer {
         log: &Locked<'_>,
     ) -> Result<(LogPosition, History)> {
         let mut rows = no_rows(head);
-        let arrival =
-            start.arrival.max(program.read_pushed(&log.contents, start.pushes, &mut rows)?);
+        let read = program.read_pushed(&log.contents, start.pushes, &mut rows)?;
+        let arrival = if read == 0 { start.arrival } else { read };
         let (history, pushes) = (self.log.history_id()?, log.contents.pushes());
         Ok((LogPosition { history, pushes, arrival }, self.history_of(rows)?))
     }
@@ -189,9 +225,19 @@ impl Committer {
 pub struct Logged {
     /// If this failed, whoever next locks the table catches the online store up.
     pub online: Result<()>,
+    /// When its arrival will have passed. Only then do requests see its rows.
+    pub known: Instant,
 }
 
 impl CaughtUp<'_> {
+    /// The outcome of a push that adds nothing. It may be a retry of one whose arrival is yet to pass.
+    pub fn unchanged(self) -> Logged {
+        Logged {
+            online: Ok(()),
+            known: self.committer.arrivals.instant_of(self.head.state.arrival),
+        }
+    }
+
     /// Commits one push: the `given` rows to the push log, and then their `computed` form online.
     /// A conflict means that nothing was logged.
     pub fn append(
@@ -200,9 +246,11 @@ impl CaughtUp<'_> {
         computed: &Computed,
         is_live: bool,
         offsets: &Offsets,
+        receipts: &[Receipt],
     ) -> Result<Logged> {
         let CaughtUp { committer, program, mut log, mut head } = self;
-        let writer = committer.writer();
+        let (writer, table) = (committer.writer(), &committer.table);
+        committer.arrivals.check_writer()?;
         if head.state.history == 0 {
             // Claimed before anything is logged, so that of two histories only one gets that far.
             let claimed = LogPosition { history: log.claim_id()?, ..head.position() };
@@ -210,35 +258,39 @@ impl CaughtUp<'_> {
             head = writer.advance(head, claimed, &none)?;
         }
         let (before, mut rows) = (head.position(), no_rows(&head));
-        let arrival = is_live.then(|| time::now().max(before.arrival + 1));
+        let announced = is_live.then(|| committer.arrivals.announce(&head.state, given.rows));
+        let announced = announced.transpose()?;
+        let arrival = announced.as_ref().map(|announced| announced.arrival);
         let arrivals = Column::of(Type::Timestamp, [arrival.map_or(Value::Null, Value::Timestamp)]);
         computed.add_pushed(&arrivals, &mut rows);
         let rows = committer.history_of(rows)?;
 
         let (fields, kinds) = (program.plan.fields(), &Column::of(Type::Int, [Value::Null]));
         let follows = &Column::of(Type::Timestamp, [Value::Null]);
-        let push = Push {
-            fields,
-            rows: given,
-            arrivals: &arrivals,
-            kinds,
-            follows,
-            receipts: None,
-            offsets,
-        };
-        let number = log.append(&push)?;
-        let pushes = number.ok_or_else(|| conflict(&committer.table))?;
+        let push =
+            Push { fields, rows: given, arrivals: &arrivals, kinds, follows, receipts, offsets };
+        let number = log.append(&push).inspect_err(|_| committer.arrivals.withdraw())?;
+        let pushes = number.ok_or_else(|| conflict(table))?;
         let after = LogPosition { pushes, arrival: arrival.unwrap_or(before.arrival), ..before };
         let advanced = writer.advance(head, after, &rows);
+        announced.iter().for_each(|announced| committer.arrivals.conclude(announced, &advanced));
         drop(log);
+        if pushes == 1 && committer.is_in_default_history {
+            tracing::warn!(
+                "rows pushed to table `{table}` are kept in .skewless/history, which is their only \
+                 copy: back it up, or set `[history] url`"
+            );
+        }
         let online = match advanced {
-            // Most often, a rival found the push in the push log and has put it online.
+            // Either it was late, or a rival found it in the push log and has put it online.
             Err(error) if error.kind() == Kind::Conflict => {
-                retry_on_conflict(|locking| committer.catch_up(program, locking)).map(drop)
+                retry_on_conflict(|locking| Ok(committer.catch_up(program, locking)?.head))
             }
-            advanced => advanced.map(drop),
+            advanced => advanced,
         };
-        Ok(Logged { online })
+        let arrival = online.as_ref().ok().map(|head| head.state.arrival);
+        let known = arrival.map_or_else(Instant::now, |at| committer.arrivals.instant_of(at));
+        Ok(Logged { online: online.map(drop), known })
     }
 }
 

@@ -3,6 +3,7 @@
 //! A [push](Pusher) goes to the table's push log, a write-ahead log in the history, and then to the
 //! online store. A [publish](Publication) replaces an online table with what history holds.
 
+mod arrival;
 mod commit;
 mod erased;
 mod freshness;
@@ -25,5 +26,6 @@ pub use program::{Computed, TableProgram};
 pub use publish::{
     Loaded, Publication, Published, prunable, prune, refuse_late_batches, refuse_loss_of_keys,
 };
-pub use push::{Arrival, Pushed, Pusher, Screen, Upkeep, push};
+pub use push::{Accepted, Arrival, PushOptions, Pushed, Pusher, Screen, Upkeep, push};
+pub use skewless_store::with_lock_timeout;
 pub use tables::Tables;

@@ -26,7 +26,7 @@ impl Ownership<'_> {
         // Asked first, so that a push which comes meanwhile is in the push log too.
         let online = self.online_state(table);
         let log = self.tables.push_log(table)?;
-        let contents = log.contents()?;
+        let contents = self.without_push_to_come(table, log.contents()?, online);
         let Some(online) = online.filter(|online| online.pushes > 0) else { return Ok(contents) };
         let is_ours = online.history == log.history_id()?;
         if is_ours && online.pushes <= contents.pushes() {
@@ -42,6 +42,24 @@ impl Ownership<'_> {
         Err(Error::new(Kind::Unavailable, message).hint(
             "set `[history] url` to the history that servers push into, or give this project an online store or namespace of its own",
         ))
+    }
+
+    /// Leaves out a last push that no server could read when the table was in the state `before`.
+    /// It isn't known yet, and may still get another arrival.
+    fn without_push_to_come(
+        &self,
+        table: &str,
+        log: Contents,
+        before: Option<TableState>,
+    ) -> Contents {
+        let is_to_come = || -> Result<bool> {
+            let store = self.tables.online.open()?;
+            let is_pending = store.notices().notice(table)?.is_pending();
+            let pushes = store.backend().head(table)?.map_or(0, |head| head.state.pushes);
+            Ok(pushes + u64::from(is_pending) >= log.pushes())
+        };
+        let was_behind = before.is_some_and(|before| before.pushes < log.pushes());
+        if was_behind && is_to_come().unwrap_or(false) { log.without_last_push() } else { log }
     }
 
     /// Training needs no online store, so one that is out of reach stops nothing.

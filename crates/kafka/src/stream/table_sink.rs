@@ -1,6 +1,7 @@
 //! A table as a sink. Its push log holds the positions, written in one step with the rows.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use skewless_core::defs::{Start, Table, Topic};
 use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
@@ -26,6 +27,8 @@ pub(super) struct TableSink {
     /// The field of the table's time, and the earliest time that the topic supplies.
     cut: Option<(usize, i64)>,
     backlog: Arrival,
+    /// When requests will see the last push. The next batch doesn't wait for that, but the run's end does.
+    known: Instant,
 }
 
 /// Checks a table's topic, if it has one, and makes its decoder.
@@ -106,6 +109,7 @@ impl TableSink {
             topic: topic.clone(),
             cut,
             backlog,
+            known: Instant::now(),
         }))
     }
 
@@ -158,6 +162,12 @@ impl Sink for TableSink {
             true
         })?;
         logged.map_or(Ok(()), |logged| logged.online)
+    }
+}
+
+impl Drop for TableSink {
+    fn drop(&mut self) {
+        std::thread::sleep(self.known.saturating_duration_since(Instant::now()));
     }
 }
 
@@ -218,6 +228,7 @@ impl TableSink {
             dead_letters.write(&letters).map(|()| true)
         })?;
         let Some(logged) = logged else { return Ok(None) };
+        self.known = logged.known;
         dead_letters.record(&letters, passed);
         let pushed = self.pusher.count(&given, &computed);
         counts.events += pushed.rows;

@@ -286,5 +286,5 @@ impl Gap {
 }
 
 fn is_transient(error: &Error) -> bool {
-    matches!(error.kind(), Kind::Unavailable | Kind::Conflict)
+    matches!(error.kind(), Kind::Unavailable | Kind::Conflict | Kind::InDoubt)
 }

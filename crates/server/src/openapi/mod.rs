@@ -99,7 +99,23 @@ impl Document {
             "in": "query",
             "description": "Count the rows as known when the table's source would have had them.",
             "schema": { "type": "boolean", "default": false },
+        }, {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "description": "For 24 hours, the same rows with this key add nothing, and get the first reply.",
+            "schema": { "type": "string", "minLength": 1, "maxLength": 255 },
         }]);
+        let mut accepted = schemas::pushed();
+        for name in ["error_code", "message"] {
+            accepted["properties"][name] = json!({ "type": "string" });
+        }
+        post["responses"]["202"] = reply(
+            "The rows are in history, but not yet online. Don't send them again.",
+            JSON,
+            accepted,
+        );
+        post["responses"]["504"] =
+            reply("The rows may or may not have been kept.", JSON, reference("Error"));
         self.paths.insert(format!("/tables/{}/rows", escape(name, '%')), json!({ "post": post }));
     }
 

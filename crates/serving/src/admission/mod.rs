@@ -19,22 +19,25 @@ use std::time::{Duration, Instant};
 
 use skewless_core::{Batch, Error, Kind, Result};
 use skewless_io::{Bounds, written_bytes};
-use skewless_tables::{Arrival, Pushed, Pusher};
+use skewless_tables::{PushOptions, Pushed, Pusher, with_lock_timeout};
 use tokio::sync::Semaphore;
 
 use crate::call::{Budget, LIGHT_BYTES, QUICK_TIME, Suspended, held_bytes};
 use crate::{Answer, Call, Endpoint, Service, Wants};
 pub use queues::Queue;
-use queues::Queues;
+use queues::{PushQueues, Queues};
 pub use refusal::Refusal;
 use request::SMALL_BYTES;
 pub use request::{Caller, Format, Request, Reservation};
 
 /// One row in a body up to this size is quick, without any need to estimate its cost.
 const TINY_BYTES: usize = 2 << 10;
+/// The longest that a push waits for a table that another writer has locked.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Admission {
     queues: Queues,
+    push_queues: PushQueues,
     /// What a body may decode to.
     bounds: Bounds,
     /// For computing one request, with its wait in a queue.
@@ -79,6 +82,7 @@ impl Admission {
         let body_memory = body_bytes.saturating_mul(16).clamp(256 << 20, Semaphore::MAX_PERMITS);
         Admission {
             queues: Queues::new(),
+            push_queues: PushQueues::new(),
             bounds: Bounds { rows, bytes: body_bytes.saturating_mul(EXPANSION).max(16 << 20) },
             time_limit,
             body_memory: Arc::new(Semaphore::new(body_memory)),
@@ -119,16 +123,19 @@ impl Admission {
         service: &Service,
         pusher: &Arc<Pusher>,
         request: Request,
-        arrival: Arrival,
+        options: PushOptions,
     ) -> Result<Pushed, Refusal> {
         let queue = if request.is_large() { Queue::Large } else { Queue::Slow };
         let (bounds, caller, to) = (self.bounds, request.caller.clone(), pusher.clone());
+        let deadline = Instant::now() + self.time_limit.min(LOCK_TIMEOUT);
         let push = move || {
             let rows = request.rows(to.fields(), bounds)?;
             bounds.check_bytes(written_bytes(&rows)).map_err(|error| error.within("request"))?;
-            to.push(&rows, arrival)
+            with_lock_timeout(deadline.saturating_duration_since(Instant::now()), || {
+                to.push(&rows, &options)
+            })
         };
-        let pushed = self.queues.run(queue, push).await?;
+        let pushed = self.push_queues.run(pusher.table(), queue, push).await?;
         if let Some(rows) = service.pushed(pusher.table()) {
             rows.add(caller.name(), pushed.rows as u64);
         }

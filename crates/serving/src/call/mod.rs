@@ -89,7 +89,7 @@ impl<'e> Call<'e> {
             self.monitor.map(|monitor| Monitored { monitor, caller, is_logged: monitor.samples() });
         let (attempt, workspace) =
             (&Attempt { wants, budget, checkpoint, monitored }, &mut *self.workspace);
-        workspace.begin(self.pipeline, budget);
+        workspace.begin(budget);
         for _ in 0..MOST_PASSES {
             let computed = workspace.compute(self.pipeline, attempt).await;
             if let Answered::Done = computed.map_err(|error| budget.classify(error))? {

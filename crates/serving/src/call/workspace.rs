@@ -64,12 +64,10 @@ impl Workspace {
         }
     }
 
-    pub fn begin(&mut self, pipeline: &Pipeline, budget: Budget) {
+    pub fn begin(&mut self, budget: Budget) {
         self.run.limit_bytes(RUN_BYTES, budget.bytes());
         self.run.time_limit = budget.time();
-        let time = pipeline.plan().time;
-        let reads_now = time.is_some_and(|time| self.given.columns[time].valid().contains(&false));
-        self.connection.reset(reads_now, budget == Budget::Quick);
+        self.connection.reset(budget == Budget::Quick);
     }
 
     /// Nothing is counted or logged unless it ends with [`Answered::Done`].

@@ -14,6 +14,7 @@ use super::backend::{Backend, Changes, Commit, View, Visit};
 use super::lmdb::{Environment, Replaced, Snapshot};
 use super::lmdb_files::{Files, deleted, unopened};
 use super::{Condition, Doubts, Head, Maintenance, TableState};
+use super::notice_files::NoticeFiles;
 
 /// How long readers may go on with a file that someone has deleted.
 const BETWEEN_LOOKS: u64 = time::SECOND as u64 / 2;
@@ -105,7 +106,7 @@ impl Embedded {
 
     /// Does some work, and again if that shows that the file must be opened anew.
     #[inline]
-    fn with<T>(&self, work: impl Fn(Environment) -> Result<T>) -> Result<T> {
+    pub(super) fn with<T>(&self, work: impl Fn(Environment) -> Result<T>) -> Result<T> {
         let mut environment = self.environment()?;
         loop {
             let (opening, map_bytes) = (environment.opening, environment.map_bytes);
@@ -120,6 +121,10 @@ impl Embedded {
             };
             environment = self.reopen(Some(opening), outgrown, false)?;
         }
+    }
+
+    pub(super) fn notice_files(&self) -> Result<Arc<NoticeFiles>> {
+        Ok(self.environment()?.notices)
     }
 
     #[inline]

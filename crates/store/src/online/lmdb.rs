@@ -4,6 +4,7 @@ use std::fs::File;
 use std::ops::Bound;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
 
 use heed::types::Bytes;
 use heed::{CommitOrAbort, Database, Env, MdbError, PutFlags, RoTxn, RwTxn, WithoutTls};
@@ -15,6 +16,7 @@ use super::TableState;
 use super::backend::{Address, Changes, Commit, Fetched, View, Visit};
 use super::errors::check_unchanged;
 use super::lmdb_files::{self, Files, unopened};
+use super::notice_files::NoticeFiles;
 
 /// LMDB's keys end at 511 bytes. A table key longer than this is stored under its hash.
 const LONGEST_KEY: usize = 200;
@@ -42,6 +44,7 @@ pub(super) struct Environment {
     nodes: Map,
     /// The table keys that are stored under their hashes.
     long_keys: Map,
+    pub notices: Arc<NoticeFiles>,
 }
 
 /// One state of the whole store. Hold it briefly: pages that it can see aren't reused.
@@ -105,7 +108,8 @@ impl Environment {
         let (heads, staging, roots, nodes, long_keys) = created?.unwrap_commit();
         let (opening, map_bytes) = (OPENINGS.fetch_add(1, Ordering::Relaxed), env.info().map_size);
         let files = Files::in_folder(env.path());
-        Ok(Environment { env, opening, map_bytes, files, heads, staging, roots, nodes, long_keys })
+        let notices = NoticeFiles::new(env.path()).into();
+        Ok(Environment { env, notices, opening, map_bytes, files, heads, staging, roots, nodes, long_keys })
     }
 
     pub fn maps(&self) -> [Map; 5] {
@@ -292,8 +296,11 @@ impl Environment {
             for (key, changes) in keys.iter().zip(changes.iter().flatten()) {
                 self.apply(txn, generation, key, changes, PutFlags::empty()).map_err(failed)?;
             }
-            self.heads.put(txn, table.as_bytes(), &head.encode()).map_err(failed)
-        })
+            self.heads.put(txn, table.as_bytes(), &head.encode()).map_err(failed)?;
+            self.notices.before_commit(table, expected, &head.state)
+        })?;
+        self.notices.after_commit(table, &head.state);
+        Ok(())
     }
 
     pub fn tables(&self) -> Result<Vec<String>> {

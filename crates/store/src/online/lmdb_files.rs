@@ -8,6 +8,8 @@ use heed::{Env, EnvOpenOptions, MdbError, WithoutTls};
 use skewless_core::{Error, Kind, Result};
 use skewless_io::storage::sync_folder;
 
+use crate::file_lock;
+
 const DATA: &str = "data.mdb";
 const READERS: &str = "lock.mdb";
 const WRITER: &str = "writer.lock";
@@ -56,8 +58,9 @@ fn inode(_: &fs::Metadata) -> u64 {
 
 /// Held to open, write or replace the files. LMDB's own lock is in a file that gets replaced.
 pub(super) fn lock(folder: &Path) -> Result<File> {
-    let file = File::options().append(true).create(true).open(folder.join(WRITER));
-    file.and_then(|file| file.lock().map(|()| file)).map_err(|error| unopened(folder, error.into()))
+    let path = folder.join(WRITER);
+    File::options().append(true).create(true).open(&path).map_err(|error| unopened(folder, error.into()))?;
+    file_lock::hold(&path, || "the online store".into(), File::try_lock)
 }
 
 /// Whether no release that keeps the file at its full length has opened the store yet.

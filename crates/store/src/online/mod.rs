@@ -6,8 +6,10 @@
 mod backend;
 mod budget;
 mod doubts;
+mod clock;
 mod edit;
 mod embedded;
+mod embedded_arrivals;
 mod errors;
 mod freshness;
 mod head;
@@ -16,6 +18,8 @@ mod lmdb_files;
 mod lmdb_shrink;
 mod maintenance;
 mod node;
+mod notice;
+mod notice_files;
 mod reader;
 mod recent;
 mod redis;
@@ -33,6 +37,9 @@ pub use errors::{conflict, lost_pushes, unpublished};
 pub use head::{Head, LogPosition, TableMetadata, TableState};
 pub use lmdb::Snapshot;
 pub use maintenance::{Condition, Maintenance};
+pub use clock::{Clock, MOST_SKEW};
+pub(crate) use embedded_arrivals::NoticeWatch;
+pub use notice::{Notice, Notices};
 pub use reader::Reader;
 pub use remote::{
     Answered, Generation, Nodes, Remote, Reply, Session, SessionCache, TIMEOUT, block_on,

@@ -18,8 +18,8 @@ pub struct Reader {
     bindings: Vec<Binding>,
     /// The request's "now".
     now: i64,
-    /// The version of the store that the bindings were checked at, and its last arrival.
-    checked: Option<(usize, i64)>,
+    /// The version of the store that the bindings were checked at.
+    checked: Option<usize>,
     /// How many more nodes it may read, if there is a limit.
     budget: Option<usize>,
 }
@@ -32,15 +32,12 @@ struct Binding {
 
 impl Reader {
     /// Checks that the plan's tables are published, and as it expects them.
-    ///
-    /// Returns the request's "now": the clock, unless a push that it can see arrived later.
-    pub fn begin(&mut self, plan: &Plan, view: &impl View, clock: i64) -> Result<i64> {
-        let arrival = match self.checked.filter(|(version, _)| Some(*version) == view.version()) {
-            Some((_, arrival)) => arrival,
-            None => self.bind(plan, view)?,
-        };
-        self.now = clock.max(arrival);
-        Ok(self.now)
+    pub fn begin(&mut self, plan: &Plan, view: &impl View, now: i64) -> Result<()> {
+        self.now = now;
+        if self.checked.is_some() && self.checked == view.version() {
+            return Ok(());
+        }
+        self.bind(plan, view)
     }
 
     /// After this many more nodes, reads fail with [`Kind::OverBudget`].
@@ -48,21 +45,18 @@ impl Reader {
         self.budget = nodes;
     }
 
-    /// Returns the last arrival in any of the tables.
-    fn bind(&mut self, plan: &Plan, view: &impl View) -> Result<i64> {
-        let mut arrival = i64::MIN;
+    fn bind(&mut self, plan: &Plan, view: &impl View) -> Result<()> {
         for (index, lookup) in plan.lookups.iter().enumerate() {
             let head = view.head(&lookup.table)?.ok_or_else(|| unpublished(&lookup.table))?;
             let state = TableState::decode(head).map_err(|error| in_table(&lookup.table, error))?;
-            arrival = arrival.max(state.arrival);
             match self.bindings.get_mut(index) {
                 Some(binding) if binding.generation == state.generation => {}
                 Some(binding) => *binding = Binding::new(plan, lookup, head)?,
                 None => self.bindings.push(Binding::new(plan, lookup, head)?),
             }
         }
-        self.checked = view.version().map(|version| (version, arrival));
-        Ok(arrival)
+        self.checked = view.version();
+        Ok(())
     }
 
     /// Answers a read from scratch. If the view is left waiting, call it again later.

@@ -1,6 +1,6 @@
 //! A log in a folder. Writing a segment is a push's commit point, and file locks keep writers apart.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use super::compact::runs_to_merge;
 use super::identity;
 use super::log_file::{self, Listing, LogFile};
 use super::write::{self, Push};
+use crate::file_lock;
 
 #[derive(Clone)]
 pub(super) struct Folder {
@@ -41,7 +42,7 @@ impl Folder {
 
     pub fn name_history(&self) -> Result<()> {
         // Another table's first push may be doing the same.
-        let _naming = hold(&self.history.join(".naming"), File::lock)?;
+        let _naming = self.hold(&self.history.join(".naming"), File::try_lock)?;
         if self.history_id()? == 0 {
             write_atomically(&identity::path(&self.history), &identity::new())?;
         }
@@ -53,25 +54,34 @@ impl Folder {
             return Ok(Held { files: Vec::new(), _lock: None });
         }
         self.history_id()?;
-        let reading = hold(&self.path.join(".readers"), File::lock_shared)?;
-        let _listing = hold(&self.path.join(".writer"), File::lock_shared)?;
+        let reading = self.hold(&self.path.join(".readers"), File::try_lock_shared)?;
+        let _listing = self.hold(&self.path.join(".writer"), File::try_lock_shared)?;
         Ok(Held { files: self.list()?.current, _lock: Some(reading) })
     }
 
     pub fn lock(&self) -> Result<Held> {
         self.create()?;
-        let lock = hold(&self.path.join(".writer"), File::lock)?;
+        let lock = self.hold(&self.path.join(".writer"), File::try_lock)?;
         Ok(Held { files: self.list()?.current, _lock: Some(lock) })
     }
 
     pub fn lock_publishing(&self) -> Result<File> {
         self.create()?;
-        hold(&self.path.join(".publisher"), File::lock)
+        // A publish may take hours, so this wait alone has no limit.
+        let path = self.path.join(".publisher");
+        let file = file_lock::open(&path)?;
+        file.lock().map(|()| file).map_err(|error| Error::io("lock", &path, error))
     }
 
     pub fn append(&self, number: u64, push: &Push<'_>) -> Result<LogFile> {
         self.raise_format()?;
-        push.write(&self.path, number, None)
+        push.write(&self.path, number, None).map_err(|error| {
+            // The segment may have got its name, and then failed to reach the disk.
+            match self.list().map(|listing| log_file::last_push(&listing.current)) {
+                Ok(last) if last < number => error,
+                _ => log_file::in_doubt(error),
+            }
+        })
     }
 
     pub fn restamp(&self, last: &LogFile, arrival: i64) -> Result<LogFile> {
@@ -91,16 +101,16 @@ impl Folder {
         }
     }
 
-    pub fn compact(&self, now: bool) -> Result<()> {
+    pub fn compact(&self, pushes: u64) -> Result<()> {
         if !self.path.exists() {
             return Ok(());
         }
-        let compacting = hold(&self.path.join(".compactor"), |_| Ok(()))?;
+        let compacting = file_lock::open(&self.path.join(".compactor"))?;
         if compacting.try_lock().is_err() {
             return Ok(());
         }
         let held = self.read()?;
-        for run in runs_to_merge(&held.files, now)? {
+        for run in runs_to_merge(&held.files, pushes)? {
             self.raise_format()?;
             write::merge(run, None)?;
         }
@@ -110,12 +120,17 @@ impl Folder {
 
     /// Removes merged files, unless someone may be reading them, and what a crash left half written.
     fn remove_leftovers(&self) -> Result<()> {
-        let (_writing, readers) = (self.lock()?, hold(&self.path.join(".readers"), |_| Ok(()))?);
+        let (_writing, readers) = (self.lock()?, file_lock::open(&self.path.join(".readers"))?);
         if readers.try_lock().is_ok() {
             remove_all(self.list()?.merged.iter().map(|file| file.path.as_path()))?;
         }
         // With both locks held, no one else is writing here.
         remove_abandoned(&self.path)
+    }
+
+    fn hold(&self, path: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<File> {
+        let table = self.path.file_name().unwrap_or_default().display();
+        file_lock::hold(path, || format!("the push log of table `{table}`"), try_lock)
     }
 
     fn list(&self) -> Result<Listing> {
@@ -143,7 +158,7 @@ impl Folder {
             // Made now, so that someone who may only read the folder can lock it later.
             [".readers", ".writer"]
                 .iter()
-                .try_for_each(|name| hold(&self.path.join(name), |_| Ok(())).map(drop))?;
+                .try_for_each(|name| file_lock::open(&self.path.join(name)).map(drop))?;
             self.history
                 .ancestors()
                 .take(2)
@@ -152,11 +167,4 @@ impl Folder {
         }
         Ok(())
     }
-}
-
-/// Opens a lock file and locks it. The system unlocks it when it is closed, after a crash too.
-fn hold(path: &Path, lock: impl Fn(&File) -> std::io::Result<()>) -> Result<File> {
-    let writable = File::options().read(true).append(true).create(true).open(path);
-    let file = writable.or_else(|error| File::open(path).map_err(|_| error));
-    file.and_then(|file| lock(&file).map(|()| file)).map_err(|error| Error::io("lock", path, error))
 }

@@ -63,6 +63,14 @@ pub(super) fn lost(folder: &Path, what: &str) -> Error {
     Error::new(Kind::Io, message).hint("restore the folder from a backup")
 }
 
+/// For a failure of the write that would have been a push's commit point.
+pub(super) fn in_doubt(error: Error) -> Error {
+    error.with_kind(Kind::InDoubt).hint(
+        "the push may or may not have been kept; with an idempotency key, or an `id` in the table, it \
+         is safe to send again",
+    )
+}
+
 pub(super) fn last_push(files: &[LogFile]) -> u64 {
     files.last().map_or(0, |file| file.name.last)
 }

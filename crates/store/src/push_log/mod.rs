@@ -10,12 +10,16 @@ mod file_name;
 mod folder;
 mod identity;
 mod log_file;
+mod receipts;
+mod recent_receipts;
 mod summary;
 mod table_log;
 mod write;
 
 pub use bucket::Locking;
 pub use log_file::{Offsets, Pushes};
+pub use receipts::{KeyHash, Receipt};
+pub use recent_receipts::RecentReceipts;
 pub use summary::{ARRIVAL, FOLLOWS, KIND, Summary};
 pub use table_log::{Contents, Locked, Publishing, PushLog};
 pub use write::Push;

@@ -5,11 +5,12 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use skewless_core::{Batch, Field, Result};
+use skewless_core::{Batch, Field, Result, Value};
 use skewless_io::Part;
 use skewless_io::storage::is_url;
 
 use super::bucket::{Bucket, Lease, Locking, Seen, Writing};
+use super::compact::runs_to_merge;
 use super::folder::{Folder, Held};
 use super::log_file::{self, LogFile, Offsets, Pushes};
 use super::summary::Summary;
@@ -57,6 +58,10 @@ impl PushLog {
         })
     }
 
+    pub fn is_in_bucket(&self) -> bool {
+        matches!(self.0, Home::Bucket(_))
+    }
+
     /// The history's id, or zero if nothing was ever pushed to it.
     pub fn history_id(&self) -> Result<u64> {
         match &self.0 {
@@ -96,22 +101,17 @@ impl PushLog {
         })
     }
 
-    /// Merges segments into Parquet, if that is due or `now`, and if no other process is at it.
-    pub fn compact(&self, now: bool) -> Result<()> {
-        match &self.0 {
-            Home::Folder(folder) => folder.compact(now),
-            Home::Bucket(bucket) => bucket.compact(bucket.look()?, now),
-        }
-    }
-
-    /// Compacts if that is due. Having the contents already saves a request to an object store.
+    /// Merges the segments of these contents into Parquet, if that is due and no other process is at it.
+    ///
+    /// All of their pushes must be online, since until then a push may get another arrival.
     pub fn tidy(&self, contents: Contents) -> Result<()> {
-        match contents.0 {
-            Listed::Bucket { bucket, seen } => bucket.compact(seen, false),
-            Listed::Folder(reading) => {
-                drop(reading);
-                self.compact(false)
-            }
+        let online = contents.pushes();
+        let is_due = !runs_to_merge(contents.files(), online)?.is_empty();
+        drop(contents);
+        match &self.0 {
+            Home::Folder(folder) => folder.compact(online),
+            Home::Bucket(bucket) if is_due => bucket.compact(bucket.look()?, online),
+            Home::Bucket(_) => Ok(()),
         }
     }
 }
@@ -121,7 +121,7 @@ impl Contents {
         Contents(Listed::Bucket { bucket: bucket.clone(), seen })
     }
 
-    fn files(&self) -> &[LogFile] {
+    pub(super) fn files(&self) -> &[LogFile] {
         match &self.0 {
             Listed::Folder(Held { files, .. }) => files,
             Listed::Bucket { seen, .. } => &seen.files,
@@ -141,6 +141,26 @@ impl Contents {
         self.files().iter().map(LogFile::part)
     }
 
+    /// The last push's arrival, if it has one, and how many rows it has.
+    pub fn last_arrival(&self) -> Result<Option<(i64, usize)>> {
+        let (mut arrival, mut rows) = (None, 0);
+        self.read(self.pushes().saturating_sub(1), &[], |batch, pushes| {
+            let stamp = |value| if let Value::Timestamp(at) = value { Some(at) } else { None };
+            (arrival, rows) =
+                (arrival.or(pushes.arrivals.iter().find_map(stamp)), rows + batch.rows);
+            Ok(())
+        })?;
+        Ok(arrival.map(|arrival| (arrival, rows)))
+    }
+
+    /// Leaves out the last push, which is not yet online. Only for reading.
+    pub fn without_last_push(mut self) -> Contents {
+        let (Listed::Folder(Held { files, .. }) | Listed::Bucket { seen: Seen { files, .. }, .. }) =
+            &mut self.0;
+        files.pop_if(|file| file.name.is_segment);
+        self
+    }
+
     pub fn offsets(&self) -> Result<Offsets> {
         match &self.0 {
             Listed::Folder(Held { files, .. }) => log_file::last_offsets(files),
@@ -155,7 +175,7 @@ impl Contents {
         fields: &[Field],
         visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.read_files(after, fields, |_| Ok(true), visit)
+        self.read_files(after, self.pushes(), fields, |_| Ok(true), visit)
     }
 
     /// The same, passing over the files whose summaries aren't `wanted`.
@@ -166,17 +186,29 @@ impl Contents {
         wanted: impl Fn(&Summary) -> bool,
         visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.read_files(after, fields, |file| Ok(wanted(&file.summary()?)), visit)
+        self.read_files(after, self.pushes(), fields, |file| Ok(wanted(&file.summary()?)), visit)
     }
 
-    fn read_files(
+    /// The same, stopping after push number `last`.
+    pub fn read_through(
+        &self,
+        after: u64,
+        last: u64,
+        fields: &[Field],
+        visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.read_files(after, last.min(self.pushes()), fields, |_| Ok(true), visit)
+    }
+
+    pub(super) fn read_files(
         &self,
         mut after: u64,
+        last: u64,
         fields: &[Field],
         wanted: impl Fn(&LogFile) -> Result<bool>,
         mut visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (mut files, last) = (Cow::Borrowed(self.files()), self.pushes());
+        let mut files = Cow::Borrowed(self.files());
         while after < last {
             let file = &files[files.partition_point(|file| file.name.last <= after)];
             match wanted(file).and_then(|is| is.then(|| file.open_pushes(fields)).transpose()) {

@@ -10,6 +10,7 @@ use skewless_io::{
 
 use super::file_name::{FileName, Tag};
 use super::log_file::{LogFile, Offsets, fingerprint, with_header};
+use super::receipts::Receipt;
 use super::summary::{ARRIVAL, FOLLOWS, KIND, PUSH, RECEIPTS, Summary};
 
 /// What one push adds to a push log.
@@ -23,7 +24,7 @@ pub struct Push<'a> {
     pub kinds: &'a Column,
     /// Timestamps: a constant, or one for each row.
     pub follows: &'a Column,
-    pub receipts: Option<&'a str>,
+    pub receipts: &'a [Receipt],
     pub offsets: &'a Offsets,
 }
 
@@ -31,7 +32,8 @@ impl Push<'_> {
     pub(super) fn write(&self, folder: &Path, number: u64, tag: Option<Tag>) -> Result<LogFile> {
         let Push { fields, rows, arrivals, kinds, follows, receipts, offsets } = *self;
         let numbers = Column::of(Type::Int, [Value::Int(number as i64)]);
-        let mut in_first_row = Column::of(Type::String, receipts.map(Value::String));
+        let receipts = (!receipts.is_empty()).then(|| serde_json::json!(receipts).to_string());
+        let mut in_first_row = Column::of(Type::String, receipts.as_deref().map(Value::String));
         (in_first_row.len()..rows.rows).for_each(|_| in_first_row.push_null());
         let own = [
             (PUSH, &numbers),

@@ -81,27 +81,6 @@ fn attempt(store: &mut Remote, meanwhile: impl FnOnce()) -> (i64, Answered) {
 }
 
 #[test]
-fn a_request_that_reads_now_restarts_once_for_a_later_push() {
-    let server = Redis::start();
-    let (table, mut store) = (counted(), connect(&server.url()));
-    let writer = store.reopen();
-    table.publish(writer.backend(), &[]);
-    let push = |second| {
-        table.push(writer.backend(), &[Row { arrival: Some(at(second)), ..row(2, 0, 0) }]).unwrap();
-    };
-    assert_eq!(attempt(&mut store, || push(1)), (at(0), Answered::Done));
-
-    store.session.reset();
-    store.session.set_reads_now(true);
-    assert_eq!(attempt(&mut store, || push(2)), (at(1), Answered::Restart));
-    assert_eq!(attempt(&mut store, || push(3)), (at(2), Answered::Done));
-
-    store.session.reset();
-    store.session.set_reads_now(true);
-    assert_eq!(attempt(&mut store, || {}), (at(3), Answered::Done));
-}
-
-#[test]
 fn a_publish_restarts_a_request_even_if_its_wave_has_no_keys() {
     let server = Redis::start();
     let (table, mut store) = (counted(), published(&server.url()));

@@ -60,17 +60,6 @@ fn replaced_and_abandoned_generations_are_freed() {
     assert_eq!(keys, [0, 0, 256]);
 }
 
-#[test]
-fn now_is_never_before_a_visible_arrival() {
-    let (table, (_folder, mut lmdb)) = (Table::simple(Type::Int, None, &[]), open());
-    table.publish(lmdb.backend(), &[]);
-    table.push(lmdb.backend(), &[Row { arrival: Some(at(50)), ..row(1, 0, 7) }]).unwrap();
-    let snapshot = lmdb.store.snapshot().unwrap();
-    let now =
-        [at(10), at(60)].map(|clock| lmdb.reader.begin(&table.plan, &snapshot, clock).unwrap());
-    assert_eq!(now, [at(50), at(60)]);
-}
-
 fn file(folder: &TempDir) -> Vec<u8> {
     std::fs::read(folder.path().join("data.mdb")).unwrap()
 }

@@ -25,9 +25,9 @@ impl<I, O> Default for GroupCommit<I, O> {
     }
 }
 
-impl<I, O: Clone> GroupCommit<I, O> {
-    /// Returns the outcome of a call of `work`, by this thread or another, that had `item` among its items.
-    pub fn commit(&self, item: I, work: impl FnOnce(Vec<I>) -> O) -> O {
+impl<I, O> GroupCommit<I, O> {
+    /// Returns the outcome of `item`. This thread or another calls `work`, which gives one for each item.
+    pub fn commit(&self, item: I, work: impl FnOnce(Vec<I>) -> Vec<O>) -> O {
         let mut state = self.lock();
         state.tickets += 1;
         let ticket = state.tickets;
@@ -40,11 +40,12 @@ impl<I, O: Clone> GroupCommit<I, O> {
             return outcome.expect("the thread that led this commit panicked");
         }
         state.has_leader = true;
-        let (mut others, items): (Vec<_>, Vec<_>) = state.waiting.drain(..).unzip();
+        let (tickets, items): (Vec<_>, Vec<_>) = state.waiting.drain(..).unzip();
         drop(state);
-        others.retain(|other| *other != ticket);
-        let mut leader = Leader { group: self, others, outcome: None };
-        leader.outcome.insert(work(items)).clone()
+        let others = tickets.iter().filter(|other| **other != ticket).map(|other| (*other, None));
+        let mut leader = Leader { group: self, others: others.collect() };
+        leader.others.extend(tickets.into_iter().zip(work(items).into_iter().map(Some)));
+        leader.others.remove(&ticket).flatten().expect("each item has an outcome")
     }
 
     fn lock(&self) -> MutexGuard<'_, State<I, O>> {
@@ -53,17 +54,16 @@ impl<I, O: Clone> GroupCommit<I, O> {
 }
 
 /// The thread that writes for a group. It steps down when dropped, so a panic leaves none waiting.
-struct Leader<'a, I, O: Clone> {
+struct Leader<'a, I, O> {
     group: &'a GroupCommit<I, O>,
-    others: Vec<u64>,
-    outcome: Option<O>,
+    others: HashMap<u64, Option<O>>,
 }
 
-impl<I, O: Clone> Drop for Leader<'_, I, O> {
+impl<I, O> Drop for Leader<'_, I, O> {
     fn drop(&mut self) {
         let mut state = self.group.lock();
         state.has_leader = false;
-        state.outcomes.extend(self.others.iter().map(|ticket| (*ticket, self.outcome.clone())));
+        state.outcomes.extend(self.others.drain());
         self.group.ended.notify_all();
     }
 }

@@ -1,6 +1,8 @@
 //! A push: rows go to the table's push log, and then to the online store.
 
 mod group_commit;
+mod idempotency;
+mod options;
 mod pusher;
 mod screen;
 mod upkeep;
@@ -9,7 +11,8 @@ use skewless_core::Result;
 use skewless_io::Rows;
 use skewless_registry::Bundles;
 
-pub use pusher::{Arrival, Pushed, Pusher};
+pub use options::{Accepted, Arrival, PushOptions, Pushed};
+pub use pusher::Pusher;
 pub use screen::Screen;
 pub use upkeep::Upkeep;
 
@@ -21,10 +24,10 @@ pub fn push(
     bundles: &Bundles,
     table: &str,
     rows: &Rows,
-    arrival: Arrival,
+    options: &PushOptions,
 ) -> Result<Pushed> {
     let pusher = Pusher::new(tables, table)?;
-    let pushed = pusher.push(&rows.read(pusher.fields(), u32::MAX as usize)?, arrival);
+    let pushed = pusher.push(&rows.read(pusher.fields(), u32::MAX as usize)?, options);
     let pushed = pushed
         .map_err(|error| if error.row().is_some() { error.within(rows.name()) } else { error })?;
     // The rows are safe whatever happens here.

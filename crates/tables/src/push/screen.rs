@@ -63,11 +63,11 @@ impl Screen {
     pub(super) fn pass<T>(
         &self,
         given: &Batch,
-        push: impl FnOnce(&Batch) -> Result<T>,
-    ) -> Result<(T, Screened)> {
+        push: impl FnOnce(&Batch, Screened) -> Result<T>,
+    ) -> Result<T> {
         self.erased.current()?.without(&self.fields, Cow::Borrowed(given), |rows| {
             let screened = Screened { erased: given.rows - rows.rows, warned: self.check(&rows)? };
-            Ok((push(&rows)?, screened))
+            push(&rows, screened)
         })
     }
 

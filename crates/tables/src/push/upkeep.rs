@@ -2,14 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use skewless_core::Result;
 use skewless_core::plan::Plan;
 use skewless_registry::Bundles;
 use skewless_store::push_log::Contents;
+use skewless_store::with_lock_timeout;
 
 use super::Pusher;
 use crate::retention::{check_keep, trim};
+
+/// A table whose writer is stuck must not hold up the others for long.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// For a process that keeps running. Call [`Upkeep::run`] about once a second.
 pub struct Upkeep {
@@ -52,7 +57,8 @@ impl Upkeep {
         for pusher in self.pushers.clone() {
             let work_if_pushed =
                 |log: Contents| if log.pushes() > 0 { work(self, &pusher, log) } else { Ok(()) };
-            match pusher.committer.log.contents().and_then(work_if_pushed) {
+            let tend = || pusher.committer.log.contents().and_then(work_if_pushed);
+            match with_lock_timeout(LOCK_TIMEOUT, tend) {
                 Ok(()) => drop(self.errors.remove(pusher.table())),
                 Err(error) => {
                     let message = error.to_string();
@@ -70,8 +76,8 @@ impl Upkeep {
 
     fn tidy(&self, pusher: &Pusher, log: Contents) -> Result<()> {
         let (Pusher { committer, program, .. }, pushes) = (pusher, log.pushes());
-        committer.log.tidy(log)?;
         let head = committer.head_holding(program, pushes)?;
+        committer.log.tidy(log)?;
         trim(committer, program, &head, &self.bundles, &self.served)?;
         check_keep(pusher.table(), &head, pusher.keep)
     }

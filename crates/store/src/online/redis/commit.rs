@@ -112,7 +112,7 @@ impl RedisStore {
         if is_push && is_small && !self.client.is_sharded() {
             let [_, rounds] = schedule(shares, &shards, commit, false);
             let writes: Vec<_> = rounds.into_iter().flatten().chain([last]).collect();
-            return match self.run(table, [&writes[..]]) {
+            return match self.conclude(commit, &writes) {
                 // A proxy has just shown that it hides a cluster.
                 Err(_) if self.client.is_sharded() => self.apply(commit),
                 outcome => outcome,
@@ -122,6 +122,7 @@ impl RedisStore {
             self.claim(table, &head, &held, next.history)?;
         }
         let [leading, following] = schedule(shares, &shards, commit, true);
+        self.seal(commit)?;
         leading.iter().try_for_each(|round| self.run(table, round.chunks(1)))?;
         if step != Step::Upkeep && first < commit.leading && !following.is_empty() {
             let mut note = Write::to_head(&head, &held);
@@ -129,7 +130,7 @@ impl RedisStore {
             self.run(table, [&[note][..]])?;
         }
         following.iter().try_for_each(|round| self.run(table, round.chunks(1)))?;
-        self.run(table, [&[last][..]])?;
+        self.conclude(commit, &[last])?;
         if step == Step::Switch {
             // The switch stands whatever happens here, and the next publish sweeps again.
             drop(self.sweep(table));

@@ -7,6 +7,7 @@ mod links;
 mod maintenance;
 mod marker;
 mod names;
+mod notice;
 mod read;
 mod script;
 mod settings;

@@ -17,6 +17,8 @@ pub(super) const OWNER: &str = "owner";
 pub(super) const LAST_PUSHES: &str = "shards";
 /// The generation and the push whose leading keys were last all written.
 pub(super) const LED: &str = "led";
+/// The [`Notice`](crate::online::Notice) of the next push, which notice.lua writes.
+pub(super) const NOTICE: &str = "notice";
 /// A number unique to the last step that wrote the head.
 pub(super) const STEP: &str = "step";
 

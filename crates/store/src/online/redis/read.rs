@@ -2,16 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use std::time::Duration;
+
 use futures_util::future::BoxFuture;
 use redis::Value;
 use skewless_core::Result;
 
-use super::client::{Batch, string, strings};
+use super::client::{Batch, strings};
 use super::marker::{LastPushes, Marker};
-use super::names::{self, Key, MARKER, METADATA, STATE};
+use super::names::{self, Key, MARKER, METADATA, NOTICE, STATE};
+use super::notice::{self, CLOCK_AGE};
 use super::store::RedisStore;
 use crate::online::errors::{conflict, lost_pushes, unpublished};
-use crate::online::{Address, Generation, Nodes, Remote, Reply, SessionCache, Visit};
+use crate::online::{
+    Address, Clock, Generation, Nodes, Notice, Remote, Reply, SessionCache, Visit,
+};
 
 /// By shard.
 pub(super) type Markers = BTreeMap<usize, Vec<u8>>;
@@ -63,12 +68,12 @@ impl Remote for RedisStore {
         batch.clear();
         fetch.ask(nodes, batch, |generation| &keys_of(generation).shards);
         for generation in generations {
-            batch.add("HGET", &keys_of(generation.number).head).arg(STATE);
+            batch.add("HMGET", &keys_of(generation.number).head).arg(STATE).arg(NOTICE);
         }
         Box::pin(async move {
             let mut replies = self.client.read(batch).await?.into_iter();
             Ok(match fetch.receive(nodes, &mut replies, |_, _| {}) {
-                Ok(()) => Reply::Heads(replies.map(string).collect()),
+                Ok(()) => Reply::Heads(replies.map(state_and_notice).collect()),
                 Err(generation) => Reply::Gone(generation),
             })
         })
@@ -80,8 +85,26 @@ impl Remote for RedisStore {
         for key in self.names("").registries() {
             batch.add("EXISTS", &key);
         }
-        Box::pin(async move { self.client.read(&batch).await.map(drop) })
+        Box::pin(async move {
+            self.client.read(&batch).await?;
+            // So that no request has to.
+            self.clock_within(CLOCK_AGE).await.map(drop)
+        })
     }
+
+    fn clock_within(&self, age: Duration) -> BoxFuture<'_, Result<Clock>> {
+        Box::pin(async move {
+            match self.clock.shared.fresh(age) {
+                Some(clock) => Ok(clock),
+                None => self.measure_clock().await,
+            }
+        })
+    }
+}
+
+fn state_and_notice(reply: Value) -> (Option<Vec<u8>>, Notice) {
+    let mut fields = strings(Some(reply));
+    (fields.next().flatten(), notice::decode(fields.next().flatten()))
 }
 
 impl RedisStore {

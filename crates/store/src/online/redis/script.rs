@@ -10,7 +10,7 @@ use crate::online::Changes;
 use crate::online::errors::check_unchanged;
 use crate::unique::unique;
 
-const SCRIPT: &str = include_str!("commit.lua");
+pub(super) const SCRIPT: &str = include_str!("commit.lua");
 /// How long a reader that holds an old root can still go down from it.
 const GRACE_SECONDS: u64 = 10;
 /// Redis answers nobody while a script runs. This much takes it a few milliseconds.
@@ -44,12 +44,7 @@ impl RedisStore {
         let (mut groups, mut batch, mut unsent) =
             (groups.into_iter().peekable(), Batch::default(), 0);
         while let Some(writes) = groups.next() {
-            let mut script = redis::cmd("EVAL");
-            script.arg(SCRIPT).arg(writes.len());
-            writes.iter().for_each(|write| _ = script.arg(&write.key.name));
-            script.arg(GRACE_SECONDS);
-            writes.iter().for_each(|write| write.add_to(&mut script));
-            batch.add_command(writes[0].key.slot, script);
+            batch.add_command(writes[0].key.slot, Write::script(SCRIPT, writes));
             unsent += writes.iter().map(Write::weight).sum::<usize>();
             if unsent > BYTES_A_TRIP || groups.peek().is_none() {
                 let replies = self.send(&std::mem::take(&mut batch))?;
@@ -66,6 +61,16 @@ impl<'a> Write<'a> {
         let expected = vec![(STATE, held.state.clone())];
         let fields = vec![(STEP, unique().to_le_bytes().to_vec())];
         Write { key, expected, fields, keys: Vec::new() }
+    }
+
+    /// A call of [`SCRIPT`], or of one that holds it.
+    pub fn script(source: &str, writes: &[Write<'_>]) -> redis::Cmd {
+        let mut script = redis::cmd("EVAL");
+        script.arg(source).arg(writes.len());
+        writes.iter().for_each(|write| _ = script.arg(&write.key.name));
+        script.arg(GRACE_SECONDS);
+        writes.iter().for_each(|write| write.add_to(&mut script));
+        script
     }
 
     pub fn weight(&self) -> usize {

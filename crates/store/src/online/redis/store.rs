@@ -7,12 +7,14 @@ use skewless_core::{Error, Result};
 
 use super::client::{Batch, Client, strings};
 use super::names::{LAST_PUSHES, LED, METADATA, Names, OWNER, STAGING, STATE};
+use super::notice::RedisClock;
 use super::settings::Settings;
 use crate::online::errors::{check_unchanged, damaged};
 use crate::online::{TableState, block_on};
 
 pub struct RedisStore {
     pub(super) client: Client,
+    pub(super) clock: RedisClock,
     namespace: String,
 }
 
@@ -25,7 +27,11 @@ impl RedisStore {
                 .hint("use letters, digits, `_`, `-` and `.`"));
         }
         let client = Client::new(Settings::parse(url)?);
-        Ok(Arc::new(RedisStore { client, namespace: namespace.to_owned() }))
+        Ok(Arc::new(RedisStore {
+            client,
+            clock: RedisClock::default(),
+            namespace: namespace.to_owned(),
+        }))
     }
 
     pub(super) fn names<'a>(&'a self, table: &'a str) -> Names<'a> {

@@ -9,7 +9,7 @@ use skewless_core::fork::PerProcess;
 use tokio::runtime::{Builder, Runtime};
 
 use super::Nodes;
-use crate::online::{Backend, Maintenance};
+use crate::online::{Backend, Clock, Maintenance, Notice, Notices};
 
 /// The longest that a read waits for a server that is down or hung.
 pub const TIMEOUT: Duration = Duration::from_secs(2);
@@ -18,7 +18,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(2);
 ///
 /// Each read sees every commit that was acknowledged before it began, and ends within [`TIMEOUT`].
 /// The futures need a tokio runtime with I/O and time enabled, or [`block_on`].
-pub trait Remote: Backend + Maintenance {
+pub trait Remote: Backend + Maintenance + Notices {
     /// The bytes of each table's head, as one commit wrote them, or `None` if it has none.
     fn heads<'a>(&'a self, tables: &'a [&str]) -> BoxFuture<'a, Result<Vec<Option<Vec<u8>>>>>;
 
@@ -36,6 +36,9 @@ pub trait Remote: Backend + Maintenance {
 
     /// Checks that every server which holds data is answering reads.
     fn ping(&self) -> BoxFuture<'_, Result<()>>;
+
+    /// The store's clock, measured again if that was last done over `age` ago.
+    fn clock_within(&self, age: Duration) -> BoxFuture<'_, Result<Clock>>;
 }
 
 /// A table, as of one publish. No two generations have the same number, even of different tables.
@@ -47,8 +50,8 @@ pub struct Generation {
 }
 
 pub enum Reply {
-    /// The part of fixed size of each table's head, unless it has none.
-    Heads(Vec<Option<Vec<u8>>>),
+    /// The part of fixed size of each table's head, unless it has none, and its notice.
+    Heads(Vec<(Option<Vec<u8>>, Notice)>),
     /// Some of the generation with this number is gone: freed by a publish, or lost.
     Gone(u64),
 }

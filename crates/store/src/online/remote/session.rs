@@ -1,14 +1,18 @@
 //! Answers a request's reads. Heads are remembered, and checked in the round trip that brings the rows.
 
+use std::time::Duration;
+
 use skewless_core::plan::Plan;
 use skewless_core::{Read, Result};
 
 use super::{Generation, Nodes, Remote, Reply, SessionCache};
-use crate::online::{Address, Fetched, Reader, TableState, View, unpublished};
+use crate::online::{Address, Clock, Fetched, Notice, Reader, TableState, View, unpublished};
 
 /// A wave may always fetch this much. Nodes hold more than is read of them, and a wave that is
 /// cut short fetches them again.
 const FETCHED_BYTES: usize = 16 << 20;
+/// A server measures the store's clock far more often than this, as it checks its health.
+const CLOCK_AGE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -27,9 +31,7 @@ pub struct Session {
     nodes: Nodes,
     cache: SessionCache,
     now: i64,
-    reads_now: bool,
-    /// Whether this request has restarted for a push.
-    has_caught_up: bool,
+    clock: Option<Clock>,
 }
 
 /// The plan's tables that were published when they were last asked for.
@@ -37,19 +39,9 @@ pub struct Session {
 struct Heads(Vec<Generation>);
 
 impl Session {
-    /// Starts a new request.
-    pub fn reset(&mut self) {
-        (self.reads_now, self.has_caught_up) = (false, false);
-    }
-
     /// See [`Reader::set_budget`].
     pub fn set_budget(&mut self, nodes: Option<usize>) {
         self.reader.set_budget(nodes);
-    }
-
-    /// Says that this request uses the "now" of `begin`, which must not be before a visible push.
-    pub fn set_reads_now(&mut self, reads_now: bool) {
-        self.reads_now = reads_now;
     }
 
     /// A table's state, as of just after its rows were last read.
@@ -72,15 +64,17 @@ impl Session {
 
     /// Checks that the plan's tables are published, and as it expects them.
     ///
-    /// Returns the request's "now": the clock, unless a push that it has seen arrived later.
-    pub async fn begin(&mut self, store: &dyn Remote, plan: &Plan, clock: i64) -> Result<i64> {
-        self.now = match self.reader.begin(plan, &self.heads, clock) {
-            Ok(now) => now,
-            Err(_) => {
-                self.heads = Heads::read(store, plan).await?;
-                self.reader.begin(plan, &self.heads, clock)?
-            }
+    /// Returns the request's "now": what the store's clock read when the system's read `system`.
+    pub async fn begin(&mut self, store: &dyn Remote, plan: &Plan, system: i64) -> Result<i64> {
+        let clock = match self.clock.filter(|clock| clock.is_fresh(CLOCK_AGE / 10, system)) {
+            Some(clock) => clock,
+            None => *self.clock.insert(store.clock_within(CLOCK_AGE).await?),
         };
+        self.now = system + clock.offset();
+        if self.reader.begin(plan, &self.heads, self.now).is_err() {
+            self.heads = Heads::read(store, plan).await?;
+            self.reader.begin(plan, &self.heads, self.now)?;
+        }
         Ok(self.now)
     }
 
@@ -91,28 +85,29 @@ impl Session {
         plan: &Plan,
         reads: &mut [Read],
     ) -> Result<Answered> {
-        self.nodes.clear();
-        for read in &*reads {
-            let Some(generation) = self.heads.get(&plan.lookups[read.lookup].table) else {
-                return Ok(Answered::Restart);
-            };
-            for key in read.keys.iter().flatten() {
-                self.nodes.want(Address { generation: generation.number, key, node: 0 });
-            }
+        if !self.want_roots(plan, reads) {
+            return Ok(Answered::Restart);
         }
         let tables = self
             .heads
             .put_first(|table| reads.iter().any(|read| plan.lookups[read.lookup].table == table));
-        let mut done = 0;
+        let (mut done, mut is_first) = (0, true);
         while done < reads.len() {
             let Session { heads, nodes, cache, .. } = self;
             let answered = match store.fetch(&heads.0[..tables], nodes, cache).await? {
+                Reply::Heads(latest) if is_first && self.may_lack_push(&latest) => {
+                    Box::pin(self.wait_for_pushes(store, tables)).await?;
+                    is_first = false;
+                    self.want_roots(plan, reads);
+                    continue;
+                }
                 Reply::Heads(latest) => self.update_heads(latest),
                 Reply::Gone(generation) => self.after_loss(store, plan, generation).await?,
             };
             if answered == Answered::Restart {
                 return Ok(answered);
             }
+            is_first = false;
             reads[done].allowance.at_least(FETCHED_BYTES).check(self.nodes.bytes())?;
             if self.nodes.has_all() {
                 done += self.answer_fetched(plan, &mut reads[done..])?;
@@ -121,25 +116,63 @@ impl Session {
         Ok(Answered::Done)
     }
 
+    /// Forgets every node, and wants the root of each key. Fails if a table's head is unknown.
+    fn want_roots(&mut self, plan: &Plan, reads: &[Read]) -> bool {
+        self.nodes.clear();
+        for read in reads {
+            let Some(generation) = self.heads.get(&plan.lookups[read.lookup].table) else {
+                return false;
+            };
+            for key in read.keys.iter().flatten() {
+                self.nodes.want(Address { generation: generation.number, key, node: 0 });
+            }
+        }
+        true
+    }
+
+    /// Whether a push that arrives by "now" is still to come, or may have come during the round trip.
+    fn may_lack_push(&self, latest: &[(Option<Vec<u8>>, Notice)]) -> bool {
+        let began = self.now - self.clock.map_or(0, |clock| clock.error());
+        let is_due = |notice: &Notice| notice.is_between(self.now, began);
+        latest.iter().any(|(_, notice)| is_due(notice) || notice.last_late >= began)
+    }
+
+    /// After this, whatever is read of the first `tables` holds every push that arrives by "now".
+    async fn wait_for_pushes(&mut self, store: &dyn Remote, tables: usize) -> Result<()> {
+        let Session { heads, nodes, cache, now, clock, .. } = self;
+        let (tables, clock) = (&heads.0[..tables], clock.expect("`begin` has measured it"));
+        let mut pause = Duration::ZERO;
+        nodes.clear();
+        loop {
+            let asked = clock.earliest();
+            let Reply::Heads(latest) = store.fetch(tables, nodes, cache).await? else {
+                return Ok(());
+            };
+            let mut waits = tables.iter().zip(latest);
+            let is_held = waits.try_fold(false, |is_held, (generation, (_, notice))| {
+                notice.holds_back(&generation.table, *now, asked).map(|holds| holds || is_held)
+            });
+            if !is_held? {
+                return Ok(());
+            }
+            pause = (pause + Duration::from_micros(250)).min(Duration::from_millis(20));
+            tokio::time::sleep(pause).await;
+        }
+    }
+
     /// Takes the heads that came with some nodes, and says whether the request can go on.
-    fn update_heads(&mut self, latest: Vec<Option<Vec<u8>>>) -> Answered {
-        let mut arrival = i64::MIN;
-        for (generation, latest) in self.heads.0.iter_mut().zip(latest) {
+    fn update_heads(&mut self, latest: Vec<(Option<Vec<u8>>, Notice)>) -> Answered {
+        for (generation, (latest, _)) in self.heads.0.iter_mut().zip(latest) {
             if let Some(bytes) = latest
                 && let Ok(state) = TableState::decode(&bytes)
                 && state.generation == generation.number
             {
                 generation.head[..TableState::BYTES].copy_from_slice(&bytes[..TableState::BYTES]);
-                arrival = arrival.max(state.arrival);
             } else {
                 // `begin` fetches them again, and has the error for one that is gone or damaged.
                 self.heads.0.clear();
                 return Answered::Restart;
             }
-        }
-        if self.reads_now && arrival > self.now && !self.has_caught_up {
-            self.has_caught_up = true;
-            return Answered::Restart;
         }
         Answered::Done
     }

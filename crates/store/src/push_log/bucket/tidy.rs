@@ -25,7 +25,7 @@ struct Swept {
 }
 
 impl Bucket {
-    pub fn compact(&self, seen: Seen, now: bool) -> Result<()> {
+    pub fn compact(&self, seen: Seen, pushes: u64) -> Result<()> {
         let (merges, started) = (seen.manifest.merges, time::now());
         let is_free = |manifest: &Manifest| {
             manifest.merges == merges && manifest.merging_since.abs_diff(started) > HEAD_START
@@ -33,7 +33,7 @@ impl Bucket {
         if !is_free(&seen.manifest) {
             return Ok(());
         }
-        let runs = runs_to_merge(&seen.files, now)?;
+        let runs = runs_to_merge(&seen.files, pushes)?;
         if runs.is_empty() {
             return Ok(());
         }

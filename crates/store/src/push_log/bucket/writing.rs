@@ -10,13 +10,12 @@ use super::lease::{self, Lease};
 use super::manifest::Manifest;
 use super::{Bucket, Seen, probe};
 use crate::push_log::file_name::Tag;
+use crate::push_log::log_file::in_doubt;
 use crate::push_log::write::{self, Push};
 use crate::unique::unique;
 
 /// After an upload this long, so many pushes may have passed that it is best to look first.
 const SLOW: Duration = Duration::from_millis(500);
-const IN_DOUBT: &str =
-    "the push may or may not have been kept; with an `id` in the table, it is safe to send again";
 
 /// How a writer treats other processes on an object store. In a folder, they always wait.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,7 +88,7 @@ impl Writing<'_> {
         let add =
             |now: &Manifest| Ok(is_open(now).then(|| now.with_push(&file, writer, push.offsets)));
         let now = bucket.update(seen.clone(), add).map_err(|error| match error.kind() {
-            Kind::Unavailable => error.hint(IN_DOUBT),
+            Kind::Unavailable => in_doubt(error),
             _ => error,
         })?;
         match now.manifest.writer_of(number) {
@@ -99,7 +98,7 @@ impl Writing<'_> {
             }
             None if now.manifest.pushes() >= number => {
                 let message = format!("the store's answer to push {number} came too late");
-                Err(Error::new(Kind::Unavailable, message).hint(IN_DOUBT))
+                Err(in_doubt(Error::new(Kind::Unavailable, message)))
             }
             _ => Ok(false),
         }
