@@ -210,7 +210,8 @@ fn a_clock_that_steps_back_hides_no_push_and_reorders_no_bundle() {
             .take()
     };
     assert_eq!(seen(), 1);
-    server.post("/tables/clicks/rows", &click);
+    server.refuses("/tables/clicks/rows", &click, 503, &["clock"]);
+    sandbox.ok("push clicks click.csv");
     assert_eq!(finish(&mut earlier("publish")).code, Some(0));
     assert_eq!(seen(), 2);
     server.stop();

@@ -3,6 +3,7 @@
 mod access;
 mod add;
 mod adopt;
+mod arrivals;
 mod audit;
 mod bundles;
 mod calls;
@@ -32,9 +33,11 @@ mod operations;
 mod promise;
 mod publish;
 mod push;
+mod push_log;
 mod ranking;
 mod readiness;
 mod reload;
+mod retries;
 mod rollouts;
 mod rust_api;
 mod simulation;
@@ -146,4 +149,14 @@ fn a_table_that_an_old_release_published_is_not_trimmed() {
 #[test]
 fn a_simulation_loses_nothing_and_answers_rightly() {
     simulation::run(None);
+}
+
+#[test]
+fn served_is_trained_beside_pushes() {
+    arrivals::served_is_trained_beside_pushes(EMBEDDED, 60);
+}
+
+#[test]
+fn an_idempotency_key_holds_across_replicas_groups_and_restarts() {
+    retries::a_key_holds_across_replicas_groups_and_restarts(EMBEDDED);
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use skewless_testkit::objects::BUCKET;
 
-fn history(prefix: &str) -> String {
+pub fn history(prefix: &str) -> String {
     format!("\n[history]\nurl = '{}'\n", url(prefix).display())
 }
 

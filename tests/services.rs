@@ -1,5 +1,6 @@
 //! End-to-end tests that need Redis, the wasm32 target or PyPI. `make test-all` runs them.
 
+mod arrivals;
 mod authoring;
 mod cases;
 mod crashes;
@@ -11,6 +12,8 @@ mod late_batches;
 mod object_stores;
 mod operations;
 mod promise;
+mod retries;
+mod shared_arrivals;
 mod shared_store;
 mod simulation;
 mod support;

@@ -81,9 +81,14 @@ impl Paths {
         self.root.join("transforms")
     }
 
-    /// A path within `.skewless/`, ready for writing.
+    /// A path within `.skewless/`, which may not exist.
+    pub fn in_state(&self, name: &str) -> PathBuf {
+        self.root.join(STATE).join(name)
+    }
+
+    /// The same, ready for writing.
     pub fn state(&self, name: &str) -> Result<PathBuf> {
-        self.for_writing(self.root.join(STATE).join(name))
+        self.for_writing(self.in_state(name))
     }
 
     /// Gives the path back. If it is within `.skewless/`, that folder now exists, and git ignores it.

@@ -9,8 +9,8 @@ use skewless_core::plan::Plan;
 use skewless_core::{Error, Read, Result};
 
 use crate::online::{
-    Answered, Backend, Embedded, Maintenance, NoticeWatch, Notices, Reader, RedisStore, Remote, Session, Snapshot,
-    TableState, View, block_on,
+    Answered, Backend, Embedded, Maintenance, NoticeWatch, Notices, Reader, RedisStore, Remote,
+    Session, Snapshot, TableState, View, block_on,
 };
 
 #[derive(Clone)]
@@ -84,7 +84,8 @@ impl Store {
         plan: &Plan,
         clock: i64,
     ) -> Result<Reading<'a>> {
-        let (Connection { reader, session, notices, is_quick }, doubts) = (connection, self.maintenance().doubts());
+        let (Connection { reader, session, notices, is_quick }, doubts) =
+            (connection, self.maintenance().doubts());
         let reconnections = doubts.settle().await;
         doubts.check(plan)?;
         Ok(match self {
@@ -92,11 +93,7 @@ impl Store {
                 let now = notices.wait(store, plan, clock, !*is_quick).await?;
                 let snapshot = store.snapshot_at(clock)?;
                 reader.begin(plan, &snapshot, now)?;
-                Reading {
- now,
-                    reconnections,
-                    store: OpenStore::Embedded(snapshot, reader),
-                }
+                Reading { now, reconnections, store: OpenStore::Embedded(snapshot, reader) }
             }
             Store::Shared(store) => Reading {
                 now: session.begin(&**store, plan, clock).await?,

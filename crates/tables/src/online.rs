@@ -7,6 +7,7 @@ use skewless_core::defs::{FILE_NAME, expand_variables};
 use skewless_core::{Error, Result};
 use skewless_registry::Registry;
 use skewless_store::Store;
+use skewless_store::online::Embedded;
 
 /// Clones share one store.
 #[derive(Clone)]
@@ -36,6 +37,17 @@ impl OnlineStore {
             OnlineStore::Defined(registry, _) => Ok(url_and_namespace(registry)?.is_some()),
             OnlineStore::Given(_) => Ok(false),
         }
+    }
+
+    /// The embedded store, if a push may be on its way to this table. Otherwise it isn't opened.
+    pub(crate) fn embedded_with_notice(&self, table: &str) -> Option<Store> {
+        if let OnlineStore::Defined(registry, _) = self
+            && (self.is_shared().ok()?
+                || !Embedded::may_have_notice(&registry.paths.in_state("online"), table))
+        {
+            return None;
+        }
+        self.open().ok()
     }
 
     pub fn open(&self) -> Result<Store> {

@@ -26,7 +26,10 @@ impl Ownership<'_> {
         // Asked first, so that a push which comes meanwhile is in the push log too.
         let online = self.online_state(table);
         let log = self.tables.push_log(table)?;
-        let contents = self.without_push_to_come(table, log.contents()?, online);
+        let embedded =
+            || self.tables.online.embedded_with_notice(table)?.backend().head(table).ok()?;
+        let before = online.or_else(|| Some(embedded()?.state));
+        let contents = self.without_push_to_come(table, log.contents()?, before);
         let Some(online) = online.filter(|online| online.pushes > 0) else { return Ok(contents) };
         let is_ours = online.history == log.history_id()?;
         if is_ours && online.pushes <= contents.pushes() {

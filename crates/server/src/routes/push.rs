@@ -27,8 +27,9 @@ pub(crate) async fn rows(
     let options = PushOptions { arrival, idempotency_key: idempotency_key(&headers)? };
     let (status, body) = match app.admission.push(&service, pusher, request, options).await {
         Ok(pushed) => (StatusCode::OK, serde_json::json!(pushed)),
-        // Not a failure, since clients and proxies send those again.
-        Err(Refusal::Failed(error)) if let Some(accepted) = error.find_source::<Accepted>() => {
+        Err(Refusal::Failed(error)) => {
+            // That is not a failure, since clients and proxies send those again.
+            let Some(accepted) = error.find_source::<Accepted>() else { return Err(error.into()) };
             let mut body = serde_json::json!(accepted.pushed);
             (body["error_code"], body["message"]) =
                 ("NOT_YET_ONLINE".into(), error.to_string().into());

@@ -13,8 +13,8 @@ use skewless_core::{Result, fork, time};
 use super::backend::{Backend, Changes, Commit, View, Visit};
 use super::lmdb::{Environment, Replaced, Snapshot};
 use super::lmdb_files::{Files, deleted, unopened};
-use super::{Condition, Doubts, Head, Maintenance, TableState};
 use super::notice_files::NoticeFiles;
+use super::{Condition, Doubts, Head, Maintenance, TableState};
 
 /// How long readers may go on with a file that someone has deleted.
 const BETWEEN_LOOKS: u64 = time::SECOND as u64 / 2;

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::ops::Bound;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use heed::types::Bytes;
 use heed::{CommitOrAbort, Database, Env, MdbError, PutFlags, RoTxn, RwTxn, WithoutTls};
@@ -109,7 +109,18 @@ impl Environment {
         let (opening, map_bytes) = (OPENINGS.fetch_add(1, Ordering::Relaxed), env.info().map_size);
         let files = Files::in_folder(env.path());
         let notices = NoticeFiles::new(env.path()).into();
-        Ok(Environment { env, notices, opening, map_bytes, files, heads, staging, roots, nodes, long_keys })
+        Ok(Environment {
+            env,
+            notices,
+            opening,
+            map_bytes,
+            files,
+            heads,
+            staging,
+            roots,
+            nodes,
+            long_keys,
+        })
     }
 
     pub fn maps(&self) -> [Map; 5] {

@@ -59,7 +59,11 @@ fn inode(_: &fs::Metadata) -> u64 {
 /// Held to open, write or replace the files. LMDB's own lock is in a file that gets replaced.
 pub(super) fn lock(folder: &Path) -> Result<File> {
     let path = folder.join(WRITER);
-    File::options().append(true).create(true).open(&path).map_err(|error| unopened(folder, error.into()))?;
+    File::options()
+        .append(true)
+        .create(true)
+        .open(&path)
+        .map_err(|error| unopened(folder, error.into()))?;
     file_lock::hold(&path, || "the online store".into(), File::try_lock)
 }
 

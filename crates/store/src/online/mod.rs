@@ -5,8 +5,8 @@
 
 mod backend;
 mod budget;
-mod doubts;
 mod clock;
+mod doubts;
 mod edit;
 mod embedded;
 mod embedded_arrivals;
@@ -31,14 +31,14 @@ mod writer;
 
 pub use self::redis::RedisStore;
 pub use backend::{Address, Backend, Changes, Commit, Fetched, View, Visit};
+pub use clock::{Clock, MOST_SKEW};
 pub use doubts::Doubts;
 pub use embedded::Embedded;
+pub(crate) use embedded_arrivals::NoticeWatch;
 pub use errors::{conflict, lost_pushes, unpublished};
 pub use head::{Head, LogPosition, TableMetadata, TableState};
 pub use lmdb::Snapshot;
 pub use maintenance::{Condition, Maintenance};
-pub use clock::{Clock, MOST_SKEW};
-pub(crate) use embedded_arrivals::NoticeWatch;
 pub use notice::{Notice, Notices};
 pub use reader::Reader;
 pub use remote::{

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::suite::Store;
 use crate::suite::conformance::{every_key, ints};
-use crate::suite::table::{NAME, Row, Table, at, row};
+use crate::suite::table::{NAME, Table, at, row};
 
 pub struct Lmdb {
     pub store: Arc<Embedded>,
