@@ -56,7 +56,6 @@ async fn request(
     plan: &Plan,
     reads: &mut [Read],
 ) -> Result<()> {
-    session.reset();
     loop {
         session.begin(shared, plan, time::now()).await?;
         if session.answer(shared, plan, reads).await? == Answered::Done {

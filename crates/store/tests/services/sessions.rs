@@ -7,7 +7,7 @@ use skewless_testkit::Redis;
 use crate::faults::published;
 use crate::suite::Store;
 use crate::suite::conformance::{KEYS, every_key, ints};
-use crate::suite::table::{Row, Table, WindowSpec, at, row, window};
+use crate::suite::table::{Table, WindowSpec, at, row, window};
 use crate::{Remote, connect, counted, request};
 
 /// Each round trip asks for the one table's head once.
