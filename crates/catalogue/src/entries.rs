@@ -45,6 +45,8 @@ pub struct TableEntry {
     pub known: Option<String>,
     pub ttl: Option<Duration>,
     pub keep: Option<String>,
+    pub retain: Option<Duration>,
+    pub renamed_from: Vec<String>,
     #[serde(flatten)]
     pub about: About,
 }
@@ -55,6 +57,7 @@ pub struct ColumnEntry {
     pub ty: Type,
     /// How a derived column or a window is computed.
     pub formula: Option<String>,
+    pub renamed_from: Vec<String>,
     #[serde(flatten)]
     pub about: About,
 }
@@ -180,10 +183,17 @@ impl TableEntry {
                 ..About::default()
             });
             let about = table.columns.get(name).map(About::from).or(of_window).unwrap_or_default();
-            (name.clone(), ColumnEntry { ty: *ty, formula, about })
+            let earlier = table.columns.get(name).map(|column| &column.renamed_from);
+            let earlier = earlier.or(table.renamed_times.get(name));
+            let renamed_from = earlier.map(|names| names.0.clone()).unwrap_or_default();
+            (name.clone(), ColumnEntry { ty: *ty, formula, renamed_from, about })
         };
         let key = |(name, key): (&String, &Declared)| {
-            (name.clone(), ColumnEntry { ty: key.ty(), formula: None, about: key.into() })
+            let renamed_from = key.renamed_from.0.clone();
+            (
+                name.clone(),
+                ColumnEntry { ty: key.ty(), formula: None, renamed_from, about: key.into() },
+            )
         };
         TableEntry {
             name: name.to_owned(),
@@ -202,6 +212,8 @@ impl TableEntry {
             delay: table.delay,
             known: table.known.clone(),
             ttl: table.ttl,
+            retain: table.retain,
+            renamed_from: table.renamed_from.0.clone(),
             keep: table.keep.map(|keep| match keep {
                 Keep::All => "all".into(),
                 Keep::Last(duration) => duration.to_string(),

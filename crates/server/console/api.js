@@ -12,9 +12,11 @@ export const token = {
 };
 
 export class Failure extends Error {
-  constructor(status, message) {
+  /** `field` is the one of the request that is wrong, if the server knows it. */
+  constructor(status, message, field) {
     super(message);
     this.status = status;
+    this.field = field;
   }
 
   /** A 403 is for a token that may only write, or else for the page's address. */
@@ -35,14 +37,15 @@ async function call(path, options = {}) {
     throw new Failure(0, "The server doesn't answer.");
   }
   if (response.ok) return text;
-  throw new Failure(response.status, messageOf(text) ?? `The server answered ${response.status}.`);
+  const { message = `The server answered ${response.status}.`, field } = errorIn(text);
+  throw new Failure(response.status, message, field);
 }
 
-function messageOf(body) {
+function errorIn(body) {
   try {
-    return JSON.parse(body).message;
+    return JSON.parse(body) ?? {};
   } catch {
-    return null; // A proxy's error page.
+    return {}; // A proxy's error page.
   }
 }
 
@@ -50,12 +53,12 @@ export const catalogue = async () => JSON.parse(await call("catalogue"));
 
 export const status = async () => JSON.parse(await call("status"));
 
-/** The row's values are text, which the server converts to their declared types. */
-export async function trace(model, row) {
+/** `body` is JSON text, which only the server reads. */
+export async function trace(model, body) {
   const reply = await call(`trace/${encodeURIComponent(model)}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ dataframe_records: [row] }),
+    body,
   });
   return exact.parse(reply);
 }

@@ -1,71 +1,67 @@
 // Everything that the project defines, with a search.
 
-import { html } from "./dom.js";
+import { html, patched } from "./dom.js";
 import { count, whole } from "./format.js";
-import { badge, card, code, empty, heading, labels, muted, nameLink, prose } from "./parts.js";
+import {
+  badge,
+  card,
+  code,
+  empty,
+  heading,
+  labels,
+  loading,
+  muted,
+  nameLink,
+  prose,
+} from "./parts.js";
 import { to } from "./routes.js";
+import { search } from "./search.js";
+import { readdress } from "./visits.js";
 
 const MOST_CHIPS = 16;
 
-export function catalogue({ catalogue: all }, query) {
-  const results = html("div.view");
+export function catalogue(query) {
+  let all = null;
   const tally = html("span.muted", { role: "status" });
-  const draw = (text) => {
-    const sections = search(all, text.toLowerCase().split(/\s+/).filter(Boolean));
-    const found = sections.flatMap(([, entries]) => entries).length;
+  const results = patched(() => {
+    const found = sections(all, input.value);
+    const total = count(found.flatMap(([, entries]) => entries).length, "result");
     const section = ([title, entries]) =>
       card(title, whole(entries.length), html("ul.entries", entries));
-    tally.textContent = count(found, "result");
-    results.replaceChildren(...sections.filter(([, entries]) => entries.length).map(section));
-    if (!found) results.append(empty("Nothing matches ", code(text), "."));
-  };
-  const oninput = ({ target }) => {
-    history.replaceState(null, "", to("catalogue", target.value));
-    draw(target.value);
+    if (tally.textContent !== total) tally.textContent = total;
+    const none = empty("Nothing matches ", code(input.value), ".");
+    return html("div.view", found.length ? found.map(section) : none);
+  });
+  const oninput = () => {
+    readdress(to("catalogue", input.value));
+    results();
   };
   const placeholder = "Search names, descriptions, tags and owners";
-  const input = html("input", {
-    type: "search",
-    "aria-label": "Search",
-    placeholder,
-    value: query,
-    oninput,
-  });
-  draw(query);
-  return html(
+  const attributes = { type: "search", "aria-label": "Search", placeholder, value: query };
+  const input = html("input", { ...attributes, oninput });
+  const page = html(
     "div.view",
     heading(null, "Catalogue", "The models, tables, files and functions that this server knows."),
     html("div.toolbar", input, tally),
-    results,
   );
+  return ({ catalogue: latest }) => {
+    if (!latest) return loading();
+    if (latest === all) return page;
+    all = latest;
+    const shown = results();
+    if (!shown.parentNode) page.append(shown);
+    return page;
+  };
 }
 
-const textOf = (name, about) =>
-  [name, about.description, about.owner, ...about.tags, about.deprecated !== null && "deprecated"]
-    .filter(Boolean)
-    .join(" ");
-
-/** As `skewless list` does, it keeps the entries in which every word stands. */
-function search({ models, tables, files, functions }, words) {
-  const hasAll = (text) => words.every((word) => text.toLowerCase().includes(word));
-  const isHit = (text) => words.some((word) => text.toLowerCase().includes(word));
-
-  const model = (each) => {
-    if (!hasAll(`${textOf(each.name, each)} ${each.features.join(" ")}`)) return [];
-    const parts = each.features.map((name) => ({ name, isHit: isHit(name) }));
-    const marks = [!each.fitted && badge("", "not fitted"), labels(each)];
-    const title = nameLink("models", each.name);
-    return [entry(title, marks, each.description, chips(`model:${each.name}`, parts))];
-  };
-  const table = (each) => {
-    const own = textOf(each.name, each);
-    const parts = Object.entries(each.details).map(([name, column]) => {
-      const text = textOf(name, column);
-      return { ...column, name, isHit: isHit(text) && hasAll(`${own} ${text}`) };
-    });
-    if (!hasAll(own) && !parts.some((part) => part.isHit)) return [];
-    const title = nameLink("tables", each.name);
-    return [entry(title, labels(each), each.description, chips(`table:${each.name}`, parts))];
+/** Each is a title and its entries. */
+function sections(all, query) {
+  const { models, tables, files, functions } = search(all, query);
+  const withParts = (kind, each, ...marks) => {
+    const id = `${kind}:${each.name}`;
+    const broken = Object.hasOwn(all.faults, id) && badge("bad", "broken");
+    const title = nameLink(`${kind}s`, each.name);
+    return entry(title, [broken, marks, labels(each)], each.description, chips(id, each.parts));
   };
   const file = (each) =>
     entry(
@@ -74,13 +70,15 @@ function search({ models, tables, files, functions }, words) {
       each.description,
       code(each.source),
     );
-  const functionText = (each) => `${each.module} ${each.name} ${each.doc}`;
   return [
-    ["Models", models.flatMap(model)],
-    ["Tables", tables.flatMap(table)],
-    ["Files", files.filter((each) => hasAll(textOf(each.name, each))).map(file)],
-    ["Functions", functions.filter((each) => hasAll(functionText(each))).map(functionEntry)],
-  ];
+    [
+      "Models",
+      models.map((each) => withParts("model", each, !each.fitted && badge("", "not fitted"))),
+    ],
+    ["Tables", tables.map((each) => withParts("table", each))],
+    ["Files", files.map(file)],
+    ["Functions", functions.map(functionEntry)],
+  ].filter(([, entries]) => entries.length);
 }
 
 const entry = (title, marks, description, detail) =>

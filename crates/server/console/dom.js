@@ -41,3 +41,24 @@ export function patch(shown, fresh) {
   after.forEach((child, at) => (before[at] ? patch(before[at], child) : shown.append(child)));
   before.slice(after.length).forEach((child) => child.remove());
 }
+
+/** Gives a function that draws one element, and patches it at each later call. */
+export function patched(draw) {
+  let shown;
+  return (...given) => {
+    const fresh = draw(...given);
+    if (shown?.nodeName === fresh.nodeName) patch(shown, fresh);
+    else shown = fresh;
+    return shown;
+  };
+}
+
+/** Gives a function that calls `act` only if what it is given has changed, as JSON. */
+export function onChange(act) {
+  let last;
+  return (value) => {
+    const text = JSON.stringify(value);
+    if (text !== last) act(value);
+    last = text;
+  };
+}

@@ -4,6 +4,13 @@ export const NONE = "–";
 
 export const whole = (number) => number.toLocaleString("en-US");
 
+const COMPACT = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 3,
+});
+
+export const compact = (number) => (number < 1e6 ? whole(number) : COMPACT.format(number));
+
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -24,23 +31,25 @@ export function latency(seconds) {
   return seconds < 1 ? `${rounded(seconds * 1e3, 2)} ms` : `${rounded(seconds, 2)} s`;
 }
 
-const UNITS = [
-  ["year", 365 * 86400],
-  ["day", 86400],
-  ["hour", 3600],
-  ["minute", 60],
-  ["second", 1],
-];
+const SECOND = ["second", 1];
+const UNITS = [["year", 365 * 86400], ["day", 86400], ["hour", 3600], ["minute", 60], SECOND];
 
-/** In the largest unit that it fills twice, so that 36 hours is not "1 day". */
+/** Exact: in the largest unit that divides it, so that 60 hours is not "2 days". */
 export function duration(seconds) {
-  const fits = ([, size]) => seconds >= 2 * size || seconds === size;
-  const [unit, size] = UNITS.find(fits) ?? UNITS.at(-1);
-  return count(Math.floor(seconds / size), unit);
+  const [unit, size] = UNITS.find(([, size]) => seconds >= size && seconds % size === 0) ?? SECOND;
+  return count(seconds / size, unit);
+}
+
+/** Rounded down, to the largest unit that it fills twice. With `isFine`, the next unit follows. */
+export function age(seconds, isFine = false) {
+  const at = UNITS.findIndex(([, size]) => seconds >= 2 * size);
+  const [[unit, size], next] = at < 0 ? [SECOND] : UNITS.slice(at);
+  const rest = isFine && next ? Math.floor((seconds % size) / next[1]) : 0;
+  return count(Math.floor(seconds / size), unit) + (rest ? ` ${count(rest, next[0])}` : "");
 }
 
 export const ago = (time, now) =>
-  time > now + 1 ? `in ${duration(time - now)}` : `${duration(Math.max(0, now - time))} ago`;
+  time > now + 1 ? `in ${age(time - now)}` : `${age(Math.max(0, now - time))} ago`;
 
 export const instant = (time) => new Date(time * 1000).toISOString().replace(/\.\d+/, "");
 

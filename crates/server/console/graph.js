@@ -29,6 +29,13 @@ export class Graph {
     return found;
   }
 
+  /** One step of that. A table or a file goes with its columns, which neither feed nor read it. */
+  next(node, direction) {
+    const own = new Set(node.kind === "model" ? [node] : [node, ...node.parts]);
+    const all = new Set([...own].flatMap((each) => each[direction]));
+    return [...all].filter((each) => !own.has(each));
+  }
+
   /** A card for each source, table, transform, model and caller. */
   overview(unfolded) {
     const wholes = [...this.nodes.values()].filter((node) => !node.parent);

@@ -1,49 +1,90 @@
 // The lineage graph: the whole project, or what feeds and reads one thing.
 
-import { html, svg } from "./dom.js";
+import { html, onChange, patch, svg } from "./dom.js";
 import { clipped, count } from "./format.js";
+import { finder } from "./finder.js";
 import { Graph } from "./graph.js";
 import { HEADING, LETTER, NOTE_LETTER, PADDING, ROW, layOut, rowLabel } from "./layout.js";
-import { button, card, empty, facts, heading, notFound } from "./parts.js";
+import {
+  button,
+  card,
+  empty,
+  facts,
+  heading,
+  loading,
+  notFound,
+  notice,
+  notices,
+} from "./parts.js";
 import { to } from "./routes.js";
 
 // Below this, text is too small to read, and the graph scrolls instead.
 const SMALLEST_SCALE = 0.72;
 
-export function lineage({ catalogue }, id) {
-  const graph = new Graph(catalogue.lineage);
-  const focus = graph.nodes.get(id);
-  if (id && !focus) return notFound("lineage for", id);
-  if (!graph.nodes.size)
-    return html("div.view", heading(null, "Lineage"), empty("Nothing is defined yet."));
-
-  const [canvas, unfolded] = [html("div.card.canvas"), new Set()];
+export function lineage(id) {
+  let shown, graph, focus;
+  const [canvas, unfolded, find] = [html("div.card.canvas"), new Set(), finder()];
+  const [title, actions, details] = [html("div"), html("div.actions"), html("div")];
+  const gaps = notices();
+  const top = html("header.heading", title, html("div.actions", find.element, actions));
+  const page = html("div.view.wide", top, gaps, canvas, details);
   const draw = () => {
+    const place = [...canvas.querySelectorAll("a")].indexOf(document.activeElement);
     const picture = focus ? graph.around(focus, unfolded) : graph.overview(unfolded);
     canvas.replaceChildren(drawing(picture, focus, unfold));
-  };
-  const unfold = (key) => {
-    const place = [...canvas.querySelectorAll("a")].indexOf(document.activeElement);
-    unfolded.add(key);
-    draw();
     canvas.querySelectorAll("a")[place]?.focus({ preventScroll: true });
   };
-  draw();
-  requestAnimationFrame(() => reveal(canvas));
-  return html(
-    "div.view.wide",
-    focus
-      ? focusHeading(graph, focus)
-      : heading(
-          null,
-          "Lineage",
-          "Values flow from left to right. Choose anything to see what feeds and reads it.",
-          finder(graph),
-        ),
-    canvas,
-    focus && neighbours(focus, catalogue),
-  );
+  const unfold = (key) => {
+    unfolded.add(key);
+    draw();
+  };
+  const redraw = onChange(() => {
+    if (!canvas.firstChild) requestAnimationFrame(() => reveal(canvas));
+    draw();
+    find.offer([...graph.nodes.values()]);
+  });
+  let element;
+  const renew = (catalogue) => {
+    graph = new Graph(catalogue.lineage);
+    focus = graph.nodes.get(id);
+    if (id && !focus) return notFound("lineage for", id);
+    if (!graph.nodes.size) {
+      return html("div.view", heading(null, "Lineage"), empty("Nothing is defined yet."));
+    }
+    const [words, buttons] = (focus ? focusHeading(graph, focus) : wholeHeading()).children;
+    patch(title, words);
+    patch(actions, buttons);
+    patch(gaps, notices(missing(graph, catalogue.faults)));
+    patch(details, html("div", focus && neighbours(graph, focus, catalogue)));
+    redraw([catalogue.lineage.nodes, catalogue.lineage.edges]);
+    return page;
+  };
+  return ({ catalogue }) => {
+    if (!catalogue) return loading();
+    if (catalogue !== shown) [shown, element] = [catalogue, renew(catalogue)];
+    return element;
+  };
 }
+
+const wholeHeading = () =>
+  heading(
+    null,
+    "Lineage",
+    "Values flow from left to right. Choose anything to see what feeds and reads it.",
+  );
+
+/** Whatever is in focus, a broken definition may read it. */
+const missing = (graph, faults) =>
+  Object.keys(faults)
+    .flatMap((id) => graph.nodes.get(id) ?? [])
+    .map(({ kind, name }) =>
+      notice(
+        "warn",
+        `\`${name}\` has a broken definition`,
+        "What it reads may be missing here.",
+        to(`${kind}s`, name),
+      ),
+    );
 
 function reveal(canvas) {
   const [frame, chosen] = [canvas, canvas.querySelector(".chosen")].map((each) =>
@@ -58,7 +99,6 @@ function focusHeading(graph, focus) {
     `Lineage of a ${focus.kind.replace("_", " ")}`,
     focus.name,
     extent(graph, focus),
-    finder(graph),
     (kind === "table" || kind === "model") && button(to(`${kind}s`, name), `Open ${kind}`),
     button(to("lineage"), "Show all"),
   );
@@ -76,25 +116,6 @@ function extent(graph, focus) {
   const before = tally("inputs", ["source", "file", "table", "transform"]);
   const after = tally("outputs", ["model", "caller"]);
   return [before && `It draws on ${before}. `, after && `It reaches ${after}.`].join("");
-}
-
-function finder(graph) {
-  const entry = (node) => [`${node.name} (${node.kind.replace("_", " ")})`, node];
-  const nodes = new Map([...graph.nodes.values()].map(entry));
-  const onchange = ({ target: { value } }) => {
-    const matches = [...nodes.values()].filter((node) => node.name.includes(value));
-    const found = nodes.get(value) ?? matches.find((node) => node.name === value) ?? matches[0];
-    if (value && found) location.assign(to("lineage", found.id));
-  };
-  const placeholder = "Find a column, feature or table";
-  return [
-    html("input", { type: "search", list: "nodes", "aria-label": "Find", placeholder, onchange }),
-    html(
-      "datalist",
-      { id: "nodes" },
-      [...nodes.keys()].map((value) => html("option", { value })),
-    ),
-  ];
 }
 
 function drawing(picture, focus, unfold) {
@@ -165,7 +186,7 @@ function drawCard(card, { focus, unfold, lighting }) {
 }
 
 /** The next step each way, in words. */
-function neighbours(focus, { models, tables, lineage: { usage } }) {
+function neighbours(graph, focus, { models, tables, lineage: { usage } }) {
   const chip = (node) => html("a.chip", { href: to("lineage", node.id) }, node.name);
   const list = (nodes) => nodes.length > 0 && html("div.chips", nodes.map(chip));
   const owner = (entries) => entries.find((entry) => entry.name === focus.whole.name);
@@ -179,8 +200,8 @@ function neighbours(focus, { models, tables, lineage: { usage } }) {
     ["About", column?.description],
     ["Deprecated", column?.deprecated],
     ["Computed as", formula && html("code", formula)],
-    ["Fed directly by", list(focus.inputs)],
-    ["Read directly by", list(focus.outputs)],
+    ["Fed directly by", list(graph.next(focus, "inputs"))],
+    ["Read directly by", list(graph.next(focus, "outputs"))],
     ["Seen", calls.length > 0 && calls],
   ];
   return rows.some(([, value]) => value) && card("Details", null, facts(...rows));

@@ -1,8 +1,12 @@
-// Polls the server, and shows the view that the address names.
+// Shows the page that the address names, and whether it is live.
+//
+// A view takes the address's name, and gives a page. A page is called with what is known whenever
+// that may have changed, and gives its element: the same one for as long as it can.
 
 import * as api from "./api.js";
 import { catalogue } from "./catalogue.js";
-import { html, patch } from "./dom.js";
+import { html, patch, patched } from "./dom.js";
+import { Feed } from "./feed.js";
 import { lineage } from "./lineage.js";
 import { model } from "./model.js";
 import { overview } from "./overview.js";
@@ -11,37 +15,64 @@ import * as routes from "./routes.js";
 import { signIn } from "./sign-in.js";
 import { table } from "./table.js";
 import { trace } from "./trace.js";
+import { arrive, restoreScroll } from "./visits.js";
 
-const POLL_MS = 3000;
+/** For a view with no listener and no input, which can simply be drawn again. */
+const plain = (draw) => (name) => patched((known) => draw(known, name));
 
-// A live view is drawn again after each poll, so it holds no listener and no input.
 const VIEWS = new Map([
-  ["", { draw: overview, tab: "", isLive: true }],
-  ["models", { draw: model, tab: "", isLive: true }],
-  ["tables", { draw: table, tab: "catalogue", isLive: true }],
-  ["catalogue", { draw: catalogue, tab: "catalogue" }],
-  ["lineage", { draw: lineage, tab: "lineage" }],
-  ["trace", { draw: trace, tab: "trace" }],
+  ["", { open: plain(overview), tab: "" }],
+  ["models", { open: plain(model), tab: "" }],
+  ["tables", { open: plain(table), tab: "catalogue" }],
+  ["catalogue", { open: catalogue, tab: "catalogue" }],
+  ["lineage", { open: lineage, tab: "lineage" }],
+  ["trace", { open: trace, tab: "trace" }],
 ]);
-const UNKNOWN = { draw: () => notFound("page", location.hash) };
+const UNKNOWN = { open: plain(() => notFound("page", location.hash)) };
 
 const [main, pulse, outage, forget] = ["main", "#pulse", "#outage", "#forget"].map((selector) =>
   document.querySelector(selector),
 );
-let known = null;
-let timer;
-let latestPoll = 0;
+const feed = new Feed(update);
+let visit;
 
-function show({ isRefresh = false } = {}) {
-  if (!known) return;
+function navigate() {
   const route = routes.current();
   const view = VIEWS.get(route.view) ?? UNKNOWN;
-  if (isRefresh) return view.isLive && patch(main.firstChild, view.draw(known, route.name));
-  main.replaceChildren(view.draw(known, route.name));
-  document.title = `${main.querySelector("h1").textContent} · Skewless`;
+  visit = arrive(() => view.open(route.name));
   for (const link of document.querySelectorAll(".top nav a")) {
     link.ariaCurrent = link.hash === `#/${view.tab}` ? "page" : null;
   }
+  draw();
+  restoreScroll(visit);
+}
+
+function draw() {
+  const { status, catalogue } = feed;
+  if (!status.value) return;
+  const { isStale } = feed;
+  const element = visit.page({ status: status.value, catalogue: catalogue.value, isStale });
+  if (element !== main.firstChild) main.replaceChildren(element);
+  const title = main.querySelector("h1")?.textContent;
+  document.title = title ? `${title} · Skewless` : "Skewless";
+}
+
+function update() {
+  const { status, catalogue } = feed;
+  if (status.failure?.needsToken) return status.isBusy || askForToken(status.failure);
+  const advice = status.value ? "What is shown may be out of date. Trying again…" : "Trying again…";
+  if (status.failure) {
+    if (!status.value) main.replaceChildren();
+    report("bad", "Offline", notice("bad", status.failure.message, advice));
+  } else if (status.isLate) {
+    report("bad", "Not answering", notice("bad", "The server doesn't answer.", advice));
+  } else if (feed.isCatalogueStale) {
+    const why = catalogue.failure?.message ?? "The server is slow to give it.";
+    report("warn", "Partly live", notice("warn", "The catalogue may be out of date", why));
+  } else {
+    report("good", "Live");
+  }
+  draw();
 }
 
 function report(tone, word, ...notices) {
@@ -51,43 +82,14 @@ function report(tone, word, ...notices) {
   forget.hidden = api.token.get() === null;
 }
 
-/** The catalogue is costly, and changes only with the bundles and their callers. */
-const edition = (status) =>
-  JSON.stringify(status.models.map((each) => [each.bundle?.hash, Object.keys(each.callers)]));
-
-async function load() {
-  const status = await api.status();
-  const isCurrent = known && edition(known.status) === edition(status);
-  return { status, catalogue: isCurrent ? known.catalogue : await api.catalogue() };
-}
-
-async function poll() {
-  clearTimeout(timer);
-  const turn = ++latestPoll;
-  const outcome = await load().catch((failure) => failure);
-  if (turn !== latestPoll) return;
-  if (outcome.needsToken) return askForToken(outcome);
-  timer = setTimeout(() => document.hidden || poll(), POLL_MS);
-  if (outcome instanceof Error) {
-    const advice = known ? "What is shown may be out of date. Trying again…" : "Trying again…";
-    if (!known) main.replaceChildren();
-    return report("bad", "Offline", notice("bad", outcome.message, advice));
-  }
-  const isRefresh = known !== null;
-  known = outcome;
-  report("good", "Live");
-  show({ isRefresh });
-}
-
 function askForToken(failure) {
   const refusal = api.token.get() === null ? null : failure.message;
   api.token.forget();
-  known = null;
   report("", "Locked");
   if (!refusal && main.querySelector(".sign-in")) return;
   const submit = (secret) => {
     api.token.set(secret);
-    poll();
+    feed.poll();
   };
   main.replaceChildren(signIn(refusal, submit));
   main.querySelector("input").focus();
@@ -97,10 +99,11 @@ forget.addEventListener("click", () => {
   api.token.forget();
   location.reload();
 });
-addEventListener("hashchange", () => {
-  scrollTo(0, 0);
+// Unlike `hashchange`, this also comes between two entries with one address.
+addEventListener("popstate", () => {
   main.focus({ preventScroll: true });
-  show();
+  navigate();
 });
-document.addEventListener("visibilitychange", () => document.hidden || poll());
-poll();
+document.addEventListener("visibilitychange", () => document.hidden || feed.poll());
+navigate();
+feed.poll();

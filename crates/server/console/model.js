@@ -3,48 +3,66 @@
 import { html } from "./dom.js";
 import { driftSection } from "./drift.js";
 import { NONE, count, latency, percent, rounded, whole } from "./format.js";
-import { lookedUp, modelProblems, requests, storeProblems } from "./health.js";
+import { lookedUp, named, problemsOfModel, requests } from "./health.js";
 import {
+  amount,
   button,
   card,
   code,
   empty,
   facts,
   figures,
+  folded,
   grid,
   heading,
   labels,
+  loading,
   meter,
   muted,
   nameLink,
   notFound,
   notice,
+  notices,
+  problemNotice,
 } from "./parts.js";
 import { to } from "./routes.js";
 
 const STAGES = ["request", "parse", "lookups", "transforms", "score"];
 const MOST_FEATURES = 15;
+const MOST_CLASSES = 12;
 
-export function model({ status, catalogue }, name) {
-  const entry = catalogue.models.find((each) => each.name === name);
-  if (!entry) return notFound("model", name);
-  const live = status.models.find((each) => each.name === name);
+export function model(known, name) {
+  const { status, catalogue } = known;
+  const [entry, live] = [named(catalogue?.models, name), named(status.models, name)];
+  const isUnserved = Object.hasOwn(status.unready, name);
+  if (!entry && !live && !isUnserved) return catalogue ? notFound("model", name) : loading();
   const bundle = live?.bundle;
-  const problems = [...storeProblems(status), ...(live ? modelProblems(live) : [])];
   const actions = [
-    button(to("lineage", `model:${name}`), "Lineage"),
+    entry && button(to("lineage", `model:${name}`), "Lineage"),
     live && button(to("trace", name), "Trace a request"),
   ];
   return html(
     "div.view",
-    heading("Model", name, entry.description, labels(entry), actions),
-    problems.map(({ tone, title, detail }) => notice(tone, title, detail)),
-    !live && notice("", "This server doesn't serve it", "It was started with other models."),
-    live &&
-      !bundle &&
-      notice("", "Not fitted yet", `It serves only features until \`skewless fit ${name} ROWS\`.`),
+    heading("Model", name, entry?.description, entry && labels(entry), actions),
+    notices(
+      problemsOfModel(known, name).map(problemNotice(to("models", name))),
+      !live &&
+        !isUnserved &&
+        notice("", "This server doesn't serve it", "It was started with other models."),
+      live &&
+        !bundle &&
+        notice(
+          "",
+          "Not fitted yet",
+          `It serves only features until \`skewless fit ${name} ROWS\`.`,
+        ),
+    ),
     live && html("div.card", headline(live)),
-    html("div.pair", bundle ? importances(name, bundle) : features(entry), live && lookups(live)),
+    html(
+      "div.pair",
+      bundle ? importances(name, bundle) : entry && features(entry),
+      live && lookups(live),
+    ),
     bundle && driftSection(live),
     live && html("div.pair", latencies(live), bundle && provenance(live, status.is_logging)),
   );
@@ -58,22 +76,15 @@ function headline(live) {
   const [median, slowest] = live.seconds.request;
   return figures(
     ...metrics.map(([name, value]) => [name, rounded(value), measured]),
-    ["Requests", whole(requests(live)), "since the server started"],
-    ["Errors", whole(live.errors)],
+    ["Requests", amount(requests(live)), "since the server started"],
+    ["Errors", amount(live.errors)],
     ["Median", latency(median), slowest !== null && `p99 ${latency(slowest)}`],
   );
 }
 
 const featureLink = (model, name) => nameLink("lineage", `model:${model}:${name}`, name);
 
-/** The first rows, with the rest a click away. */
-function folded(titles, rows) {
-  const rest = rows.slice(MOST_FEATURES);
-  return [
-    grid(titles, rows.slice(0, MOST_FEATURES)),
-    rest.length > 0 && html("details", html("summary", `${rest.length} more`), grid(titles, rest)),
-  ];
-}
+const longGrid = (titles, rows) => folded(rows, MOST_FEATURES, (some) => grid(titles, some));
 
 function importances(model, bundle) {
   const ranked = bundle.features.toSorted((a, b) => b.importance - a.importance);
@@ -86,7 +97,7 @@ function importances(model, bundle) {
   return card(
     "Importance",
     "share of the trees' gain",
-    folded(["Feature", "Type", "", "#Gain"], ranked.map(row)),
+    longGrid(["Feature", "Type", "", "#Gain"], ranked.map(row)),
   );
 }
 
@@ -95,7 +106,11 @@ function features({ name: model, features: names, derive }) {
     featureLink(model, name),
     Object.hasOwn(derive, name) && code(derive[name]),
   ];
-  return card("Features", whole(names.length), folded(["Feature", "Computed as"], names.map(row)));
+  return card(
+    "Features",
+    whole(names.length),
+    longGrid(["Feature", "Computed as"], names.map(row)),
+  );
 }
 
 function outcomes(shares) {
@@ -113,12 +128,11 @@ function outcomes(shares) {
   );
 }
 
-function lookups({ lookups: live, bundle }) {
+function lookups({ lookups: live, tables, bundle }) {
   const row = ([alias, shares]) => [
     [
       html("div.name", alias),
-      bundle &&
-        html("a.muted.small", { href: to("tables", bundle.tables[alias]) }, bundle.tables[alias]),
+      html("a.muted.small", { href: to("tables", tables[alias]) }, tables[alias]),
     ],
     outcomes(bundle?.lookups[alias]),
     outcomes(shares),
@@ -130,7 +144,7 @@ function lookups({ lookups: live, bundle }) {
     html("span.key.warn", "missing"),
     html("span.key.bad", "expired"),
   ];
-  return card("Lookups", key, folded(["Lookup", "Found in training", "Found live"], rows));
+  return card("Lookups", key, longGrid(["Lookup", "Found in training", "Found live"], rows));
 }
 
 function latencies({ seconds }) {
@@ -155,7 +169,10 @@ function provenance({ bundle, callers, logged }, isLogging) {
     facts(
       ["Hash", code(bundle.hash)],
       ["Objective", bundle.objective],
-      ["Classes", bundle.classes.join(", ")],
+      [
+        "Classes",
+        bundle.classes.length && folded(bundle.classes, MOST_CLASSES, (some) => some.join(", ")),
+      ],
       ["Forest", `${trees}; ${bundle.kernel}`],
       [
         bundle.adopted ? "Adopted" : "Fitted",

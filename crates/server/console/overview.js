@@ -2,13 +2,25 @@
 
 import { html, svg } from "./dom.js";
 import { NONE, count, duration, latency, rounded, sum, whole } from "./format.js";
-import { allProblems, driftVerdict, failedChecks, freshness, requests } from "./health.js";
 import {
+  allProblems,
+  answered,
+  driftVerdict,
+  failedChecks,
+  freshness,
+  named,
+  readiness,
+  requests,
+  silence,
+} from "./health.js";
+import {
+  amount,
   badge,
   card,
   code,
   empty,
   figures,
+  folded,
   grid,
   heading,
   muted,
@@ -20,28 +32,35 @@ import {
 
 const MOST_PROBLEMS = 6;
 
-export function overview({ status, catalogue }) {
+export function overview(known) {
+  const { status, catalogue, isStale } = known;
   const { models, tables } = status;
-  const served = count(sum(models.map(requests)), "request");
+  const [good, all] = [answered, requests].map((each) => sum(models.map(each)));
+  const served = `${good === all ? "" : `${whole(good)} of `}${count(all, "request")}`;
   const summary = `${count(models.length, "model")} and ${count(tables.length, "table")}. ${served} answered since this server started.`;
-  const described = (model) => catalogue.models.find((entry) => entry.name === model.name);
   const fittedFirst = models.toSorted((a, b) => !a.bundle - !b.bundle);
   return html(
     "div.view",
     heading(null, "Overview", summary),
-    attention(allProblems(status)),
+    html("div", attention(allProblems(known), isStale || !catalogue)),
     models.length
       ? html(
           "div.tiles",
-          fittedFirst.map((model) => modelTile(model, described(model))),
+          fittedFirst.map((model) =>
+            modelTile(model, named(catalogue?.models, model.name), status),
+          ),
         )
       : empty("No model is served. Define one in ", code("skewless.toml"), "."),
     card("Tables", "freshness and data checks", tableGrid(status)),
   );
 }
 
-function attention(problems) {
-  if (!problems.length) return notice("good", "Nothing needs attention");
+function attention(problems, isUnsure) {
+  if (!problems.length) {
+    return isUnsure
+      ? notice("", "Waiting for the server to say whether all is well")
+      : notice("good", "Nothing needs attention");
+  }
   const line = ({ tone, title, detail, href }) =>
     html(
       "li",
@@ -50,46 +69,39 @@ function attention(problems) {
       detail && muted(prose(detail)),
     );
   const list = (some) => html("ul.problems", some.map(line));
-  const rest = problems.slice(MOST_PROBLEMS);
-  return card(
-    "Needs attention",
-    whole(problems.length),
-    list(problems.slice(0, MOST_PROBLEMS)),
-    rest.length > 0 && html("details", html("summary", `${rest.length} more`), list(rest)),
-  );
+  return card("Needs attention", whole(problems.length), folded(problems, MOST_PROBLEMS, list));
 }
 
-function modelTile(model, entry) {
+function modelTile(model, entry, status) {
   const { bundle } = model;
+  const { tone, word } = readiness(model, status);
   const [metric] = Object.entries(bundle?.metrics ?? {});
   return html(
     "section.card.tile",
     { "aria-label": model.name },
-    html(
-      "header",
-      html("h2", nameLink("models", model.name)),
-      bundle ? badge("good", "fitted") : badge("", "not fitted"),
-    ),
+    html("header", html("h2", nameLink("models", model.name)), badge(tone, word)),
     entry?.description && html("p.muted", entry.description),
     figures(
-      ["Requests", whole(requests(model))],
-      ["Errors", whole(model.errors)],
+      ["Requests", amount(requests(model))],
+      ["Errors", amount(model.errors)],
       ["p99", latency(model.seconds.request[1])],
       metric && [metric[0], rounded(metric[1], 3)],
     ),
     bundle
-      ? driftStrip(model.drift)
+      ? driftStrip(model)
       : html(
           "p.muted",
-          "It serves only features until ",
+          "It is not fitted, so it serves only features until ",
           code(`skewless fit ${model.name} ROWS`),
           ".",
         ),
   );
 }
 
-/** A cell for each feature and score. */
-function driftStrip(drift) {
+/** A cell for each feature, and for the score. Many classes' scores would crowd the features out. */
+function driftStrip(model) {
+  const hasClasses = model.drift.filter((each) => each.is_score).length > 1;
+  const drift = model.drift.filter((each) => !(hasClasses && each.is_score));
   const verdicts = drift.map(driftVerdict);
   const step = 100 / drift.length;
   const cell = ({ tone, word }, at) =>
@@ -102,7 +114,7 @@ function driftStrip(drift) {
     .map((word) => [verdicts.filter((verdict) => verdict.word === word).length, word])
     .filter(([number]) => number)
     .map((pair) => pair.join(" "));
-  const waiting = drift[0]?.rows ? "Too few rows to measure drift" : "No traffic yet";
+  const waiting = drift[0]?.rows ? "Too few rows to measure drift" : silence(model);
   return html(
     "div",
     svg("svg.strip", { "aria-hidden": "true" }, verdicts.map(cell)),
@@ -125,7 +137,7 @@ function tableGrid({ tables, now }) {
     ];
   };
   const titles = ["Table", "State", "Published", "Newest row", "Last push", "TTL", "Checks"];
-  return grid(titles, tables.map(row));
+  return grid(titles, tables.map(row), "stacked");
 }
 
 function checkTally(table) {

@@ -1,7 +1,7 @@
 // The pieces that views share. A tone is "good", "warn", "bad", "accent" or "".
 
 import { html, svg } from "./dom.js";
-import { NONE, ago, instant } from "./format.js";
+import { NONE, ago, compact, instant, whole } from "./format.js";
 import { to } from "./routes.js";
 
 export const badge = (tone, text) => html(`span.badge.${tone}`, text);
@@ -16,16 +16,40 @@ export const button = (href, text) => html("a.button", { href }, text);
 
 export const nameLink = (view, name, text = name) => html("a.name", { href: to(view, name) }, text);
 
-/** The server's messages put names between backticks. */
-export const prose = (text) => text.split("`").map((part, at) => (at % 2 ? code(part) : part));
+/** A count that is never long. */
+export const amount = (number) => html("span", { title: whole(number) }, compact(number));
 
-export const notice = (tone, title, detail) =>
+const alternate = (parts, even, odd) => parts.map((part, at) => (at % 2 ? odd : even)(part));
+
+/** The server's messages put names between backticks, and may point into a definitions file. */
+export const prose = (text) =>
+  alternate(
+    text.split(/\n((?: +(?:-->|\|).*\n?)+)/),
+    (words) => alternate(words.split("`"), String, code),
+    (place) => html("pre.place", place),
+  );
+
+export const notice = (tone, title, detail, href) =>
   html(
     `div.notice.${tone}`,
     { role: tone === "bad" && "alert" },
-    html("strong", prose(title)),
+    html("strong", href ? html("a", { href }, prose(title)) : prose(title)),
     detail && html("span", prose(detail)),
   );
+
+/** In one element, so that what follows keeps its state as they come and go. */
+export const notices = (...all) => html("div.notices", all);
+
+/** It links to its model or table, unless that is `here`. */
+export const problemNotice = (here) => (problem) =>
+  notice(problem.tone, problem.title, problem.detail, problem.href !== here && problem.href);
+
+/** Gives the first items to `draw`, with the rest a click away. */
+export function folded(items, most, draw, noun = "") {
+  const rest = items.slice(most);
+  const summary = html("summary", `${whole(rest.length)} more ${noun}`.trim());
+  return [draw(items.slice(0, most)), rest.length > 0 && html("details", summary, draw(rest))];
+}
 
 export const heading = (kind, title, description, ...actions) =>
   html(
@@ -67,17 +91,19 @@ export const facts = (...all) =>
       .map(([label, value]) => [html("dt", label), html("dd", value)]),
   );
 
-/** A title that starts with `#` heads a column of numbers. */
-export function grid(titles, rows) {
+/** A title that starts with `#` heads a column of numbers. On a phone, each row of a "stacked" grid is a block. */
+export function grid(titles, rows, kind = "") {
   const cell = (tag, at) => (titles[at].startsWith("#") ? `${tag}.number` : tag);
-  const head = titles.map((title, at) => html(cell("th", at), title.replace(/^#/, "")));
+  const words = titles.map((title) => title.replace(/^#/, ""));
+  const head = words.map((title, at) => html(cell("th", at), title));
   const body = rows.map((row) =>
     html(
       "tr",
-      row.map((value, at) => html(cell("td", at), value)),
+      row.map((value, at) => html(cell("td", at), { "data-title": words[at] }, value)),
     ),
   );
-  return html("div.scroll", html("table", html("thead", html("tr", head)), html("tbody", body)));
+  const table = html(`table.${kind}`, html("thead", html("tr", head)), html("tbody", body));
+  return html("div.scroll", table);
 }
 
 /** Each segment is `[tone, share]`. */
@@ -99,6 +125,8 @@ export const labels = (about) => [
   about.owner && html("span.tag", `owner: ${about.owner}`),
   about.tags.map((tag) => html("span.tag", tag)),
 ];
+
+export const loading = () => html("div.view", empty("Loading…"));
 
 export const notFound = (kind, name) =>
   html(

@@ -2,28 +2,36 @@
 
 import { html, svg } from "./dom.js";
 import { spell } from "./exact.js";
-import { badge, card, empty, figures, grid, muted, nameLink, notice } from "./parts.js";
+import { sum } from "./format.js";
+import { badge, card, empty, figures, folded, grid, muted, nameLink, notice } from "./parts.js";
 
 const OUTCOME_TONES = { found: "good", missing: "warn", expired: "bad" };
+const MOST_CLASSES = 4;
 
-export function traced({ bundle, request, steps, features, predictions }) {
-  const outputs = Object.entries(predictions);
+export function traced({
+  bundle,
+  rows,
+  request,
+  steps,
+  features,
+  base_values: bases,
+  predictions,
+}) {
+  const likeliestFirst = Object.entries(predictions)
+    .map(([name, x], at) => ({ name, x, at }))
+    .sort((a, b) => b.x - a.x);
   const note = bundle && `bundle ${bundle.slice(0, 12)}`;
+  const answers = (some) => figures(...some.map(({ name, x }) => [name, spell(x), note]));
   const first = item("request", html("span.name", "request"), assignments(request));
-  return [
-    outputs.length
-      ? html(
-          "div.card.answer",
-          { role: "status" },
-          figures(...outputs.map(([name, x]) => [name, spell(x), note])),
-        )
+  return html(
+    "div.view",
+    rows > 1 && notice("", `This is the first of the body's ${spell(rows)} rows`),
+    likeliestFirst.length
+      ? html("div.card.answer", { role: "status" }, folded(likeliestFirst, MOST_CLASSES, answers))
       : notice("", "No prediction", "The model is not fitted, so the trace ends at its features."),
     card("Steps", "in the order that they ran", html("ol.steps", first, steps.map(step))),
-    featureCard(
-      features,
-      outputs.map(([name]) => name),
-    ),
-  ];
+    featureCard(features, bases, bases.length ? likeliestFirst : []),
+  );
 }
 
 const value = (x) => html(x === null ? "code.value.null" : "code.value", spell(x));
@@ -59,20 +67,37 @@ function derivation({ derive, operation, arguments: inputs, value: output }) {
   return item("derive", title, html("p.call", call), html("p", muted("= "), value(output)));
 }
 
-function featureCard(features, outputs) {
+/** It explains one of the `outputs` at a time. */
+function featureCard(features, bases, outputs) {
   if (!features.length) return card("Features", null, empty("It has none."));
-  const explained = outputs.slice(0, features[0].contributions.length);
-  const largest = Math.max(...features.flatMap((each) => each.contributions.map(Math.abs)));
-  const row = ({ name, value: x, contributions }) => [
-    html("span.name", name),
-    value(x),
-    ...contributions.map((amount) =>
-      html("div.share", push(amount / (largest || 1)), value(amount)),
-    ),
-  ];
-  const titles = explained.map((name) => (outputs.length > 1 ? `Towards ${name}` : "Contribution"));
-  const aside = explained.length > 0 && "contributions are to the raw score (TreeSHAP)";
-  return card("Features", aside, grid(["Feature", "Value", ...titles], features.map(row)));
+  const named = ({ name, value: x }) => [html("span.name", name), value(x)];
+  if (!outputs.length)
+    return card("Features", null, grid(["Feature", "Value"], features.map(named)));
+
+  const explained = ({ at }) => {
+    const amounts = features.map((each) => each.contributions[at]);
+    const largest = Math.max(...amounts.map(Math.abs)) || 1;
+    const row = (each, index) => [
+      ...named(each),
+      html("div.share", push(amounts[index] / largest), value(amounts[index])),
+    ];
+    const total = (name, x) => [html("strong", name), null, html("div.share.total", value(x))];
+    const rows = [
+      total("Base value", bases[at]),
+      ...features.map(row),
+      total("Raw score", sum([bases[at], ...amounts].map(Number))),
+    ];
+    return grid(["Feature", "Value", "Contribution"], rows, "stacked");
+  };
+  const body = html("div", explained(outputs[0]));
+  const onchange = ({ target }) => body.replaceChildren(explained(outputs[target.selectedIndex]));
+  const options = outputs.map(({ name }) => html("option", name));
+  return card(
+    "Features",
+    "the base value and the contributions (TreeSHAP) add up to the raw score",
+    outputs.length > 1 && html("label.toolbar", "Towards", html("select", { onchange }, options)),
+    body,
+  );
 }
 
 /** A bar to the left or right of the middle, for a share from -1 to 1. */

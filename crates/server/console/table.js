@@ -2,7 +2,7 @@
 
 import { html } from "./dom.js";
 import { NONE, ago, duration } from "./format.js";
-import { freshness, storeProblems, tableProblems } from "./health.js";
+import { freshness, named, problemsOfTable } from "./health.js";
 import {
   badge,
   button,
@@ -14,34 +14,54 @@ import {
   grid,
   heading,
   labels,
+  loading,
   muted,
   nameLink,
   notFound,
   notice,
+  notices,
+  problemNotice,
   prose,
   when,
 } from "./parts.js";
 import { to } from "./routes.js";
 
-export function table({ status, catalogue }, name) {
-  const entry = catalogue.tables.find((each) => each.name === name);
-  if (!entry) return notFound("table", name);
-  const live = status.tables.find((each) => each.name === name);
-  const problems = [...storeProblems(status), ...(live ? tableProblems(live, status.now) : [])];
+/** As the definitions spell them. */
+const SETTINGS = [
+  "topic",
+  "time",
+  "known",
+  "delay",
+  "every",
+  "id",
+  "where",
+  "ttl",
+  "keep",
+  "retain",
+  "sql_file",
+];
+
+export function table(known, name) {
+  const { status, catalogue } = known;
+  const [entry, live] = [named(catalogue?.tables, name), named(status.tables, name)];
+  if (!entry && !live) return catalogue ? notFound("table", name) : loading();
+  const actions = entry && [labels(entry), button(to("lineage", `table:${name}`), "Lineage")];
   return html(
     "div.view",
-    heading(
-      "Table",
-      name,
-      entry.description,
-      labels(entry),
-      button(to("lineage", `table:${name}`), "Lineage"),
+    heading("Table", name, entry?.description, actions),
+    notices(
+      entry &&
+        entry.deprecated !== null &&
+        notice("warn", "This table is deprecated", entry.deprecated),
+      problemsOfTable(known, name).map(problemNotice(to("tables", name))),
     ),
-    entry.deprecated !== null && notice("warn", "This table is deprecated", entry.deprecated),
-    problems.map(({ tone, title, detail }) => notice(tone, title, detail)),
     live && html("div.card", timeline(live, status.now)),
-    card("Columns", null, columns(entry)),
-    html("div.pair", checks(live?.checks, status.now), definition(entry, catalogue.lineage)),
+    entry && card("Columns", null, columns(entry)),
+    html(
+      "div.pair",
+      checks(live?.checks, status.now),
+      entry && definition(entry, catalogue.lineage),
+    ),
   );
 }
 
@@ -56,6 +76,8 @@ function timeline(live, now) {
   );
 }
 
+const earlierNames = ({ renamed_from: names }) => names.length > 0 && code(names.join(", "));
+
 function columns(entry) {
   const isKey = (name) => Object.hasOwn(entry.keys, name);
   const row = ([name, column]) => [
@@ -65,17 +87,18 @@ function columns(entry) {
       isKey(name) && badge("accent", "key"),
       name === entry.time && badge("accent", "time"),
     ),
-    code(column.type),
+    html("code.muted", column.type),
     column.formula && code(column.formula),
     html(
       "div.chips",
       column.description,
       labels(column),
+      earlierNames(column) && muted("was ", earlierNames(column)),
       column.deprecated && muted(column.deprecated),
     ),
   ];
   const keysFirst = Object.entries(entry.details).sort(([a], [b]) => isKey(b) - isKey(a));
-  return grid(["Column", "Type", "Computed as", "About"], keysFirst.map(row));
+  return grid(["Column", "Type", "Computed as", "About"], keysFirst.map(row), "stacked");
 }
 
 function checks(run, now) {
@@ -91,7 +114,8 @@ function checks(run, now) {
     return blocks ? badge("bad", "failed, blocks") : badge("warn", "failed, warns");
   };
   const rows = run.findings.map((each) => [code(each.check), result(each), prose(each.found)]);
-  return card("Checks", `ran ${ago(run.at, now)}`, grid(["Check", "Result", "Found"], rows));
+  const titles = ["Check", "Result", "Found"];
+  return card("Checks", `ran ${ago(run.at, now)}`, grid(titles, rows, "stacked"));
 }
 
 function definition(entry, { nodes, edges }) {
@@ -100,12 +124,16 @@ function definition(entry, { nodes, edges }) {
   const links = [...readers]
     .filter((reader) => reader && reader !== id)
     .map((reader) => nameLink(`${nodes[reader].kind}s`, nodes[reader].name));
+  const params = Object.entries(entry.params).map(([name, x]) => `${name} = ${x}`);
   return card(
     "Definition",
     null,
     facts(
-      ["Source", entry.source && code(entry.source)],
-      ["Query", entry.sql && html("pre", entry.sql)],
+      ["Source", entry.source !== entry.sql_file && entry.source && code(entry.source)],
+      ...SETTINGS.map((key) => [key, entry[key] && code(entry[key])]),
+      ["renamed_from", earlierNames(entry)],
+      ["params", params.length && html("pre", params.join("\n"))],
+      ["Query", entry.sql && html("pre", entry.sql.trim())],
       ["Read by", links.length ? html("div.chips", links) : muted("nothing")],
     ),
   );

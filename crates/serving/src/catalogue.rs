@@ -22,7 +22,8 @@ impl Service {
     /// The project's, with the served bundles and this server's callers. It blocks.
     pub fn catalogue(&self) -> ServedCatalogue {
         let Deployment { tables, bundles, lineage } = &self.shared.deployment;
-        let (registry, mut lineage) = (&tables.registry, lineage(tables));
+        let registry = &tables.registry;
+        let mut lineage = self.shared.lineage.get_or_init(|| lineage(tables)).clone();
         let mut faults = std::mem::take(&mut lineage.faults);
         let mut catalogue = Catalogue::defined(registry, &mut faults);
         if catalogue.models.iter().any(|model| self.endpoint(&model.name).is_err()) {

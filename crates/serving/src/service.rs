@@ -196,7 +196,7 @@ impl Service {
 
     /// The rows that each caller has pushed to a table.
     pub fn pushed(&self, table: &str) -> Option<&Callers> {
-        self.shared.pushed.get(table).map(Arc::as_ref)
+        self.shared.pushed.get(table).map(|counters| &counters.rows)
     }
 
     pub(crate) fn plans(&self) -> Vec<Plan> {

@@ -1,7 +1,7 @@
 //! What a service's models share: all that follows from one reading of the definitions.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use skewless_catalogue::Graph;
 use skewless_core::Result;
@@ -12,7 +12,7 @@ use skewless_store::Store;
 use skewless_tables::{Pusher, Tables};
 
 use crate::Endpoint;
-use crate::monitor::{Callers, Monitoring};
+use crate::monitor::{Monitoring, PushCounters};
 use crate::record_cache::RecordCache;
 
 /// Makes the lineage graph of the definitions, for the console.
@@ -32,11 +32,13 @@ pub(crate) struct Shared {
     pub store: Option<Store>,
     /// A table that can't take pushes has the reason why.
     pub pushers: BTreeMap<String, Result<Arc<Pusher>>>,
-    /// Rows, by table.
-    pub pushed: BTreeMap<String, Arc<Callers>>,
+    /// By table.
+    pub pushed: BTreeMap<String, Arc<PushCounters>>,
     pub monitoring: Arc<Monitoring>,
     pub watched: Watched,
     pub records: Arc<RecordCache>,
+    /// That of the definitions. It is kept, since tracing a query reads its files.
+    pub lineage: OnceLock<Graph>,
 }
 
 /// Where new bundles appear, and what was there at the start.
@@ -91,6 +93,7 @@ impl Shared {
         let pusher = |table| Pusher::new(&deployment.tables, table).map(Arc::new);
         Shared {
             pushers: names().map(|table| (table.clone(), pusher(table))).collect(),
+            lineage: OnceLock::new(),
             pushed: names().map(|table| (table.clone(), Arc::default())).collect(),
             records: Arc::default(),
             deployment,

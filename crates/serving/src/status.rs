@@ -79,6 +79,8 @@ pub struct TableStatus {
     /// The time of its newest row that isn't in the future.
     pub newest: Option<f64>,
     pub last_push_at: Option<f64>,
+    /// Of the pushes through this server in the last ten minutes, if any failed.
+    pub push_failures: Option<RecentFailures>,
     /// In seconds.
     pub ttl: Option<f64>,
     /// The last run, whoever made it, so it may have checks that this server doesn't know.
@@ -131,6 +133,7 @@ impl Service {
                     .map(seconds),
                 newest: online.and_then(|online| online.newest).map(seconds),
                 last_push_at: online.and_then(|online| online.last_push).map(seconds),
+                push_failures: self.shared.pushed.get(name).and_then(|it| it.recent_failures()),
                 ttl: served_ttl.or(defined_ttl).map(seconds),
                 checks: records.checks(name),
             }

@@ -135,11 +135,12 @@ impl Admission {
                 to.push(&rows, &options)
             })
         };
-        let pushed = self.push_queues.run(pusher.table(), queue, push).await?;
-        if let Some(rows) = service.pushed(pusher.table()) {
-            rows.add(caller.name(), pushed.rows as u64);
+        let pushed = self.push_queues.run(pusher.table(), queue, push).await;
+        if let Some(counters) = service.shared.pushed.get(pusher.table()) {
+            let rows = pushed.as_ref().map(|pushed| pushed.rows);
+            counters.count(caller.name(), rows.map_err(Refusal::cause));
         }
-        Ok(pushed)
+        pushed
     }
 
     /// Answers a request, and counts it. Dropping the future gives up the work.

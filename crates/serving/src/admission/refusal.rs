@@ -26,10 +26,12 @@ impl Refusal {
                 (Kind::Input, Some(field)) => {
                     (format!("a request's `{field}` was wrong or missing"), true)
                 }
-                (Kind::Input | Kind::Unsupported, _) => ("a request couldn't be read".into(), true),
+                (Kind::Input | Kind::Unsupported, _) => {
+                    ("a request was malformed or refused".into(), true)
+                }
                 (Kind::TooLarge, _) => ("a request was too large".into(), true),
                 (Kind::Compute | Kind::Transform, _) => {
-                    ("a request's features couldn't be computed".into(), true)
+                    ("a request's values failed a check or a computation".into(), true)
                 }
                 _ => (error.to_string(), false),
             },

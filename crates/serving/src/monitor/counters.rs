@@ -63,3 +63,28 @@ impl Counters {
         lock(&self.failures).recent(self.callers.total(), time::now())
     }
 }
+
+/// The pushes to one table that came through this server.
+#[derive(Default)]
+pub(crate) struct PushCounters {
+    pub rows: Callers,
+    taken: AtomicU64,
+    failures: Mutex<Failures>,
+}
+
+impl PushCounters {
+    /// Counts a push by its rows, or by why it failed.
+    pub fn count(&self, caller: &str, outcome: Result<usize, Cause>) {
+        match outcome {
+            Ok(rows) => {
+                self.taken.fetch_add(1, Relaxed);
+                self.rows.add(caller, rows as u64);
+            }
+            Err(cause) => lock(&self.failures).add(cause, self.taken.load(Relaxed), time::now()),
+        }
+    }
+
+    pub fn recent_failures(&self) -> Option<RecentFailures> {
+        lock(&self.failures).recent(self.taken.load(Relaxed), time::now())
+    }
+}

@@ -1,4 +1,4 @@
-//! A model's recent failures. A request that is answered costs this nothing.
+//! The recent failures of a model's requests, or of a table's pushes. One that is answered costs this nothing.
 
 use std::collections::VecDeque;
 

@@ -16,6 +16,7 @@ use skewless_core::{Result, time};
 use skewless_registry::{Paths, Registry};
 
 use crate::lock::lock;
+pub(crate) use counters::PushCounters;
 pub use counters::{Callers, Counters};
 pub use failures::{Cause, RecentFailures};
 pub use latency::{BOUNDS, Latency, STAGES};
