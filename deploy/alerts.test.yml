@@ -24,6 +24,58 @@ tests:
                 The online store doesn't answer 2 of the replicas. Check the store and the network
                 to it; `GET /health` gives the error.
 
+  - name: a model that isn't ready fires, unless its store is down
+    interval: 1m
+    input_series:
+      - series: skewless_model_ready{job="s", instance="a", model="m"}
+        values: 0x10
+      - series: skewless_model_ready{job="s", instance="a", model="fine"}
+        values: 1x10
+      - series: skewless_model_ready{job="s", instance="b", model="m"}
+        values: 0x10
+      - series: skewless_store_up{job="s", instance="b"}
+        values: 0x10
+    alert_rule_test:
+      - { eval_time: 1m, alertname: SkewlessModelNotReady, exp_alerts: [] }
+      - eval_time: 3m
+        alertname: SkewlessModelNotReady
+        exp_alerts:
+          - exp_labels: { job: s, severity: critical, model: m }
+            exp_annotations:
+              summary: >-
+                `m` can't be answered by 1 of the replicas. `GET /models/m/health` says why.
+
+  - name: definitions on disk may differ from those in force for a while
+    interval: 1m
+    input_series:
+      - series: skewless_definitions_refused{job="s", instance="a"}
+        values: 1x20
+      - series: skewless_definitions_refused{job="s", instance="b"}
+        values: 0x20
+      - series: skewless_restart_needed{job="s", instance="a"}
+        values: 0x20
+      - series: skewless_restart_needed{job="s", instance="b"}
+        values: 1x20
+    alert_rule_test:
+      - { eval_time: 4m, alertname: SkewlessDefinitionsRefused, exp_alerts: [] }
+      - { eval_time: 14m, alertname: SkewlessRestartNeeded, exp_alerts: [] }
+      - eval_time: 6m
+        alertname: SkewlessDefinitionsRefused
+        exp_alerts:
+          - exp_labels: { job: s, severity: warning }
+            exp_annotations:
+              summary: >-
+                An edit of the definitions is broken, so 1 of the replicas go by earlier ones.
+                The console says why. Correct it before they restart.
+      - eval_time: 16m
+        alertname: SkewlessRestartNeeded
+        exp_alerts:
+          - exp_labels: { job: s, severity: warning }
+            exp_annotations:
+              summary: >-
+                A section of the definitions has changed that 1 of the replicas take up only
+                with a restart. The console names it.
+
   - name: statuses are shares of all replicas' responses
     interval: 1m
     input_series:

@@ -13,6 +13,36 @@ groups:
             The online store doesn't answer {{ $value }} of the replicas.
             Check the store and the network to it; `GET /health` gives the error.
 
+      - alert: SkewlessModelNotReady
+        expr: |
+          count by (job, model) (
+            skewless_model_ready == 0 unless on (job, instance) skewless_store_up == 0
+          )
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: >-
+            `{{ $labels.model }}` can't be answered by {{ $value }} of the replicas.
+            `GET /models/{{ $labels.model }}/health` says why.
+
+      - alert: SkewlessDefinitionsRefused
+        expr: count by (job) (skewless_definitions_refused == 1)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            An edit of the definitions is broken, so {{ $value }} of the replicas go by earlier ones.
+            The console says why. Correct it before they restart.
+
+      - alert: SkewlessRestartNeeded
+        expr: count by (job) (skewless_restart_needed == 1)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            A section of the definitions has changed that {{ $value }} of the replicas take up only
+            with a restart. The console names it.
+
       - alert: SkewlessServerErrors
         expr: |
           sum by (job) (rate(skewless_http_responses_total{status=~"5.."}[5m]))

@@ -3,6 +3,7 @@
 mod empty_server;
 mod files;
 mod forest;
+mod idle;
 mod monitoring;
 mod scale;
 mod scratch;
@@ -21,6 +22,7 @@ fn main() -> Result {
         ["transforms"] => Ok(transforms::run()?),
         ["files"] => files::run(),
         ["scale"] => scale::run(),
+        ["idle"] => idle::run(),
         ["push"] => streams::push(),
         ["windows"] => streams::windows(),
         ["redis", python] => streams::publish_to_redis(python),
@@ -33,7 +35,8 @@ fn main() -> Result {
             forest::time_file(model, matrices, rows.parse()?, out)
         }
         _ => {
-            Err("name one of: forest, transforms, files, scale, push, windows, redis PYTHON".into())
+            Err("name one of: forest, transforms, files, scale, idle, push, windows, redis PYTHON"
+                .into())
         }
     }
 }

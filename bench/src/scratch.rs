@@ -115,6 +115,16 @@ impl Server {
         Ok(Server { process, url, agent: ureq::Agent::config_builder().proxy(None).build().into() })
     }
 
+    /// What its threads have used so far.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let mut nanoseconds = 0;
+        for thread in std::fs::read_dir(format!("/proc/{}/task", self.process.id()))? {
+            let counts = std::fs::read_to_string(thread?.path().join("schedstat"))?;
+            nanoseconds += counts.split(' ').next().unwrap_or_default().parse::<u64>()?;
+        }
+        Ok(Duration::from_nanos(nanoseconds))
+    }
+
     pub fn post(&self, path: &str, content_type: &str, body: &str) -> Result<String> {
         Ok(self
             .agent

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import warnings
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from skewless import _display, _frames, _native
+from skewless._errors import SkewlessWarning
 from skewless._frames import PathLike, Rows
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from skewless._following import Seen
     from skewless._project import Project
 
 
@@ -23,6 +27,18 @@ class Model:
     def __init__(self, native: _native.Model, project: Project) -> None:
         self._native = native
         self._project = project
+        self._following = project._following
+        # What `_native` was last bound to, for predictions.
+        self._seen: Seen | None = None
+
+    def _follow(self) -> None:
+        """Binds it to the online store that the definitions now name."""
+        following = self._following
+        seen = following.look(waits=False) if monotonic() >= following.due else following.seen
+        if seen is not self._seen:
+            self._native, self._seen = seen.project.rebind(self._native), seen
+            if seen.refusal is not None:
+                warnings.warn(seen.refusal, SkewlessWarning, stacklevel=3)
 
     @property
     def project(self) -> Project:
@@ -55,13 +71,17 @@ class Model:
 
         A row without a time is as of now, if the model's `now` allows that.
         """
+        following = self._following
+        if following.seen is not self._seen or monotonic() >= following.due:
+            self._follow()
         if type(rows) is dict or type(rows) is list:
             return self._native.predict_records(rows)
         return self._native.predict(_frames.to_native(rows, self._native.inputs()))
 
     def score(self, rows: Rows, *, raw: bool = False) -> NDArray[np.float64]:
         """Predicts from history, each row as of its own time. `raw` skips the objective's link."""
-        return self._native.score(_frames.to_native(rows, self._native.inputs()), raw)
+        native = self._project._current().rebind(self._native)
+        return native.score(_frames.to_native(rows, native.inputs()), raw)
 
     def save(self, path: PathLike) -> None:
         """Writes the bundle, whole or not at all."""
@@ -78,4 +98,4 @@ class Model:
 
 
 def _from_bytes(bundle: bytes, project: Project) -> Model:
-    return Model(project._native.load_bytes(bundle), project)
+    return Model(project._current().load_bytes(bundle), project)

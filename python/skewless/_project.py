@@ -5,12 +5,14 @@ from __future__ import annotations
 import datetime
 import json
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from skewless import _boosters, _frames, _native
-from skewless._errors import InputError
+from skewless._errors import DefinitionError, InputError, NotFoundError, SkewlessWarning
+from skewless._following import Following, Seen
 from skewless._frames import PathLike, Record, Rows
 from skewless._model import Model
 
@@ -24,7 +26,7 @@ FrameT = TypeVar("FrameT", bound="_frames.ArrowStream | pl.LazyFrame")
 
 
 class Project:
-    """Reads its definitions once, when it is opened. Threads and forked workers may share it.
+    """Each call goes by the definitions as they then are. Threads and forked workers may share it.
 
     `tables` gives rows to read in place of some tables' sources. What doesn't fit in `memory`
     bytes is spilled to disk; the default is half of the machine's.
@@ -40,12 +42,31 @@ class Project:
         self._path = Path(path).absolute()
         self._tables = dict(tables or {})
         self._memory = memory
-        self._native = _native.Project(self._path)
-        if memory is not None:
-            self._native = self._native.with_memory(memory)
-        for table, rows in self._tables.items():
-            source = _frames.to_native(rows, self._native.table_inputs(table))
-            self._native = self._native.with_table(table, source)
+        self._following = Following(self._path)
+        self._stand_ins = {table: _frames.given(rows) for table, rows in self._tables.items()}
+        self._equipped = self._equip(self._following.seen)
+
+    def _current(self) -> _native.Project:
+        """The project for one call, which keeps to it. It warns of a broken edit."""
+        seen = self._following.look()
+        if seen.refusal is not None:
+            warnings.warn(seen.refusal, SkewlessWarning, stacklevel=3)
+        if self._equipped[0] is not seen:
+            self._equipped = self._equip(seen)
+        return self._equipped[1]
+
+    def _equip(self, seen: Seen) -> tuple[Seen, _native.Project]:
+        native = seen.project
+        if self._memory is not None:
+            native = native.with_memory(self._memory)
+        for table, rows in self._stand_ins.items():
+            try:
+                native = native.with_table(table, rows.to_native(native.table_inputs(table)))
+            except NotFoundError:
+                # An edit may remove a table, but it must be there at first.
+                if seen.reloads == 0:
+                    raise
+        return seen, native
 
     @property
     def path(self) -> Path:
@@ -53,11 +74,11 @@ class Project:
 
     def features(self, model: str) -> list[str]:
         """The names of a model's features, in order."""
-        return [name for name, _ in self._native.features(model)]
+        return [name for name, _ in self._current().features(model)]
 
     def categorical(self, model: str) -> list[str]:
         """Those of a model's features that are categorical."""
-        return [name for name, is_categorical in self._native.features(model) if is_categorical]
+        return [name for name, is_categorical in self._current().features(model) if is_categorical]
 
     @overload
     def dataset(
@@ -98,13 +119,14 @@ class Project:
         if mask and not isinstance(given, _frames.File):
             raise InputError("`mask` is for rows in a file\nhint: a frame keeps its own columns")
         masked = [mask] if isinstance(mask, str) else mask
-        native = given.to_native(self._native.model_inputs(model, False))
+        project = self._current()
+        native = given.to_native(project.model_inputs(model, False))
         if out is not None:
-            self._native.write_dataset(model, native, masked, os.path.abspath(out), verbatim)
+            project.write_dataset(model, native, masked, os.path.abspath(out), verbatim)
             return Path(out)
         if isinstance(given, _frames.File):
-            return _frames.to_arrow(self._native.dataset(model, native, masked))
-        return given.with_columns(self._native.new_features(model, native))
+            return _frames.to_arrow(project.dataset(model, native, masked))
+        return given.with_columns(project.new_features(model, native))
 
     def fit(
         self,
@@ -118,18 +140,19 @@ class Project:
 
         The bundle is written to `out`, or else where `skewless serve` looks for it.
         """
-        native = _frames.to_native(rows, self._native.model_inputs(model, True))
+        project = self._current()
+        native = _frames.to_native(rows, project.model_inputs(model, True))
         if booster is None or isinstance(booster, str | os.PathLike):
-            return Model(self._native.fit(model, native, booster, out), self)
+            return Model(project.fit(model, native, booster, out), self)
         described = _boosters.text_and_classes(booster)
-        adopted, scored = self._native.prepare_adoption(model, native, described, out)
+        adopted, scored = project.prepare_adoption(model, native, described, out)
         _boosters.check_predictions(booster, scored, rows)
-        self._native.write_bundle(adopted, out)
+        project.write_bundle(adopted, out)
         return Model(adopted, self)
 
     def model(self, name: str) -> Model:
         """The model as it was last fitted in this project."""
-        return Model(self._native.fitted(name), self)
+        return Model(self._current().fitted(name), self)
 
     def publish(self, *tables: str, force: bool = False) -> list[dict[str, Any]]:
         """Makes the online store match history, for these tables or all, and counts their rows.
@@ -142,7 +165,7 @@ class Project:
                     f"a table's name must be a string, not {table!r}\n"
                     'hint: give each name on its own, as in publish("a", "b") or publish(*names)'
                 )
-        return self._native.publish(tables, force)
+        return self._current().publish(tables, force)
 
     def push(
         self, table: str, rows: Rows, *, backfill: bool = False, idempotency_key: str | None = None
@@ -152,8 +175,9 @@ class Project:
         They are known from now on. A `backfill` counts as if it had come from the source.
         With an `idempotency_key`, the same push can safely be made again for 24 hours.
         """
-        native = _frames.to_native(rows, self._native.table_inputs(table))
-        return self._native.push(table, native, backfill, idempotency_key)
+        project = self._current()
+        native = _frames.to_native(rows, project.table_inputs(table))
+        return project.push(table, native, backfill, idempotency_key)
 
     def sql(
         self, query: str, params: Mapping[str, Any] | None = None, *, as_of: Time | None = None
@@ -163,7 +187,7 @@ class Project:
         With `as_of`, it sees only the rows that a snapshot of that time would.
         """
         spelt = {name: _as_toml(value) for name, value in (params or {}).items()}
-        return _frames.to_arrow(self._native.sql(query, spelt, _as_text(as_of)))
+        return _frames.to_arrow(self._current().sql(query, spelt, _as_text(as_of)))
 
     def backfill(
         self, table: str, start: Time | None = None, end: Time | None = None, *, force: bool = False
@@ -172,11 +196,14 @@ class Project:
 
         By default that is from its first snapshot to now. `force` computes them all again.
         """
-        return self._native.backfill(table, (_as_text(start), _as_text(end)), force)
+        return self._current().backfill(table, (_as_text(start), _as_text(end)), force)
 
     def check(self) -> dict[str, Any]:
         """Validates the definitions and runs the data checks. A blocking failure is raised."""
-        return self._native.check()
+        refusal = self._following.look().refusal
+        if refusal is not None:
+            raise DefinitionError(refusal)
+        return self._current().check()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self._path, self._tables, self._memory)
@@ -188,7 +215,7 @@ class Project:
 def load(path: PathLike, project: Project | PathLike = ".") -> Model:
     """Loads a bundle, which will read its tables from `project`."""
     project = project if isinstance(project, Project) else Project(project)
-    return Model(project._native.load(path), project)
+    return Model(project._current().load(path), project)
 
 
 def _reopen(path: Path, tables: Mapping[str, Rows], memory: int | None = None) -> Project:

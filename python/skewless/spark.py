@@ -111,7 +111,7 @@ class _Query:
     ) -> None:
         if not isinstance(rows, DataFrame):
             raise InputError(f"the rows are a `{type(rows).__name__}`, not a Spark DataFrame")
-        self.project, self.rows, self.spark = project, rows, rows.sparkSession
+        self.project, self.rows, self.spark = project._current(), rows, rows.sparkSession
         self.frames: dict[str, Ordered] = {}
         self.urls: dict[str, str] = {}
         local: dict[str, str] = {}
@@ -130,12 +130,12 @@ class _Query:
                 kind = type(frame).__name__
                 raise InputError(f"table `{name}` is a `{kind}`, not a path or a Spark DataFrame")
         origins = (local, list(self.urls), list(self.frames))
-        packed = SparkJob.pack(project._native, wanted, origins, task_rows)
+        packed = SparkJob.pack(self.project, wanted, origins, task_rows)
         self.job = SparkJob(packed)
         self.shipped = self.spark.sparkContext.broadcast(packed)
 
     def result(self) -> DataFrame:
-        columns = self.job.result_columns(self.project._native, _empty(self.rows))
+        columns = self.job.result_columns(self.project, _empty(self.rows))
         tables = [self.table(index, *table) for index, table in enumerate(self.job.tables())]
         rows = _by_position(self.rows)
         work = self.run(rows, "start", self.rows.columns)

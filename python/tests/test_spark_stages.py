@@ -34,7 +34,9 @@ class Simulated:
     """The stages in one process, with a sort in place of each shuffle."""
 
     def __init__(self, project, model, task_rows, mask=()):
-        self.job = SparkJob(SparkJob.pack(project._native, (model, mask), ({}, [], []), task_rows))
+        self.job = SparkJob(
+            SparkJob.pack(project._current(), (model, mask), ({}, [], []), task_rows)
+        )
         self.routed = []
 
     def run(self, stage, rows, tasks=1, **settings):

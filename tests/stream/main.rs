@@ -10,5 +10,6 @@ mod faults;
 mod files;
 mod project;
 mod protobuf;
+mod reload;
 mod scoring;
 mod tables;

@@ -11,6 +11,7 @@ mod objects;
 mod project;
 mod records;
 mod spark;
+mod watch;
 
 use pyo3::prelude::*;
 
@@ -26,5 +27,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<project::Project>()?;
     module.add_class::<spark::SparkJob>()?;
     module.add_class::<spark::SparkTask>()?;
+    module.add_class::<watch::Watch>()?;
     fork::register(module)
 }

@@ -28,11 +28,6 @@ impl Project {
 
 #[pymethods]
 impl Project {
-    #[new]
-    fn open(py: Python<'_>, folder: PathBuf) -> PyResult<Project> {
-        quick(py, || skewless::Project::open(folder)).map(Project)
-    }
-
     fn with_table(&self, table: &str, rows: &Rows) -> PyResult<Project> {
         self.0.clone().with_table(table, rows.0.clone()).map(Project).or_raise()
     }
@@ -181,6 +176,11 @@ impl Project {
 
     fn fitted(&self, py: Python<'_>, model: &str) -> PyResult<Model> {
         Ok(Model::new(py, quick(py, || self.0.model(model))?))
+    }
+
+    /// The same bundle, reading this project's tables.
+    fn rebind(&self, py: Python<'_>, model: &Model) -> Model {
+        self.model_of(py, model.inner.clone())
     }
 
     fn load(&self, py: Python<'_>, path: PathBuf) -> PyResult<Model> {

@@ -70,10 +70,7 @@ impl Project {
         }
         definitions.tables.keys().try_for_each(|table| definitions.topic(table).map(drop))?;
         #[cfg(feature = "kafka")]
-        {
-            let loader = skewless_offline::Loader::new(&self.offline);
-            skewless_kafka::check(registry, &|table| Ok(loader.source(table)?.parts))?;
-        }
+        skewless_kafka::check(tables, &self.source_of())?;
         Ok(())
     }
 }

@@ -102,6 +102,18 @@ impl Project {
         Ok(self)
     }
 
+    /// The same project under the edited definitions that a watch of its registry has read.
+    #[doc(hidden)]
+    pub fn redefined(&self, registry: Arc<Registry>) -> Result<Project> {
+        let offline = self.offline.with_tables(self.offline.tables.redefined(registry.clone()));
+        Ok(Project { offline, bundles: Bundles::new(registry)? })
+    }
+
+    #[doc(hidden)]
+    pub fn registry(&self) -> &Arc<Registry> {
+        &self.offline.tables.registry
+    }
+
     /// Its folder.
     pub fn root(&self) -> &Path {
         self.offline.registry().paths.root()

@@ -2,8 +2,10 @@
 
 use std::sync::atomic::AtomicBool;
 
+use skewless_kafka::VisitRows;
 pub use skewless_kafka::{Scoring, StreamOptions, Streamed};
 use skewless_offline::Loader;
+use skewless_tables::Tables;
 
 use crate::serving::Bundle;
 use crate::{Project, Result};
@@ -17,16 +19,16 @@ impl Project {
         options: StreamOptions,
         stop: &AtomicBool,
     ) -> Result<Vec<Streamed>> {
-        let loader = Loader::new(&self.offline);
-        let source_of = &|table: &str| Ok(loader.source(table)?.parts);
-        skewless_kafka::stream(
-            &self.offline.tables,
-            &self.bundles,
-            source_of,
-            tables,
-            options,
-            stop,
-        )
+        let (all, source_of) = (&self.offline.tables, &self.source_of());
+        skewless_kafka::stream(all, &self.bundles, source_of, tables, options, stop)
+    }
+
+    pub(crate) fn source_of(&self) -> impl Fn(&Tables, &str, VisitRows<'_>) -> Result<()> {
+        |tables, table, visit| {
+            let offline = self.offline.with_tables(tables.clone());
+            let loader = Loader::new(&offline);
+            loader.source(table)?.parts.iter().try_for_each(visit)
+        }
     }
 
     /// Copies each JSON event to another topic with its prediction, at least once, until `stop` is set.

@@ -47,7 +47,7 @@ impl fmt::Debug for Kafka {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct Topic {
     pub name: String,

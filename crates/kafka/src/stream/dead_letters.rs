@@ -48,6 +48,11 @@ impl DeadLetters {
         })
     }
 
+    /// Messages are read in another way from now on, so those that passed vouch for nothing.
+    pub fn distrust(&mut self) {
+        self.failures = self.failures.with_first_credit();
+    }
+
     /// Refuses a batch, before any of it is taken, if nearly all of the latest messages fail.
     pub fn check(&self, letters: &[Letter<'_>], passed: usize) -> Result<()> {
         let after = self.failures.after(tally(letters, passed));

@@ -49,6 +49,10 @@ impl Failures {
         }
     }
 
+    pub fn with_first_credit(self) -> Failures {
+        Failures { whole_run: self.whole_run, ..Failures::default() }
+    }
+
     pub fn are_too_many(self) -> bool {
         self.credit == 0
     }

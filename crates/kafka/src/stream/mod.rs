@@ -19,4 +19,4 @@ mod task;
 pub use run::{StreamOptions, Streamed};
 pub use run_tables::{check, stream};
 pub use score::{Scoring, score};
-pub use table_sink::SourceOf;
+pub use table_sink::{SourceOf, VisitRows};

@@ -1,6 +1,7 @@
 //! One run of `stream`: what it is asked, what it counts, and when it stops.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -48,22 +49,42 @@ pub struct Streamed {
 }
 
 /// Set from outside, or by a task that fails, so that the others end too.
+#[derive(Clone)]
 pub(super) struct Stop<'a> {
     asked: &'a AtomicBool,
-    failed: AtomicBool,
+    failed: Arc<AtomicBool>,
+    retired: Arc<AtomicBool>,
 }
 
-impl Stop<'_> {
+impl<'a> Stop<'a> {
     pub fn new(asked: &AtomicBool) -> Stop<'_> {
-        Stop { asked, failed: false.into() }
+        Stop { asked, failed: Arc::default(), retired: Arc::default() }
+    }
+
+    /// The same, for a task that can also be retired alone.
+    pub fn of_one_task(&self) -> Stop<'a> {
+        Stop { asked: self.asked, failed: self.failed.clone(), retired: Arc::default() }
     }
 
     pub fn is_due(&self) -> bool {
-        self.asked.load(Ordering::Relaxed) || self.failed.load(Ordering::Relaxed)
+        [self.asked, &self.failed, &self.retired].iter().any(|flag| flag.load(Ordering::Relaxed))
     }
 
     pub fn fail(&self) {
         self.failed.store(true, Ordering::Relaxed);
+    }
+
+    pub fn retire(&self) {
+        self.retired.store(true, Ordering::Relaxed);
+    }
+}
+
+/// A task that panics ends the others, as one that fails does.
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            self.fail();
+        }
     }
 }
 

@@ -1,18 +1,27 @@
-//! Streams several tables at once, a thread for each.
+//! Streams several tables at once, a thread for each, and follows edits of their definitions.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::thread;
+use std::sync::mpsc::Sender;
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
-use skewless_core::{Error, Result};
-use skewless_registry::{Bundles, Registry};
-use skewless_tables::{Tables, Upkeep};
+use skewless_core::{Error, Kind, Result};
+use skewless_registry::{Bundles, DefinitionsWatch, Section};
+use skewless_tables::{Pusher, Tables, Upkeep};
 
 use super::feed::feed;
 use super::run::{Stop, pause};
+use super::sink::Subscription;
 use super::table_sink::{SourceOf, TableSink, decoder};
 use super::{StreamOptions, Streamed};
-use crate::topic::Client;
+use crate::topic::{Client, Consumer};
+
+/// The positions are in the history and the groups at the brokers, so these change only with a restart.
+const KEPT: &[Section] = &[Section::Online, Section::History, Section::Bundles, Section::Kafka];
+
+const TOPIC_HINT: &str = "give a table with a `time` a line like topic = \"clicks\"";
 
 /// Pushes each message of these tables' topics exactly once, until `stop` is set. With no
 /// tables named, it takes all that have a topic.
@@ -24,48 +33,116 @@ pub fn stream(
     options: StreamOptions,
     stop: &AtomicBool,
 ) -> Result<Vec<Streamed>> {
-    let sinks = sinks(tables, source_of, named)?;
-    let client = Client::new(tables.registry.definitions.kafka()?)?;
-    let pushers = sinks.iter().map(|sink| sink.pusher.clone()).collect();
-    let mut upkeep = Upkeep::new(bundles, pushers);
-    let stop = &Stop::new(stop);
-    let read = |sink: TableSink| {
-        let subscription =
-            sink.subscription(&tables.registry, &client).inspect_err(|_| stop.fail())?;
-        feed(&client, subscription, sink, options, stop)
-    };
+    let first = sinks(tables, source_of, named)?;
+    if first.is_empty() {
+        return Err(Error::definition("no table has a `topic`").hint(TOPIC_HINT));
+    }
+    // A store that is down is waited for. One that answers must be ready for these rows.
+    first.iter().try_for_each(|sink| sink.pusher.catch_up_unless_down())?;
+    let client = &Client::new(tables.registry.definitions.kafka()?)?;
+    let mut upkeep = Upkeep::new(bundles, pushers(&first));
+    let subscribe = |sink: TableSink| Ok((sink.subscription(&tables.registry, client)?, sink));
+    let first = first.into_iter().map(subscribe).collect::<Result<Vec<_>>>()?;
+    let mut watch = DefinitionsWatch::new(tables.registry.clone(), KEPT);
+    let (stop, has_an_end) = (&Stop::new(stop), options.until_caught_up || options.replay);
     thread::scope(|scope| {
-        let tasks: Vec<_> = sinks.into_iter().map(|sink| scope.spawn(|| read(sink))).collect();
-        let have_ended = || tasks.iter().all(|task| task.is_finished());
-        while !have_ended() {
-            pause(Duration::from_secs(1), have_ended);
+        let (current, threads) = Default::default();
+        let mut tasks = Tasks { scope, client, options, stop, current, threads };
+        first.into_iter().for_each(|(subscription, sink)| tasks.start(subscription, sink));
+        let is_over = |tasks: &Tasks<'_, '_>| {
+            (has_an_end || stop.is_due()) && tasks.threads.iter().all(|it| it.is_finished())
+        };
+        while !is_over(&tasks) {
+            pause(Duration::from_secs(1), || is_over(&tasks));
+            if !has_an_end && !stop.is_due() {
+                watch.look(|registry| {
+                    let tables = tables.redefined(registry);
+                    let sinks = sinks(&tables, source_of, named)?;
+                    let pushers = pushers(&sinks);
+                    tasks.redefine(&tables, sinks).map(|()| upkeep.set_pushers(pushers))
+                });
+            }
             upkeep.run();
         }
-        let results = tasks.into_iter().map(|task| task.join());
+        let results = tasks.threads.into_iter().map(|thread| thread.join());
         results.map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
     })
 }
 
 /// Checks all that can be checked of `[kafka]` and the topics without a broker.
-pub fn check(registry: &Registry, source_of: SourceOf<'_>) -> Result<()> {
-    let definitions = &registry.definitions;
+pub fn check(tables: &Tables, source_of: SourceOf<'_>) -> Result<()> {
+    let definitions = &tables.registry.definitions;
     definitions.kafka.iter().try_for_each(|kafka| Client::new(kafka).map(drop))?;
-    definitions.tables.keys().try_for_each(|table| decoder(registry, source_of, table).map(drop))
+    definitions.tables.keys().try_for_each(|table| decoder(tables, source_of, table).map(drop))
 }
 
 fn sinks(tables: &Tables, source_of: SourceOf<'_>, named: &[String]) -> Result<Vec<TableSink>> {
     let definitions = &tables.registry.definitions;
-    let hint = "give a table with a `time` a line like topic = \"clicks\"";
     for name in named {
         if definitions.table(name)?.topic.is_none() {
-            return Err(Error::definition(format!("table `{name}` has no `topic`")).hint(hint));
+            return Err(
+                Error::definition(format!("table `{name}` has no `topic`")).hint(TOPIC_HINT)
+            );
         }
     }
     let chosen = definitions.tables.keys().filter(|name| named.is_empty() || named.contains(name));
-    let sinks = chosen.filter_map(|name| TableSink::new(tables, source_of, name).transpose());
-    let sinks: Vec<_> = sinks.collect::<Result<_>>()?;
-    if sinks.is_empty() {
-        return Err(Error::definition("no table has a `topic`").hint(hint));
+    chosen.filter_map(|name| TableSink::new(tables, source_of, name).transpose()).collect()
+}
+
+fn pushers(sinks: &[TableSink]) -> Vec<Arc<Pusher>> {
+    sinks.iter().map(|sink| sink.pusher.clone()).collect()
+}
+
+struct Tasks<'scope, 'env> {
+    scope: &'scope Scope<'scope, 'env>,
+    client: &'env Client,
+    options: StreamOptions,
+    stop: &'env Stop<'env>,
+    /// By table and topic.
+    current: BTreeMap<(String, String), Task<'env>>,
+    /// Also those of tasks that an edit has ended.
+    threads: Vec<ScopedJoinHandle<'scope, Result<Streamed>>>,
+}
+
+struct Task<'env> {
+    successors: Sender<TableSink>,
+    stop: Stop<'env>,
+}
+
+impl Tasks<'_, '_> {
+    fn start(&mut self, subscription: Subscription, mut sink: TableSink) {
+        let (client, options, stop) = (self.client, self.options, self.stop.of_one_task());
+        let task = Task { successors: sink.successors(), stop: stop.clone() };
+        self.current.insert(sink.table_and_topic(), task);
+        self.threads
+            .push(self.scope.spawn(move || feed(client, subscription, sink, options, &stop)));
     }
-    Ok(sinks)
+
+    /// Goes on with these sinks, or fails and changes nothing. A table that keeps its topic keeps
+    /// its place in the group.
+    fn redefine(&mut self, tables: &Tables, sinks: Vec<TableSink>) -> Result<()> {
+        let (kept, added): (Vec<_>, Vec<_>) =
+            sinks.into_iter().partition(|sink| self.current.contains_key(&sink.table_and_topic()));
+        let subscribe = |sink: TableSink| {
+            let subscription = sink.subscription(&tables.registry, self.client)?;
+            // A task that can't start would end them all. The topic may yet be created.
+            Consumer::check_topic(self.client, &subscription.group, &subscription.topic)
+                .map_err(|error| error.with_kind(Kind::Unavailable))?;
+            Ok((subscription, sink))
+        };
+        let added = added.into_iter().map(subscribe).collect::<Result<Vec<_>>>()?;
+
+        let mut kept: BTreeMap<_, _> =
+            kept.into_iter().map(|it| (it.table_and_topic(), it)).collect();
+        self.current.retain(|key, task| match kept.remove(key) {
+            Some(sink) => task.successors.send(sink).is_ok(),
+            None => {
+                tracing::info!("no longer streaming topic `{}` to `{}`", key.1, key.0);
+                task.stop.retire();
+                false
+            }
+        });
+        added.into_iter().for_each(|(subscription, sink)| self.start(subscription, sink));
+        Ok(())
+    }
 }

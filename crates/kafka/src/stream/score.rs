@@ -1,6 +1,7 @@
 //! A topic of scored events as a sink. The group's committed offsets are its positions.
 
 use std::sync::atomic::AtomicBool;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use skewless_core::defs::Topic;
@@ -8,6 +9,7 @@ use skewless_core::format::write_json;
 use skewless_core::{Batch, Error, Kind, Result, Value};
 use skewless_io::JsonReader;
 use skewless_model::Bundle;
+use skewless_registry::{DefinitionsWatch, Section};
 use skewless_serving::{Endpoint, Wants};
 use skewless_tables::Tables;
 
@@ -15,7 +17,7 @@ use super::bisect::{Bisected, bisect};
 use super::dead_letters::DeadLetters;
 use super::feed::feed;
 use super::position::{Position, Positions, next_offsets};
-use super::run::Stop;
+use super::run::{Stop, pause};
 use super::sink::{Delivered, Delivery, Replayed, Sink, Subscription};
 use super::{StreamOptions, Streamed};
 use crate::topic::{Client, Consumer, Decoder, Message, Producer};
@@ -72,7 +74,22 @@ pub fn score(
         starts_at_end,
     };
     let sink = ScoreSink { endpoint, decoder, added, producer, stop };
-    feed(&client, subscription, sink, options, stop)
+    // The bundle holds all its definitions, so an edit can only call for a restart.
+    let mut watch =
+        DefinitionsWatch::new(tables.registry.clone(), &[Section::Online, Section::Kafka]);
+    let watching = stop.of_one_task();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !watching.is_due() {
+                watch.look(|_| Ok(()));
+                pause(Duration::from_secs(1), || watching.is_due());
+            }
+        });
+        let _ends_watch_on_panic = stop.clone();
+        let streamed = feed(&client, subscription, sink, options, stop);
+        watching.retire();
+        streamed
+    })
 }
 
 fn text(message: &Message) -> &[u8] {

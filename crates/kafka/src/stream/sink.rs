@@ -9,6 +9,9 @@ use crate::topic::{Consumer, Message};
 
 /// Where messages end up, along with the positions that say which of them have.
 pub(super) trait Sink {
+    /// Takes up any edit of its definition. It is called between batches, and between attempts.
+    fn refresh(&mut self, _: &mut DeadLetters) {}
+
     /// The positions as they stand, whoever moved them. A new sink has none.
     fn positions(&self, consumer: &Consumer) -> Result<Positions>;
 

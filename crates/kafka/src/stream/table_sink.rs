@@ -1,6 +1,7 @@
 //! A table as a sink. Its push log holds the positions, written in one step with the rows.
 
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
 
 use skewless_core::defs::{Start, Table, Topic};
@@ -17,8 +18,9 @@ use super::position::{Positions, next_offsets, read_positions, write_positions};
 use super::sink::{Delivered, Delivery, Replayed, Sink, Subscription};
 use crate::topic::{Client, Consumer, Decoder, Message};
 
-/// Gives the files of a table's source. A query's result may last only as long as this does.
-pub type SourceOf<'a> = &'a dyn Fn(&str) -> Result<Vec<Rows>>;
+/// Shows the files of a table's source to a function. A query's result lasts no longer than that call.
+pub type SourceOf<'a> = &'a dyn Fn(&Tables, &str, VisitRows<'_>) -> Result<()>;
+pub type VisitRows<'a> = &'a mut dyn FnMut(&Rows) -> Result<()>;
 
 pub(super) struct TableSink {
     pub pusher: Arc<Pusher>,
@@ -29,19 +31,22 @@ pub(super) struct TableSink {
     backlog: Arrival,
     /// When requests will see the last push. The next batch doesn't wait for that, but the run's end does.
     known: Instant,
+    /// The sinks of the same table and topic under later definitions.
+    successors: Option<Receiver<TableSink>>,
 }
 
 /// Checks a table's topic, if it has one, and makes its decoder.
 pub(super) fn decoder<'r>(
-    registry: &'r Registry,
+    tables: &'r Tables,
     source_of: SourceOf<'_>,
     name: &str,
 ) -> Result<Option<(&'r Topic, Decoder)>> {
-    let definitions = &registry.definitions;
+    let (registry, definitions) = (&tables.registry, &tables.registry.definitions);
     let Some(topic) = definitions.topic(name)? else { return Ok(None) };
     let (table, plan) = (definitions.table(name)?, registry.table_plan(name)?);
     let decoder = Decoder::new(topic, &table.folder, plan.fields()).and_then(|decoder| {
-        check_files_end(|| source_of(name), table, topic, plan.fields()).map(|()| decoder)
+        check_files_end(|visit| source_of(tables, name, visit), table, topic, plan.fields())
+            .map(|()| decoder)
     });
     Ok(Some((topic, decoder.map_err(|error| definitions.in_topic(name, error))?)))
 }
@@ -52,7 +57,7 @@ fn time_field(table: &Table, fields: &[Field]) -> Option<usize> {
 
 /// With no `id`, only the topic's `start` keeps it and the files apart.
 fn check_files_end(
-    source: impl Fn() -> Result<Vec<Rows>>,
+    source: impl Fn(VisitRows<'_>) -> Result<()>,
     table: &Table,
     topic: &Topic,
     fields: &[Field],
@@ -63,12 +68,13 @@ fn check_files_end(
         return Ok(());
     };
     let mut newest = i64::MIN;
-    for rows in source()? {
+    source(&mut |rows| {
         for batch in rows.open(&fields[field..=field], Columns::Bound)?.converted() {
             let times = &batch?.columns[0];
             newest = (0..times.len()).filter_map(|row| instant(times, row)).fold(newest, i64::max);
         }
-    }
+        Ok(())
+    })?;
     if newest < start {
         return Ok(());
     }
@@ -86,13 +92,11 @@ fn instant(times: &Column, row: usize) -> Option<i64> {
 impl TableSink {
     /// `None` if the table has no topic.
     pub fn new(tables: &Tables, source_of: SourceOf<'_>, name: &str) -> Result<Option<TableSink>> {
-        let Some((topic, decoder)) = decoder(&tables.registry, source_of, name)? else {
+        let Some((topic, decoder)) = decoder(tables, source_of, name)? else {
             return Ok(None);
         };
         let (table, pusher) =
             (tables.registry.definitions.table(name)?, Pusher::new(tables, name)?);
-        // A store that is down is waited for. One that answers must be ready for these rows.
-        pusher.catch_up_unless_down()?;
         let cut = match topic.start {
             Some(Start::Time(start)) => time_field(table, pusher.fields()).zip(Some(start)),
             _ => None,
@@ -110,7 +114,19 @@ impl TableSink {
             cut,
             backlog,
             known: Instant::now(),
+            successors: None,
         }))
+    }
+
+    pub fn table_and_topic(&self) -> (String, String) {
+        (self.pusher.table().to_owned(), self.topic.name.clone())
+    }
+
+    /// Where to send a sink that is to take this one's place.
+    pub fn successors(&mut self) -> Sender<TableSink> {
+        let (sender, receiver) = mpsc::channel();
+        self.successors = Some(receiver);
+        sender
     }
 
     pub fn subscription(&self, registry: &Registry, client: &Client) -> Result<Subscription> {
@@ -128,6 +144,17 @@ impl TableSink {
 }
 
 impl Sink for TableSink {
+    fn refresh(&mut self, dead_letters: &mut DeadLetters) {
+        let Some(mut next) = self.successors.iter().flat_map(Receiver::try_iter).last() else {
+            return;
+        };
+        if next.pusher.fields() != self.pusher.fields() || next.topic != self.topic {
+            dead_letters.distrust();
+        }
+        next.successors = self.successors.take();
+        *self = next;
+    }
+
     fn positions(&self, _: &Consumer) -> Result<Positions> {
         Ok(read_positions(&self.pusher.offsets()?, &self.topic.name))
     }

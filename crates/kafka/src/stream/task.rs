@@ -65,6 +65,7 @@ impl<'a, S: Sink> SinkTask<'a, S> {
     /// Repeats `work` for as long as its failure is transient, or until it is time to stop.
     fn retrying<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         loop {
+            self.sink.refresh(&mut self.subscription.dead_letters);
             match work(self) {
                 Err(error) if is_transient(&error) && !self.stop.is_due() => {
                     let warning =

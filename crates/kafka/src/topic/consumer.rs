@@ -62,6 +62,17 @@ enum Rebalance {
 impl Consumer {
     /// Joins the group, once the brokers have shown that they have the topic.
     pub fn join(client: &Client, group: &str, topic: &str) -> Result<Consumer> {
+        let inner = Consumer::connect(client, group, topic)?;
+        inner.subscribe(&[topic]).map_err(|error| client.failed(topic, &error))?;
+        Ok(Consumer { inner, topic: topic.to_owned(), reading: None, silent: BTreeSet::new() })
+    }
+
+    /// Fails unless the brokers have the topic. It leaves the group alone.
+    pub fn check_topic(client: &Client, group: &str, topic: &str) -> Result<()> {
+        Consumer::connect(client, group, topic).map(drop)
+    }
+
+    fn connect(client: &Client, group: &str, topic: &str) -> Result<Closing<BaseConsumer<Member>>> {
         let defaults = [
             ("group.id", group),
             ("enable.auto.commit", "false"),
@@ -81,8 +92,7 @@ impl Consumer {
         };
         let inner: Closing<BaseConsumer<_>> = Closing::new(client.create(&defaults, member)?);
         client.find(inner.client(), topic, |timeout| drop(inner.poll(timeout)))?;
-        inner.subscribe(&[topic]).map_err(|error| client.failed(topic, &error))?;
-        Ok(Consumer { inner, topic: topic.to_owned(), reading: None, silent: BTreeSet::new() })
+        Ok(inner)
     }
 
     /// The offsets that the brokers hold now, for every partition.
