@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex};
 
 use skewless_core::defs::Definitions;
-use skewless_core::plan::Plan;
-use skewless_core::{Batch, Read, Result, Value, convert, time};
+use skewless_core::plan::{Plan, TablePlan};
+use skewless_core::{Batch, Column, Read, Result, Type, Value, convert, time};
 use skewless_store::online::{
-    Address, Backend, Changes, Commit, Fetched, GenerationOptions, Head, LogPosition, Reader,
-    Retention, View, Visit, Writer,
+    Address, Backend, Changes, Commit, Edits, Fetched, Head, Index, LogPosition, Reader, Retention,
+    TableMetadata, View, Visit, Writer,
 };
-use skewless_store::{History, TableRows};
+use skewless_store::{Computed, History, Identity, Incoming, Program, PushedAs, TableRows};
 
 const DEFINITIONS: &str = r#"
 [tables.t]
@@ -80,46 +80,73 @@ impl Backend for Memory {
         unreachable!("nothing is pruned")
     }
 
-    fn keys(&self, _: &str, _: u64, _: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
-        unreachable!("the one key is known")
+    fn keys(&self, _: &str, _: u64, _: &dyn Fn(&[u8], &[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
+        Ok(vec![1i64.to_be_bytes().into()])
     }
 }
+
+/// The program of a table that stores its fields as they are.
+struct Storing(TablePlan);
+
+impl Program for Storing {
+    fn plan(&self) -> &TablePlan {
+        &self.0
+    }
+
+    fn run(&self, given: &Batch) -> Result<Computed> {
+        let columns = self.0.stored.features.iter().map(|it| given.columns[it.slot].clone());
+        Ok(Computed { stored: Batch { rows: given.rows, columns: columns.collect() }, kept: None })
+    }
+}
+
+static TABLE: LazyLock<(Storing, Identity)> = LazyLock::new(|| {
+    let plan = TablePlan::compile(&Definitions::parse(DEFINITIONS).unwrap(), "t", &[]).unwrap();
+    let identity = Identity::new(&plan.shape, plan.fields(), &Default::default());
+    (Storing(plan), identity)
+});
 
 static PLAN: LazyLock<Plan> =
     LazyLock::new(|| Plan::compile(&Definitions::parse(DEFINITIONS).unwrap(), "m", &[]).unwrap());
 
-/// A row for each of these seconds.
-fn history(seconds: impl Iterator<Item = i64>) -> History {
-    use skewless_core::Type::{Float, Int, String, StringList, Timestamp};
-    let mut stored = Batch::new([Int, Timestamp, Float, Int, StringList, String]);
+/// A backfilled row for each of these seconds.
+fn rows(seconds: impl Iterator<Item = i64>, value: &str) -> TableRows {
+    let (program, identity) = &*TABLE;
+    let mut given = Batch::for_fields(program.0.fields());
     for n in seconds {
-        let cells = [
-            "1".into(),
-            time::display(n * time::SECOND).to_string(),
-            format!("{n}.1"),
-            n.to_string(),
-            r#"["é", null]"#.into(),
-            format!("id{n}"),
-        ];
-        stored
-            .columns
-            .iter_mut()
-            .zip(cells)
-            .for_each(|(column, cell)| convert::push_csv(column, &cell).unwrap());
-        stored.rows += 1;
+        for (field, column) in program.0.fields().iter().zip(&mut given.columns) {
+            let cell = match field.name.as_str() {
+                "k" => "1".into(),
+                "at" => time::display(n * time::SECOND).to_string(),
+                "f" => value.into(),
+                "i" => n.to_string(),
+                "l" => r#"["é", null]"#.into(),
+                _ => format!("id{n}"),
+            };
+            convert::push_csv(column, &cell).unwrap();
+        }
+        given.rows += 1;
     }
-    let mut rows = TableRows::new(PLAN.lookups[0].shape.clone());
-    rows.add_source(&stored);
-    History::new("t", rows, &[]).unwrap()
+    let [never, kinds] = [Type::Timestamp, Type::Int].map(|ty| Column::of(ty, [Value::Null]));
+    let pushed_as = Some(PushedAs { times: &never, kinds: &kinds, follows: &never });
+    let (computed, mut rows) = (program.run(&given).unwrap(), TableRows::new(program.0.shape.clone()));
+    rows.add(&Incoming::marked(&program.0, identity, &given, computed, pushed_as).unwrap());
+    rows
 }
 
 static PUBLISHED: LazyLock<Nodes> = LazyLock::new(|| {
     let memory = Memory(Mutex::default());
     let writer = Writer { backend: &memory, table: "t" };
-    let retention = Retention { keep: Some(80 * time::SECOND), reach: 0 };
-    let options = GenerationOptions { retention, summarised: vec![0, 1], source: None };
-    let staged = writer.stage(&history(0..80).into(), &options, |_| Ok(())).unwrap();
-    writer.switch(None, &staged, LogPosition::default(), &history(80..81)).unwrap();
+    let table = Index {
+        name: "t".into(),
+        shape: (*PLAN.lookups[0].shape).clone(),
+        summarised: vec![0, 1],
+        retention: Retention { keep: Some(80 * time::SECOND), reach: 0, ttl: None },
+        ..Index::default()
+    };
+    let history = History::new("t", rows(0..80, "0.1"), &[]).unwrap();
+    let mut staging = writer.stage(TableMetadata { table, ..Default::default() }, None).unwrap();
+    staging.add(&history.into(), |_| Ok(())).unwrap();
+    writer.switch(None, &staging.finish(), LogPosition::default(), &Edits::default()).unwrap();
     memory.0.into_inner().unwrap()
 });
 
@@ -146,9 +173,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let writer = Writer { backend: &memory, table: "t" };
     let Ok(Some(head)) = memory.head("t") else { return };
     // A push is refused before this if the head's shape isn't its table's.
-    if head.metadata.shape == *PLAN.lookups[0].shape {
-        let pushed =
-            writer.advance(head, LogPosition::default(), &history([3, 58, 129].into_iter()));
-        pushed.and_then(|head| writer.trim(head, 0, &[1i64.to_be_bytes().into()])).ok();
+    if head.metadata.table.shape == *PLAN.lookups[0].shape && head.metadata.others.is_empty() {
+        let ((program, identity), mut edits) = (&*TABLE, Edits::default());
+        let pushed = rows([3, 58, 129].into_iter(), "0.2");
+        (writer.settle(&head, (0, identity), &[program], pushed, &mut edits))
+            .and_then(|()| writer.advance(head, LogPosition::default(), &edits))
+            .and_then(|head| writer.trim(&head, |step| step(memory.head("t")?.unwrap())))
+            .ok();
     }
 });

@@ -168,16 +168,17 @@ class Project:
         return self._current().publish(tables, force)
 
     def push(
-        self, table: str, rows: Rows, *, backfill: bool = False, idempotency_key: str | None = None
+        self, table: str, rows: Rows, *, backfill: bool = False, correct: bool = False, idempotency_key: str | None = None
     ) -> dict[str, int]:
         """Appends rows to a table, online and in history, all or none, and counts them.
 
         They are known from now on. A `backfill` counts as if it had come from the source.
+        With `correct`, they replace their events for all times.
         With an `idempotency_key`, the same push can safely be made again for 24 hours.
         """
         project = self._current()
         native = _frames.to_native(rows, project.table_inputs(table))
-        return project.push(table, native, backfill, idempotency_key)
+        return project.push(table, native, backfill, correct, idempotency_key)
 
     def sql(
         self, query: str, params: Mapping[str, Any] | None = None, *, as_of: Time | None = None

@@ -170,8 +170,8 @@ impl Graph {
             let from = column(self, stamp);
             self.link(from, whole.clone());
         }
-        let filter = plan.filter.as_ref().map(|filter| filter.features[0].name.as_str());
-        for plan in plan.filter.iter().chain([&plan.stored]) {
+        let filter = plan.filters.last().map(|filter| filter.features[0].name.as_str());
+        for plan in plan.filters.iter().chain([&plan.stored]) {
             self.add_derived(plan, |graph, value| {
                 if Some(value) == filter { whole.clone() } else { column(graph, value) }
             });

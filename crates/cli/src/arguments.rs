@@ -124,6 +124,9 @@ pub enum Command {
         /// Count the rows as known when the table's source would have, not from now
         #[arg(long)]
         backfill: bool,
+        /// Put the rows in place of their events for all times, past ones too
+        #[arg(long)]
+        correct: bool,
         /// Make a retry safe: for 24 hours, the same rows with this key are kept only once
         #[arg(long, value_name = "KEY")]
         idempotency_key: Option<String>,

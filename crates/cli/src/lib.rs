@@ -129,8 +129,8 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
                 report::published(&published, &pruned)
             })
         }
-        Command::Push { table, rows, backfill, idempotency_key } => {
-            let arrival = if backfill { Arrival::Backfill } else { Arrival::Live };
+        Command::Push { table, rows, backfill, correct, idempotency_key } => {
+            let arrival = Arrival::chosen(backfill, correct)?;
             terminal.print(
                 &open()?.push(&table, rows.rows()?, PushOptions { arrival, idempotency_key })?,
                 |pushed| report::pushed(&table, pushed),

@@ -125,17 +125,24 @@ pub fn published(tables: &[Published], pruned: &[String]) -> String {
     )
 }
 
-pub fn pushed(table: &str, &Pushed { rows, filtered, skipped, erased, .. }: &Pushed) -> String {
-    let left_out = [
-        (filtered, "failing its `where`"),
-        (skipped, "with a null key or time"),
-        (erased, "with an erased value"),
-    ]
-    .into_iter()
-    .filter(|(rows, _)| *rows > 0);
-    let left_out: String =
-        left_out.map(|(rows, why)| format!("; left out {} {why}", count(rows, "row"))).collect();
-    format!("Pushed {} to table `{table}`{left_out}", count(rows, "row"))
+pub fn pushed(table: &str, pushed: &Pushed) -> String {
+    let notes = [
+        (pushed.filtered, "left out", " failing its `where`"),
+        (pushed.skipped, "left out", " with a null key or time"),
+        (pushed.erased, "left out", " with an erased value"),
+        (pushed.duplicates, "left out", " that it has already"),
+        (
+            pushed.disagreements,
+            "left out",
+            " with other values than an event that was known as soon",
+        ),
+        (pushed.revised, "took", " as revisions"),
+        (pushed.deleted, "took", " as deletions"),
+    ];
+    let note =
+        |&(rows, done, why): &(usize, &str, &str)| format!("; {done} {}{why}", count(rows, "row"));
+    let notes: String = notes.iter().filter(|(rows, ..)| *rows > 0).map(note).collect();
+    format!("Pushed {} to table `{table}`{notes}", count(pushed.rows, "row"))
 }
 
 pub fn versions(versions: &[Version]) -> String {

@@ -63,6 +63,11 @@ impl Field {
         Field { other_names, ..self }
     }
 
+    /// Its own name first.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.name].into_iter().chain(&self.other_names).map(String::as_str)
+    }
+
     pub fn with_epoch(self, epoch: Option<Epoch>) -> Field {
         Field { epoch: epoch.filter(|_| self.ty == Type::Timestamp), ..self }
     }

@@ -1,9 +1,14 @@
 //! `publish`: loads tables from history, through their data checks, for `tables` to put online.
 
+use std::cell::Cell;
+
 use skewless_core::{Result, format};
 use skewless_registry::Bundles;
-use skewless_tables::{Publication, Published, TableProgram};
+use skewless_store::MemoryBudget;
+use skewless_store::push_log::Contents;
+use skewless_tables::{Family, Histories, Loaded, Member, Publication, Published};
 
+use crate::history::Gathering;
 use crate::{Loader, OfflineStore, OnFailure, Progress};
 
 /// Publishes the tables named, or all of them.
@@ -14,40 +19,88 @@ pub fn publish(
     force: bool,
 ) -> Result<Vec<Published>> {
     let publication = Publication::begin(&offline.tables, bundles, named, force)?;
-    let programs = &publication.programs;
-    let names: Vec<_> = programs.iter().map(|program| program.plan.name.clone()).collect();
+    let defined = || publication.families.iter().map(|families| &families[0]);
+    let names: Vec<_> = defined().map(|family| family.root.program.plan.name.clone()).collect();
 
     // Every query and data check runs before any table is changed.
-    let loader = Loader::new(offline).with_data_checks(OnFailure::Stop).with_digests();
-    let prepare = |program: &TableProgram| {
-        let name = &program.plan.name;
+    let loader = &Loader::new(offline).with_data_checks(OnFailure::Stop).with_digests();
+    let prepare = |family: &Family| {
+        let name = &family.root.program.plan.name;
         loader.refuse_leaky_query(name)?;
-        if loader.checker.has_checks_for(offline.registry(), name) {
-            let loaded = loader.load(program, &[])?;
+        let has_checks = |member: &&Member| {
+            member.kept_for.is_none()
+                && loader.checker.has_checks_for(offline.registry(), &member.program.plan.name)
+        };
+        if [&family.root].into_iter().chain(&family.views).any(|member| has_checks(&member)) {
+            let history = TableHistory::new(loader, name)?;
+            let loaded = history.load(family)?;
+            for view in family.views.iter().filter(has_checks) {
+                loader.view(&loaded.rows, &view.program, &[])?;
+            }
             loader.reader.hold(&loaded.rows);
-            return Ok(Some(loaded));
+            history.checked.set(Some(loaded));
+            return Ok(Some(history));
         }
         if offline.definitions().table(name)?.has_query() {
             loader.source(name)?;
         }
         Ok(None)
     };
-    let prepare_all = || programs.iter().map(prepare).collect::<Result<Vec<_>>>();
+    let prepare_all = || defined().map(prepare).collect::<Result<Vec<_>>>();
     let prepared = loader.queries().with_due_snapshots(&names, force, prepare_all)?;
 
     let mut published: Vec<Published> = Vec::new();
-    for (program, prepared) in programs.iter().zip(prepared) {
-        let load = || prepared.map_or_else(|| loader.load(program, &[]), Ok);
-        let table = &program.plan.name;
+    for ((families, table), prepared) in publication.families.iter().zip(&names).zip(prepared) {
+        let history = prepared.map_or_else(|| TableHistory::new(loader, table), Ok);
         let progress = |share| offline.observer.report(Progress::Publishing { table, share });
-        let done = publication.publish(program, load, progress).inspect_err(|_| {
+        let done = history.and_then(|history| publication.publish(families, history, progress));
+        published.extend(done.inspect_err(|_| {
             if !published.is_empty() {
                 let tables = format::names(published.iter().map(|done| &done.table));
                 tracing::warn!("only these tables were published: {tables}");
             }
-        });
-        published.push(done?);
+        })?);
     }
-    published.sort_by_key(|done| named.iter().position(|name| *name == done.table));
+    published.sort_by_key(|done| {
+        (named.iter().position(|name| *name == done.table), done.table.clone())
+    });
     Ok(published)
+}
+
+/// One table's history, up to one push.
+struct TableHistory<'l> {
+    loader: &'l Loader<'l>,
+    table: String,
+    log: Option<Contents>,
+    /// The table as it is defined, if it has been loaded for its data checks.
+    checked: Cell<Option<Loaded>>,
+}
+
+impl<'l> TableHistory<'l> {
+    fn new(loader: &'l Loader<'l>, table: &str) -> Result<Self> {
+        let log = loader.reader.log_of(table)?;
+        Ok(TableHistory { loader, table: table.to_owned(), log, checked: Cell::new(None) })
+    }
+}
+
+impl Histories for TableHistory<'_> {
+    fn log(&self) -> Option<&Contents> {
+        self.log.as_ref()
+    }
+
+    fn load(&self, Family { root, views }: &Family) -> Result<Loaded> {
+        let (loader, log) = (self.loader, self.log());
+        let gathering = Gathering { windowed: &[], has_views: !views.is_empty() };
+        match (&root.kept_for, self.checked.take()) {
+            (None, Some(checked)) => Ok(checked),
+            (None, None) => loader.load(&root.program, log, gathering),
+            (Some(_), _) => {
+                loader.reader.gather(&root.program, (&loader.source(&self.table)?, log), gathering)
+            }
+        }
+    }
+
+    fn budget(&self) -> MemoryBudget {
+        self.loader.reader.memory_budget()
+    }
 }

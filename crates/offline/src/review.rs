@@ -1,12 +1,15 @@
 //! The part of `check` that reads every table.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
-use skewless_core::Result;
-use skewless_core::defs::Start;
+use skewless_core::{Result, format};
 use skewless_records::check_runs::Finding;
+use skewless_store::{Gathered, Verdict};
 use skewless_tables::{Loaded, records};
 
 use crate::data_checks::{alert, rules};
+use crate::history::Gathering;
 use crate::{Loader, OfflineStore, OnFailure};
 
 #[derive(Default)]
@@ -24,8 +27,30 @@ pub struct CheckedTable {
     pub keys: usize,
     /// The rows left out for a null key or time.
     pub skipped: usize,
+    /// The rows with other values than their event's, which aren't known later, and so change nothing.
+    pub disagreements: usize,
     /// Whether its source or its definition has changed since its last `publish`, if it has had one.
     pub has_changed: Option<bool>,
+}
+
+impl CheckedTable {
+    fn new(table: &str, history: &Gathered, has_changed: Option<bool>) -> Result<CheckedTable> {
+        let (mut rows, mut keys, mut disagreements) = (0, 0, 0);
+        history.visit(|_, part| {
+            (rows, keys) = (rows + part.rows(), keys + part.keys());
+            disagreements +=
+                part.marks().iter().filter(|mark| mark.verdict == Verdict::Disagreement).count();
+            Ok(())
+        })?;
+        Ok(CheckedTable {
+            table: table.to_owned(),
+            rows,
+            keys,
+            skipped: history.skipped(),
+            disagreements,
+            has_changed,
+        })
+    }
 }
 
 /// Queries and data checks are all compiled before any row is read. A failed check is only listed.
@@ -38,22 +63,13 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
     for plan in programs.iter().map(|program| &program.plan) {
         rules(offline, &plan.name, &plan.shape)?;
     }
-    for (program, (name, table)) in programs.iter().zip(&definitions.tables) {
+    let programs: BTreeMap<_, _> = definitions.tables.keys().zip(programs).collect();
+    for name in definitions.tables.keys().filter(|name| definitions.log_of(name) == *name) {
         loader.refuse_leaky_query(name)?;
-        let Loaded { rows: history, pushes, digest, .. } = loader.load(program, &[])?;
-        let (mut rows, mut keys) = (0, 0);
-        history.visit(|_, part| {
-            (rows, keys) = (rows + part.rows(), keys + part.keys());
-            Ok(())
-        })?;
-        // A topic that starts at a time has been checked against the files.
-        let start = table.topic.as_ref().and_then(|topic| topic.start);
-        let may_overlap = table.has_source() && !matches!(start, Some(Start::Time(_)));
-        if table.counts_repeats() && may_overlap && pushes > 0 {
-            review.warnings.push(format!(
-                "table `{name}` has windows, a source and pushed rows, but no `id`: if an export repeats pushed events, they count twice"
-            ));
-        }
+        let (program, log) = (&programs[name], loader.reader.log_of(name)?);
+        let gathering =
+            Gathering { windowed: &[], has_views: definitions.views_of(name).next().is_some() };
+        let Loaded { rows: history, digest, .. } = loader.load(program, log.as_ref(), gathering)?;
         let published = records::list(&offline.registry().paths, name)?
             .pop()
             .map(|record| record.read())
@@ -63,14 +79,20 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
         if has_changed == Some(true) {
             review.warnings.push(format!("table `{name}` has changed since its last `publish`, so training sees rows that servers don't"));
         }
-        review.tables.push(CheckedTable {
-            has_changed,
-            table: name.clone(),
-            rows,
-            keys,
-            skipped: history.skipped(),
-        });
+        let checked = CheckedTable::new(name, &history, has_changed)?;
+        if checked.disagreements > 0 {
+            review.warnings.push(format!(
+                "table `{name}`: {} of an event with other values, but not known any later, so the first stands; to make revisions of them, give the table a `known` column, or push them live",
+                format::count(checked.disagreements, "repeat")
+            ));
+        }
+        review.tables.push(checked);
+        for view in definitions.views_of(name) {
+            let rows = loader.view(&history, &programs[view], &[])?;
+            review.tables.push(CheckedTable::new(view, &rows, has_changed)?);
+        }
     }
+    review.tables.sort_by(|a, b| a.table.cmp(&b.table));
     review.findings = loader.checker.findings.take();
     review.findings.sort_by(|a, b| a.table.cmp(&b.table));
     alert(definitions, &review.findings);

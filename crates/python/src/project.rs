@@ -209,10 +209,10 @@ impl Project {
         table: String,
         rows: &Rows,
         backfill: bool,
+        correct: bool,
         idempotency_key: Option<String>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (rows, arrival) =
-            (rows.0.clone(), if backfill { Arrival::Backfill } else { Arrival::Live });
+        let (rows, arrival) = (rows.0.clone(), Arrival::chosen(backfill, correct).or_raise()?);
         let options = skewless::PushOptions { arrival, idempotency_key };
         plain(py, &long(py, &self.0, move |project| project.push(&table, rows, options))?)
     }

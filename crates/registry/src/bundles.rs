@@ -12,8 +12,9 @@ use skewless_core::plan::Plan;
 use skewless_core::{Error, Kind, Result, time};
 use skewless_io::{storage, write_atomically};
 use skewless_model::Bundle;
+use skewless_model::bundle::Outline;
 
-use crate::{Registry, selections_for};
+use crate::Registry;
 
 const WITHDRAWN: &str = "withdrawn";
 
@@ -33,7 +34,11 @@ pub fn load_bundle(path: &Path) -> Result<Bundle> {
 }
 
 pub fn load_plan(path: &Path) -> Result<Plan> {
-    Ok(Bundle::read_plan(path, &storage::read(path)?)?.0)
+    Ok(load_outline(path)?.plan)
+}
+
+fn load_outline(path: &Path) -> Result<Outline> {
+    Ok(Bundle::read_outline(path, &storage::read(path)?)?.0)
 }
 
 pub fn not_fitted(model: &str) -> Error {
@@ -88,8 +93,8 @@ impl Bundles {
     ///
     /// That is every model's current one, defined here or not: a server may be given it by its
     /// path, or have other definitions than this process.
-    pub fn servable_plans(&self) -> Result<impl Iterator<Item = Result<Plan>> + use<>> {
-        Ok(self.entries()?.into_values().map(|entry| load_plan(&entry.path)))
+    pub fn servable(&self) -> Result<impl Iterator<Item = Result<Outline>> + use<>> {
+        Ok(self.entries()?.into_values().map(|entry| load_outline(&entry.path)))
     }
 
     /// Writes a bundle to `out`, or else makes it its model's current one.
@@ -191,12 +196,8 @@ impl Bundles {
             }
         }?;
         let bundle = load_bundle(&target.path)?;
-        for table in bundle.plan().tables() {
-            let fits = self
-                .registry
-                .table_plan(table)
-                .and_then(|plan| selections_for(&plan, bundle.plan()));
-            fits.map_err(|error| {
+        for table in bundle.plan().online_tables() {
+            self.registry.definitions.table(table).map_err(|error| {
                 error
                     .context("that bundle can't be served")
                     .hint("restore the table's definition, and publish it")
@@ -216,7 +217,7 @@ impl Bundles {
     fn current(&self, model: &str) -> Result<Option<(String, Vec<u8>)>> {
         let path = self.path(model);
         let bytes = storage::entry(&path)?.map(|_| storage::read(&path)).transpose()?;
-        Ok(bytes.and_then(|bytes| Some((Bundle::read_plan(&path, &bytes).ok()?.1, bytes))))
+        Ok(bytes.and_then(|bytes| Some((Bundle::read_outline(&path, &bytes).ok()?.1, bytes))))
     }
 
     /// Keeps a current bundle that was put there by other means, before it is replaced.

@@ -26,7 +26,8 @@ pub fn deprecations(registry: &Registry, plan: &Plan) -> BTreeMap<String, String
     let of_table = |name: &str| {
         let table = registry.definitions.tables.get(name)?;
         deprecated_in(name, table).next()?;
-        let read = registry.table_plan(name).ok()?.prune(table, &plan.reads(name));
+        let wanted = plan.reads(name);
+        let read = table.pruned(&registry.table_plan(name).ok()?.needs(&wanted), &wanted);
         Some(
             deprecated_in(name, &read)
                 .map(|(part, advice)| (part, advice.clone()))

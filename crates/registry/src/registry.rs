@@ -97,8 +97,11 @@ impl Registry {
         definitions: &Definitions,
         name: &str,
     ) -> Result<(TablePlan, Transforms)> {
-        let table = definitions.table(name)?;
-        let computes = table.filter.is_some() || !table.derive.is_empty();
+        let tables = [definitions.table(name)?]
+            .into_iter()
+            .chain(definitions.table(definitions.log_of(name)).ok());
+        let computes =
+            tables.into_iter().any(|table| table.filter.is_some() || !table.derive.is_empty());
         let transforms = if computes { self.transforms()?.clone() } else { Transforms::default() };
         Ok((TablePlan::compile(definitions, name, transforms.exports())?, transforms))
     }
@@ -106,10 +109,8 @@ impl Registry {
     /// Definitions of one table, with no more columns than a plan needs.
     pub fn pruned_table(&self, plan: &Plan, name: &str) -> Result<Definitions> {
         let wanted = plan.lookups_of(name).flat_map(Lookup::columns).collect();
-        let table = self.table_plan(name)?.prune(self.definitions.table(name)?, &wanted);
-        let mut pruned = Definitions::default();
-        pruned.tables.insert(name.to_owned(), table);
-        Ok(pruned)
+        let transforms = self.compile_table(&self.definitions, name)?.1;
+        self.definitions.extract_tables(&[(name, wanted)].into(), transforms.exports())
     }
 
     /// Warns of a crate whose source is newer than the module that is about to be used.
@@ -126,14 +127,17 @@ impl Registry {
 }
 
 /// What a model's lookups read of a table, unless it has changed since they were planned.
-pub fn selections_for(table: &TablePlan, model: &Plan) -> Result<Vec<Selection>> {
+pub fn selections_for<'l>(
+    table: &TablePlan,
+    lookups: impl Iterator<Item = &'l Lookup>,
+    model: &Plan,
+) -> Result<Vec<Selection>> {
     let changed = |how| {
         let message =
             format!("table `{}` no longer matches model `{}`: {how}", table.name, model.name);
         Error::definition(message).hint("fit the model again")
     };
-    let selections =
-        model.lookups_of(&table.name).map(|lookup| lookup.bind(&table.shape).map_err(changed));
+    let selections = lookups.map(|lookup| lookup.bind(&table.shape).map_err(changed));
     selections.collect::<Result<Vec<_>>>().map(|selections| selections.concat())
 }
 

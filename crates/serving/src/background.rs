@@ -84,15 +84,13 @@ impl BackgroundTasks {
 
 fn keep_up(first: Arc<Service>) -> impl FnMut(&LiveService) + use<> {
     let pushers = |service: &Service| service.pushers().cloned().collect();
-    let mut upkeep = Upkeep::new(&first.shared.deployment.bundles, pushers(&first));
-    upkeep.set_served(first.plans());
+    let mut upkeep = Upkeep::new(pushers(&first));
     upkeep.recover();
     let mut known = Arc::downgrade(&first);
     move |live| {
         let service = live.current();
         if known.as_ptr() != Arc::as_ptr(&service) {
             upkeep.set_pushers(pushers(&service));
-            upkeep.set_served(service.plans());
             known = Arc::downgrade(&service);
         }
         upkeep.run();

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use skewless_core::defs::not_found;
-use skewless_core::plan::Plan;
 use skewless_core::{Error, Kind, Result, format};
 use skewless_io::storage;
 use skewless_model::Bundle;
@@ -197,10 +196,6 @@ impl Service {
     /// The rows that each caller has pushed to a table.
     pub fn pushed(&self, table: &str) -> Option<&Callers> {
         self.shared.pushed.get(table).map(|counters| &counters.rows)
-    }
-
-    pub(crate) fn plans(&self) -> Vec<Plan> {
-        self.endpoints().map(|endpoint| endpoint.plan().clone()).collect()
     }
 }
 

@@ -20,7 +20,7 @@ impl Project {
         stop: &AtomicBool,
     ) -> Result<Vec<Streamed>> {
         let (all, source_of) = (&self.offline.tables, &self.source_of());
-        skewless_kafka::stream(all, &self.bundles, source_of, tables, options, stop)
+        skewless_kafka::stream(all, source_of, tables, options, stop)
     }
 
     pub(crate) fn source_of(&self) -> impl Fn(&Tables, &str, VisitRows<'_>) -> Result<()> {

@@ -35,13 +35,7 @@ impl Project {
         rows: impl Into<Rows>,
         options: impl Into<PushOptions>,
     ) -> Result<Pushed> {
-        skewless_tables::push(
-            &self.offline.tables,
-            &self.bundles,
-            table,
-            &rows.into(),
-            &options.into(),
-        )
+        skewless_tables::push(&self.offline.tables, table, &rows.into(), &options.into())
     }
 
     /// The online tables that nothing defines. Unless `force`, it fails if a fitted bundle reads one.

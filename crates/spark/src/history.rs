@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use skewless_core::key::{self, Keys};
 use skewless_core::plan::{Aggregate, Selection, Window};
 use skewless_core::{Batch, Error, Result, time};
-use skewless_store::{History, TableRows};
+use skewless_store::{History, Mark, RowKind, TableRows};
 
 use crate::job::JobTable;
 use crate::shuffle::{ShuffledRow, wire};
@@ -23,8 +23,16 @@ impl JobTable {
             self.refuse_ties(rows, &columns)?;
         }
         let stamps = rows.iter().map(|row| (row.key, row.time, row.known));
+        let (identity, mut marks) = (shape.id.as_ref().and_then(|id| shape.column(id)), Vec::new());
+        for (order, row) in rows.iter().enumerate().filter(|_| identity.is_some()) {
+            let mut ids = Keys::default();
+            ids.push(identity.map(|id| columns.columns[id].get(order)));
+            let id = ids.get(0).map_or(0, |id| wire::hash(&[id]).max(1));
+            let kind = if row.is_pushed { RowKind::Unrevising } else { RowKind::Source };
+            marks.push(Mark { kind, id, order: order as u64, ..Mark::PLAIN });
+        }
         let first_pushed = rows.partition_point(|row| !row.is_pushed);
-        let rows = TableRows::stamped(shape.clone(), stamps, columns, first_pushed);
+        let rows = TableRows::stamped(shape.clone(), stamps, columns, marks, first_pushed);
         History::new(self.name(), rows, &Selection::summarised(&self.selections))
     }
 
@@ -34,7 +42,7 @@ impl JobTable {
         (shape.id, shape.columns) = (None, Vec::new());
         let stamps = rows.iter().map(|row| (row.key, row.time, row.known));
         let columns = Batch { rows: rows.len(), columns: Vec::new() };
-        let rows = TableRows::stamped(shape.into(), stamps, columns, rows.len());
+        let rows = TableRows::stamped(shape.into(), stamps, columns, Vec::new(), rows.len());
         History::new(self.name(), rows, &[])
     }
 

@@ -37,6 +37,8 @@ pub struct Clock {
     /// The time again, if the rows have no column for it.
     pub known: Field,
     pub delay: i64,
+    /// When it was revised or deleted, if rows can be. A query sees one version of each event.
+    pub until: Option<Field>,
 }
 
 /// Hears how many rows of a relation have been read, and what share that is. An error stops the query.
@@ -112,7 +114,8 @@ impl Scan {
         let Relation { parts, fields, clock, .. } = &self.relation;
         let cutoff = self.as_of.zip(clock.as_ref());
         let stamps = cutoff.iter().flat_map(|(_, clock)| [&clock.time, &clock.known]);
-        let read: Vec<_> = fields.iter().chain(stamps).cloned().collect();
+        let until = clock.as_ref().and_then(|clock| clock.until.as_ref());
+        let read: Vec<_> = fields.iter().chain(stamps).chain(until).cloned().collect();
         let mut rows = 0;
         for (index, part) in parts.iter().enumerate() {
             let reader = part.open(&read, Columns::Bound)?;
@@ -125,13 +128,19 @@ impl Scan {
                     rows,
                     (index as f64 + gauge.share()) / parts.len() as f64,
                 )?;
-                if let Some((as_of, clock)) = cutoff {
-                    let [time, known] = [0, 1].map(|stamp| &batch.columns[fields.len() + stamp]);
-                    let is_by = |value, end| matches!(value, Value::Timestamp(at) if at <= end);
-                    let is_seen = |row: &u32| {
-                        is_by(time.at(*row as usize), as_of)
-                            && is_by(known.at(*row as usize), as_of - clock.delay)
+                let is_by = |column: usize, row: u32, end| matches!(batch.columns[column].at(row as usize), Value::Timestamp(at) if at <= end);
+                let ends = until
+                    .map(|_| read.len() - 1)
+                    .filter(|&at| batch.columns[at].valid().contains(&true));
+                let is_seen = |&row: &u32| {
+                    let is_known = |(as_of, clock): (i64, &Clock)| {
+                        is_by(fields.len(), row, as_of)
+                            && is_by(fields.len() + 1, row, as_of - clock.delay)
                     };
+                    cutoff.is_none_or(is_known)
+                        && !ends.is_some_and(|at| is_by(at, row, self.as_of.unwrap_or(i64::MAX)))
+                };
+                if cutoff.is_some() || ends.is_some() {
                     batch = batch.take(&(0..batch.rows as u32).filter(is_seen).collect::<Vec<_>>());
                 }
                 if !send(frame(&self.schema, &batch)) {

@@ -11,7 +11,8 @@ mod unique;
 
 pub use file_lock::{lock_timeout, with_lock_timeout};
 pub use history::{
-    AnswerCollector, Answers, Gathered, Gatherer, History, KNOWN, MemoryBudget, Question,
-    Questions, TableRows, daily, stamps,
+    AnswerCollector, Answers, Computed, Gathered, Gatherer, History, Incoming, KNOWN, MemoryBudget,
+    Program, PushedAs, Question, Questions, TableRows, UNTIL, Versions, daily, stamps,
 };
+pub use rules::{FOR_EVER, Identity, Mark, NEVER, RowKind, Verdict};
 pub use store::{Connection, Reading, Store};

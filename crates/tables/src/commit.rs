@@ -11,15 +11,18 @@
 //! Before the commit point the loser starts again. After it, step 2 finishes the push, and first
 //! gives a late one a new arrival.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use skewless_core::{Batch, Column, Error, Kind, Result, Type, Value};
-use skewless_store::online::{Head, LogPosition, Staged, Writer, conflict, unpublished};
+use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value};
+use skewless_registry::Registry;
+use skewless_store::online::{Edits, Head, LogPosition, Staged, Writer, conflict, unpublished};
 use skewless_store::push_log::{Locked, Locking, Offsets, Push, PushLog, Receipt};
-use skewless_store::{History, Store, TableRows};
+use skewless_store::{Mark, PushedAs, Store};
 
+use crate::Tables;
 use crate::arrival::{Announced, Arrivals};
-use crate::{Computed, TableProgram, Tables};
+use crate::indexes::{Indexes, Planned};
 
 /// A writer that has lost this many races asks the others to wait, so a slow one gets through too.
 const RACES: usize = 3;
@@ -38,7 +41,12 @@ pub(crate) fn retry_on_conflict<T>(mut attempt: impl FnMut(Locking) -> Result<T>
 
 /// One table's push log and its online table.
 pub(crate) struct Committer {
+    /// As the definitions have it, and as the online store does.
     table: String,
+    stored_in: String,
+    registry: Arc<Registry>,
+    /// Of the generation that was last written.
+    indexes: Mutex<Option<Arc<Indexes>>>,
     pub log: PushLog,
     store: Store,
     arrivals: Arrivals,
@@ -49,7 +57,7 @@ pub(crate) struct Committer {
 /// A locked table, whose head holds every push in its push log.
 pub(crate) struct CaughtUp<'c> {
     committer: &'c Committer,
-    program: &'c TableProgram,
+    pub indexes: Arc<Indexes>,
     pub log: Locked<'c>,
     pub head: Head,
 }
@@ -57,17 +65,45 @@ pub(crate) struct CaughtUp<'c> {
 impl Committer {
     pub fn new(tables: &Tables, table: &str) -> Result<Committer> {
         let (log, store) = (tables.push_log(table)?, tables.online.open()?);
-        let arrivals = Arrivals::new(table, store.clone(), log.is_in_bucket());
+        let (registry, indexes) = (tables.registry.clone(), Mutex::default());
+        let stored_in = registry.definitions.stored_in(table).to_owned();
+        let arrivals = Arrivals::new(&stored_in, store.clone(), log.is_in_bucket());
         let is_in_default_history = tables.registry.definitions.history.is_none();
-        Ok(Committer { table: table.to_owned(), log, store, arrivals, is_in_default_history })
+        Ok(Committer {
+            table: table.to_owned(),
+            stored_in,
+            registry,
+            indexes,
+            log,
+            store,
+            arrivals,
+            is_in_default_history,
+        })
     }
 
     pub fn writer(&self) -> Writer<'_> {
-        Writer { backend: self.store.backend(), table: &self.table }
+        Writer { backend: self.store.backend(), table: &self.stored_in }
     }
 
     pub fn head(&self) -> Result<Option<Head>> {
-        self.store.backend().head(&self.table)
+        self.store.backend().head(&self.stored_in)
+    }
+
+    /// How the indexes of this head are computed.
+    fn indexes(&self, head: &Head) -> Result<Arc<Indexes>> {
+        let mut known = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        match known.as_ref().filter(|known| known.generation == head.state.generation) {
+            Some(known) => Ok(known.clone()),
+            None => {
+                Ok(known.insert(Indexes::new(&self.registry, &self.table, head)?.into()).clone())
+            }
+        }
+    }
+
+    /// Those of the generation that was last written, or else of the current one, if it can be read.
+    pub fn known_indexes(&self) -> Option<Arc<Indexes>> {
+        let known = self.indexes.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        known.or_else(|| self.indexes(&self.head().ok()??).ok())
     }
 
     /// Locks the push log, and reads a head that is not ahead of it.
@@ -83,29 +119,23 @@ impl Committer {
     }
 
     /// Locks the table, and puts online any pushes that are only in the push log.
-    pub fn catch_up<'c>(
-        &'c self,
-        program: &'c TableProgram,
-        locking: Locking,
-    ) -> Result<CaughtUp<'c>> {
+    pub fn catch_up(&self, locking: Locking) -> Result<CaughtUp<'_>> {
         let (table, (mut log, head)) = (&self.table, self.lock(locking)?);
         let mut head = head.ok_or_else(|| unpublished(table))?;
-        if head.metadata.shape != *program.plan.shape {
-            let message =
-                format!("the online table `{table}` was published from another definition");
-            return Err(Error::new(Kind::Unavailable, message).hint(
-                "run `skewless publish`, and restart any server that started before the \
-                 definition changed",
-            ));
+        if head.metadata.table.shape.time.is_none() {
+            let message = format!("the online table `{table}` was published without a `time`");
+            return Err(Error::new(Kind::Unavailable, message)
+                .hint(format!("run `skewless publish {table}`")));
         }
+        let indexes = self.indexes(&head)?;
         if head.state.pushes < log.contents.pushes() {
             let restamped = self.restamp_if_overdue(&head, &mut log)?;
-            let advanced = (self.read_after(head.position(), &head, program, &log))
-                .and_then(|(end, rows)| self.writer().advance(head, end, &rows));
+            let advanced = (self.read_after(head.position(), &head, &log))
+                .and_then(|(end, edits)| self.writer().advance(head, end, &edits));
             restamped.iter().for_each(|announced| self.arrivals.conclude(announced, &advanced));
             head = advanced?;
         }
-        Ok(CaughtUp { committer: self, program, log, head })
+        Ok(CaughtUp { committer: self, indexes, log, head })
     }
 
     /// Gives the last push a new arrival, if readers have gone on without it. One that the store
@@ -127,41 +157,35 @@ impl Committer {
     }
 
     /// The head, once it holds the first `pushes`. No lock is taken if the head is at that push already.
-    pub fn head_holding(&self, program: &TableProgram, pushes: u64) -> Result<Head> {
+    pub fn head_holding(&self, pushes: u64) -> Result<Head> {
         match self.head()? {
             Some(head)
                 if head.state.pushes == pushes
-                    && head.state.history == self.log.history_id()?
-                    && head.metadata.shape == *program.plan.shape =>
+                    && head.state.history == self.log.history_id()? =>
             {
                 Ok(head)
             }
-            _ => Ok(retry_on_conflict(|locking| self.catch_up(program, locking))?.head),
+            _ => Ok(retry_on_conflict(|locking| self.catch_up(locking))?.head),
         }
     }
 
     /// A publish's last step: switches to a generation that was staged from the pushes up to
     /// `loaded`, and adds those that have come since.
-    pub fn switch(
-        &self,
-        program: &TableProgram,
-        staged: &Staged,
-        loaded: LogPosition,
-    ) -> Result<()> {
-        let takes_pushes = program.plan.shape.time.is_some();
+    pub fn switch(&self, staged: &Staged, loaded: LogPosition) -> Result<()> {
+        let takes_pushes = staged.head.metadata.table.shape.time.is_some();
         let locking = if takes_pushes { Locking::Exclusive } else { Locking::Optimistic };
         let (mut log, mut current) = self.lock(locking)?;
         if let Some(head) = current.as_ref().filter(|_| loaded.pushes < log.contents.pushes()) {
             // At worst, a push that a crash cut short keeps the arrival that it was logged with.
             drop(self.restamp_if_overdue(head, &mut log));
         }
-        let (end, rows) = match takes_pushes && log.contents.pushes() > 0 {
-            true => self.read_after(loaded, &staged.head, program, &log)?,
-            false => (LogPosition::default(), self.history_of(no_rows(&staged.head))?),
+        let (end, edits) = match takes_pushes && log.contents.pushes() > 0 {
+            true => self.read_after(loaded, &staged.head, &log)?,
+            false => (LogPosition::default(), Edits::default()),
         };
         // No more pushes are logged, but the last of them, or a trim, may still be on its way online.
         loop {
-            let error = match self.writer().switch(current.as_ref(), staged, end, &rows) {
+            let error = match self.writer().switch(current.as_ref(), staged, end, &edits) {
                 Err(error) if error.kind() == Kind::Conflict => error,
                 outcome => return outcome.map(drop),
             };
@@ -181,26 +205,25 @@ impl Committer {
     pub fn remove(&self) -> Result<()> {
         let _publishing = self.log.lock_publishing()?;
         let _locked = self.lock(Locking::Exclusive)?;
-        self.store.backend().remove(&self.table)
+        self.store.backend().remove(&self.stored_in)
     }
 
-    /// The end of the push log, and the rows between `start` and there, for the table of this `head`.
+    /// The end of the push log, and the edits between `start` and there, for the table of this `head`.
     fn read_after(
         &self,
         start: LogPosition,
         head: &Head,
-        program: &TableProgram,
         log: &Locked<'_>,
-    ) -> Result<(LogPosition, History)> {
-        let mut rows = no_rows(head);
-        let read = program.read_pushed(&log.contents, start.pushes, &mut rows)?;
-        let arrival = if read == 0 { start.arrival } else { read };
+    ) -> Result<(LogPosition, Edits)> {
         let (history, pushes) = (self.log.history_id()?, log.contents.pushes());
-        Ok((LogPosition { history, pushes, arrival }, self.history_of(rows)?))
-    }
-
-    fn history_of(&self, rows: TableRows) -> Result<History> {
-        History::new(&self.table, rows, &[])
+        let (edits, read) = self.indexes(head)?.replay(
+            &self.writer(),
+            head,
+            &log.contents,
+            start.pushes..pushes,
+        )?;
+        let arrival = if read == 0 { start.arrival } else { read };
+        Ok((LogPosition { history, pushes, arrival }, edits))
     }
 
     /// An online table that holds another history's pushes must be neither replaced nor added to.
@@ -221,6 +244,16 @@ impl Committer {
     }
 }
 
+/// The rows of one push, as they go in the push log.
+pub(crate) struct NewRows<'f> {
+    pub fields: &'f [Field],
+    pub rows: Batch,
+    /// One for each row, or a constant.
+    pub kinds: Column,
+    /// Whether each of those gets an arrival.
+    pub arriving: Vec<bool>,
+}
+
 /// A push that is in the push log, and so can't be lost.
 pub struct Logged {
     /// If this failed, whoever next locks the table catches the online store up.
@@ -238,41 +271,44 @@ impl CaughtUp<'_> {
         }
     }
 
-    /// Commits one push: the `given` rows to the push log, and then their `computed` form online.
-    /// A conflict means that nothing was logged.
+    /// Commits one push: to the push log, and then online. `receipts` is first shown what became of
+    /// each row. A conflict means that nothing was logged.
     pub fn append(
         self,
-        given: &Batch,
-        computed: &Computed,
-        is_live: bool,
+        NewRows { fields, rows, kinds, arriving }: NewRows<'_>,
         offsets: &Offsets,
-        receipts: &[Receipt],
+        receipts: impl FnOnce(&[Mark]) -> Vec<Receipt>,
     ) -> Result<Logged> {
-        let CaughtUp { committer, program, mut log, mut head } = self;
+        let CaughtUp { committer, indexes, mut log, mut head } = self;
         let (writer, table) = (committer.writer(), &committer.table);
         committer.arrivals.check_writer()?;
         if head.state.history == 0 {
             // Claimed before anything is logged, so that of two histories only one gets that far.
             let claimed = LogPosition { history: log.claim_id()?, ..head.position() };
-            let none = committer.history_of(no_rows(&head))?;
-            head = writer.advance(head, claimed, &none)?;
+            head = writer.advance(head, claimed, &Edits::default())?;
         }
-        let (before, mut rows) = (head.position(), no_rows(&head));
-        let announced = is_live.then(|| committer.arrivals.announce(&head.state, given.rows));
+        let before = head.position();
+        let announced =
+            arriving.contains(&true).then(|| committer.arrivals.announce(&head.state, rows.rows));
         let announced = announced.transpose()?;
         let arrival = announced.as_ref().map(|announced| announced.arrival);
-        let arrivals = Column::of(Type::Timestamp, [arrival.map_or(Value::Null, Value::Timestamp)]);
-        computed.add_pushed(&arrivals, &mut rows);
-        let rows = committer.history_of(rows)?;
+        let of_row =
+            |arrives: &bool| arrival.filter(|_| *arrives).map_or(Value::Null, Value::Timestamp);
+        let (arrivals, kinds) = (&Column::of(Type::Timestamp, arriving.iter().map(of_row)), &kinds);
+        let pushed = PushedAs {
+            times: arrivals,
+            kinds,
+            follows: &Column::of(Type::Timestamp, [Value::Null]),
+        };
+        let planned = indexes.plan(&writer, &head, (fields, &rows), pushed);
+        let Planned { edits, follows } = planned.inspect_err(|_| committer.arrivals.withdraw())?;
 
-        let (fields, kinds) = (program.plan.fields(), &Column::of(Type::Int, [Value::Null]));
-        let follows = &Column::of(Type::Timestamp, [Value::Null]);
-        let push =
-            Push { fields, rows: given, arrivals: &arrivals, kinds, follows, receipts, offsets };
+        let (rows, follows, receipts) = (&rows, &follows, &receipts(edits.marks())[..]);
+        let push = Push { fields, rows, arrivals, kinds, follows, receipts, offsets };
         let number = log.append(&push).inspect_err(|_| committer.arrivals.withdraw())?;
         let pushes = number.ok_or_else(|| conflict(table))?;
         let after = LogPosition { pushes, arrival: arrival.unwrap_or(before.arrival), ..before };
-        let advanced = writer.advance(head, after, &rows);
+        let advanced = writer.advance(head, after, &edits);
         announced.iter().for_each(|announced| committer.arrivals.conclude(announced, &advanced));
         drop(log);
         if pushes == 1 && committer.is_in_default_history {
@@ -284,7 +320,7 @@ impl CaughtUp<'_> {
         let online = match advanced {
             // Either it was late, or a rival found it in the push log and has put it online.
             Err(error) if error.kind() == Kind::Conflict => {
-                retry_on_conflict(|locking| Ok(committer.catch_up(program, locking)?.head))
+                retry_on_conflict(|locking| Ok(committer.catch_up(locking)?.head))
             }
             advanced => advanced,
         };
@@ -292,9 +328,4 @@ impl CaughtUp<'_> {
         let known = arrival.map_or_else(Instant::now, |at| committer.arrivals.instant_of(at));
         Ok(Logged { online: online.map(drop), known })
     }
-}
-
-/// What to add pushed rows to, on their way into this online table.
-fn no_rows(head: &Head) -> TableRows {
-    TableRows::new(head.metadata.shape.clone().into()).daily(head.metadata.is_daily)
 }

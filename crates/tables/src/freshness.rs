@@ -17,7 +17,7 @@ impl Freshness {
     /// `None` if the table isn't published.
     pub fn read(store: &Store, table: &str) -> Result<Option<Freshness>> {
         Ok(store.backend().head(table)?.map(|head| {
-            let has_events = head.metadata.shape.time.is_some() && !head.state.is_empty;
+            let has_events = head.metadata.table.shape.time.is_some() && !head.state.is_empty;
             let last_push = Some(head.state.arrival).filter(|arrival| has_events && *arrival > 0);
             Freshness { generation: head.state.generation, newest: head.newest(), last_push }
         }))

@@ -7,6 +7,7 @@ mod arrival;
 mod commit;
 mod erased;
 mod freshness;
+mod indexes;
 mod online;
 mod ownership;
 mod program;
@@ -15,6 +16,7 @@ mod push;
 pub mod records;
 mod retention;
 pub mod row_rule;
+mod stated;
 mod tables;
 
 pub use commit::Logged;
@@ -22,10 +24,13 @@ pub use erased::{Erased, ErasedWatch};
 pub use freshness::Freshness;
 pub use online::OnlineStore;
 pub use ownership::Ownership;
-pub use program::{Computed, TableProgram};
+pub use program::TableProgram;
 pub use publish::{
-    Loaded, Publication, Published, prunable, prune, refuse_late_batches, refuse_loss_of_keys,
+    Family, Histories, Loaded, Member, Publication, Published, prunable, prune,
+    refuse_late_batches, refuse_loss_of_keys,
 };
-pub use push::{Accepted, Arrival, PushOptions, Pushed, Pusher, Screen, Upkeep, push};
+pub use push::{
+    Accepted, Arrival, DELETED, PushFields, PushOptions, Pushed, Pusher, Screen, Upkeep, push,
+};
 pub use skewless_store::with_lock_timeout;
 pub use tables::Tables;

@@ -1,32 +1,26 @@
 //! A table's `where` and `derive`, applied alike to its files and its pushed rows.
 
-use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use skewless_core::plan::{Feature, TablePlan};
 use skewless_core::{Batch, Column, Error, Field, Result, Value, format};
 use skewless_model::{Executor, Transforms};
-use skewless_store::TableRows;
 use skewless_store::push_log::{Contents, Pushes};
+use skewless_store::{Computed, Identity, Incoming, Program, PushedAs};
 
 /// Turns a table's rows, as files and pushes bring them, into what is stored.
 pub struct TableProgram {
     pub plan: TablePlan,
-    filter: Option<Executor>,
+    filters: Vec<Executor>,
     stored: Executor,
-}
-
-/// The rows that pass `where`, as the table's `stored` plan computes them.
-pub struct Computed {
-    pub stored: Batch,
-    /// Which of the given rows they are, if not all.
-    pub kept: Option<Vec<u32>>,
 }
 
 impl TableProgram {
     pub fn new((plan, transforms): (TablePlan, Transforms)) -> Result<TableProgram> {
-        let filter =
-            plan.filter.clone().map(|filter| Executor::new(filter, &transforms)).transpose()?;
-        Ok(TableProgram { stored: Executor::new(plan.stored.clone(), &transforms)?, filter, plan })
+        let filters = plan.filters.iter().map(|filter| Executor::new(filter.clone(), &transforms));
+        let filters = filters.collect::<Result<_>>()?;
+        Ok(TableProgram { stored: Executor::new(plan.stored.clone(), &transforms)?, filters, plan })
     }
 
     pub fn compute(&self, given: &Batch, check_pure: bool) -> Result<Computed> {
@@ -44,22 +38,59 @@ impl TableProgram {
             }
             Ok(features)
         };
-        let Some(filter) = &self.filter else {
-            return Ok(Computed { stored: run(&self.stored, given)?, kept: None });
+        let mut kept: Option<Vec<u32>> = None;
+        let run_on_kept = |executor, kept: &Option<Vec<u32>>| match kept {
+            None => run(executor, given),
+            Some(kept) => run(executor, &given.take(kept))
+                .map_err(|error: Error| error.map_row(|row| kept[row] as usize)),
         };
-        let passes = &run(filter, given)?.columns[0];
-        let kept: Vec<_> = (0..given.rows as u32)
-            .filter(|&row| passes.get(row as usize) == Value::Bool(true))
-            .collect();
-        let stored = run(&self.stored, &given.take(&kept))
-            .map_err(|error: Error| error.map_row(|row| kept[row] as usize))?;
-        Ok(Computed { stored, kept: Some(kept) })
+        for filter in &self.filters {
+            let passes = run_on_kept(filter, &kept)?;
+            let passing =
+                (0..passes.rows).filter(|&row| passes.columns[0].get(row) == Value::Bool(true));
+            kept = Some(
+                passing.map(|row| kept.as_ref().map_or(row as u32, |kept| kept[row])).collect(),
+            );
+        }
+        Ok(Computed { stored: run_on_kept(&self.stored, &kept)?, kept })
+    }
+
+    /// Some rows of the source, or pushed ones, with their marks.
+    pub fn incoming(
+        &self,
+        identity: &Identity,
+        given: &Batch,
+        arrivals: Option<PushedAs<'_>>,
+        check_pure: bool,
+    ) -> Result<Incoming> {
+        let computed = match arrivals {
+            Some(all) => Computed::of_rows(given, all.kinds, |rows| self.compute(rows, check_pure)),
+            None => self.compute(given, check_pure),
+        };
+        Incoming::marked(&self.plan, identity, given, computed?, arrivals)
+    }
+
+    /// The columns that were declared after the first push.
+    pub fn newer_columns(&self, log: &Contents) -> Result<BTreeSet<String>> {
+        let Some(first) = log.first_columns()? else { return Ok(BTreeSet::new()) };
+        let is_newer =
+            |field: &&Field| field.names().all(|name| !first.iter().any(|had| had == name));
+        Ok(self.plan.fields().iter().filter(is_newer).map(|field| field.name.clone()).collect())
+    }
+
+    pub fn identity(&self, newer: &BTreeSet<String>) -> Identity {
+        Identity::new(&self.plan.shape, self.plan.fields(), newer)
+    }
+
+    /// Whether it does more than put the given columns in order.
+    pub fn computes(&self) -> bool {
+        !self.filters.is_empty() || self.plan.stored.slots.len() > self.plan.fields().len()
     }
 
     /// The stored rows alone. A table that computes nothing only puts its columns in order.
     pub fn store(&self, mut given: Batch, check_pure: bool) -> Result<Batch> {
         let plan = self.stored.plan();
-        if self.filter.is_some() || plan.slots.len() > plan.fields.len() {
+        if self.computes() {
             return Ok(self.compute(&given, check_pure)?.stored);
         }
         let pick = |(at, feature): (usize, &Feature)| match plan.features[at + 1..]
@@ -86,8 +117,10 @@ impl TableProgram {
     /// The columns of the push log. One that was declared after a push is null in that push's rows.
     pub fn pushed_fields(&self) -> Vec<Field> {
         let shape = &self.plan.shape;
-        let is_column =
-            |name: &String| shape.column(name).is_some() && shape.time.as_ref() != Some(name);
+        let is_column = |name: &String| {
+            !shape.keys.contains_key(name)
+                && [&shape.time, &shape.known].iter().all(|it| it.as_ref() != Some(name))
+        };
         self.plan
             .fields()
             .iter()
@@ -97,43 +130,31 @@ impl TableProgram {
             .collect()
     }
 
-    /// Adds the rows of the pushes after number `after`, and returns the last arrival among them.
-    pub fn read_pushed(&self, log: &Contents, after: u64, rows: &mut TableRows) -> Result<i64> {
-        self.visit_pushed(log, after, |computed, pushes| {
-            computed.add_pushed(pushes.arrivals, rows);
-            Ok(())
-        })
-    }
-
+    /// Visits the rows of the pushes after the range's start, up to and with its end, and returns the last arrival among them.
     pub fn visit_pushed(
         &self,
         log: &Contents,
-        after: u64,
-        mut visit: impl FnMut(Computed, Pushes<'_>) -> Result<()>,
+        Range { start, end }: Range<u64>,
+        mut visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<i64> {
         let mut last = 0;
-        log.read(after, &self.pushed_fields(), |given, pushes| {
+        log.read_through(start, end, &self.pushed_fields(), |given, pushes| {
             let instants = pushes.arrivals.iter().filter_map(|arrival| {
                 if let Value::Timestamp(at) = arrival { Some(at) } else { None }
             });
-            last = instants.fold(last, i64::max);
-            visit(self.compute(given, false)?, pushes)
+            last = instants.last().unwrap_or(last);
+            visit(given, pushes)
         })?;
         Ok(last)
     }
 }
 
-impl Computed {
-    /// `arrivals` has a row for each row given, or is a constant.
-    pub fn add_pushed(&self, arrivals: &Column, rows: &mut TableRows) {
-        rows.add_pushed(&self.stored, &self.of_kept(arrivals));
+impl Program for TableProgram {
+    fn plan(&self) -> &TablePlan {
+        &self.plan
     }
 
-    /// A column of the given rows, without those that `where` left out.
-    pub fn of_kept<'a>(&self, column: &'a Column) -> Cow<'a, Column> {
-        match &self.kept {
-            Some(kept) if column.len() > 1 => Cow::Owned(column.take(kept)),
-            _ => Cow::Borrowed(column),
-        }
+    fn run(&self, given: &Batch) -> Result<Computed> {
+        self.compute(given, false)
     }
 }

@@ -147,7 +147,8 @@ pub fn scalar_column(fields: &[Field], name: &str) -> Result<usize> {
 
 fn position(fields: &[Field], name: &str) -> Result<usize> {
     fields.iter().position(|field| field.name == name).ok_or_else(|| {
-        let names = fields.iter().map(|field| field.name.as_str()).filter(|name| *name != KNOWN);
+        let names =
+            fields.iter().map(|field| field.name.as_str()).take_while(|name| *name != KNOWN);
         Error::definition(format!("the table has no column `{name}`"))
             .hint(format!("its columns are {}", format::names(names.clone())))
             .suggest(name, names)

@@ -36,7 +36,7 @@ impl Tables {
     pub fn push_log(&self, table: &str) -> Result<PushLog> {
         Ok(PushLog::new(
             &self.registry.paths.history()?,
-            self.registry.definitions.stored_name(table),
+            self.registry.definitions.stored_in(table),
         ))
     }
 }

@@ -81,6 +81,46 @@ impl Definitions {
         self.tables.iter().find(|(_, table)| had_it(table)).map_or(name, |(current, _)| current)
     }
 
+    /// The table whose source, pushes and publishes this one has: a view's parent, or else itself.
+    pub fn log_of<'a>(&'a self, table: &'a str) -> &'a str {
+        self.current_name(
+            self.table(table).ok().and_then(|table| table.from.as_deref()).unwrap_or(table),
+        )
+    }
+
+    pub fn views_of<'a>(&'a self, table: &'a str) -> impl Iterator<Item = &'a String> {
+        self.tables.keys().filter(move |name| *name != table && self.log_of(name) == table)
+    }
+
+    /// The name of a table's push log and of the online table that holds it.
+    pub fn stored_in<'a>(&'a self, table: &'a str) -> &'a str {
+        self.stored_name(self.log_of(table))
+    }
+
+    /// A bundle's tables, made to read the rows that these definitions now give them.
+    ///
+    /// Each gains today's other columns, so that the same rows are repeats as in today's table.
+    pub fn earlier_shapes(&self, fitted: &Definitions) -> Definitions {
+        let mut tables = fitted.tables.clone();
+        for (name, table) in tables.iter_mut().filter(|(_, table)| table.from.is_none()) {
+            let Ok(current) = self.table(fitted.stored_name(name)) else { continue };
+            table.follow_renames(current);
+            let views = fitted.views_of(name).map(|view| &fitted.tables[view]);
+            let computed = views.chain([&fitted.tables[name]]);
+            let taken: Vec<_> =
+                computed.flat_map(|it| it.derive.keys().chain(it.windows.keys())).collect();
+            for (column, declared) in &current.columns {
+                let is_own = table.field_names().any(|own| own == column)
+                    || !table.other_names(column).is_empty();
+                if !is_own && !taken.contains(&column) {
+                    table.columns.insert(column.clone(), declared.clone());
+                }
+            }
+            table.epoch = current.epoch.or(table.epoch);
+        }
+        Definitions { tables, ..Definitions::default() }
+    }
+
     pub fn model(&self, name: &str) -> Result<&Model> {
         self.models.get(name).ok_or_else(|| not_found("model", name, self.models.keys()))
     }

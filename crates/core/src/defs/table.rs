@@ -1,6 +1,6 @@
 //! A `[tables.NAME]` section.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,9 @@ pub const AS_OF: &str = "as_of";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
+    /// The table that this is a view of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
     #[serde(skip_serializing)]
     pub source: Option<String>,
     #[serde(skip_serializing)]
@@ -129,6 +132,17 @@ impl Table {
     /// Whether an event that comes twice changes a feature.
     pub fn counts_repeats(&self) -> bool {
         !self.windows.is_empty() && self.id.is_none()
+    }
+
+    /// Without the columns and derived values that aren't `needed`, or the windows that aren't `wanted`.
+    pub fn pruned(&self, needed: &BTreeSet<String>, wanted: &BTreeSet<&str>) -> Table {
+        let mut table = Table { every: self.batches(), ..self.clone() };
+        let unread = table.columns.keys().filter(|name| !needed.contains(*name));
+        table.unread.extend(unread.cloned());
+        table.columns.retain(|name, _| needed.contains(name));
+        table.derive.retain(|name, _| needed.contains(name));
+        table.windows.retain(|name, _| wanted.contains(&**name));
+        table
     }
 }
 

@@ -10,6 +10,8 @@ use crate::Type;
 pub struct Lookup {
     pub alias: String,
     pub table: String,
+    /// The online table that holds it.
+    pub stored_in: String,
     /// The table as the model was defined against it. `Selection` indexes its columns.
     pub shape: Arc<Shape>,
     pub ttl: Option<i64>,
@@ -75,7 +77,12 @@ impl Lookup {
 
     /// Whether its table states `known` or `delay`.
     pub fn says_when_known(&self) -> bool {
-        self.inclusive || self.shape.delay.0 > 0
+        self.inclusive || self.shape.delay.0 > 0 || self.shape.known_in_view(0, 0) > 0
+    }
+
+    /// Whether it reads the row that it finds, and not only windows.
+    pub fn reads_row(&self) -> bool {
+        self.outputs.iter().any(|output| !matches!(output.selection, Selection::Window(_)))
     }
 
     /// The names of the stored columns that it reads.

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 pub use lookup::{Lookup, Output, Selection};
-pub use shape::{Shape, StoredColumn};
+pub use shape::{Shape, StoredColumn, ViewShape};
 pub use step::{Comparison, Exports, Op, Slot, Step};
 pub use table::TablePlan;
 pub use window::{Aggregate, Window};
@@ -82,6 +82,11 @@ impl Plan {
     /// The tables that it looks up.
     pub fn tables(&self) -> BTreeSet<&str> {
         self.lookups.iter().map(|lookup| lookup.table.as_str()).collect()
+    }
+
+    /// The online tables that hold those.
+    pub fn online_tables(&self) -> BTreeSet<&str> {
+        self.lookups.iter().map(|lookup| lookup.stored_in.as_str()).collect()
     }
 
     pub fn tables_by_alias(&self) -> BTreeMap<String, String> {

@@ -21,6 +21,21 @@ pub struct Shape {
     /// The recipe of `where`.
     pub filter: Option<String>,
     pub columns: Vec<StoredColumn>,
+    /// Only a view has one. Its times, `id` and `delay` above are then the parent's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view: Option<ViewShape>,
+}
+
+/// How a view's rows come from its parent's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ViewShape {
+    pub parent_keys: BTreeMap<String, Type>,
+    /// The recipe of the parent's `where`.
+    pub parent_filter: Option<String>,
+    /// The recipes of the keys that are derived.
+    pub key_recipes: BTreeMap<String, String>,
+    /// The view's own.
+    pub delay: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,19 +64,37 @@ impl Shape {
         arrival.max(if self.every.is_some() { stamp } else { stamp + self.delay.0 })
     }
 
+    /// When a view shows a row that its parent knows from `known` on.
+    #[inline]
+    pub fn known_in_view(&self, time: i64, known: i64) -> i64 {
+        let delay = self.view.as_ref().map_or(0, |view| view.delay.0);
+        if delay > 0 { known.max(time + delay) } else { known }
+    }
+
+    /// Whether the rows of `parent` are those that this view is made from.
+    pub fn is_view_of(&self, parent: &Shape) -> bool {
+        self.view.as_ref().is_some_and(|view| {
+            let (keys, filter) = (view.parent_keys.clone(), view.parent_filter.clone());
+            Shape { keys, filter, view: None, ..self.clone() }.same_rows(parent).is_ok()
+        })
+    }
+
     /// Says how `stored` differs from the shape that a model was fitted with, in which rows it holds
     /// and when they count.
     pub fn same_rows(&self, stored: &Shape) -> Result<(), String> {
         let mut settings = self.row_settings().into_iter().zip(stored.row_settings());
         let Some(((key, fitted), (_, stored))) = settings.find(|(fitted, stored)| fitted != stored)
         else {
-            return Ok(());
+            return match self.view == stored.view {
+                true => Ok(()),
+                false => Err("one of its `keys` is computed differently".into()),
+            };
         };
         let as_written = |value: String| match key {
-            "where" => recipe::expression(&value).unwrap_or(value),
+            "where" | "from.where" => recipe::expression(&value).unwrap_or(value),
             _ => value,
         };
-        let is = if key == "keys" { "are" } else { "is" };
+        let is = if key.ends_with("keys") { "are" } else { "is" };
         Err(match (stored.map(as_written), fitted.map(as_written)) {
             (Some(stored), Some(fitted)) if stored == fitted => {
                 format!("its `{key}` reads a column or calls a transform that has changed")
@@ -81,18 +114,27 @@ impl Shape {
         })
     }
 
-    fn row_settings(&self) -> [(&'static str, Option<String>); 7] {
-        let keys: Vec<_> =
-            self.keys.iter().map(|(name, ty)| format!("{name} = \"{ty}\"")).collect();
-        let Shape { time, known, delay, every, id, filter, .. } = self;
+    fn row_settings(&self) -> [(&'static str, Option<String>); 10] {
+        let Shape { keys, time, known, delay, every, id, filter, view, .. } = self;
+        let spelt = |keys: &BTreeMap<String, Type>| {
+            let keys: Vec<_> = keys.iter().map(|(name, ty)| format!("{name} = \"{ty}\"")).collect();
+            format!("{{ {} }}", keys.join(", "))
+        };
+        let (stated, view) =
+            (|delay: Duration| (delay.0 != 0).then(|| delay.to_string()), view.as_ref());
+        let (own_delay, parent_delay) =
+            view.map_or((stated(*delay), None), |view| (stated(view.delay), stated(*delay)));
         [
-            ("keys", Some(format!("{{ {} }}", keys.join(", ")))),
+            ("keys", Some(spelt(keys))),
             ("time", time.clone()),
             ("known", known.clone()),
-            ("delay", (delay.0 != 0).then(|| delay.to_string())),
+            ("delay", own_delay),
             ("every", every.map(|every| every.to_string())),
             ("id", id.clone()),
             ("where", filter.clone()),
+            ("from.keys", view.map(|view| spelt(&view.parent_keys))),
+            ("from.delay", parent_delay),
+            ("from.where", view.and_then(|view| view.parent_filter.clone())),
         ]
     }
 

@@ -10,12 +10,15 @@ use crate::{Field, Type};
 #[derive(Clone, Debug)]
 pub struct TablePlan {
     pub name: String,
+    /// The name of its push log and its online table, which a view shares with its parent.
+    pub stored_in: String,
     pub shape: Arc<Shape>,
     pub ttl: Option<i64>,
     /// Whether a lookup sees a row at that row's very time.
     pub inclusive: bool,
-    /// Its one feature is `where`. It runs first, so that a row left out can't fail `stored`.
-    pub filter: Option<Plan>,
+    /// The one feature of each is a `where`: a parent's, and then the table's own. They run first and
+    /// in turn, so that a row left out can't fail what follows.
+    pub filters: Vec<Plan>,
     /// Its features are the keys, then the time and `known` if there are any, then the shape's columns.
     pub stored: Plan,
     /// What a lookup can read, by name.
@@ -28,27 +31,43 @@ impl TablePlan {
         &self.stored.fields
     }
 
-    /// The definition without the columns and windows that reading `wanted` doesn't need.
-    pub fn prune(&self, table: &Table, wanted: &BTreeSet<&str>) -> Table {
+    /// Whether a row's values, and not only its key, `id` and time, can decide if it is a repeat.
+    pub fn compares_values(&self, has_pushes: bool) -> bool {
+        has_pushes || (self.shape.id.is_some() && self.shape.known.is_some())
+    }
+
+    /// The WASM modules that it calls.
+    pub fn modules(&self) -> BTreeSet<usize> {
+        self.filters.iter().chain([&self.stored]).flat_map(Plan::modules).collect()
+    }
+
+    /// The fields and derived values that reading `wanted` needs.
+    pub fn needs(&self, wanted: &BTreeSet<&str>) -> BTreeSet<String> {
         let stored = wanted.iter().filter_map(|name| {
             self.shape.column(name).or_else(|| self.offers.get(*name)?.0.column())
         });
         let stored: BTreeSet<_> = stored
-            .map(|column| self.shape.columns[column].name.as_str())
-            .chain(table.id.as_deref())
+            .map(|column| &self.shape.columns[column].name)
+            .chain(&self.shape.id)
+            .chain(self.shape.keys.keys())
             .collect();
-        let roots = self.stored.features.iter().filter(|feature| stored.contains(&*feature.name));
+        let roots = self.stored.features.iter().filter(|feature| stored.contains(&feature.name));
         let mut needed = names_behind(&self.stored, roots);
         needed.extend(
-            self.filter.iter().flat_map(|filter| names_behind(filter, filter.features.iter())),
+            self.filters.iter().flat_map(|filter| names_behind(filter, filter.features.iter())),
         );
-        let mut table = Table { every: table.batches(), ..table.clone() };
-        let unread = table.columns.keys().filter(|name| !needed.contains(&***name));
-        table.unread.extend(unread.cloned());
-        table.columns.retain(|name, _| needed.contains(&**name));
-        table.derive.retain(|name, _| needed.contains(&**name));
-        table.windows.retain(|name, _| wanted.contains(&**name));
-        table
+        needed.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Goes on reading every field, but stores only the columns that `table` has.
+    pub fn store_only(&mut self, table: &Table) {
+        let has =
+            |name: &String| table.columns.contains_key(name) || table.derive.contains_key(name);
+        let first = self.stored.features.len() - self.shape.columns.len();
+        let columns = self.stored.features.split_off(first);
+        self.stored.features.extend(columns.into_iter().filter(|feature| has(&feature.name)));
+        Arc::make_mut(&mut self.shape).columns.retain(|column| has(&column.name));
+        self.offers.clear();
     }
 }
 

@@ -8,7 +8,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
 use skewless_core::{Error, Kind, Result};
-use skewless_registry::{Bundles, DefinitionsWatch, Section};
+use skewless_registry::{DefinitionsWatch, Section};
 use skewless_tables::{Pusher, Tables, Upkeep};
 
 use super::feed::feed;
@@ -27,7 +27,6 @@ const TOPIC_HINT: &str = "give a table with a `time` a line like topic = \"click
 /// tables named, it takes all that have a topic.
 pub fn stream(
     tables: &Tables,
-    bundles: &Bundles,
     source_of: SourceOf<'_>,
     named: &[String],
     options: StreamOptions,
@@ -40,7 +39,7 @@ pub fn stream(
     // A store that is down is waited for. One that answers must be ready for these rows.
     first.iter().try_for_each(|sink| sink.pusher.catch_up_unless_down())?;
     let client = &Client::new(tables.registry.definitions.kafka()?)?;
-    let mut upkeep = Upkeep::new(bundles, pushers(&first));
+    let mut upkeep = Upkeep::new(pushers(&first));
     let subscribe = |sink: TableSink| Ok((sink.subscription(&tables.registry, client)?, sink));
     let first = first.into_iter().map(subscribe).collect::<Result<Vec<_>>>()?;
     let mut watch = DefinitionsWatch::new(tables.registry.clone(), KEPT);

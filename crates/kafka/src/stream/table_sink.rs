@@ -1,5 +1,6 @@
 //! A table as a sink. Its push log holds the positions, written in one step with the rows.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
@@ -9,7 +10,7 @@ use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
 use skewless_io::{Columns, Rows};
 use skewless_registry::Registry;
 use skewless_store::push_log::Offsets;
-use skewless_tables::{Arrival, Logged, Pusher, Tables};
+use skewless_tables::{Arrival, Logged, PushFields, Pusher, Tables};
 
 use super::Streamed;
 use super::bisect::{Bisected, bisect};
@@ -24,7 +25,10 @@ pub type VisitRows<'a> = &'a mut dyn FnMut(&Rows) -> Result<()>;
 
 pub(super) struct TableSink {
     pub pusher: Arc<Pusher>,
+    /// What the decoder reads.
+    fields: PushFields,
     decoder: Decoder,
+    folder: PathBuf,
     topic: Topic,
     /// The field of the table's time, and the earliest time that the topic supplies.
     cut: Option<(usize, i64)>,
@@ -92,13 +96,15 @@ fn instant(times: &Column, row: usize) -> Option<i64> {
 impl TableSink {
     /// `None` if the table has no topic.
     pub fn new(tables: &Tables, source_of: SourceOf<'_>, name: &str) -> Result<Option<TableSink>> {
-        let Some((topic, decoder)) = decoder(tables, source_of, name)? else {
+        let Some((topic, _)) = decoder(tables, source_of, name)? else {
             return Ok(None);
         };
         let (table, pusher) =
             (tables.registry.definitions.table(name)?, Pusher::new(tables, name)?);
+        let fields = pusher.fields();
+        let decoder = Decoder::new(topic, &table.folder, fields.all())?;
         let cut = match topic.start {
-            Some(Start::Time(start)) => time_field(table, pusher.fields()).zip(Some(start)),
+            Some(Start::Time(start)) => time_field(table, fields.all()).zip(Some(start)),
             _ => None,
         };
         // An event with an `id` replaces its twin in the files. Known only from today, it would
@@ -109,7 +115,9 @@ impl TableSink {
         };
         Ok(Some(TableSink {
             pusher: Arc::new(pusher),
+            fields,
             decoder,
+            folder: table.folder.clone(),
             topic: topic.clone(),
             cut,
             backlog,
@@ -148,7 +156,7 @@ impl Sink for TableSink {
         let Some(mut next) = self.successors.iter().flat_map(Receiver::try_iter).last() else {
             return;
         };
-        if next.pusher.fields() != self.pusher.fields() || next.topic != self.topic {
+        if next.fields.all() != self.fields.all() || next.topic != self.topic {
             dead_letters.distrust();
         }
         next.successors = self.successors.take();
@@ -213,7 +221,12 @@ impl TableSink {
         counts: &mut Streamed,
         advance: impl Fn(&mut Offsets) -> bool,
     ) -> Result<Option<Logged>> {
-        let mut given = Batch::for_fields(self.pusher.fields());
+        let fields = &self.pusher.fields();
+        if fields.all() != self.fields.all() {
+            self.decoder = Decoder::new(&self.topic, &self.folder, fields.all())?;
+            self.fields = fields.clone();
+        }
+        let mut given = Batch::for_fields(fields.all());
         let (mut origins, mut letters) = (Vec::new(), Vec::new());
         let (mut before_start, mut other_types, mut erased_rows) = (0, 0, 0);
         let erased = self.pusher.screen.erased.current()?;
@@ -226,7 +239,7 @@ impl TableSink {
             match self.decoder.decode(message) {
                 Ok(row) if row.rows == 0 => other_types += 1,
                 Ok(row) if is_early(row) => before_start += 1,
-                Ok(row) if erased.kept(self.pusher.fields(), row).is_some() => erased_rows += 1,
+                Ok(row) if erased.kept(fields.all(), row).is_some() => erased_rows += 1,
                 Ok(row) => {
                     given.append(1, &row.columns);
                     origins.push(message);
@@ -235,9 +248,8 @@ impl TableSink {
             }
         }
 
-        let Pusher { program, screen, .. } = &*self.pusher;
-        let admit = |rows: &Batch| Ok((program.compute(rows, false)?, screen.check(rows)?));
-        let (computed, warned) = admit(&given).or_else(|_| {
+        let admit = |rows: &Batch| self.pusher.admit(fields, rows, arrival);
+        let mut pushed = admit(&given).or_else(|_| {
             let rows: Vec<_> = (0..given.rows as u32).collect();
             let Bisected { passed, failed } =
                 bisect(&rows, |rows| admit(&given.take(rows)).map(|_| rows.to_vec()))?;
@@ -247,7 +259,7 @@ impl TableSink {
         })?;
 
         let passed = given.rows + before_start + erased_rows;
-        let logged = self.pusher.push_if(&given, &computed, arrival, |offsets| {
+        let logged = self.pusher.push_if((fields, &given), arrival, &mut pushed, |offsets| {
             if !advance(offsets) {
                 return Ok(false);
             }
@@ -257,11 +269,10 @@ impl TableSink {
         let Some(logged) = logged else { return Ok(None) };
         self.known = logged.known;
         dead_letters.record(&letters, passed);
-        let pushed = self.pusher.count(&given, &computed);
         counts.events += pushed.rows;
         counts.filtered += pushed.filtered;
         counts.skipped += pushed.skipped;
-        counts.warned += warned;
+        counts.warned += pushed.warned;
         counts.erased += erased_rows;
         counts.before_start += before_start;
         counts.other_types += other_types;

@@ -46,6 +46,13 @@ pub struct Parts<'a> {
     pub sample: &'a [f64],
 }
 
+/// What a bundle computes, without its booster.
+pub struct Outline {
+    pub definitions: Definitions,
+    pub transforms: Transforms,
+    pub plan: Plan,
+}
+
 /// A bundle that has been verified and compiled, and whose canaries gave their recorded results.
 pub struct Bundle {
     pub definitions: Definitions,
@@ -70,8 +77,7 @@ impl Bundle {
         let definitions = plan.extract(parts.definitions, transforms.exports())?;
         let mut called: BTreeSet<_> = plan.modules();
         for table in definitions.tables.keys() {
-            let table = TablePlan::compile(&definitions, table, transforms.exports())?;
-            called.extend(table.filter.iter().chain([&table.stored]).flat_map(Plan::modules));
+            called.extend(TablePlan::compile(&definitions, table, transforms.exports())?.modules());
         }
         let mut archive = Archive::new(&plan.name);
         for index in called {
@@ -112,16 +118,16 @@ impl Bundle {
         Bundle::from_bytes(bytes).map_err(|error| in_bundle(path, error))
     }
 
-    /// Only the plan and the hash of a bundle, which is quicker than loading it.
-    pub fn read_plan(path: &Path, bytes: &[u8]) -> Result<(Plan, String)> {
+    /// Only a bundle's outline and its hash, which is quicker than loading it.
+    pub fn read_outline(path: &Path, bytes: &[u8]) -> Result<(Outline, String)> {
         let read =
-            || Archive::read(bytes).and_then(|(archive, hash)| Ok((compile(&archive)?.2, hash)));
+            || Archive::read(bytes).and_then(|(archive, hash)| Ok((compile(&archive)?, hash)));
         read().map_err(|error| in_bundle(path, error))
     }
 
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Bundle> {
         let (archive, hash) = Archive::read(&bytes)?;
-        let (definitions, transforms, plan) = compile(&archive)?;
+        let Outline { definitions, transforms, plan } = compile(&archive)?;
         let encoding = archive.json(ENCODING)?;
         let booster = str::from_utf8(archive.file(BOOSTER)?)
             .map_err(|error| Error::wrap(Kind::Bundle, error).context(BOOSTER))?;
@@ -185,7 +191,7 @@ impl Bundle {
     }
 }
 
-fn compile(archive: &Archive) -> Result<(Definitions, Transforms, Plan)> {
+fn compile(archive: &Archive) -> Result<Outline> {
     let mut transforms = Transforms::default();
     for ModuleEntry { name, file, is_standard } in &archive.manifest.modules {
         transforms.add(Module::parse(name, archive.file(file)?.to_vec())?, *is_standard);
@@ -199,7 +205,7 @@ fn compile(archive: &Archive) -> Result<(Definitions, Transforms, Plan)> {
             .for_each(|table| table.delay = Some(Duration(0)));
     }
     let plan = Plan::compile(&definitions, &archive.manifest.model, transforms.exports())?;
-    Ok((definitions, transforms, plan))
+    Ok(Outline { definitions, transforms, plan })
 }
 
 fn score_profile(encoding: &Encoding, predictions: &[f64]) -> Profile {

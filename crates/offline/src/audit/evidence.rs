@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use skewless_core::{Batch, Result, time};
 use skewless_store::push_log::Pushes;
-use skewless_store::stamps;
+use skewless_store::{Computed, Program, stamps};
+use skewless_tables::TableProgram;
 use skewless_tables::records::{self, Digest, Hashed, bucket_of, hashed_rows, keys_of};
-use skewless_tables::{Computed, TableProgram};
 
 use super::Cause;
 use super::logged::int;
@@ -114,7 +114,7 @@ impl Evidence {
         };
         loader.reader.read_source(
             program,
-            &loader.source(&program.plan.name)?,
+            &loader.source(loader.reader.offline.definitions().log_of(&program.plan.name))?,
             hash,
             |_, (keys, rows), _| {
                 for rows in rows.chunk_by(|a, b| step_of(a) == step_of(b)) {
@@ -146,7 +146,8 @@ impl Evidence {
             &program.plan.shape,
             loader.reader.offline.tables.push_log(&program.plan.name)?.contents()?,
         );
-        let visit = |computed: Computed, pushes: Pushes<'_>| {
+        let visit = |given: &Batch, pushes: Pushes<'_>| {
+            let computed = Computed::of_rows(given, pushes.kinds, |rows| program.run(rows))?;
             let keys = keys_of(shape, &computed.stored);
             let [numbers, arrivals] =
                 [pushes.numbers, pushes.arrivals].map(|all| computed.of_kept(all));
@@ -160,7 +161,11 @@ impl Evidence {
             }
             Ok(())
         };
-        if shape.time.is_some() { program.visit_pushed(&log, 0, visit).map(drop) } else { Ok(()) }
+        if shape.time.is_some() {
+            program.visit_pushed(&log, 0..log.pushes(), visit).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn cause(&self, question: &KeyRead) -> Cause {

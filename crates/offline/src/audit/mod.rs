@@ -11,7 +11,7 @@ use skewless_core::{Error, Kind, Result};
 use skewless_model::Bundle;
 use skewless_model::drift::Bins;
 use skewless_records::prediction_log::{self, LogFile, bundle_path};
-use skewless_registry::{Registry, load_bundle, selections_for};
+use skewless_registry::{Registry, load_bundle};
 
 pub use report::{Audit, Audited, Cause, Compared, Example};
 
@@ -51,7 +51,11 @@ pub fn audit(offline: &OfflineStore, model: &str, range: Audit) -> Result<Audite
         let replay = Replay::new(&alike, range);
         replay.names.iter().for_each(|name| _ = audited.value(name));
         check_replayable(offline.registry(), alike[0])?;
-        let of_alike = replay.run(&Loader::new(offline), &files, &mut audited)?;
+        let of_alike = replay.run(
+            &Loader::new(offline).for_bundle(Some(replay.bundles[0])),
+            &files,
+            &mut audited,
+        )?;
         counts.extend(alike.iter().map(|bundle| bundle.hash()).zip(of_alike));
     }
     let seen: Vec<_> = bundles
@@ -73,14 +77,11 @@ pub fn audit(offline: &OfflineStore, model: &str, range: Audit) -> Result<Audite
 
 /// Fitting again can't help a bundle that was logged before its tables changed.
 fn check_replayable(registry: &Registry, bundle: &Bundle) -> Result<()> {
-    for table in bundle.plan().tables() {
-        selections_for(&registry.table_plan(table)?, bundle.plan()).map_err(|error| {
-            error
-                .context(format!("the logged bundle {:.12}", bundle.hash()))
-                .hint("audit only later predictions, with --since")
-        })?;
-    }
-    Ok(())
+    registry.tables_read(bundle.plan(), Some(bundle)).map(drop).map_err(|error| {
+        error
+            .context(format!("the logged bundle {:.12}", bundle.hash()))
+            .hint("audit only later predictions, with --since")
+    })
 }
 
 /// Bundles that are equal in this compute the same features, and log the same columns.

@@ -21,7 +21,7 @@ use crate::join::{Join, Purpose};
 
 /// The replay of bundles that compute the same features.
 pub(super) struct Replay<'a> {
-    bundles: &'a [&'a Bundle],
+    pub bundles: &'a [&'a Bundle],
     bins: Vec<Bins>,
     layout: LogColumns,
     range: Audit,

@@ -6,7 +6,7 @@ use skewless_core::plan::Shape;
 use skewless_core::{Error, Result, time};
 use skewless_records::check_runs::{self, Finding};
 use skewless_registry::Registry;
-use skewless_store::Gathered;
+use skewless_store::{Gathered, Versions};
 
 use super::alert::alert;
 use super::rule::Rule;
@@ -85,7 +85,7 @@ impl Checker {
             rules.iter().map(|(.., rule)| Tally::new(rule, rows, now, &budget)).collect();
         let in_check =
             |name: &String, error: Error| error.context(format!("table `{table}`, check `{name}`"));
-        rows.scan(|batch| {
+        rows.scan(Versions::Current, |batch| {
             offline.observer.report(Progress::Checking { table })?;
             let mut each = tallies.iter_mut().zip(&rules);
             each.try_for_each(|(tally, (name, ..))| {

@@ -70,10 +70,10 @@ impl<'a> Tally<'a> {
                 let keys = columns.iter().map(|&column| batch.columns[column].clone());
                 let columns =
                     keys.chain([Column::of(Type::Timestamp, [Value::Timestamp(0)])]).collect();
-                let keyed = Batch { rows: batch.rows, columns };
+                let keyed = Batch { rows: batch.rows, columns }.into();
                 self.distinct
                     .iter_mut()
-                    .try_for_each(|distinct| distinct.add(|rows| rows.add_source(&keyed)))?;
+                    .try_for_each(|distinct| distinct.add(|rows| rows.add(&keyed)))?;
                 Vec::new()
             }
             Rule::Rows { is_of_newest, .. } => {

@@ -20,6 +20,10 @@ impl<'a> AddedColumns<'a> {
         }
     }
 
+    pub fn bundle(self) -> Option<&'a Bundle> {
+        if let AddedColumns::Scores(bundle, _) = self { Some(bundle) } else { None }
+    }
+
     /// A bundle has been through the checks for data leakage already, when it was fitted.
     pub fn is_for_training(self) -> bool {
         matches!(self, AddedColumns::Features(_))

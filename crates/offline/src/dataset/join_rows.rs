@@ -29,7 +29,8 @@ pub(super) fn join<T: Send>(
         ));
     }
     warn_of_deprecations(offline.registry(), added.executor().plan());
-    let (loader, reread) = (Loader::new(offline), || reopen().map(Converted::all));
+    let (loader, reread) =
+        (Loader::new(offline).for_bundle(added.bundle()), || reopen().map(Converted::all));
     let mut join = Join::new(&loader, added.executor(), purpose, reread)?;
     let finish = |piece: &Converted, rows, run: &Run| {
         finish(piece.slice(rows).as_ref().unwrap_or(piece), run)

@@ -71,7 +71,7 @@ fn bundle(fit: &Fit<'_>, fitted: Fitted) -> Result<Bundle> {
     let (definitions, mut plan) = (fit.offline.definitions(), fit.executor.plan().clone());
     if plan.time.is_some() {
         plan.now = now::allows_now(fit, &training.lookups)?;
-        let is_static = |table: &&str| definitions.tables[*table].time.is_none();
+        let is_static = |table: &&str| definitions.tables[definitions.log_of(table)].time.is_none();
         training.static_tables =
             plan.tables().into_iter().filter(is_static).map(str::to_owned).collect();
     }

@@ -6,6 +6,6 @@ mod scratch;
 
 pub use loader::Loader;
 pub use reader::SourceRows;
-pub(crate) use reader::TableReader;
 #[cfg(feature = "sql")]
 pub(crate) use reader::line_of;
+pub(crate) use reader::{Gathering, TableReader};

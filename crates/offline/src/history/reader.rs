@@ -6,7 +6,8 @@ use std::sync::Arc;
 use skewless_core::defs::Definitions;
 use skewless_core::{Batch, Column, Error, Location, Result, Value, time};
 use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
-use skewless_store::{Gathered, Gatherer, MemoryBudget};
+use skewless_store::push_log::Contents;
+use skewless_store::{Gathered, Gatherer, Incoming, MemoryBudget, PushedAs};
 use skewless_tables::records::{Digest, hashed_rows};
 use skewless_tables::{Loaded, Ownership, TableProgram};
 
@@ -23,6 +24,14 @@ pub(crate) struct TableReader<'o> {
     ignores_arrivals: bool,
     /// The memory of the tables that stay loaded.
     held: Cell<usize>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Gathering<'a> {
+    /// Windows over these columns will be quick on busy keys.
+    pub windowed: &'a [usize],
+    /// Whether views will be made of it.
+    pub has_views: bool,
 }
 
 /// A table's rows other than pushed ones.
@@ -70,35 +79,76 @@ impl<'o> TableReader<'o> {
         self.held.set(self.held.get() + table.weight());
     }
 
-    /// Windows over the `windowed` columns will be quick on busy keys.
+    /// A table's push log, unless it has no time. It fails if the online store holds pushes that this lacks.
+    pub fn log_of(&self, table: &str) -> Result<Option<Contents>> {
+        let definitions = self.offline.definitions();
+        let origin = definitions.log_of(table);
+        definitions
+            .table(origin)?
+            .time
+            .as_ref()
+            .map(|_| self.ownership.pushed_rows(origin))
+            .transpose()
+    }
+
+    /// A table that is no view, from its source and its push log.
     pub fn gather(
         &self,
         program: &TableProgram,
-        source: &SourceRows,
-        windowed: &[usize],
+        (source, log): (&SourceRows, Option<&Contents>),
+        Gathering { windowed, has_views }: Gathering<'_>,
     ) -> Result<Loaded> {
         let (name, shape) = (&program.plan.name, &program.plan.shape);
         let mut rows = Gatherer::new(name, shape.clone(), windowed, self.memory_budget());
-        let mut digest = Digest::default();
-        let takes_digests = self.takes_digests;
-        let hash =
-            |stored: &Batch| if takes_digests { hashed_rows(shape, stored) } else { Vec::new() };
-        self.read_source(program, source, hash, |stored, hashed, share| {
+        let log = log.filter(|log| shape.time.is_some() && log.pushes() > 0);
+        let newer = log.map(|log| program.newer_columns(log)).transpose()?.unwrap_or_default();
+        let identity = &program.identity(&newer);
+        let is_marked = has_views || log.is_some() || shape.id.is_some();
+        let (mut digest, takes_digests) = (Digest::default(), self.takes_digests);
+        let prepare = |given: Batch, check_pure| {
+            let incoming = match is_marked {
+                true => program.incoming(identity, &given, None, check_pure)?,
+                false => program.store(given, check_pure)?.into(),
+            };
+            let mut hashed =
+                if takes_digests { hashed_rows(shape, &incoming.stored) } else { Vec::new() };
+            if let Some(marks) = &incoming.marks {
+                hashed.retain(|hashed| !marks[hashed.row as usize].is_filtered);
+            }
+            Ok((incoming.stored.rows, (incoming, hashed)))
+        };
+        self.read_given(program, source, prepare, |(incoming, hashed): (Incoming, _), share| {
             digest.extend(hashed);
-            rows.add(|rows| rows.add_source(stored)).map(|()| rows.expect_rest(share))
+            rows.add(|rows| rows.add(&incoming)).map(|()| rows.expect_rest(share))
         })?;
         rows.end_source();
-        let (mut pushes, mut last_arrival) = (0, 0);
-        if shape.time.is_some() {
-            let log = self.ownership.pushed_rows(name)?;
-            pushes = log.pushes();
-            last_arrival = program.visit_pushed(&log, 0, |computed, pushes| {
+        let read_pushed = |log: &Contents| {
+            program.visit_pushed(log, 0..log.pushes(), |given, pushes| {
                 let on_time = self.ignores_arrivals.then(|| long_ago(pushes.arrivals));
-                let arrivals = on_time.as_ref().unwrap_or(pushes.arrivals);
-                rows.add(|rows| computed.add_pushed(arrivals, rows))
-            })?;
+                let arrivals = PushedAs {
+                    times: on_time.as_ref().unwrap_or(pushes.arrivals),
+                    ..pushes.into()
+                };
+                let incoming = program.incoming(identity, given, Some(arrivals), false)?;
+                rows.add(|rows| rows.add(&incoming))
+            })
+        };
+        let last_arrival = log.map(read_pushed).transpose()?.unwrap_or(0);
+        Ok(Loaded { rows: rows.finish()?, last_arrival, digest })
+    }
+
+    /// Any table as it is defined. The `source` of a view is its parent's.
+    #[cfg(feature = "sql")]
+    pub fn gather_defined(&self, name: &str, source: &SourceRows) -> Result<Gathered> {
+        let (tables, origin) = (&self.offline.tables, self.offline.definitions().log_of(name));
+        let has_views = self.offline.definitions().table(name)?.from.is_some();
+        let (log, gathering) = (self.log_of(name)?, Gathering { windowed: &[], has_views });
+        let rows = self.gather(&tables.program(origin)?, (source, log.as_ref()), gathering)?.rows;
+        if has_views {
+            rows.view(&tables.program(name)?, &[], self.memory_budget())
+        } else {
+            Ok(rows)
         }
-        Ok(Loaded { rows: rows.finish()?, pushes, last_arrival, digest })
     }
 
     /// The rows that stand in for a table's source, or its files. `None` if a query gives them.
@@ -129,6 +179,24 @@ impl<'o> TableReader<'o> {
         work: impl Fn(&Batch) -> T + Sync,
         mut sink: impl FnMut(&Batch, T, f64) -> Result<()> + Send,
     ) -> Result<()> {
+        let prepare = |given, check_pure| {
+            let stored = program.store(given, check_pure)?;
+            Ok((stored.rows, (work(&stored), stored)))
+        };
+        self.read_given(program, source, prepare, |(worked, stored), share| {
+            sink(&stored, worked, share)
+        })
+    }
+
+    /// The same for the rows as they are given. `work` is told whether to check that the table's
+    /// transforms are pure, and says how many rows it kept.
+    fn read_given<T: Send>(
+        &self,
+        program: &TableProgram,
+        source: &SourceRows,
+        work: impl Fn(Batch, bool) -> Result<(usize, T)> + Sync,
+        mut sink: impl FnMut(T, f64) -> Result<()> + Send,
+    ) -> Result<()> {
         let (observer, table, mut count) = (&self.offline.observer, &program.plan.name, 0);
         let parts = source.parts.len() + source.departures.len();
         let read = |(index, part): (usize, &Rows)| {
@@ -137,14 +205,12 @@ impl<'o> TableReader<'o> {
             let chunks =
                 reader.map(|chunk| Ok((chunk?, (index as f64 + gauge.share()) / parts as f64)));
             let compute = |(chunk, share): (Chunk, f64)| {
-                let stored =
-                    program.store(binder.convert(&chunk)?, is_first && chunk.first_row == 0);
-                let stored = stored.map_err(|error| binder.locate(&chunk, error))?;
-                Ok((work(&stored), stored, share))
+                let worked = work(binder.convert(&chunk)?, is_first && chunk.first_row == 0);
+                Ok((worked.map_err(|error| binder.locate(&chunk, error))?, share))
             };
-            pipeline::in_order(chunks, compute, |(worked, stored, share)| {
-                sink(&stored, worked, share)?;
-                count += stored.rows;
+            pipeline::in_order(chunks, compute, |((rows, worked), share)| {
+                sink(worked, share)?;
+                count += rows;
                 observer.report(Progress::Reading { table, rows: count, share })
             })
         };

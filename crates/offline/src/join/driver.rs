@@ -47,7 +47,7 @@ impl<'e> Join<'e> {
         for table in plan.tables().into_iter().filter(|_| purpose.is_training()) {
             loader.refuse_leaky_query(table)?;
             if purpose == Purpose::Fit {
-                refuse_late_batches(offline.registry(), table)?;
+                refuse_late_batches(offline.registry(), offline.definitions().log_of(table))?;
             }
         }
         let (runs, observer) = (Runs::new(executor, now, offline.memory()), &offline.observer);

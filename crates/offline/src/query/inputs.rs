@@ -10,7 +10,7 @@ use skewless_io::{
     Cells, Columns, Output, Rows, Schema, arrow_field, source_columns, source_rows, storage,
 };
 use skewless_sql::{Clock, Relation};
-use skewless_store::{Gathered, KNOWN};
+use skewless_store::{Gathered, KNOWN, UNTIL, Versions};
 
 use super::Queries;
 use super::table_query::TableQuery;
@@ -44,10 +44,12 @@ impl Queries<'_> {
     }
 
     pub(super) fn relation(&self, name: &str, as_of: Option<i64>) -> Result<Relation> {
-        let table = self.offline.definitions().tables.get(name);
+        let origin = self.offline.definitions().log_of(name);
+        let table = self.offline.definitions().tables.get(origin);
         if as_of.is_some() {
             if let Some(guessed) = self.results.guessed_times.borrow().get(name).cloned() {
-                let clock = guessed.map(|time| Clock { known: time.clone(), time, delay: 0 });
+                let clock =
+                    guessed.map(|time| Clock { known: time.clone(), time, delay: 0, until: None });
                 return Ok(Relation { clock, ..self.relation(name, None)? });
             }
             self.check_has_clock(name)?;
@@ -55,7 +57,7 @@ impl Queries<'_> {
             let is_local = table.is_some_and(|table| {
                 table.has_query() && !table.is_snapshot && table.connection.is_none()
             });
-            if is_local && !self.offline.stand_ins.contains_key(name) {
+            if is_local && !self.offline.stand_ins.contains_key(origin) {
                 return self.computed_again(name, as_of);
             }
         }
@@ -68,9 +70,8 @@ impl Queries<'_> {
             (Some(relation), _) => relation,
             (None, None) => self.file(name)?,
             (None, Some(_)) => {
-                let source = SourceRows { departures: Vec::new(), ..self.source(name)? };
-                let rows =
-                    self.reader.gather(&self.offline.tables.program(name)?, &source, &[])?.rows;
+                let source = SourceRows { departures: Vec::new(), ..self.source(origin)? };
+                let rows = self.reader.gather_defined(name, &source)?;
                 self.checker.run(self.reader, name, &rows)?;
                 self.spooled(&rows)?
             }
@@ -84,9 +85,9 @@ impl Queries<'_> {
         if let Some(relation) = self.results.earlier.borrow().get(&key) {
             return Ok(relation.clone());
         }
-        let source =
-            self.result_source(&TableQuery::new(self.offline.registry(), table)?, as_of)?;
-        let rows = self.reader.gather(&self.offline.tables.program(table)?, &source, &[])?.rows;
+        let defined =
+            TableQuery::new(self.offline.registry(), self.offline.definitions().log_of(table))?;
+        let rows = self.reader.gather_defined(table, &self.result_source(&defined, as_of)?)?;
         let relation = self.spooled(&rows)?;
         self.results.earlier.borrow_mut().insert(key, relation.clone());
         Ok(relation)
@@ -95,7 +96,7 @@ impl Queries<'_> {
     fn spooled(&self, table: &Gathered) -> Result<Relation> {
         let path = self.reader.scratch.file("arrow")?;
         let mut file = BatchFile::create(&path, &Gathered::fields(table.shape()))?;
-        table.scan(|batch| file.write(batch))?;
+        table.scan(Versions::All, |batch| file.write(batch))?;
         file.commit()?;
         Ok(Relation { parts: vec![Rows::File(path)], ..outline(table.shape()) })
     }
@@ -168,7 +169,12 @@ impl Queries<'_> {
                 let stamp = |name| Field::row_time(name, says_when_known).with_epoch(file.epoch);
                 let (known, delay) =
                     (file.known.as_ref().unwrap_or(time), file.delay.unwrap_or_default().0);
-                return Ok(Some(Clock { time: stamp(time), known: stamp(known), delay }));
+                return Ok(Some(Clock {
+                    time: stamp(time),
+                    known: stamp(known),
+                    delay,
+                    until: None,
+                }));
             }
         };
         Err(Error::definition(format!("file `{name}`: {fault}")).at(self
@@ -212,12 +218,16 @@ fn is_slow(part: &Rows) -> bool {
 }
 
 fn outline(shape: &Shape) -> Relation {
-    let mut fields = Gathered::fields(shape);
-    let known = fields.pop_if(|field| field.name == KNOWN);
-    let time = shape.time.as_ref().map(|time| Field::new(time, Type::Timestamp));
+    let instant = |name: &str| Field::new(name, Type::Timestamp);
+    let clock = |time| Clock {
+        time: instant(time),
+        known: instant(KNOWN),
+        delay: 0,
+        until: Some(instant(UNTIL)),
+    };
     Relation {
-        fields,
-        clock: time.zip(known).map(|(time, known)| Clock { time, known, delay: 0 }),
+        fields: Gathered::own_fields(shape),
+        clock: shape.time.as_deref().map(clock),
         ..Relation::default()
     }
 }

@@ -238,8 +238,9 @@ impl Queries<'_> {
 
 /// The tables and files that a query rests on, directly or through other queries.
 fn inputs(defined: &TableQuery<'_>) -> Result<BTreeSet<String>> {
-    let upstream = defined.upstream()?;
-    Ok(upstream.values().chain([defined]).flat_map(|query| query.reads.clone()).collect())
+    let (upstream, definitions) = (defined.upstream()?, &defined.registry.definitions);
+    let reads = upstream.values().chain([defined]).flat_map(|query| &query.reads);
+    Ok(reads.map(|name| definitions.log_of(name).to_owned()).collect())
 }
 
 /// Whether a query's rows are cut by their own times, and not computed again from its inputs.

@@ -11,7 +11,7 @@ use skewless_registry::Registry;
 use skewless_sql::{Query, QueryText, Values};
 
 pub(super) struct TableQuery<'p> {
-    registry: &'p Registry,
+    pub registry: &'p Registry,
     pub name: &'p str,
     pub table: &'p Table,
     pub text: QueryText,
@@ -71,16 +71,18 @@ impl<'p> TableQuery<'p> {
         path: &mut Vec<&'p str>,
         seen: &mut BTreeMap<&'p str, TableQuery<'p>>,
     ) -> Result<()> {
-        let tables = &self.registry.definitions.tables;
-        for name in self.reads.iter().filter(|name| tables.get(*name).is_some_and(Table::has_query))
+        let definitions = &self.registry.definitions;
+        let origins = self.reads.iter().map(|name| definitions.log_of(name));
+        for name in
+            origins.filter(|name| definitions.tables.get(*name).is_some_and(Table::has_query))
         {
-            if let Some(start) = path.iter().position(|earlier| earlier == name) {
+            if let Some(start) = path.iter().position(|earlier| *earlier == name) {
                 let cycle = format!("`{}` -> `{name}`", path[start..].join("` -> `"));
                 return Err(
                     self.locate(Error::definition(format!("the queries form a cycle: {cycle}")))
                 );
             }
-            if !seen.contains_key(name.as_str()) {
+            if !seen.contains_key(name) {
                 let input = TableQuery::alone(self.registry, name)?;
                 path.push(input.name);
                 input.visit_upstream(path, seen)?;
@@ -155,7 +157,7 @@ impl<'p> TableQuery<'p> {
                     shape.filter,
                     columns
                 ]);
-                Ok(with_extra(described, shape.every))
+                Ok(with_extra(with_extra(described, shape.every), shape.view.as_ref()))
             }
         };
         let fields = self.fields()?;

@@ -30,7 +30,7 @@ pub(crate) fn document(service: &Service, access: &Access) -> Value {
         document.add_model(endpoint, only == Some(endpoint.name()));
     }
     for pusher in service.pushers() {
-        document.add_table(pusher.table(), pusher.fields());
+        document.add_table(pusher.table(), pusher.fields().all());
     }
     document.add_status();
     let errors = ERRORS.map(|(status, description)| {
@@ -98,6 +98,11 @@ impl Document {
             "name": "backfill",
             "in": "query",
             "description": "Count the rows as known when the table's source would have had them.",
+            "schema": { "type": "boolean", "default": false },
+        }, {
+            "name": "correct",
+            "in": "query",
+            "description": "Put the rows in place of their events, for all times.",
             "schema": { "type": "boolean", "default": false },
         }, {
             "name": "Idempotency-Key",

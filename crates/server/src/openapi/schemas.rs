@@ -136,6 +136,9 @@ pub fn pushed() -> Value {
         ("rows", count("The rows given.")),
         ("filtered", count("Those that the table's `where` leaves out.")),
         ("skipped", count("Those with a null key or time.")),
+        ("duplicates", count("Those that repeat an event, and change nothing.")),
+        ("revised", count("Those that revise or correct an event.")),
+        ("deleted", count("Those that are deletions.")),
     ])
 }
 

@@ -52,8 +52,9 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
 fn arrival(query: &str) -> Result<Arrival> {
     match query.to_ascii_lowercase().as_str() {
         "backfill=true" | "backfill=1" => Ok(Arrival::Backfill),
-        "" | "backfill=false" | "backfill=0" => Ok(Arrival::Live),
+        "correct=true" | "correct=1" => Ok(Arrival::Correction),
+        "" | "backfill=false" | "backfill=0" | "correct=false" | "correct=0" => Ok(Arrival::Live),
         _ => Err(Error::input(format!("the query `{}` is not understood", format::excerpt(query)))
-            .hint("it takes backfill=true")),
+            .hint("it takes backfill=true, or correct=true")),
     }
 }

@@ -17,7 +17,7 @@ mod request;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use skewless_core::{Batch, Error, Kind, Result};
+use skewless_core::{Batch, Error, Field, Kind, Result};
 use skewless_io::{Bounds, written_bytes};
 use skewless_tables::{PushOptions, Pushed, Pusher, with_lock_timeout};
 use tokio::sync::Semaphore;
@@ -129,10 +129,15 @@ impl Admission {
         let (bounds, caller, to) = (self.bounds, request.caller.clone(), pusher.clone());
         let deadline = Instant::now() + self.time_limit.min(LOCK_TIMEOUT);
         let push = move || {
-            let rows = request.rows(to.fields(), bounds)?;
-            bounds.check_bytes(written_bytes(&rows)).map_err(|error| error.within("request"))?;
+            let read = |fields: &[Field]| {
+                let rows = request.rows(fields, bounds)?;
+                bounds
+                    .check_bytes(written_bytes(&rows))
+                    .map_err(|error| error.within("request"))?;
+                Ok(rows)
+            };
             with_lock_timeout(deadline.saturating_duration_since(Instant::now()), || {
-                to.push(&rows, &options)
+                to.push(read, &options)
             })
         };
         let pushed = self.push_queues.run(pusher.table(), queue, push).await;

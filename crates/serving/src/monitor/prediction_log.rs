@@ -160,7 +160,9 @@ impl LogBuffer {
             open.columns[layout.predictions.start + at % outputs].push(Value::Float(x));
         }
         let stamps = layout.tables.iter().flat_map(|table| {
-            let seen = observed.reading.and_then(|reading| reading.seen(table)).unwrap_or_default();
+            let stored_in = plan.lookups_of(table).next().map_or(table, |lookup| &lookup.stored_in);
+            let seen =
+                observed.reading.and_then(|reading| reading.seen(stored_in)).unwrap_or_default();
             [seen.generation, seen.pushes].map(|stamp| Value::Int(stamp.cast_signed()))
         });
         let shared = stamps.chain([Value::Timestamp(observed.now), Value::String(observed.caller)]);

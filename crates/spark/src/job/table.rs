@@ -33,7 +33,7 @@ impl JobTable {
         let plan = TablePlan::compile(&definitions.parse()?, &name, transforms.exports())?;
         let program = TableProgram::new((plan, transforms.clone()))?;
         let (selections, ttl) = (
-            selections_for(&program.plan, model)?,
+            selections_for(&program.plan, model.lookups_of(&name), model)?,
             model.lookups_of(&name).find_map(|lookup| lookup.ttl),
         );
         Ok(JobTable { program, is_frame, csv, files, selections, ttl })

@@ -38,7 +38,7 @@ impl Operator<Message> for Deduplicate {
         let Some(table) = held.first().map(Message::table) else { return Ok(Vec::new()) };
         let rows = in_written_order(&held)?;
         let mut body = Vec::with_capacity(std::mem::take(&mut self.bytes));
-        for index in self.job.tables[table].history(&rows)?.kept() {
+        for (index, ..) in self.job.tables[table].history(&rows)?.kept() {
             wire::write(&mut body, &rows[index]);
         }
         Ok(vec![Message::new(address(table, 0), Content::TableRows, body)])

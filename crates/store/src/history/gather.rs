@@ -101,15 +101,16 @@ impl Gatherer {
     pub fn end_source(&mut self) {
         if waits_for_days(&self.rows.shape) {
             let mut midnights = self.tally.midnights;
-            midnights.extend(self.rows.times.iter().copied());
+            midnights.extend(self.rows.shown_times());
             self.is_daily = midnights.are_days();
-            self.rows = self.rows.take().daily(self.is_daily);
+            let rows = std::mem::replace(&mut self.rows, TableRows::new(Arc::default()));
+            self.rows = rows.daily(self.is_daily);
         }
     }
 
     fn spill(&mut self) -> Result<()> {
         let rows = self.rows.take();
-        self.tally.add(rows.times.iter().copied(), rows.skipped);
+        self.tally.add(rows.shown_times(), rows.skipped);
         let runs = match &mut self.runs {
             Some(runs) => runs,
             none => {

@@ -6,10 +6,9 @@ use std::ops::Range;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 use skewless_core::key::{self, Keys};
-use skewless_core::{Column, Error, Kind, Result, format};
+use skewless_core::{Error, Kind, Result, format};
 
 use super::TableRows;
-use crate::rules::Events;
 
 /// Rows are numbered in 32 bits, and an exact sum puts off its carries for this many.
 const MOST_ROWS: usize = 1 << 30;
@@ -73,10 +72,7 @@ impl Groups {
             ))
             .hint("name the column that says when each row holds, with time = \"COLUMN\""));
         }
-        groups.sort();
-        if let Some(id) = rows.shape.id.as_ref().and_then(|id| rows.shape.column(id)) {
-            groups.drop_repeats(&rows.columns.columns[id], rows.first_pushed);
-        }
+        groups.sort(rows);
         Ok(groups)
     }
 
@@ -127,35 +123,39 @@ impl Groups {
         }
     }
 
-    fn sort(&mut self) {
+    fn sort(&mut self, rows: &TableRows) {
         let mut rest = &mut self.entries[..];
         let groups = self
             .starts
             .windows(2)
             .filter_map(|ends| rest.split_off_mut(..(ends[1] - ends[0]) as usize));
+        if rows.is_settled && !rows.marks.is_empty() {
+            // They may have come key by key of another table, and only their marks have their order.
+            let order = |entry: &Entry| rows.marks[entry.written as usize].order;
+            let tied = |a: &Entry, b: &Entry| (a.time, a.known) == (b.time, b.known);
+            return groups.collect::<Vec<_>>().into_par_iter().for_each(|group| {
+                group.sort_unstable();
+                let ties = group.chunk_by_mut(tied).filter(|ties| ties.len() > 1);
+                ties.for_each(|ties| ties.sort_unstable_by_key(order));
+            });
+        }
         let unsorted: Vec<_> = groups.filter(|group| !group.is_sorted()).collect();
         unsorted.into_par_iter().for_each(|group| group.sort_unstable());
     }
 
-    fn drop_repeats(&mut self, ids: &Column, first_pushed: usize) {
-        let mut kept = Vec::with_capacity(self.entries.len());
-        let mut starts = vec![0];
-        let mut events = Events::default();
+    /// Puts other entries in place of each key's. They may be no more than it had.
+    pub fn rewrite(&mut self, mut rewrite: impl FnMut(usize, &mut [Entry]) -> usize) {
+        let mut end = 0;
         for key in 0..self.keys.len() {
-            for run in self.entries[self.range(key)].chunk_by(|a, b| a.time == b.time) {
-                if let [only] = run {
-                    kept.push(*only);
-                    continue;
-                }
-                events.clear();
-                for written in run.iter().map(|entry| entry.written as usize) {
-                    events.add(ids.get(written), written >= first_pushed, written);
-                }
-                let verdicts = run.iter().zip(events.kept());
-                kept.extend(verdicts.filter_map(|(entry, is_kept)| is_kept.then_some(entry)));
+            let range = self.range(key);
+            let kept = rewrite(key, &mut self.entries[range.clone()]);
+            if end != range.start {
+                self.entries.copy_within(range.start..range.start + kept, end);
             }
-            starts.push(kept.len() as u32);
+            self.starts[key] = end as u32;
+            end += kept;
         }
-        (self.entries, self.starts) = (kept, starts);
+        self.starts[self.keys.len()] = end as u32;
+        self.entries.truncate(end);
     }
 }

@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use skewless_core::plan::{Lookup, Selection, Shape};
 use skewless_core::{Column, Error, Read, Result};
 
+use super::group::Groups;
 use super::timeline::{HistoryRow, KeyHistory, Timelines};
 use super::{TableRows, own_rows};
-use crate::rules::{BoundLookup, Horizon};
+use crate::rules::{BoundLookup, Horizon, Mark, NEVER, Version};
 
 /// Keys whose rows are brought into cache at once, so that their misses overlap.
 const FETCHED_TOGETHER: usize = 16;
@@ -20,13 +21,53 @@ pub struct History {
     pub(super) timelines: Timelines,
 }
 
+/// Rows that are grouped by key, before the rules on events have been applied.
+pub(crate) struct Unsettled<'a> {
+    groups: &'a Groups,
+    marks: &'a [Mark],
+}
+
+impl Unsettled<'_> {
+    pub fn keys(&self) -> Vec<&[u8]> {
+        self.groups.keys.iter().flatten().collect()
+    }
+
+    /// The keys whose rows are all deleted, by number, and from when.
+    pub fn cleared(&self) -> impl Iterator<Item = (usize, i64)> {
+        (0..self.groups.keys.len()).filter_map(|key| {
+            let deletions = self.groups.entries[self.groups.range(key)].iter();
+            let mut deletions = deletions.take_while(|entry| entry.time == NEVER);
+            Some((key, deletions.find(|entry| self.marks[entry.written as usize].id == 0)?.known))
+        })
+    }
+
+    /// The time and the mark of each of the `index`th key's rows, oldest first.
+    pub fn rows(&self, index: usize) -> impl Iterator<Item = (i64, &Mark)> {
+        let entries = self.groups.entries[self.groups.range(index)].iter();
+        entries.map(|entry| (entry.time, &self.marks[entry.written as usize]))
+    }
+}
+
 impl History {
     /// Orders a table's rows. Windows over the `summarised` columns will be quick on busy keys.
     pub fn new(table: &str, rows: TableRows, summarised: &[usize]) -> Result<History> {
+        History::after(table, rows, summarised, |_| Ok(Vec::new())).map(|(history, _)| history)
+    }
+
+    /// The same, for rows that come after some versions. `find_held` gives those of each key, and
+    /// they are returned as the rows leave them.
+    pub(crate) fn after(
+        table: &str,
+        rows: TableRows,
+        summarised: &[usize],
+        find_held: impl FnOnce(&Unsettled<'_>) -> Result<Vec<Vec<Version>>>,
+    ) -> Result<(History, Vec<Vec<Version>>)> {
         let (shape, skipped) = (rows.shape.clone(), rows.skipped);
-        let timelines = Timelines::new(rows, summarised)
-            .map_err(|error| error.context(format!("table `{table}`")))?;
-        Ok(History { table: table.to_owned(), shape, skipped, timelines })
+        let in_table = |error: Error| error.context(format!("table `{table}`"));
+        let groups = Groups::new(&rows).map_err(in_table)?;
+        let mut held = find_held(&Unsettled { groups: &groups, marks: &rows.marks })?;
+        let timelines = Timelines::new(groups, rows, &mut held, summarised).map_err(in_table)?;
+        Ok((History { table: table.to_owned(), shape, skipped, timelines }, held))
     }
 
     pub fn shape(&self) -> &Arc<Shape> {
@@ -37,8 +78,15 @@ impl History {
         self.timelines.groups.entries.len()
     }
 
+    /// How many keys have a row that holds at some time.
     pub fn keys(&self) -> usize {
-        self.timelines.groups.keys.len()
+        let groups = &self.timelines.groups;
+        (0..groups.keys.len()).filter(|&key| !groups.range(key).is_empty()).count()
+    }
+
+    /// Of all the rows that it was made from, in their written order, unless they had none.
+    pub fn marks(&self) -> &[Mark] {
+        &self.timelines.marks
     }
 
     /// How many rows were left out for a null key, time or `known`.
@@ -62,22 +110,23 @@ impl History {
     /// The time of each of the source's rows that is later than `after`, and whether it was pushed too.
     pub fn source_times(&self, after: i64) -> impl Iterator<Item = (i64, bool)> {
         let Timelines { groups, first_pushed, .. } = &self.timelines;
-        let keys = (0..self.keys()).map(|key| &groups.entries[groups.range(key)]);
+        let keys = (0..groups.keys.len()).map(|key| &groups.entries[groups.range(key)]);
         keys.flat_map(move |rows| own_rows::source_times(rows, *first_pushed, after))
     }
 
-    /// The rows that aren't repeats of an event, by their place in the written order.
-    pub fn kept(&self) -> impl Iterator<Item = usize> {
-        self.timelines.groups.entries.iter().map(|entry| entry.written as usize)
+    /// The versions that hold at some time: each one's place in the written order, its event's time,
+    /// and when it is known.
+    pub fn kept(&self) -> impl Iterator<Item = (usize, i64, i64)> {
+        let entries = self.timelines.groups.entries.iter();
+        entries.map(|entry| (entry.written as usize, entry.time, entry.known))
     }
 
     /// The time before which no row of a key gives a value to any lookup as of `t` or later, if
     /// its windows have this `reach`. Without those rows, an expired row may count as missing.
     pub fn oldest_needed(&self, key: &[u8], t: i64, reach: i64, ttl: Option<i64>) -> Result<i64> {
-        let horizon = Horizon { floor: t, reach };
+        let horizon = Horizon { floor: t, reach, ttl };
         let cut = self.timelines.groups.find(key).map(|key| horizon.cut(&self.timelines.of(key)));
-        let unexpired = ttl.map_or(i64::MIN, |ttl| t - ttl.max(reach));
-        Ok(cut.transpose()?.unwrap_or(i64::MIN).max(unexpired))
+        cut.unwrap_or(Ok(i64::MIN))
     }
 
     /// The keys that have several rows, and how many.
@@ -89,7 +138,7 @@ impl History {
 
     /// The keys' numbers, in the order of their bytes.
     pub(crate) fn sorted_keys(&self) -> Vec<usize> {
-        let mut order: Vec<_> = (0..self.keys()).collect();
+        let mut order: Vec<_> = (0..self.timelines.groups.keys.len()).collect();
         order.par_sort_unstable_by_key(|&index| self.timelines.groups.key(index));
         order
     }

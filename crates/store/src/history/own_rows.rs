@@ -4,20 +4,10 @@ use skewless_core::OwnRows;
 use skewless_core::time::{DAY, SECOND};
 
 use super::group::Entry;
-
-/// What exports cut or round times to.
-const UNITS: [i64; 2] = [SECOND / 1000, SECOND];
+use crate::rules::exports::{UNITS, cut, rounded};
 
 const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;
-
-fn cut(time: i64, unit: i64) -> i64 {
-    time - time.rem_euclid(unit)
-}
-
-fn rounded(time: i64, unit: i64) -> i64 {
-    cut(time + unit / 2, unit)
-}
 
 /// The first of a key's rows from this time on, which of those at one time is the earliest known.
 fn first_from(rows: &[Entry], time: i64) -> Option<&Entry> {

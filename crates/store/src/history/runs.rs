@@ -11,6 +11,7 @@ use skewless_core::spill::{Spill, Ticket};
 use skewless_core::{Column, Result};
 
 use super::TableRows;
+use crate::rules::Mark;
 
 /// A part also reads the block of each run that straddles its edge, so blocks must be small beside it.
 const BLOCKS_A_PART: usize = 1024;
@@ -31,8 +32,8 @@ struct Block {
     is_pushed: bool,
 }
 
-/// Keys, times, `known` times and values.
-type Contents = (Keys, Vec<i64>, Vec<i64>, Vec<Column>);
+/// Keys, times, `known` times, values and marks.
+type Contents = (Keys, Vec<i64>, Vec<i64>, Vec<Column>, Vec<Mark>);
 
 impl Runs {
     pub fn new(spill: Spill, part_weight: usize) -> Runs {
@@ -50,8 +51,10 @@ impl Runs {
                 let pick = |all: &[i64]| picked.iter().map(|&row| all[row as usize]).collect();
                 let mut keys = Keys::default();
                 picked.iter().for_each(|row| keys.push_encoded(key(row)));
+                let marks = picked.iter().filter_map(|&row| rows.marks.get(row as usize)).copied();
+                let values = rows.columns.take(picked).columns;
                 let contents: Contents =
-                    (keys, pick(&rows.times), pick(&rows.known), rows.columns.take(picked).columns);
+                    (keys, pick(&rows.times), pick(&rows.known), values, marks.collect());
                 Ok(Block {
                     ticket: self.spill.put(&contents)?,
                     first: key(&picked[0]).to_vec(),
@@ -93,20 +96,13 @@ impl Runs {
         {
             let read = blocks.par_iter().map(|block| self.spill.get::<Contents>(block.ticket));
             for (block, contents) in blocks.iter().zip(read.collect::<Vec<_>>()) {
-                let (keys, times, known, columns) = contents?;
-                let sorted: Vec<_> = keys.iter().flatten().collect();
+                let mut all = TableRows::new(shape.clone());
+                (all.keys, all.times, all.known, all.columns.columns, all.marks) = contents?;
+                all.first_pushed = if block.is_pushed { 0 } else { all.len() };
+                let sorted: Vec<_> = all.keys.iter().flatten().collect();
                 let within = sorted.partition_point(|key| *key < start)
                     ..sorted.partition_point(|key| is_before_end(key));
-                sorted[within.clone()].iter().for_each(|key| rows.keys.push_encoded(key));
-                rows.times.extend(&times[within.clone()]);
-                rows.known.extend(&known[within.clone()]);
-                for (to, from) in rows.columns.columns.iter_mut().zip(&columns) {
-                    to.append(from, within.clone());
-                }
-                rows.columns.rows = rows.len();
-                if !block.is_pushed {
-                    rows.first_pushed = rows.len();
-                }
+                rows.append(&all, within);
             }
         }
         Ok(rows)

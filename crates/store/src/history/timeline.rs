@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use skewless_core::{Column, Data, OwnRows, Result, Value};
 
 use super::group::{Entry, Groups};
+use super::settled::Settled;
 use super::{TableRows, own_rows};
-use crate::rules::{Row, Span, Summariser, Timeline, Visitor};
+use crate::rules::{FOR_EVER, Mark, Row, Span, Summariser, Timeline, Version, Visitor};
 
 /// A span of level `n` covers `2^(BITS * (n + 1))` entries, starting at a multiple of that.
 const BITS: usize = 4;
@@ -22,15 +23,32 @@ pub(super) struct Timelines {
     pub columns: Vec<Column>,
     /// Copies, in the order of the entries, of the columns that windows run along.
     ordered: Vec<Option<Column>>,
+    /// As `columns` are, or empty.
+    pub marks: Vec<Mark>,
+    /// In the order of the entries, or empty if none ends.
+    ends: Vec<i64>,
+    pub settled: Settled,
     pub first_pushed: usize,
     pub summarised: Vec<usize>,
     spans: Spans,
 }
 
 impl Timelines {
-    pub fn new(rows: TableRows, summarised: &[usize]) -> Result<Timelines> {
-        let groups = Groups::new(&rows)?;
-        let TableRows { columns, first_pushed, .. } = rows;
+    /// `held` has each key's versions that were settled earlier, or is empty.
+    pub fn new(
+        mut groups: Groups,
+        mut rows: TableRows,
+        held: &mut [Vec<Version>],
+        summarised: &[usize],
+    ) -> Result<Timelines> {
+        let settled = Settled::new(&mut groups, &mut rows, held);
+        let TableRows { columns, marks, first_pushed, .. } = rows;
+        let ends = match marks.iter().any(|mark| mark.until != FOR_EVER && !mark.is_filtered) {
+            true => {
+                groups.entries.iter().map(|entry| marks[entry.written as usize].until).collect()
+            }
+            false => Vec::new(),
+        };
         let (columns, summarised, spans) = (columns.columns, summarised.to_vec(), Spans::default());
         let order = || groups.entries.iter().map(|entry| entry.written).collect::<Vec<_>>();
         let order = if summarised.is_empty() { Vec::new() } else { order() };
@@ -40,7 +58,17 @@ impl Timelines {
             true => vec![None; columns.len()],
             false => columns.par_iter().enumerate().map(copy).collect(),
         };
-        let table = Timelines { groups, columns, ordered, first_pushed, summarised, spans };
+        let table = Timelines {
+            groups,
+            columns,
+            ordered,
+            marks,
+            ends,
+            settled,
+            first_pushed,
+            summarised,
+            spans,
+        };
         Ok(Timelines { spans: Spans::new(&table)?, ..table })
     }
 
@@ -120,10 +148,16 @@ impl<'a> KeyHistory<'a> {
         own_rows::compare(rows, far, t)
     }
 
-    /// Oldest first.
-    pub fn rows(&self) -> impl Iterator<Item = HistoryRow<'a>> + use<'a> {
+    /// Oldest first, with the versions that never hold.
+    pub fn versions(&self) -> impl Iterator<Item = StoredVersion<'a>> + use<'a> {
         let table = self.table;
-        self.entries.clone().map(move |at| HistoryRow::new(table, at))
+        let mut shown = table.groups.entries[self.entries.clone()].iter().peekable();
+        let mut hidden = table.settled.hidden_of(self.key).peekable();
+        std::iter::from_fn(move || {
+            let is_first = |hidden: &&Entry| shown.peek().is_none_or(|shown| hidden < shown);
+            let entry = hidden.next_if(is_first).or_else(|| shown.next())?;
+            Some(StoredVersion::new(table, entry))
+        })
     }
 
     /// Reads a little of each cache line that a short timeline takes, or of some lines of a long one.
@@ -183,8 +217,27 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
         Ok(())
     }
 
-    fn dropped_until(&self) -> Option<i64> {
+    fn dropped_until(&self, _: i64) -> Option<i64> {
         None
+    }
+}
+
+/// A row with all that the online store keeps of it.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredVersion<'a> {
+    pub time: i64,
+    pub known: i64,
+    pub mark: Mark,
+    /// The columns, and the row's place in them.
+    pub cells: (&'a [Column], usize),
+}
+
+impl<'a> StoredVersion<'a> {
+    #[inline]
+    fn new(table: &'a Timelines, &Entry { time, known, written }: &Entry) -> Self {
+        let row = written as usize;
+        let mark = table.marks.get(row).copied().unwrap_or(Mark { stamp: known, ..Mark::PLAIN });
+        StoredVersion { time, known, mark, cells: (&table.columns, row) }
     }
 }
 
@@ -216,7 +269,7 @@ impl<'a> HistoryRow<'a> {
     }
 
     #[inline]
-    pub fn value(self, column: usize) -> Value<'a> {
+    fn value(self, column: usize) -> Value<'a> {
         let (column, row) = self.cell(column);
         column.get(row)
     }
@@ -233,8 +286,9 @@ impl<'a> Row<'a> for HistoryRow<'a> {
         self.entry.known
     }
 
-    fn is_pushed(self) -> bool {
-        self.entry.written as usize >= self.table.first_pushed
+    #[inline]
+    fn until(self) -> i64 {
+        self.table.ends.get(self.at).copied().unwrap_or(FOR_EVER)
     }
 
     #[inline]

@@ -97,11 +97,11 @@ pub trait Backend: Send + Sync {
     /// Removes a table, with all of its generations.
     fn remove(&self, table: &str) -> Result<()>;
 
-    /// The keys of a generation that `wanted` picks by their root node.
+    /// The keys of a generation that `wanted` picks, given each with its root node.
     fn keys(
         &self,
         table: &str,
         generation: u64,
-        wanted: &dyn Fn(&[u8]) -> bool,
+        wanted: &dyn Fn(&[u8], &[u8]) -> bool,
     ) -> Result<Vec<Vec<u8>>>;
 }

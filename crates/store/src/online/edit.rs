@@ -1,8 +1,6 @@
-//! Changes one key's tree: adds rows, replaces repeated events, and drops what is too old.
+//! Changes one key's tree: adds rows, amends those that have ended, and drops what is too old.
 //!
 //! A changed node is written under a new number, so a reader that holds an old root reads old nodes.
-
-use std::ops::ControlFlow;
 
 use skewless_core::Result;
 
@@ -10,7 +8,7 @@ use super::backend::{Changes, View};
 use super::node::{self, Child, Ledger, Node};
 use super::row::StoredRow;
 use super::tree::Tree;
-use crate::rules::{Events, Row, Span, Summariser, Timeline, Visitor};
+use crate::rules::{NEVER, Row, Summariser};
 
 /// A root that outgrows either of these moves all but its newest rows down.
 const ROOT_ROWS: usize = 24;
@@ -18,64 +16,73 @@ const ROOT_BYTES: usize = 1_800;
 const LEAF_ROWS: usize = 48;
 const CHILDREN: usize = 16;
 
+/// Which of a key's rows go.
+#[derive(Clone, Copy)]
+pub(super) struct Cut<'a> {
+    /// Those before this time.
+    pub time: i64,
+    /// Except those of these times, which are sorted, and those known after `spared_after`. A view may
+    /// still have them, and their revisions are settled here.
+    pub spared: &'a [i64],
+    pub spared_after: i64,
+    /// A key that is left with no rows goes too, if all that it had are from before this time.
+    pub expired_before: i64,
+}
+
+impl Cut<'_> {
+    pub const NONE: Cut<'static> =
+        Cut { time: NEVER, spared: &[], spared_after: i64::MAX, expired_before: NEVER };
+
+    pub fn drops(&self, time: i64, known: i64) -> bool {
+        time < self.time && known <= self.spared_after && self.spared.binary_search(&time).is_err()
+    }
+}
+
 pub(super) struct Edit<'a, 't, V: ?Sized> {
     tree: &'t Tree<'a, V>,
     summariser: &'t mut Summariser,
-    ledger: Ledger,
-    /// Rows before this time go.
-    cut: i64,
-    /// The times, sorted, and the bytes of source rows that pushed rows replace.
-    replaced: Vec<(i64, &'a [u8])>,
+    pub ledger: Ledger,
+    /// Where the numbers of a key's nodes start. They must be none that it had before it was removed.
+    pub first_node: u64,
+    /// Whether to add a row that is no newer than some that were dropped. No answer depends on it.
+    pub takes_any_row: bool,
+    cut: Cut<'t>,
+    /// Sorted: the time and bytes of a row, and what to put in its place until that is done.
+    amended: Vec<(i64, &'a [u8], Option<StoredRow<'a>>)>,
+    has_dropped: bool,
     changes: Changes,
 }
 
 impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
-    pub fn new(tree: &'t Tree<'a, V>, summariser: &'t mut Summariser, cut: i64) -> Self {
+    pub fn new(tree: &'t Tree<'a, V>, summariser: &'t mut Summariser, cut: Cut<'t>) -> Self {
         Edit {
             tree,
             summariser,
             ledger: tree.root.ledger,
+            first_node: 0,
+            takes_any_row: false,
             cut,
-            replaced: Vec::new(),
+            amended: Vec::new(),
+            has_dropped: false,
             changes: Changes::default(),
         }
     }
 
-    /// Notes that a row of this time was left out.
-    pub fn note_dropped(&mut self, time: i64) {
-        self.ledger.dropped_until = self.ledger.dropped_until.max(time);
-    }
-
-    /// Leaves one row for each event, between the tree and `pushed`.
-    pub fn settle_repeats(&mut self, pushed: &mut Vec<StoredRow<'a>>, id: usize) -> Result<()> {
-        let (mut kept, mut events) = (Vec::with_capacity(pushed.len()), Events::default());
-        for run in pushed.chunk_by(|a, b| a.time() == b.time()) {
-            let time = run[0].time();
-            let mut held = Collect(Vec::new());
-            self.tree.walk(time..=time, &mut held)?;
-            if held.0.is_empty() {
-                kept.extend_from_slice(run);
-                continue;
-            }
-            events.clear();
-            for (written, row) in held.0.iter().rev().chain(run).enumerate() {
-                events.add(row.scalar(id)?, row.is_pushed(), written);
-            }
-            let mut verdicts = events.kept();
-            let replaced = held.0.iter().rev().filter(|_| verdicts.next() == Some(false));
-            self.replaced.extend(replaced.map(|row| (time, row.bytes)));
-            kept.extend(run.iter().filter(|_| verdicts.next() == Some(true)));
-        }
-        self.replaced.sort_unstable();
-        *pushed = kept;
-        Ok(())
+    /// Puts each second row in the place of one that equals the first, if the tree has one.
+    pub fn amend(&mut self, rows: impl Iterator<Item = (&'a [u8], StoredRow<'a>)>) {
+        self.amended.extend(rows.map(|(old, new)| (new.time(), old, Some(new))));
+        self.amended.sort_unstable_by_key(|(time, old, _)| (*time, *old));
     }
 
     /// Adds rows, which are in order and were written after all that the tree holds.
-    pub fn apply(mut self, added: &[StoredRow<'a>]) -> Result<Changes> {
+    pub fn apply(mut self, mut added: &[StoredRow<'a>]) -> Result<Changes> {
         let root = self.tree.root;
-        // What was dropped can't be told from what is repeated, and no answer depends on either.
-        let added = &added[added.partition_point(|row| row.time() <= root.ledger.dropped_until)..];
+        if !self.takes_any_row {
+            let too_old = added.partition_point(|row| row.time() <= root.ledger.dropped_until);
+            for row in added.split_off(..too_old).unwrap_or_default() {
+                self.ledger.note_dropped(row.time(), row.until());
+            }
+        }
         let (child, first_row) =
             (root.children().next().transpose()?, root.rows().next().transpose()?);
         let is_late = |row: &StoredRow<'_>| {
@@ -99,6 +106,17 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
         while children.len() > 1 {
             children = self.write_branches(children)?;
         }
+        let Ledger { dropped_until, dropped_ended, .. } = self.ledger;
+        let is_forgotten = dropped_until < self.cut.expired_before || dropped_ended == NEVER;
+        if children.is_empty() && newest.is_empty() && is_forgotten {
+            self.changes.retired.push(0);
+            return Ok(self.changes);
+        }
+        let is_noted = (dropped_until, dropped_ended)
+            != (root.ledger.dropped_until, root.ledger.dropped_ended);
+        if added.is_empty() && self.amended.is_empty() && !self.has_dropped && !is_noted {
+            return Ok(Changes::default());
+        }
         self.changes.written.insert(0, (0, node::encode(self.ledger, &children, &newest)));
         Ok(self.changes)
     }
@@ -110,11 +128,11 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
         child: Child<'a>,
         mut added: &[StoredRow<'a>],
     ) -> Result<Vec<Vec<u8>>> {
-        let next_replaced =
-            self.replaced.get(self.replaced.partition_point(|(time, _)| *time < child.first.0));
+        let next_amended =
+            self.amended.get(self.amended.partition_point(|(time, ..)| *time < child.first.0));
         if added.is_empty()
-            && child.first.0 >= self.cut
-            && next_replaced.is_none_or(|(time, _)| *time > child.last_time)
+            && child.first.0 >= self.cut.time
+            && next_amended.is_none_or(|(time, ..)| *time > child.last_time)
         {
             return Ok(vec![child.encode()]);
         }
@@ -144,11 +162,20 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
         let mut rows = Vec::with_capacity(node.rows().len() + added.len());
         for row in node.rows() {
             let row = row?;
-            if row.time() < self.cut {
-                self.note_dropped(row.time());
-            } else if self.replaced.binary_search(&(row.time(), row.bytes)).is_err() {
-                rows.push(row);
+            if self.cut.drops(row.time(), row.known()) {
+                self.ledger.note_dropped(row.time(), row.until());
+                self.has_dropped = true;
+                continue;
             }
+            let place = (row.time(), row.bytes);
+            // Of equal rows, those that have been amended come first.
+            let is_before = |(time, old, new): &(i64, &[u8], Option<_>)| {
+                (*time, *old) < place || ((*time, *old) == place && new.is_none())
+            };
+            let first = self.amended.partition_point(is_before);
+            let amended =
+                self.amended.get_mut(first).filter(|(time, old, _)| (*time, *old) == place);
+            rows.push(amended.and_then(|(.., new)| new.take()).unwrap_or(row));
         }
         rows.extend_from_slice(added);
         rows.sort_by_key(|row| row.order());
@@ -183,7 +210,7 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
     }
 
     fn write(&mut self, node: Vec<u8>) -> u64 {
-        self.ledger.last_node += 1;
+        self.ledger.last_node = self.ledger.last_node.max(self.first_node) + 1;
         self.changes.written.push((self.ledger.last_node, node));
         self.ledger.last_node
     }
@@ -192,19 +219,4 @@ impl<'a, 't, V: View + ?Sized> Edit<'a, 't, V> {
 /// As few chunks as hold at most `most` each, so that a split leaves room on both sides.
 fn even_chunks<T>(items: &[T], most: usize) -> std::slice::Chunks<'_, T> {
     items.chunks(items.len().div_ceil(items.len().div_ceil(most).max(1)).max(1))
-}
-
-struct Collect<R>(Vec<R>);
-
-impl<R> Visitor<R> for Collect<R> {
-    const READS_ALL: bool = true;
-
-    fn opens(&mut self, _: Span<'_>) -> Result<bool> {
-        Ok(true)
-    }
-
-    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
-        self.0.push(row);
-        Ok(ControlFlow::Continue(()))
-    }
 }

@@ -215,7 +215,7 @@ impl Backend for Embedded {
         &self,
         _: &str,
         generation: u64,
-        wanted: &dyn Fn(&[u8]) -> bool,
+        wanted: &dyn Fn(&[u8], &[u8]) -> bool,
     ) -> Result<Vec<Vec<u8>>> {
         self.with(|environment| environment.keys(generation, wanted))
     }

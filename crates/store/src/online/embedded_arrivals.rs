@@ -97,7 +97,8 @@ impl NoticeWatch {
         // This notices a store that has been replaced or deleted.
         drop(store.snapshot_at(system)?);
         let files = store.notice_files()?;
-        let words = plan.tables().into_iter().map(|table| Ok((table.into(), files.word(table)?)));
+        let words =
+            plan.online_tables().into_iter().map(|table| Ok((table.into(), files.word(table)?)));
         self.words = words.collect::<Result<_>>()?;
         Ok(self.clock.insert((files.clock(), system)).0)
     }

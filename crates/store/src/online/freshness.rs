@@ -67,7 +67,8 @@ impl Head {
     pub fn newest(&self) -> Option<i64> {
         let (times, present) = (self.metadata.upcoming.iter().copied(), present());
         let past = times.chain([self.state.newest]).filter(|time| *time <= present);
-        past.max().filter(|time| self.metadata.shape.time.is_some() && time > time::RANGE.start())
+        past.max()
+            .filter(|time| self.metadata.table.shape.time.is_some() && time > time::RANGE.start())
     }
 }
 

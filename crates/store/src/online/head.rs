@@ -1,16 +1,16 @@
 //! A table's head: the one record that says what the table holds, and which generation is current.
 
 use serde::{Deserialize, Serialize};
-use skewless_core::plan::Shape;
-use skewless_core::{Error, Kind, Result, Type};
+use skewless_core::{Error, Kind, Result};
 
-use super::Retention;
+use super::index::{Index, MOST_INDEXES, Prefix};
+use crate::rules::Horizon;
 
 /// Far beyond any time less any `keep`, and small enough that a few can be added or subtracted.
-const MOST_MICROS: u64 = 1 << 61;
+const MOST_MICROS: u64 = 1 << 60;
 
-/// The version of heads, nodes and rows together.
-const FORMAT: i64 = 1;
+/// The version of heads, nodes and rows together. Format 1 is a part of format 2.
+const FORMAT: i64 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Head {
@@ -31,32 +31,29 @@ pub struct TableState {
     pub arrival: i64,
     /// The greatest time of any row, as far as it counts towards freshness.
     pub newest: i64,
-    /// The floor that old rows were last dropped for.
+    /// The earliest request time that the last trim kept rows for, in the index with the least `keep`.
     pub trimmed: i64,
     pub is_empty: bool,
 }
 
 /// The part of a head that is fixed for a generation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableMetadata {
-    pub shape: Shape,
-    /// The columns that spans summarise.
-    pub summarised: Vec<usize>,
+    /// The table itself, as it was defined.
+    #[serde(flatten)]
+    pub table: Index,
+    /// The indexes before it: views, and then earlier shapes of the table.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Index>,
     /// How many keys were published, unless an earlier release did that.
     #[serde(default)]
     pub keys: Option<usize>,
     /// How many rows its source then had, and when the last of them was known.
     #[serde(default)]
     pub source: Option<(usize, i64)>,
-    /// Whether the rows are daily totals, which backfills must then be taken for too.
-    #[serde(default)]
-    pub is_daily: bool,
     /// Some times of the rows that were in the future when they were published, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upcoming: Vec<i64>,
-    /// Earlier releases write none, and drop it when they write the head of an embedded table.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) retention: Option<Retention>,
 }
 
 /// How much of which push log a table holds.
@@ -71,8 +68,45 @@ pub struct LogPosition {
 }
 
 impl TableMetadata {
-    pub(super) fn types(&self) -> Vec<Type> {
-        self.shape.columns.iter().map(|column| column.ty).collect()
+    pub fn indexes(&self) -> impl DoubleEndedIterator<Item = &Index> + Clone {
+        self.others.iter().chain([&self.table])
+    }
+
+    pub fn index_at(&self, place: usize) -> &Index {
+        self.others.get(place).unwrap_or(&self.table)
+    }
+
+    pub(super) fn prefix(&self, place: usize) -> Prefix {
+        Prefix::new(place, self.others.len() + 1)
+    }
+
+    /// The places of the views of the index at this place.
+    pub fn views_of(&self, place: usize) -> impl Iterator<Item = usize> {
+        (0..self.others.len()).filter(move |&view| self.others[view].parent == Some(place))
+    }
+
+    /// `None` if nothing is ever dropped.
+    pub(super) fn least_keep(&self) -> Option<i64> {
+        let timed = self.indexes().filter(|index| index.shape.time.is_some());
+        timed.filter_map(|index| index.retention.keep).min()
+    }
+
+    /// What the index at this place must answer after a trim to `trimmed`, unless that is everything.
+    pub(super) fn horizon(&self, place: usize, trimmed: i64) -> Option<Horizon> {
+        self.index_at(place).retention.horizon(trimmed + self.least_keep()?)
+    }
+
+    fn is_sound(&self) -> bool {
+        let is_sound = |Index { shape, summarised, retention, parent, .. }: &Index| {
+            let spans =
+                [retention.keep, Some(retention.reach), retention.ttl].into_iter().flatten();
+            summarised.iter().all(|&column| column < shape.columns.len())
+                && spans.clone().all(|span| span.cast_unsigned() < MOST_MICROS)
+                && parent.is_none_or(|parent| {
+                    parent <= self.others.len() && self.index_at(parent).parent.is_none()
+                })
+        };
+        self.others.len() < MOST_INDEXES && self.indexes().all(is_sound)
     }
 }
 
@@ -85,9 +119,9 @@ impl TableState {
         let words = bytes.as_chunks().0.first_chunk().ok_or_else(damaged)?;
         let [format, generation, history, pushes, arrival, newest, trimmed, is_empty] =
             words.map(i64::from_le_bytes);
-        if format != FORMAT {
+        if !(1..=FORMAT).contains(&format) {
             let message = format!(
-                "the online store is in format {format}, and this release reads format {FORMAT}"
+                "the online store is in format {format}, and this release reads formats up to {FORMAT}"
             );
             return Err(Error::new(Kind::Unavailable, message).hint("upgrade Skewless"));
         }
@@ -136,35 +170,12 @@ impl Head {
         let state = TableState::decode(bytes)?;
         let metadata: TableMetadata =
             serde_json::from_slice(&bytes[TableState::BYTES..]).map_err(|_| damaged())?;
-        if metadata.summarised.iter().any(|&column| column >= metadata.shape.columns.len()) {
-            return Err(damaged());
-        }
-        let Retention { keep, reach } = metadata.retention.unwrap_or_default();
-        if [keep.unwrap_or(0), reach].iter().any(|span| span.cast_unsigned() >= MOST_MICROS) {
-            return Err(damaged());
-        }
-        Ok(Head { state, metadata })
+        if metadata.is_sound() { Ok(Head { state, metadata }) } else { Err(damaged()) }
     }
 
     pub fn position(&self) -> LogPosition {
         let TableState { history, pushes, arrival, .. } = self.state;
         LogPosition { history, pushes, arrival }
-    }
-
-    /// Whether enough has aged out to be worth a trim that also spares windows of this `reach`.
-    pub fn is_trim_due(&self, reach: i64) -> bool {
-        self.retention(reach).horizon_if_due(self.state.newest, self.state.trimmed).is_some()
-    }
-
-    /// The `keep` that it is trimmed by. `None` keeps everything.
-    pub fn keep(&self) -> Option<i64> {
-        self.retention(0).keep
-    }
-
-    /// The published retention, extended to `reach`. A head that states none keeps everything.
-    pub(super) fn retention(&self, reach: i64) -> Retention {
-        let published = self.metadata.retention.unwrap_or_default();
-        Retention { reach: published.reach.max(reach), ..published }
     }
 
     pub fn encode(&self) -> Vec<u8> {

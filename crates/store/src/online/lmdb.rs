@@ -344,15 +344,19 @@ impl Environment {
         })
     }
 
-    pub fn keys(&self, generation: u64, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
+    pub fn keys(
+        &self,
+        generation: u64,
+        wanted: &dyn Fn(&[u8], &[u8]) -> bool,
+    ) -> Result<Vec<Vec<u8>>> {
         let txn = self.snapshot()?.txn;
         let scan = || {
             let mut keys = Vec::new();
             for entry in self.roots.prefix_iter(&txn, &generation.to_be_bytes())? {
                 let (stored, root) = entry?;
-                if let Some(key) = stored.get(9..).filter(|_| wanted(root)) {
-                    keys.push(self.long_keys.get(&txn, stored)?.unwrap_or(key).to_vec());
-                }
+                let long = (stored.get(8) == Some(&1)).then(|| self.long_keys.get(&txn, stored));
+                let key = long.transpose()?.flatten().or(stored.get(9..));
+                keys.extend(key.filter(|key| wanted(key, root)).map(<[u8]>::to_vec));
             }
             Ok(keys)
         };

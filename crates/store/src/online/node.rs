@@ -9,19 +9,37 @@ use skewless_core::{Result, Type};
 
 use super::errors::damaged;
 use super::row::StoredRow;
-use crate::rules::Span;
+use crate::rules::{FOR_EVER, NEVER, Span};
+
+/// By a node's first byte.
+const LEDGER_WORDS: [usize; 3] = [0, 2, 3];
 
 /// What a root remembers of its key. A key that has always fitted in its root has none written.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Ledger {
-    /// The newest time among the rows dropped, or `i64::MIN`.
+    /// The newest time among the rows dropped, or [`NEVER`].
     pub dropped_until: i64,
+    /// When the last of those rows stopped holding, which most never do.
+    pub dropped_ended: i64,
     pub last_node: u64,
+}
+
+impl Ledger {
+    /// Notes that a row of this time, which holds until then, is not kept.
+    pub fn note_dropped(&mut self, time: i64, until: i64) {
+        self.dropped_until = self.dropped_until.max(time);
+        self.dropped_ended = self.dropped_ended.max(until);
+    }
+
+    /// The end that goes without saying.
+    fn usual_end(dropped_until: i64) -> i64 {
+        if dropped_until == NEVER { NEVER } else { FOR_EVER }
+    }
 }
 
 impl Default for Ledger {
     fn default() -> Ledger {
-        Ledger { dropped_until: i64::MIN, last_node: 0 }
+        Ledger { dropped_until: NEVER, dropped_ended: NEVER, last_node: 0 }
     }
 }
 
@@ -37,13 +55,14 @@ pub(super) struct Node<'a> {
 
 pub(super) fn encode(ledger: Ledger, children: &[Vec<u8>], rows: &[StoredRow<'_>]) -> Vec<u8> {
     let entries = || children.iter().map(Vec::as_slice).chain(rows.iter().map(|row| row.bytes));
-    let mut out = Vec::with_capacity(19 + entries().map(|entry| 4 + entry.len()).sum::<usize>());
-    let has_ledger = ledger != Ledger::default();
-    out.extend([has_ledger.into(), children.len() as u8, rows.len() as u8]);
-    if has_ledger {
-        out.extend(ledger.dropped_until.to_le_bytes());
-        out.extend(ledger.last_node.to_le_bytes());
-    }
+    let mut out = Vec::with_capacity(27 + entries().map(|entry| 4 + entry.len()).sum::<usize>());
+    let form = match ledger.dropped_ended == Ledger::usual_end(ledger.dropped_until) {
+        true => u8::from(ledger != Ledger::default()),
+        false => 2,
+    };
+    out.extend([form, children.len() as u8, rows.len() as u8]);
+    let words = [ledger.dropped_until, ledger.last_node as i64, ledger.dropped_ended];
+    out.extend(words[..LEDGER_WORDS[usize::from(form)]].iter().flat_map(|word| word.to_le_bytes()));
     let mut end = 0;
     for entry in entries() {
         end += entry.len() as u32;
@@ -57,12 +76,16 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn new(bytes: &'a [u8], types: &'a [Type]) -> Result<Node<'a>> {
         let parse = || {
-            let (&[has_ledger, children, rows], mut rest) = bytes.split_first_chunk()?;
+            let (&[form, children, rows], mut rest) = bytes.split_first_chunk()?;
             let mut ledger = Ledger::default();
-            if has_ledger == 1 {
-                let words = rest.split_off(..16)?.as_chunks().0;
+            if form != 0 {
+                let words =
+                    rest.split_off(..8 * LEDGER_WORDS.get(usize::from(form))?)?.as_chunks().0;
+                let dropped_until = i64::from_le_bytes(words[0]);
+                let stated_end = words.get(2).map(|word| i64::from_le_bytes(*word));
                 ledger = Ledger {
-                    dropped_until: i64::from_le_bytes(words[0]),
+                    dropped_until,
+                    dropped_ended: stated_end.unwrap_or(Ledger::usual_end(dropped_until)),
                     last_node: i64::from_le_bytes(words[1]).try_into().ok()?,
                 };
             }
@@ -71,7 +94,7 @@ impl<'a> Node<'a> {
             let ends = ends.as_chunks().0;
             let length = ends.last().map_or(0, |end| u32::from_le_bytes(*end) as usize);
             let node = Node { ledger, children: children.into(), ends, entries, types };
-            (has_ledger <= 1 && length == entries.len()).then_some(node)
+            (length == entries.len()).then_some(node)
         };
         parse().ok_or_else(damaged)
     }

@@ -1,14 +1,23 @@
-//! A row as bytes: time, known, a flag for pushed rows, a validity bit and an 8-byte cell for each
-//! column, then the strings and lists that cells point to. Any column is read without the others.
+//! A row as bytes: time, known, flags, a validity bit and an 8-byte cell for each column, then the
+//! strings and lists that cells point to, and last what the flags announce. Any column is read
+//! without the others.
 
 use skewless_core::bytes::{from_word, word};
 use skewless_core::{Column, Result, Type, Value};
 
 use super::errors::damaged;
-use crate::history::HistoryRow;
-use crate::rules::Row;
+use crate::history::StoredVersion;
+use crate::rules::{FOR_EVER, Mark, Row, RowKind};
 
+const FLAGS: usize = 16;
 const VALIDITY: usize = 17;
+
+const IS_PUSHED: u8 = 1;
+const IS_PAIRED: u8 = 2;
+/// The row's last word is its end.
+const HAS_END: u8 = 4;
+/// The word before that is its `known` column, which is otherwise taken to be its known time.
+const HAS_STAMP: u8 = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct StoredRow<'a> {
@@ -16,14 +25,18 @@ pub(super) struct StoredRow<'a> {
     types: &'a [Type],
 }
 
-pub(super) fn encode(row: HistoryRow<'_>, columns: usize, out: &mut Vec<u8>) {
-    let start = out.len();
-    out.extend(row.time().to_le_bytes());
-    out.extend(row.known().to_le_bytes());
-    out.push(row.is_pushed().into());
+/// Only a table with a `known` column, and not its views, `keeps_stamps`.
+pub(super) fn encode(row: StoredVersion<'_>, keeps_stamps: bool, out: &mut Vec<u8>) {
+    let (StoredVersion { time, known, mark, cells: (cells, at) }, start) = (row, out.len());
+    let (columns, has_stamp) = (cells.len(), keeps_stamps && mark.stamp != known);
+    out.extend(time.to_le_bytes());
+    out.extend(known.to_le_bytes());
+    out.push(
+        (u8::from(mark.kind != RowKind::Source) * IS_PUSHED) | (u8::from(has_stamp) * HAS_STAMP),
+    );
     out.resize(start + cell_at(columns, columns), 0);
-    for column in 0..columns {
-        let value = row.value(column);
+    for (column, cells) in cells.iter().enumerate() {
+        let value = cells.get(at);
         out[start + VALIDITY + column / 8] |= u8::from(!value.is_null()) << (column % 8);
         let tail = out.len();
         let cell = word(value).unwrap_or_else(|| {
@@ -35,6 +48,19 @@ pub(super) fn encode(row: HistoryRow<'_>, columns: usize, out: &mut Vec<u8>) {
             ((tail - start) as u64) | ((out.len() - tail) as u64) << 32
         });
         out[start + cell_at(columns, column)..][..8].copy_from_slice(&cell.to_le_bytes());
+    }
+    if has_stamp {
+        out.extend(mark.stamp.to_le_bytes());
+    }
+    add_fate(&mark, start, out);
+}
+
+/// Adds what later pushes may change to the row that begins at `start`.
+fn add_fate(mark: &Mark, start: usize, out: &mut Vec<u8>) {
+    out[start + FLAGS] |= u8::from(mark.is_paired) * IS_PAIRED;
+    if mark.until != FOR_EVER {
+        out[start + FLAGS] |= HAS_END;
+        out.extend(mark.until.to_le_bytes());
     }
 }
 
@@ -59,7 +85,9 @@ fn cell_at(columns: usize, column: usize) -> usize {
 impl<'a> StoredRow<'a> {
     #[inline]
     pub fn new(bytes: &'a [u8], types: &'a [Type]) -> Result<StoredRow<'a>> {
-        if bytes.len() < cell_at(types.len(), types.len()) {
+        let words =
+            bytes.get(FLAGS).map_or(0, |flags| (flags & (HAS_END | HAS_STAMP)).count_ones());
+        if bytes.len() < cell_at(types.len(), types.len()) + 8 * words as usize {
             Err(damaged())
         } else {
             Ok(StoredRow { bytes, types })
@@ -70,6 +98,34 @@ impl<'a> StoredRow<'a> {
     #[inline]
     pub fn order(self) -> (i64, i64) {
         (self.time(), self.known())
+    }
+
+    /// Without the hashes of its `id` and columns.
+    pub fn mark(self, has_known: bool) -> Mark {
+        let stamp = match self.has(HAS_STAMP) {
+            true => self.word_at(self.without_end().len() - 8) as i64,
+            false if has_known => self.known(),
+            false => self.time(),
+        };
+        let kind = if self.has(IS_PUSHED) { RowKind::Pushed } else { RowKind::Source };
+        Mark { kind, is_paired: self.has(IS_PAIRED), stamp, until: self.until(), ..Mark::PLAIN }
+    }
+
+    /// The same row, with the end and the pairing of this mark.
+    pub fn amended(self, mark: &Mark) -> Vec<u8> {
+        let mut bytes = self.without_end().to_vec();
+        bytes[FLAGS] &= !(HAS_END | IS_PAIRED);
+        add_fate(mark, 0, &mut bytes);
+        bytes
+    }
+
+    fn without_end(self) -> &'a [u8] {
+        &self.bytes[..self.bytes.len() - 8 * usize::from(self.has(HAS_END))]
+    }
+
+    #[inline]
+    fn has(self, flag: u8) -> bool {
+        self.bytes[FLAGS] & flag != 0
     }
 
     #[inline]
@@ -100,8 +156,9 @@ impl<'a> Row<'a> for StoredRow<'a> {
         self.word_at(8) as i64
     }
 
-    fn is_pushed(self) -> bool {
-        self.bytes[16] == 1
+    #[inline]
+    fn until(self) -> i64 {
+        if self.has(HAS_END) { self.word_at(self.bytes.len() - 8) as i64 } else { FOR_EVER }
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use super::backend::{Address, Fetched, View};
 use super::errors::damaged;
 use super::node::Node;
 use super::row::StoredRow;
-use crate::rules::{Row, Timeline, Visitor};
+use crate::rules::{Collect, Row, Timeline, Visitor};
 
 pub(super) struct Tree<'a, V: ?Sized> {
     view: &'a V,
@@ -28,6 +28,14 @@ impl<'a, V: View + ?Sized> Tree<'a, V> {
             Fetched::Absent | Fetched::Pending => Node::default(),
         };
         Ok(Tree { view, address, types, root })
+    }
+
+    /// Its rows with these times, oldest first.
+    pub fn rows(&self, times: RangeInclusive<i64>) -> Result<Vec<StoredRow<'a>>> {
+        let mut rows = Collect(Vec::new());
+        self.walk(times, &mut rows)?;
+        rows.0.reverse();
+        Ok(rows.0)
     }
 
     /// A child of node `parent`, unless it is still to be fetched.
@@ -97,7 +105,7 @@ impl<'a, V: View + ?Sized> Timeline<'a> for Tree<'a, V> {
     }
 
     #[inline]
-    fn dropped_until(&self) -> Option<i64> {
-        Some(self.root.ledger.dropped_until).filter(|time| *time != i64::MIN)
+    fn dropped_until(&self, t: i64) -> Option<i64> {
+        Some(self.root.ledger.dropped_until).filter(|_| t < self.root.ledger.dropped_ended)
     }
 }

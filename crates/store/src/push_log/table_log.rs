@@ -141,6 +141,12 @@ impl Contents {
         self.files().iter().map(LogFile::part)
     }
 
+    /// The names of the first push's columns, unless there is none.
+    pub fn first_columns(&self) -> Result<Option<Vec<String>>> {
+        let schema = self.files().first().map(LogFile::schema).transpose()?;
+        Ok(schema.map(|schema| schema.fields().iter().map(|field| field.name().clone()).collect()))
+    }
+
     /// The last push's arrival, if it has one, and how many rows it has.
     pub fn last_arrival(&self) -> Result<Option<(i64, usize)>> {
         let (mut arrival, mut rows) = (None, 0);

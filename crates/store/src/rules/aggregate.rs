@@ -153,7 +153,7 @@ impl<'a, R: Row<'a>> Visitor<R> for Fold {
     #[inline]
     fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
         match self.window.column {
-            _ if row.known() > self.t => {}
+            _ if !row.holds_at(self.t) => {}
             None => self.partial.count += 1,
             Some(column) => self.partial.add(row, column, self.ty)?,
         }
@@ -243,12 +243,12 @@ impl<'a, R: Row<'a>, F: FnMut(R) -> Result<ControlFlow<()>>, const ALL: bool> Vi
     const READS_ALL: bool = ALL;
 
     fn opens(&mut self, span: Span<'_>) -> Result<bool> {
-        Ok(span.least_known <= self.t)
+        Ok(span.may_hold_at(self.t))
     }
 
     #[inline]
     fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
-        if row.known() > self.t || row.is_null(self.column) {
+        if !row.holds_at(self.t) || row.is_null(self.column) {
             Ok(Continue(()))
         } else {
             (self.visit)(row)

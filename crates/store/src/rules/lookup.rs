@@ -1,18 +1,19 @@
-//! A point-in-time lookup: which of a key's rows a time sees, and which must be kept for that.
-
-use std::ops::ControlFlow;
+//! A point-in-time lookup: which of a key's rows a time sees.
 
 use skewless_core::plan::{Lookup, Selection};
 use skewless_core::{Column, Error, Outcome, Result, Value, time};
 
 use super::aggregate::Windows;
-use super::{Row, Span, Timeline, Visitor};
+use super::{Row, Timeline, latest};
 
 /// A lookup, bound to the columns of the table that will answer it.
 pub(crate) struct BoundLookup {
     table: String,
     ttl: Option<i64>,
     inclusive: bool,
+    reads_row: bool,
+    /// Any key may have lost its rows up to this time, with nothing left to say so.
+    pub forgotten_until: Option<i64>,
     pub selections: Vec<Selection>,
     windows: Windows,
 }
@@ -23,7 +24,8 @@ impl BoundLookup {
         let windows = Windows::new(lookup, &selections, summarised);
         // A static table's rows have the time zero, and are asked for as of zero.
         let inclusive = lookup.inclusive || !lookup.is_timed();
-        BoundLookup { table: lookup.table.clone(), ttl: lookup.ttl, inclusive, selections, windows }
+        let (table, ttl, reads_row) = (lookup.table.clone(), lookup.ttl, lookup.reads_row());
+        BoundLookup { table, ttl, inclusive, reads_row, forgotten_until: None, selections, windows }
     }
 
     /// Adds the windows and the row's time as of `t` to `outputs`. The caller adds the row's columns.
@@ -36,18 +38,24 @@ impl BoundLookup {
     ) -> Result<(Outcome, Option<T::Row>)> {
         let newest = timeline.map(|timeline| latest(timeline, t, self.inclusive));
         let newest = newest.transpose()?.flatten();
-        if let Some(dropped) = timeline.and_then(Timeline::dropped_until)
-            && (newest.is_none() || t - self.windows.reach <= dropped)
-        {
-            return Err(self.too_old(t));
-        }
-        let (outcome, row) = match newest {
+        let is_expired = |time: i64| self.ttl.is_some_and(|ttl| time < t - ttl);
+        let (mut outcome, mut row) = match newest {
             None => (Outcome::Missing, None),
-            Some(row) if self.ttl.is_some_and(|ttl| row.time() < t - ttl) => {
-                (Outcome::Expired, None)
-            }
+            Some(row) if is_expired(row.time()) => (Outcome::Expired, None),
             found => (Outcome::Found, found),
         };
+        let dropped = timeline.and_then(|timeline| timeline.dropped_until(t));
+        if let Some(lost) = timeline.and(dropped.max(self.forgotten_until)) {
+            let may_lack_row = newest.is_none_or(|row| row.time() <= lost);
+            let lacks_windows = self.windows.reach > 0 && t - self.windows.reach <= lost;
+            if lacks_windows || (may_lack_row && self.reads_row && !is_expired(lost)) {
+                return Err(self.too_old(t));
+            }
+            if let Some(dropped) = dropped.filter(|_| may_lack_row) {
+                (outcome, row) =
+                    (if is_expired(dropped) { Outcome::Expired } else { Outcome::Found }, None);
+            }
+        }
         self.windows.answer(timeline, t, outputs)?;
         if let Some(output) =
             self.selections.iter().position(|selection| matches!(selection, Selection::Time))
@@ -65,48 +73,6 @@ impl BoundLookup {
             time::display(t)
         ))
         .hint("score old rows from history, or raise the table's `keep` and publish it")
-    }
-}
-
-/// The last in the timeline's order of the rows with `known <= t`, and `time < t` or, if
-/// `inclusive`, `time <= t`.
-#[inline]
-fn latest<'a, T: Timeline<'a>>(timeline: &T, t: i64, inclusive: bool) -> Result<Option<T::Row>> {
-    let mut search = Latest { t, found: None };
-    timeline.walk(i64::MIN..=t - i64::from(!inclusive), &mut search)?;
-    Ok(search.found)
-}
-
-struct Latest<R> {
-    t: i64,
-    found: Option<R>,
-}
-
-impl<'a, R: Row<'a>> Visitor<R> for Latest<R> {
-    #[inline]
-    fn opens(&mut self, span: Span<'_>) -> Result<bool> {
-        Ok(span.least_known <= self.t)
-    }
-
-    #[inline]
-    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
-        self.found = Some(row).filter(|row| row.known() <= self.t);
-        Ok(if self.found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-    }
-}
-
-/// What an online table must still answer: every `t` from `floor` on, with windows of this `reach`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Horizon {
-    pub floor: i64,
-    pub reach: i64,
-}
-
-impl Horizon {
-    /// The time before which a key's rows can go. A quiet key keeps its last row, however old.
-    pub fn cut<'a>(&self, timeline: &impl Timeline<'a>) -> Result<i64> {
-        Ok(latest(timeline, self.floor, false)?
-            .map_or(i64::MIN, |row| row.time().min(self.floor - self.reach)))
     }
 }
 

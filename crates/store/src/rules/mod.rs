@@ -2,11 +2,21 @@
 
 mod aggregate;
 mod events;
+pub(crate) mod exports;
+mod horizon;
+mod identity;
 mod lookup;
 mod partial;
 mod timeline;
+mod version;
+mod withdrawals;
 
-pub(crate) use events::Events;
-pub(crate) use lookup::{BoundLookup, Horizon, check_not_ahead};
+pub(crate) use events::settle;
+pub(crate) use horizon::Horizon;
+pub(crate) use identity::Fields;
+pub use identity::Identity;
+pub(crate) use lookup::{BoundLookup, check_not_ahead};
 pub(crate) use partial::Summariser;
-pub(crate) use timeline::{Row, Span, Timeline, Visitor};
+pub(crate) use timeline::{Collect, Row, Span, Timeline, Visitor, latest};
+pub(crate) use version::Version;
+pub use version::{FOR_EVER, Mark, NEVER, RowKind, Verdict};

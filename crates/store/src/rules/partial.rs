@@ -6,7 +6,7 @@
 use skewless_core::exact::{ExactSum, Term};
 use skewless_core::{Error, Kind, Result, Type, Value};
 
-use super::{Row, Span};
+use super::{FOR_EVER, Row, Span};
 
 /// What `count`, `sum`, `avg`, `min`, `max` and `stddev` need to know of one column's values.
 #[derive(Clone, Default)]
@@ -147,7 +147,14 @@ impl Summariser {
     ) -> Result<Span<'_>> {
         self.start();
         for row in rows {
-            self.note(1, row.known(), row.known());
+            let (known, until) = (row.known(), row.until());
+            if until != FOR_EVER {
+                if known < until {
+                    self.note(0, known, until);
+                }
+                continue;
+            }
+            self.note(1, known, known);
             self.columns
                 .iter_mut()
                 .try_for_each(|(column, ty, partial)| partial.add(row, *column, *ty))?;

@@ -15,8 +15,8 @@ pub(crate) trait Timeline<'a> {
     fn walk(&self, times: RangeInclusive<i64>, visitor: &mut impl Visitor<Self::Row>)
     -> Result<()>;
 
-    /// If old rows were dropped, the newest time among them. Every later row is here.
-    fn dropped_until(&self) -> Option<i64>;
+    /// If rows were dropped that may hold at `t`, the newest time among them. Every later row is here.
+    fn dropped_until(&self, t: i64) -> Option<i64>;
 }
 
 pub(crate) trait Row<'a>: Copy {
@@ -24,7 +24,13 @@ pub(crate) trait Row<'a>: Copy {
 
     fn known(self) -> i64;
 
-    fn is_pushed(self) -> bool;
+    /// When it stops holding, as it was revised or deleted. A row that `where` leaves out never holds.
+    fn until(self) -> i64;
+
+    #[inline]
+    fn holds_at(self, t: i64) -> bool {
+        self.known() <= t && t < self.until()
+    }
 
     fn is_null(self, column: usize) -> bool;
 
@@ -38,10 +44,21 @@ pub(crate) trait Row<'a>: Copy {
 /// A run of rows, summarised.
 #[derive(Clone, Copy)]
 pub(crate) struct Span<'s> {
+    /// None of its rows holds before this time.
     pub least_known: i64,
+    /// From this time on, none starts or stops holding.
     pub greatest_known: i64,
-    /// As a `Summariser` wrote it.
+    /// Of the rows that hold from then on, as a `Summariser` wrote it.
     pub summary: &'s [u8],
+}
+
+impl Span<'_> {
+    #[inline]
+    pub fn may_hold_at(&self, t: i64) -> bool {
+        // A summary starts with its number of rows.
+        let has_none_left = self.greatest_known <= t && self.summary.starts_with(&[0; 8]);
+        self.least_known <= t && !has_none_left
+    }
 }
 
 pub(crate) trait Visitor<R> {
@@ -51,4 +68,51 @@ pub(crate) trait Visitor<R> {
     fn opens(&mut self, span: Span<'_>) -> Result<bool>;
 
     fn row(&mut self, row: R) -> Result<ControlFlow<()>>;
+}
+
+/// The last in the timeline's order of the rows that hold at `t`, with `time < t` or, if
+/// `inclusive`, `time <= t`.
+#[inline]
+pub(crate) fn latest<'a, T: Timeline<'a>>(
+    timeline: &T,
+    t: i64,
+    inclusive: bool,
+) -> Result<Option<T::Row>> {
+    let mut search = Latest { t, found: None };
+    timeline.walk(i64::MIN..=t - i64::from(!inclusive), &mut search)?;
+    Ok(search.found)
+}
+
+struct Latest<R> {
+    t: i64,
+    found: Option<R>,
+}
+
+impl<'a, R: Row<'a>> Visitor<R> for Latest<R> {
+    #[inline]
+    fn opens(&mut self, span: Span<'_>) -> Result<bool> {
+        Ok(span.may_hold_at(self.t))
+    }
+
+    #[inline]
+    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
+        self.found = Some(row).filter(|row| row.holds_at(self.t));
+        Ok(if self.found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    }
+}
+
+/// Takes every row, last first, whether or not it ever holds.
+pub(crate) struct Collect<R>(pub Vec<R>);
+
+impl<R> Visitor<R> for Collect<R> {
+    const READS_ALL: bool = true;
+
+    fn opens(&mut self, _: Span<'_>) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
+        self.0.push(row);
+        Ok(ControlFlow::Continue(()))
+    }
 }

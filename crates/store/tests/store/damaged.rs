@@ -69,9 +69,15 @@ impl Backend for Memory {
         unreachable!("these tests have one table")
     }
 
-    fn keys(&self, _: &str, _: u64, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
-        let is_wanted = wanted(&self.0.lock().unwrap().nodes[&0]);
-        Ok(is_wanted.then(|| 1i64.to_be_bytes().to_vec()).into_iter().collect())
+    fn keys(
+        &self,
+        _: &str,
+        _: u64,
+        wanted: &dyn Fn(&[u8], &[u8]) -> bool,
+    ) -> Result<Vec<Vec<u8>>> {
+        let key = 1i64.to_be_bytes().to_vec();
+        let is_wanted = wanted(&key, &self.0.lock().unwrap().nodes[&0]);
+        Ok(is_wanted.then_some(key).into_iter().collect())
     }
 }
 
@@ -134,10 +140,10 @@ fn a_node_or_head_that_is_cut_short_or_lost_is_an_error_naming_the_table() {
 #[test]
 fn a_newer_format_is_refused_by_its_number() {
     let (table, _, mut bytes) = published();
-    bytes.head.as_mut().unwrap()[0] = 2;
+    bytes.head.as_mut().unwrap()[0] = 3;
     let error = read(&table, &bytes).unwrap_err();
     assert!(
-        error.message().ends_with("is in format 2, and this release reads format 1"),
+        error.message().ends_with("is in format 3, and this release reads formats up to 2"),
         "{error}"
     );
 }
@@ -145,14 +151,15 @@ fn a_newer_format_is_refused_by_its_number() {
 #[test]
 fn a_head_without_its_retention_is_never_trimmed() {
     let (table, memory) = (Table::simple(Type::Int, Some(10), &[]), Memory::default());
-    assert_eq!(table.publish(&memory, &[row(1, 0, 0)]).keep(), Some(10_000_000));
+    let keep = |head: Head| head.metadata.table.retention.keep;
+    assert_eq!(keep(table.publish(&memory, &[row(1, 0, 0)])), Some(10_000_000));
     let rows: Vec<_> = (1..100).map(|second| row(1, second, second)).collect();
     let head = table.push(&memory, &rows).unwrap();
-    assert!(head.is_trim_due(0));
 
-    let stated = br#","retention":{"keep":10000000,"reach":0}}"#;
-    let earlier = [head.encode().strip_suffix(stated).unwrap(), b"}"].concat();
-    assert_eq!(Head::decode(&earlier).unwrap().keep(), None);
+    let mut metadata = serde_json::to_value(&head.metadata).unwrap();
+    metadata.as_object_mut().unwrap().remove("retention").unwrap();
+    let earlier = [head.state.encode(), metadata.to_string().into_bytes()].concat();
+    assert_eq!(keep(Head::decode(&earlier).unwrap()), None);
     memory.0.lock().unwrap().head = Some(earlier.clone());
     let nodes = memory.0.lock().unwrap().nodes.clone();
     table.trim(&memory).unwrap();

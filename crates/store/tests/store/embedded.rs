@@ -56,7 +56,7 @@ fn replaced_and_abandoned_generations_are_freed() {
     let abandoned = table.stage(lmdb.backend(), &every_key(0, 2), &[]).unwrap().head;
     let current = table.publish(lmdb.backend(), &every_key(0, 3));
     let keys = [replaced, abandoned, current]
-        .map(|head| lmdb.store.keys(NAME, head.state.generation, &|_| true).unwrap().len());
+        .map(|head| lmdb.store.keys(NAME, head.state.generation, &|_, _| true).unwrap().len());
     assert_eq!(keys, [0, 0, 256]);
 }
 

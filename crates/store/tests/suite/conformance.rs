@@ -71,6 +71,35 @@ pub fn trimmed_busy_keys_answer_from_their_horizon_on(mut store: impl Store) {
     assert!(Workload { steps: 10, ..busy(spec) }.run(&mut store) > 0);
 }
 
+pub fn views_agree_with_the_reference(mut store: impl Store) {
+    let spec = Spec { view: Some("g"), id: Some("id"), windows: every_window(40), ..events() };
+    Workload { seeds: 0..2, ..workload(spec.clone()) }.run(&mut store);
+    let spec = Spec { timing: Timing::KnownColumn, keep: Some(50), ..spec };
+    assert!(Workload { seeds: 0..6, steps: 16, ..workload(spec.clone()) }.run(&mut store) > 0);
+    Workload { seeds: 0..2, steps: 16, ..workload(Spec { ttl: Some(60), id: None, ..spec }) }
+        .run(&mut store);
+}
+
+pub fn a_key_goes_whole_once_it_has_expired(mut store: impl Store) {
+    let spec = Table::simple(Type::Int, Some(100), &[window("count", "*", 10)]).spec;
+    let table = Table::new(Spec { ttl: Some(20), ..spec });
+    let generation = table.publish(store.backend(), &[]).state.generation;
+    let session = |key| (0..60).map(move |_| row(key, 10 * key, key));
+    table.push(store.backend(), &(0..=100).flat_map(session).collect::<Vec<_>>()).unwrap();
+    table.trim(store.backend()).unwrap();
+    // Requests from second 900 on need the rows from second 880 on.
+    assert_eq!(store.backend().keys(NAME, generation, &|_, _| true).unwrap().len(), 13);
+    assert_eq!(
+        table.output(&mut store, 0, [87, 88], at(900)).unwrap(),
+        [Cell::Null, Cell::Int(88)]
+    );
+    assert_eq!(table.output(&mut store, 0, [87], at(880)).unwrap_err().kind(), Kind::Compute);
+
+    table.push(store.backend(), &vec![row(5, 999, 7); 60]).unwrap();
+    assert_eq!(table.output(&mut store, 2, [5], at(1_000)).unwrap(), ints([60]));
+    assert_eq!(table.output(&mut store, 0, [5], at(55)).unwrap_err().kind(), Kind::Compute);
+}
+
 pub fn a_trim_drops_old_rows_but_not_a_quiet_keys_last(mut store: impl Store) {
     let table = Table::simple(Type::Int, Some(100), &[window("count", "*", 10)]);
     table.publish(store.backend(), &[]);
@@ -151,7 +180,7 @@ pub fn a_key_is_read_without_a_write_and_removed_with_its_root(store: impl Store
     let (table, backend) = (Table::simple(Type::Int, None, &[]), store.backend());
     let head = table.publish(backend, &[row(1, 0, 7), row(2, 0, 8)]);
     let (generation, keys) = (head.state.generation, [1i64, 2, 3].map(i64::to_be_bytes));
-    let stored = backend.keys(NAME, generation, &|_| true).unwrap();
+    let stored = backend.keys(NAME, generation, &|_, _| true).unwrap();
     let prefix = &stored[0][..stored[0].len() - 8];
     let keys = keys.map(|key| [prefix, &key].concat());
     let keys = keys.each_ref().map(Vec::as_slice);

@@ -34,6 +34,8 @@ macro_rules! conformance {
             wide_rows_agree_with_the_reference,
             trimmed_tables_answer_from_their_horizon_on,
             trimmed_busy_keys_answer_from_their_horizon_on,
+            views_agree_with_the_reference,
+            a_key_goes_whole_once_it_has_expired,
             a_trim_drops_old_rows_but_not_a_quiet_keys_last,
             an_unpublished_or_mismatched_table_is_an_error_until_it_is_published,
             a_staged_generation_is_unseen_until_its_switch,

@@ -1,6 +1,6 @@
 //! The time rules as plainly as they can be written: lists, filters and sorts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use skewless_core::Outcome;
 use skewless_core::time::SECOND;
@@ -9,74 +9,179 @@ use super::cell::Cell;
 use super::exact::Rationals;
 use super::table::{Answer, Query, Row, Spec, Timing, WindowSpec};
 
-pub struct Reference<'a> {
-    spec: &'a Spec,
-    /// Newest first.
-    events: Vec<Event<'a>>,
-    /// The source rows that pushed ones replaced.
-    replaced: Vec<Event<'a>>,
+/// A table that takes each row as it comes, and never looks back at how.
+pub struct Reference {
+    spec: Spec,
+    /// As they came.
+    versions: Vec<Version>,
+    deletions: Vec<Row>,
+    rows_given: usize,
 }
 
-struct Event<'a> {
+struct Version {
     time: i64,
     known: i64,
-    written: usize,
-    row: &'a Row,
+    until: i64,
+    /// Sorts a source's rows before pushed ones.
+    written: (bool, usize),
+    /// For a row with no `id`, whether its twin has come.
+    is_paired: bool,
+    row: Row,
 }
 
-impl<'a> Reference<'a> {
-    pub fn new(spec: &'a Spec, source: &'a [Row], pushed: &'a [Row]) -> Reference<'a> {
-        let event = |(written, row): (usize, &'a Row)| {
-            let time = if spec.timing == Timing::Static { 0 } else { row.time? };
-            let known = match spec.timing {
-                Timing::KnownColumn => row.known?,
-                Timing::Delay(delay) => time + delay * SECOND,
-                Timing::Static | Timing::OwnTime => time,
-            };
-            let known = known.max(row.arrival.unwrap_or(i64::MIN));
-            (!row.key.contains(&Cell::Null)).then_some(Event { time, known, written, row })
-        };
-        let mut all: Vec<_> = source.iter().chain(pushed).enumerate().filter_map(event).collect();
-        all.sort_by_key(|event| (event.written < source.len(), event.written));
-        let (mut events, mut replaced, mut firsts) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for event in all {
-            let id = spec.id.map_or(&Cell::Null, |id| &event.row.values[spec.column(id).unwrap()]);
-            let first = *firsts.entry((&event.row.key, event.time, id)).or_insert(event.written);
-            if *id == Cell::Null || first == event.written {
-                events.push(event);
-            } else if event.written < source.len() && first >= source.len() {
-                replaced.push(event);
-            }
-        }
-        events.sort_by_key(|event| std::cmp::Reverse((event.time, event.known, event.written)));
-        Reference { spec, events, replaced }
+/// Whether one time is the other, cut to the second.
+fn is_same_instant(a: i64, b: i64) -> bool {
+    let seconds = |time: i64| {
+        [time, time.div_euclid(SECOND) * SECOND, (time + SECOND / 2).div_euclid(SECOND) * SECOND]
+    };
+    seconds(a).contains(&b) || seconds(b).contains(&a)
+}
+
+impl Reference {
+    pub fn new(spec: &Spec) -> Reference {
+        Reference { spec: spec.clone(), versions: Vec::new(), deletions: Vec::new(), rows_given: 0 }
     }
 
+    /// Rows that the source has gained. Those of one event count in the order that they were known.
+    pub fn add_source(&mut self, rows: &[Row]) {
+        let mut rows: Vec<_> = rows.iter().zip(self.rows_given..).collect();
+        self.rows_given += rows.len();
+        if self.spec.timing == Timing::KnownColumn {
+            rows.sort_by_key(|(row, _)| row.known);
+        }
+        rows.into_iter().for_each(|(row, number)| self.add(row, (false, number)));
+        // They are all from before any deletion was made.
+        for deletion in self.deletions.clone() {
+            self.withdraw(&deletion, |version| !version.written.0);
+        }
+    }
+
+    pub fn push(&mut self, row: &Row) {
+        self.rows_given += 1;
+        if row.is_deletion {
+            self.withdraw(row, |_| true);
+            self.deletions.push(row.clone());
+        } else {
+            self.add(row, (true, self.rows_given));
+        }
+    }
+
+    fn id<'r>(spec: &Spec, row: &'r Row) -> &'r Cell {
+        spec.id.map_or(&Cell::Null, |id| &row.values[spec.column(id).unwrap()])
+    }
+
+    fn withdraw(&mut self, deletion: &Row, is_reached: impl Fn(&Version) -> bool) {
+        let id = Reference::id(&self.spec, deletion);
+        for version in
+            self.versions.iter_mut().filter(|it| it.row.key == deletion.key && is_reached(it))
+        {
+            if *id == Cell::Null || id == Reference::id(&self.spec, &version.row) {
+                version.until = version.until.min(deletion.arrival.unwrap_or(i64::MIN));
+            }
+        }
+    }
+
+    fn add(&mut self, row: &Row, written: (bool, usize)) {
+        let spec = &self.spec;
+        let Some(time) = (if spec.timing == Timing::Static { Some(0) } else { row.time }) else {
+            return;
+        };
+        let known = match spec.timing {
+            Timing::KnownColumn => row.known,
+            Timing::Delay(delay) => Some(time + delay * SECOND),
+            Timing::Static | Timing::OwnTime => Some(time),
+        };
+        let Some(known) = known.filter(|_| !row.key.contains(&Cell::Null)) else { return };
+        let known = known.max(row.arrival.unwrap_or(i64::MIN));
+        let mut new =
+            Version { time, known, until: i64::MAX, written, is_paired: false, row: row.clone() };
+        let id = Reference::id(spec, row);
+        let is_alike = |it: &&mut Version| {
+            it.row.key == row.key
+                && Reference::id(spec, &it.row) == id
+                && is_same_instant(it.time, time)
+        };
+        let mut earlier: Vec<_> = self.versions.iter_mut().filter(is_alike).collect();
+        if *id == Cell::Null {
+            let is_twin = |it: &&mut &mut Version| {
+                let (live, source) = if written.0 { (&new, &***it) } else { (&***it, &new) };
+                live.row.arrival.is_some()
+                    && !source.written.0
+                    && !it.is_paired
+                    && it.row.values == row.values
+            };
+            match earlier.iter_mut().find(is_twin) {
+                Some(twin) => twin.is_paired = true,
+                None => self.versions.push(new),
+            }
+            return;
+        }
+        if let Some(first) = earlier.first() {
+            new.time = first.time;
+            let is_restated = spec.timing == Timing::KnownColumn
+                && earlier.iter().all(|it| {
+                    it.row.known < row.known
+                        && !is_same_instant(it.row.known.unwrap(), row.known.unwrap())
+                });
+            let is_repeat = !is_restated && earlier.iter().any(|it| it.row.values == row.values);
+            let is_later = earlier.iter().all(|it| it.known < known);
+            if row.is_correction {
+                new.known = earlier.iter().map(|it| it.known).min().unwrap();
+                earlier.iter_mut().for_each(|it| it.until = i64::MIN);
+            } else if is_repeat || !(is_later || row.arrival.is_some()) {
+                return;
+            }
+            earlier.iter_mut().for_each(|it| it.until = it.until.min(known));
+        }
+        self.versions.push(new);
+    }
+
+    /// The key that lookups find a version by.
+    fn key<'v>(&self, version: &'v Version) -> &'v [Cell] {
+        match self.spec.view {
+            Some(key) => std::slice::from_ref(&version.row.values[self.spec.column(key).unwrap()]),
+            None => &version.row.key,
+        }
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &Version> {
+        self.versions.iter().filter(|it| it.known < it.until && !self.key(it).contains(&Cell::Null))
+    }
+
+    /// How many versions hold at some time.
     pub fn rows(&self) -> usize {
-        self.events.len()
+        self.shown().count()
     }
 
     /// Whether an online table may not refuse this query.
     pub fn is_owed(&self, (key, t): &Query) -> bool {
-        let (Some(keep), Some(newest)) = (self.spec.keep, self.events.first()) else { return true };
-        let horizon = newest.time - keep * SECOND;
-        // A push can replace the last row that a key kept, and be known later than that row was.
-        let found = self.known(key, *t).next().map_or(i64::MIN, |event| event.time);
-        let was_last = |lost: &Event<'_>| {
-            lost.row.key == *key && found < lost.time && lost.time.max(lost.known) <= horizon
+        let newest = self.versions.iter().map(|version| version.time).max();
+        let (Some(keep), Some(newest)) = (self.spec.keep, newest) else { return true };
+        let horizon = newest - keep * SECOND;
+        // A push can end the last row that a key kept, and so lay bare one that was dropped.
+        let found = self.known(key, *t).first().map(|version| version.time);
+        let was_last = |lost: &Version| {
+            self.key(lost) == key
+                && found.is_none_or(|found| found <= lost.time)
+                && lost.time < horizon
+                && lost.until <= *t
         };
-        *t >= horizon && !self.replaced.iter().any(was_last)
+        *t >= horizon && !self.versions.iter().any(was_last)
     }
 
-    fn known(&self, key: &[Cell], t: i64) -> impl Iterator<Item = &Event<'a>> {
+    /// Newest first.
+    fn known(&self, key: &[Cell], t: i64) -> Vec<&Version> {
         let latest = if self.spec.timing == Timing::OwnTime { t - 1 } else { t };
-        self.events
-            .iter()
-            .filter(move |event| event.time <= latest && event.known <= t && event.row.key == key)
+        let holds = |it: &&Version| {
+            it.time <= latest && it.known <= t && t < it.until && self.key(it) == key
+        };
+        let mut known: Vec<_> = self.shown().filter(holds).collect();
+        known.sort_by_key(|it| std::cmp::Reverse((it.time, it.known, it.written)));
+        known
     }
 
     pub fn answer(&self, (key, t): &Query) -> Answer {
-        let known: Vec<_> = self.known(key, *t).collect();
+        let known = self.known(key, *t);
         let outcome = match (known.first(), self.spec.ttl) {
             (None, _) => Outcome::Missing,
             (Some(event), Some(ttl)) if t - event.time > ttl * SECOND => Outcome::Expired,

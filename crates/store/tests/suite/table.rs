@@ -5,9 +5,11 @@ use skewless_core::plan::{Lookup, Output, Plan, TablePlan};
 use skewless_core::time::SECOND;
 use skewless_core::{Batch, Column, Outcome, Read, Result, Type};
 use skewless_store::online::{
-    Backend, GenerationOptions, Head, LogPosition, Retention, Staged, Writer,
+    Backend, Edits, Head, Index, LogPosition, Retention, Staged, TableMetadata, Writer,
 };
-use skewless_store::{History, TableRows};
+use skewless_store::{
+    Computed, Gathered, History, Identity, Incoming, NEVER, Program, PushedAs, RowKind, TableRows,
+};
 
 use super::Store;
 use super::cell::Cell;
@@ -27,6 +29,8 @@ pub struct Spec {
     pub ttl: Option<i64>,
     pub keep: Option<i64>,
     pub windows: Vec<WindowSpec>,
+    /// Lookups read a view that has this column as its key, and the `ttl` and the windows are its own.
+    pub view: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -60,6 +64,10 @@ pub struct Row {
     pub values: Vec<Cell>,
     /// When it was pushed live.
     pub arrival: Option<i64>,
+    pub is_deletion: bool,
+    pub is_correction: bool,
+    /// What its push said to log.
+    pub follows: Option<i64>,
 }
 
 /// A row of [`Table::simple`], `second` seconds after the start.
@@ -83,15 +91,35 @@ pub struct Answer {
 
 pub struct Table {
     pub spec: Spec,
-    compiled: TablePlan,
+    /// The view, if there is one, and then the table.
+    programs: Vec<Picking>,
     /// One lookup, of everything that the table offers.
     pub plan: Plan,
-    pub options: GenerationOptions,
+    /// Of the index that the lookup reads.
+    pub summarised: Vec<usize>,
+}
+
+/// The program of a table that computes nothing.
+struct Picking(TablePlan);
+
+impl Program for Picking {
+    fn plan(&self) -> &TablePlan {
+        &self.0
+    }
+
+    fn run(&self, given: &Batch) -> Result<Computed> {
+        let columns = self.0.stored.features.iter().map(|it| given.columns[it.slot].clone());
+        Ok(Computed { stored: Batch { rows: given.rows, columns: columns.collect() }, kept: None })
+    }
 }
 
 impl Spec {
     pub fn column(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|(column, _)| *column == name)
+    }
+
+    fn looked_up(&self) -> &'static str {
+        self.view.map_or(NAME, |_| "view")
     }
 
     fn toml(&self) -> String {
@@ -105,10 +133,16 @@ impl Spec {
             Timing::KnownColumn => "time = 'at'\nknown = 'loaded'".into(),
         });
         lines.extend(self.id.map(|id| format!("id = '{id}'")));
+        if let Some(key) = self.view {
+            lines.push(format!("[tables.view]\nfrom = '{NAME}'\nkeys.{key} = 'int'"));
+        }
         lines.extend(self.ttl.map(|ttl| format!("ttl = '{ttl}s'")));
         for (index, window) in self.windows.iter().enumerate() {
             let WindowSpec { function, column, over, offset, limit, q } = window;
-            lines.push(format!("[tables.{NAME}.windows.w{index}]\n{function} = '{column}'"));
+            lines.push(format!(
+                "[tables.{}.windows.w{index}]\n{function} = '{column}'",
+                self.looked_up()
+            ));
             lines.push(format!("over = '{over}s'\noffset = '{offset}s'"));
             lines.extend(limit.map(|limit| format!("limit = {limit}")));
             lines.extend(q.map(|q| format!("q = {q:?}")));
@@ -120,7 +154,10 @@ impl Spec {
 impl Table {
     pub fn new(spec: Spec) -> Table {
         let definitions = Definitions::parse(&spec.toml()).unwrap();
-        let compiled = TablePlan::compile(&definitions, NAME, &[]).unwrap();
+        let compile = |name| Picking(TablePlan::compile(&definitions, name, &[]).unwrap());
+        let programs: Vec<_> =
+            spec.view.map(|_| "view").into_iter().chain([NAME]).map(compile).collect();
+        let compiled = &programs[0].0;
         let names = (spec.columns.iter().map(|(name, _)| name.to_string()))
             .chain(compiled.shape.time.clone())
             .chain((0..spec.windows.len()).map(|index| format!("w{index}")));
@@ -130,7 +167,8 @@ impl Table {
         };
         let lookup = Lookup {
             alias: "e".into(),
-            table: NAME.into(),
+            table: spec.looked_up().into(),
+            stored_in: NAME.into(),
             shape: compiled.shape.clone(),
             ttl: compiled.ttl,
             inclusive: compiled.inclusive,
@@ -138,18 +176,12 @@ impl Table {
             list_key: None,
             outputs: names.map(output).collect(),
         };
-        let mut windowed: Vec<_> =
-            spec.windows.iter().filter_map(|window| spec.column(window.column)).collect();
-        windowed.sort_unstable();
-        windowed.dedup();
-        let retention = Retention {
-            keep: spec.keep.map(|keep| keep * SECOND),
-            reach: SECOND
-                * spec.windows.iter().map(|window| window.over + window.offset).max().unwrap_or(0),
-        };
-        let options = GenerationOptions { retention, summarised: windowed, source: None };
+        let mut summarised: Vec<_> =
+            spec.windows.iter().filter_map(|window| compiled.shape.column(window.column)).collect();
+        summarised.sort_unstable();
+        summarised.dedup();
         let plan = Plan { name: "model".into(), lookups: vec![lookup], ..Plan::default() };
-        Table { spec, compiled, plan, options }
+        Table { spec, programs, plan, summarised }
     }
 
     /// An int key, and the one column `v`.
@@ -160,36 +192,118 @@ impl Table {
         Table::new(Spec { keys, columns, keep, timing, windows, ..Spec::default() })
     }
 
+    fn root(&self) -> &Picking {
+        self.programs.last().unwrap()
+    }
+
+    fn identity(&self) -> Identity {
+        let plan = &self.root().0;
+        Identity::new(&plan.shape, plan.fields(), &Default::default())
+    }
+
+    /// Of the table or view that the lookup reads.
     pub fn history(&self, source: &[Row], pushed: &[Row]) -> Result<History> {
-        let mut rows = TableRows::new(self.compiled.shape.clone());
-        rows.add_source(&self.batch(source));
-        let arrivals: Vec<_> = pushed.iter().map(|row| instant(row.arrival)).collect();
-        let arrivals = Column::of(Type::Timestamp, arrivals.iter().map(Cell::scalar));
-        rows.add_pushed(&self.batch(pushed), &arrivals);
-        History::new(NAME, rows, &self.options.summarised)
+        match self.spec.view {
+            None => History::new(NAME, self.rows(source, pushed), &self.summarised),
+            Some(_) => History::new(NAME, self.rows(source, pushed), &[])?.view(&self.programs[0]),
+        }
+    }
+
+    fn rows(&self, source: &[Row], pushed: &[Row]) -> TableRows {
+        let (plan, identity) = (&self.root().0, self.identity());
+        let mut all = TableRows::new(plan.shape.clone());
+        let mut add = |rows: &[Row], pushed_as| {
+            let given = self.batch(rows);
+            let computed = self.root().run(&given).unwrap();
+            all.add(&Incoming::marked(plan, &identity, &given, computed, pushed_as).unwrap());
+        };
+        add(source, None);
+        let instants = |of: fn(&Row) -> Option<i64>| {
+            let cells: Vec<_> = pushed.iter().map(|row| instant(of(row))).collect();
+            Column::of(Type::Timestamp, cells.iter().map(Cell::scalar))
+        };
+        let kind = |row: &Row| match row {
+            Row { is_deletion: true, .. } => RowKind::Deletion.code(),
+            Row { is_correction: true, .. } => RowKind::Correction.code(),
+            _ => RowKind::Pushed.code(),
+        };
+        let (times, follows) = (&instants(|row| row.arrival), &instants(|row| row.follows));
+        add(
+            pushed,
+            Some(PushedAs {
+                times,
+                kinds: &Column::of(Type::Int, pushed.iter().map(kind)),
+                follows,
+            }),
+        );
+        all
     }
 
     fn batch(&self, rows: &[Row]) -> Batch {
-        let mut batch = Batch::new(self.compiled.stored.features.iter().map(|feature| feature.ty));
-        let shape = &self.compiled.shape;
+        let plan = &self.root().0;
+        let mut batch = Batch::for_fields(plan.fields());
         for row in rows {
-            let time = shape.time.as_ref().map(|_| instant(row.time));
-            let known = shape.known.as_ref().map(|_| instant(row.known));
-            let cells = row.key.iter().chain(&time).chain(&known).chain(&row.values);
+            let time = plan.shape.time.as_ref().map(|_| instant(row.time));
+            let known = plan.shape.known.as_ref().map(|_| instant(row.known));
+            let cells = row.key.iter().chain(&row.values).chain(&time).chain(&known);
             cells.zip(&mut batch.columns).for_each(|(cell, column)| cell.add_to(column));
         }
         Batch { rows: rows.len(), ..batch }
     }
 
+    fn metadata(&self, source: &[Row]) -> TableMetadata {
+        let Spec { keep, ttl, windows, .. } = &self.spec;
+        let reach =
+            SECOND * windows.iter().map(|window| window.over + window.offset).max().unwrap_or(0);
+        let (keep, ttl) = (keep.map(|keep| keep * SECOND), ttl.map(|ttl| ttl * SECOND));
+        let index = |Picking(plan): &Picking| Index {
+            name: plan.name.clone(),
+            shape: (*plan.shape).clone(),
+            ..Index::default()
+        };
+        let (summarised, retention) = (self.summarised.clone(), Retention { keep, reach, ttl });
+        let read = Index { summarised, retention, ..index(&self.programs[0]) };
+        let last = source.iter().filter_map(|row| row.time.max(row.known)).max();
+        let metadata = TableMetadata {
+            source: last.map(|last| (source.len(), last)),
+            ..TableMetadata::default()
+        };
+        if self.spec.view.is_none() {
+            return TableMetadata { table: read, ..metadata };
+        }
+        let retention = Retention { keep, reach: reach.max(ttl.unwrap_or(0)), ttl: None };
+        let table = Index { retention, ..index(self.root()) };
+        TableMetadata { table, others: vec![Index { parent: Some(1), ..read }], ..metadata }
+    }
+
     pub fn stage(&self, backend: &dyn Backend, source: &[Row], pushed: &[Row]) -> Result<Staged> {
-        writer(backend).stage(&self.history(source, pushed)?.into(), &self.options, |_| Ok(()))
+        let (writer, root) =
+            (writer(backend), Gathered::from(History::new(NAME, self.rows(source, pushed), &[])?));
+        let mut staging = writer.stage(self.metadata(source), root.newest())?;
+        if self.spec.view.is_some() {
+            staging.add(&self.history(source, pushed)?.into(), |_| Ok(()))?;
+        }
+        staging.add(&root, |_| Ok(()))?;
+        Ok(staging.finish())
+    }
+
+    fn edits(&self, backend: &dyn Backend, head: &Head, rows: &[Row]) -> Result<Edits> {
+        let programs: Vec<_> = self.programs.iter().map(|it| it as &dyn Program).collect();
+        let (root, mut edits) = ((programs.len() - 1, &self.identity()), Edits::default());
+        writer(backend).settle(head, root, &programs, self.rows(&[], rows), &mut edits)?;
+        Ok(edits)
     }
 
     /// Switches to a generation, with the rows that were pushed while it was staged.
     pub fn switch(&self, backend: &dyn Backend, staged: Staged, meanwhile: &[Row]) -> Result<Head> {
         let current = backend.head(NAME)?;
         let position = current.as_ref().map(Head::position).unwrap_or_default();
-        writer(backend).switch(current.as_ref(), &staged, position, &self.history(&[], meanwhile)?)
+        writer(backend).switch(
+            current.as_ref(),
+            &staged,
+            position,
+            &self.edits(backend, &staged.head, meanwhile)?,
+        )
     }
 
     pub fn publish(&self, backend: &dyn Backend, source: &[Row]) -> Head {
@@ -198,10 +312,24 @@ impl Table {
 
     /// Commits rows as the push that follows `head`.
     pub fn push_after(&self, backend: &dyn Backend, head: &Head, rows: &[Row]) -> Result<Head> {
+        self.push_logging(backend, head, &mut rows.to_vec())
+    }
+
+    /// The same, noting in the rows what the push log would keep.
+    pub fn push_logging(
+        &self,
+        backend: &dyn Backend,
+        head: &Head,
+        rows: &mut [Row],
+    ) -> Result<Head> {
         let arrivals = rows.iter().filter_map(|row| row.arrival);
         let arrival = arrivals.fold(head.state.arrival, i64::max);
         let next = LogPosition { history: HISTORY, pushes: head.state.pushes + 1, arrival };
-        writer(backend).advance(head.clone(), next, &self.history(&[], rows)?)
+        let edits = self.edits(backend, head, rows)?;
+        for mark in edits.marks() {
+            rows[mark.order as usize].follows = Some(mark.follows).filter(|at| *at != NEVER);
+        }
+        writer(backend).advance(head.clone(), next, &edits)
     }
 
     pub fn push(&self, backend: &dyn Backend, rows: &[Row]) -> Result<Head> {
@@ -209,10 +337,9 @@ impl Table {
     }
 
     pub fn trim(&self, backend: &dyn Backend) -> Result<()> {
-        let (head, writer) =
-            (backend.head(NAME)?.expect("the table is published"), writer(backend));
-        let keys = writer.keys_to_trim(&head, 0)?;
-        keys.map_or(Ok(()), |keys| writer.trim(head, 0, &keys))
+        let head =
+            || Ok::<_, skewless_core::Error>(backend.head(NAME)?.expect("the table is published"));
+        writer(backend).trim(&head()?, |step| step(head()?))
     }
 
     pub fn read(&self, queries: &[Query]) -> Read {

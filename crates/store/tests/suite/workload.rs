@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use skewless_core::time::SECOND;
-use skewless_core::{Kind, Type};
+use skewless_core::{Kind, Outcome, Type};
 
 use super::Store;
 use super::cell::Cell;
@@ -21,12 +21,13 @@ pub struct Workload {
     pub padding: usize,
 }
 
-/// A column of every type, and `id`.
+/// A column of every type, `id`, and the key of a view.
 pub fn every_type() -> Vec<(&'static str, Type)> {
     vec![
         ("b", Type::Bool),
         ("f", Type::Float),
         ("fs", Type::FloatList),
+        ("g", Type::Int),
         ("i", Type::Int),
         ("id", Type::Int),
         ("ints", Type::IntList),
@@ -77,12 +78,23 @@ impl Workload {
             let (mut table, mut rng) = (Table::new(self.spec.clone()), Rng::with_seed(seed));
             if seed % 2 == 1 {
                 // A bundle may bring windows over columns that the table doesn't summarise.
-                table.options.summarised.retain(|column| column % 2 == 1);
+                table.summarised.retain(|column| column % 2 == 1);
             }
             let keys = (0..self.keys).map(|index| key(&self.spec, index, &mut rng)).collect();
-            let (source, pushed) = (Vec::new(), Vec::new());
-            let mut run =
-                Run { workload: self, table, seed, rng, keys, source, pushed, clock: 600 };
+            let (source, pushed, reference) = (Vec::new(), Vec::new(), Reference::new(&self.spec));
+            let mut run = Run {
+                workload: self,
+                table,
+                seed,
+                rng,
+                keys,
+                source,
+                pushed,
+                reference,
+                exported: 0,
+                ids: 0,
+                clock: 600,
+            };
             run.steps(store)
         };
         self.seeds.clone().map(run_seed).sum()
@@ -109,6 +121,10 @@ struct Run<'a> {
     keys: Vec<Vec<Cell>>,
     source: Vec<Row>,
     pushed: Vec<Row>,
+    reference: Reference,
+    /// How many of the pushed rows the source has had its chance to repeat.
+    exported: usize,
+    ids: i64,
     /// Seconds since the start.
     clock: i64,
 }
@@ -132,32 +148,89 @@ impl Run<'_> {
         self.table.spec.timing == Timing::Static
     }
 
-    /// Publishes a new source, while some pushes go on.
+    /// Publishes a source that has grown, while some pushes go on. A static one is replaced.
     fn publish(&mut self, store: &impl Store, pushes: usize) {
-        self.source.clear();
-        for index in 0..self.workload.source_rows {
-            let row = self.row(self.clock);
-            let key = if self.is_static() { self.keys[index].clone() } else { row.key };
-            self.source.push(Row { key, arrival: None, ..row });
+        if self.is_static() {
+            (self.source, self.reference) = (Vec::new(), Reference::new(&self.table.spec));
         }
+        let first = self.source.len();
+        for index in 0..self.workload.source_rows / if first == 0 { 1 } else { 8 } {
+            let repeated =
+                self.rng.choice(&self.source[first..]).filter(|_| self.rng.u32(..5) == 0);
+            let row = self.row(self.clock, repeated.cloned().filter(|_| !self.is_static()));
+            let key = if self.is_static() { self.keys[index].clone() } else { row.key };
+            self.source.push(Row { key, ..row });
+        }
+        self.export();
+        self.reference.add_source(&self.source[first..]);
         let staged = self.table.stage(store.backend(), &self.source, &self.pushed).unwrap();
-        let held = self.pushed.len();
+        let (held, published) = (self.pushed.len(), self.source.split_off(first));
+        // Until the switch, nobody can repeat the source's new rows.
         (0..pushes).for_each(|_| self.push(store));
+        self.source.extend(published);
         self.table.switch(store.backend(), staged, &self.pushed[held..]).unwrap();
+    }
+
+    /// Repeats in the source the first copy of some live rows, with times that are cut to the second.
+    fn export(&mut self) {
+        let is_first = |at: usize, row: &Row| {
+            let is_alike = |other: &Row| other.key == row.key && other.time == row.time;
+            !self.pushed[..at]
+                .iter()
+                .chain(&self.pushed[at + 1..])
+                .chain(&self.source)
+                .any(is_alike)
+        };
+        let live = self.pushed.iter().enumerate().skip(self.exported).filter(|(at, row)| {
+            row.arrival.is_some() && !row.is_deletion && row.follows.is_none() && is_first(*at, row)
+        });
+        let cut = |time: Option<i64>| time.map(|time| time - time.rem_euclid(SECOND));
+        let exported = live.map(|(_, row)| Row {
+            time: cut(row.time),
+            known: cut(row.known),
+            arrival: None,
+            ..row.clone()
+        });
+        let exported: Vec<_> = exported.step_by(2).collect();
+        self.source.extend(exported);
+        self.exported = self.pushed.len();
     }
 
     fn push(&mut self, store: &impl Store) {
         self.clock += self.rng.i64(0..25);
         let arrival = (self.rng.u32(..3) > 0).then_some(START + self.clock * SECOND);
+        let is_correction =
+            arrival.is_none() && self.table.spec.id.is_some() && self.rng.u32(..4) == 0;
         let lateness = [0, 5, 30, self.clock][self.rng.usize(..4)];
-        let count = self.rng.usize(..=self.workload.rows_a_push);
-        let rows: Vec<_> = (0..count).map(|_| Row { arrival, ..self.row(lateness) }).collect();
-        self.table.push(store.backend(), &rows).unwrap();
-        self.pushed.extend(rows);
+        let (first, id) = (self.pushed.len(), self.table.spec.column("id").unwrap());
+        for _ in 0..self.rng.usize(..=self.workload.rows_a_push) {
+            let earlier = [&self.source, &self.pushed][self.rng.usize(..2)];
+            let repeated = self
+                .rng
+                .choice(earlier)
+                .filter(|row| !row.is_deletion && self.rng.u32(..4) == 0)
+                .cloned();
+            let is_deletion = repeated.is_some()
+                && (arrival.is_some() || is_correction)
+                && self.rng.u32(..8) == 0;
+            let mut row =
+                Row { arrival, is_deletion, is_correction, ..self.row(lateness, repeated) };
+            // Most deletions are of one event, or of a quiet key, so that the busy one stays busy.
+            let is_of_key = self.table.spec.id.is_none() || row.values[id] == Cell::Null;
+            if is_deletion && self.rng.u32(..6) == 0 && row.key != self.keys[0] {
+                row.values[id] = Cell::Null;
+            } else if is_of_key && (is_correction || is_deletion) {
+                continue;
+            }
+            self.reference.push(&row);
+            self.pushed.push(row);
+        }
+        let head = store.backend().head(NAME).unwrap().unwrap();
+        self.table.push_logging(store.backend(), &head, &mut self.pushed[first..]).unwrap();
     }
 
-    /// A row from at most `lateness` seconds ago, or a repeat of an earlier event.
-    fn row(&mut self, lateness: i64) -> Row {
+    /// A row from at most `lateness` seconds ago, or a repeat or a revision of another.
+    fn row(&mut self, lateness: i64, repeated: Option<Row>) -> Row {
         let (rng, spec) = (&mut self.rng, &self.table.spec);
         let mut key = self.keys[if rng.bool() { 0 } else { rng.usize(..self.keys.len()) }].clone();
         let mut time = Some(START + (self.clock - rng.i64(0..=lateness)) * SECOND + jitter(rng));
@@ -166,21 +239,29 @@ impl Run<'_> {
         if let (Some(column), true) = (spec.column("s"), self.workload.padding > 0 && rng.bool()) {
             values[column] = Cell::Text("w".repeat(rng.usize(1..self.workload.padding)));
         }
-        let earlier = [&self.source, &self.pushed][rng.usize(..2)];
-        match rng.u32(..100) {
-            0 => key[0] = Cell::Null,
-            1 => time = None,
-            2..20 if !earlier.is_empty() => {
-                let earlier = &earlier[rng.usize(..earlier.len())];
-                (key, time) = (earlier.key.clone(), earlier.time);
-                let id = spec.column("id").unwrap();
-                values[id] = earlier.values[id].clone();
+        let [id, group] = ["id", "g"].map(|column| spec.column(column).unwrap());
+        self.ids += 1;
+        values[id] = if rng.u32(..10) == 0 { Cell::Null } else { Cell::Int(self.ids) };
+        values[group] = if rng.u32(..20) == 0 { Cell::Null } else { group_key(rng) };
+        let mut lag = [0, 0, 0, 2, 2, -3, 40, 500][rng.usize(..8)] * SECOND;
+        match (repeated, rng.u32(..100)) {
+            (Some(earlier), choice) => {
+                (key, time, values[id]) = (earlier.key, earlier.time, earlier.values[id].clone());
+                if choice < 40 {
+                    values = earlier.values;
+                    lag = earlier
+                        .known
+                        .zip(time)
+                        .filter(|_| choice < 30)
+                        .map_or(lag, |(known, time)| known - time);
+                }
             }
+            (None, 0) => key[0] = Cell::Null,
+            (None, 1) => time = None,
             _ => {}
         }
-        let lag = [0, 0, 0, 1, 1, -3, 40, 500][rng.usize(..8)] * SECOND;
         let known = time.map(|time| time + lag).filter(|_| rng.u32(..100) > 0);
-        Row { key, time, known, values, arrival: None }
+        Row { key, time, known, values, ..Row::default() }
     }
 
     fn query(&mut self) -> Query {
@@ -192,6 +273,9 @@ impl Run<'_> {
             2..9 => key = self.keys[0].clone(),
             _ => {}
         }
+        if self.table.spec.view.is_some() {
+            key = vec![group_key(rng)];
+        }
         let ago = [-600, 0, 30, 100, self.clock + 10][rng.usize(..5)];
         let t = START + (self.clock - rng.i64(ago.min(0)..=ago.max(0))) * SECOND + jitter(rng);
         (key, if self.is_static() { 0 } else { t })
@@ -200,7 +284,7 @@ impl Run<'_> {
     fn check(&mut self, store: &mut impl Store, step: usize) -> usize {
         let queries: Vec<_> = (0..12).map(|_| self.query()).collect();
         let table = &self.table;
-        let reference = Reference::new(&table.spec, &self.source, &self.pushed);
+        let reference = &self.reference;
         let history = table.history(&self.source, &self.pushed).unwrap();
         assert_eq!(history.rows(), reference.rows());
         let from_history = table.ask_history(&history, &queries).unwrap();
@@ -210,10 +294,17 @@ impl Run<'_> {
             let expected = reference.answer(query);
             self.compare(&from_history, &expected, &format!("history, {place}"));
             match table.ask(store, std::slice::from_ref(query)) {
-                Ok(online) => {
+                Ok(mut online) => {
+                    alone.push(online[0].clone());
+                    // A key whose rows have all expired is forgotten.
+                    if table.spec.keep.is_some()
+                        && expected.outcome != Outcome::Found
+                        && online[0].outcome != Outcome::Found
+                    {
+                        online[0].outcome = expected.outcome;
+                    }
                     self.compare(&online[0], &expected, &format!("online, {place}"));
                     answerable.push(query.clone());
-                    alone.push(expected);
                 }
                 Err(error) => {
                     assert!(!reference.is_owed(query), "{place}: {error}");
@@ -237,6 +328,11 @@ impl Run<'_> {
             );
         }
     }
+}
+
+/// One of them is busy, and the higher ones are quiet.
+fn group_key(rng: &mut Rng) -> Cell {
+    Cell::Int(if rng.bool() { 0 } else { rng.i64(0..12) * rng.i64(0..12) })
 }
 
 /// Most times fall on whole seconds, so that they tie. The others miss by a microsecond.

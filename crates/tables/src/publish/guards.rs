@@ -1,6 +1,5 @@
-//! What `publish` refuses without `--force`: a source that is cut short, or breaking a fitted bundle.
+//! What `publish` refuses without `--force`: a source that is cut short.
 
-use skewless_core::plan::{Plan, TablePlan};
 use skewless_core::{Error, Result, format};
 use skewless_store::Gathered;
 use skewless_store::online::{Head, Writer};
@@ -36,10 +35,15 @@ pub(super) fn check_keeps_keys(
     history: &Gathered,
 ) -> Result<()> {
     let (table, Head { state, metadata }) = (writer.table, current);
-    if metadata.shape.keys != history.shape().keys {
+    if history.is_empty() {
+        let message =
+            format!("table `{table}` has no rows, so publishing it would empty the online table");
+        return Err(Error::input(message).hint("check its source, or publish with --force"));
+    }
+    if metadata.table.shape.keys != history.shape().keys {
         return Ok(());
     }
-    let listed = || Ok(writer.backend.keys(table, state.generation, &|_| true)?.len());
+    let listed = || Ok(writer.backend.keys(table, state.generation, &|_, _| true)?.len());
     let (before, mut now) = (metadata.keys.map_or_else(listed, Ok::<_, Error>)?, 0);
     history.visit(|_, part| {
         now += part.keys();
@@ -55,19 +59,4 @@ pub fn refuse_loss_of_keys(table: &str, before: usize, now: usize) -> Result<()>
     let [before, now] = [before, now].map(|keys| format::count(keys, "key"));
     Err(Error::input(format!("publishing table `{table}` would take it from {before} to {now}"))
         .hint("check that its source has been written whole, or publish with --force"))
-}
-
-pub(super) fn check_breaks_none(table: &TablePlan, fitted: &[Plan]) -> Result<()> {
-    for plan in fitted {
-        for lookup in plan.lookups_of(&table.name) {
-            lookup.bind(&table.shape).map_err(|how| {
-                Error::definition(format!(
-                    "publishing table `{}` would break the fitted model `{}`: {how}",
-                    table.name, plan.name
-                ))
-                .hint("fit the model again first, or publish with --force")
-            })?;
-        }
-    }
-    Ok(())
 }

@@ -43,11 +43,9 @@ pub(crate) fn deliveries(
                 (late, oldest) = (late + is_new, oldest.min(time));
             }
         }
-        // Under an `id`, a pushed row stands in the place of the source's own.
-        if part.shape().id.is_some() {
-            let exported = new_after + 1..=digest.known.unwrap_or(i64::MIN);
-            new += part.pushed_times().filter(|time| exported.contains(time)).count();
-        }
+        // A pushed row stands in the place of the source's own.
+        let exported = new_after + 1..=digest.known.unwrap_or(i64::MIN);
+        new += part.pushed_times().filter(|time| exported.contains(time)).count();
         Ok(())
     })?;
     let brought = digest.rows().saturating_sub(last.digest.rows()).max(new);

@@ -1,11 +1,13 @@
 //! A publish: history is materialized in the online store, as a new generation of each table.
 
+mod families;
 mod guards;
 mod lateness;
 mod prune;
 mod publication;
 
+pub use families::{Family, Member};
 pub use guards::refuse_loss_of_keys;
 pub use lateness::refuse_late_batches;
 pub use prune::{prunable, prune};
-pub use publication::{Loaded, Publication, Published};
+pub use publication::{Histories, Loaded, Publication, Published};

@@ -19,11 +19,13 @@ pub fn prunable(tables: &Tables, bundles: &Bundles, force: bool) -> Result<Vec<S
             names.insert(name);
         }
     }
-    names.retain(|name| !tables.registry.definitions.tables.contains_key(name));
+    let definitions = &tables.registry.definitions;
+    names
+        .retain(|name| definitions.tables.keys().all(|table| definitions.stored_in(table) != name));
     // Also the bundles of models that are no longer defined, which a server may still be given.
     for (model, entry) in bundles.entries()?.iter().filter(|_| !force) {
         let plan = load_plan(&entry.path)?;
-        if let Some(table) = plan.tables().into_iter().find(|table| names.contains(*table)) {
+        if let Some(table) = plan.online_tables().into_iter().find(|table| names.contains(*table)) {
             return Err(Error::definition(format!(
                 "table `{table}` is no longer defined, but the fitted model `{model}` reads it"
             ))

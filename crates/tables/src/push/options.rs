@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use skewless_core::{Error, Kind};
+use skewless_store::Verdict;
 
 /// When pushed rows count as known.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,6 +14,20 @@ pub enum Arrival {
     Live,
     /// As if they had come from the table's source.
     Backfill,
+    /// In place of their events, for all times. A deletion then holds for all times too.
+    Correction,
+}
+
+impl Arrival {
+    /// As a command's two flags have it.
+    pub fn chosen(backfill: bool, correct: bool) -> Result<Arrival, Error> {
+        match (backfill, correct) {
+            (false, false) => Ok(Arrival::Live),
+            (true, false) => Ok(Arrival::Backfill),
+            (false, true) => Ok(Arrival::Correction),
+            (true, true) => Err(Error::input("a push is a backfill or a correction, not both")),
+        }
+    }
 }
 
 /// How to push some rows. An [`Arrival`] alone will do for one.
@@ -39,12 +54,33 @@ pub struct Pushed {
     pub filtered: usize,
     /// Those of them with a null key or time.
     pub skipped: usize,
+    /// Those of them that repeat an event, and change nothing.
+    pub duplicates: usize,
+    /// Those of them that revise or correct an event.
+    pub revised: usize,
+    /// Those of them that are deletions.
+    pub deleted: usize,
+    /// Those of a backfill that have other values than their event, but aren't known later. They change nothing.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub disagreements: usize,
     /// Those of them that hold an erased value, and are left out.
     #[serde(skip_serializing_if = "is_zero")]
     pub erased: usize,
     /// Those of them that fail a data check which only warns.
     #[serde(skip_serializing_if = "is_zero")]
     pub warned: usize,
+}
+
+impl Pushed {
+    pub(crate) fn count(&mut self, verdict: Verdict) {
+        match verdict {
+            Verdict::First => {}
+            Verdict::Repeat => self.duplicates += 1,
+            Verdict::Revision => self.revised += 1,
+            Verdict::Deletion => self.deleted += 1,
+            Verdict::Disagreement => self.disagreements += 1,
+        }
+    }
 }
 
 fn is_zero(count: &usize) -> bool {

@@ -1,25 +1,29 @@
 //! Appends rows to a table, first to its push log and then to the online store.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use skewless_core::{Batch, Error, Field, Result};
-use skewless_store::push_log::{Locking, Offsets, Receipt, RecentReceipts};
-use skewless_store::{lock_timeout, stamps, with_lock_timeout};
+use skewless_core::{Batch, Error, Field, Kind, Result};
+use skewless_store::push_log::{Locking, Offsets, RecentReceipts};
+use skewless_store::{Computed, Mark, lock_timeout, stamps, with_lock_timeout};
 
+use super::fields::{DELETED, PushFields};
 use super::group_commit::GroupCommit;
 use super::idempotency::Keyed;
 use super::options::{Accepted, Arrival, PushOptions, Pushed};
-use super::screen::{Screen, Screened};
+use super::screen::Screen;
 use crate::commit::{CaughtUp, Committer, Logged, retry_on_conflict};
 use crate::retention::defined_keep;
-use crate::{Computed, TableProgram, Tables};
+use crate::{TableProgram, Tables};
 
 /// However long a push has queued, it waits this long for a lock, which is mostly held only briefly.
 const LEAST_WAIT: Duration = Duration::from_millis(200);
 
 /// A push that waits for its group's turn.
 struct Waiting {
+    fields: PushFields,
     given: Batch,
     counts: Pushed,
     keyed: Option<Keyed>,
@@ -30,38 +34,58 @@ struct Waiting {
 /// A push's counts, and when they may be given.
 type Reply = Result<(Pushed, Instant)>;
 
+/// The source of the error for rows that were read before their table gained a column.
+#[derive(Debug)]
+struct MoreFields;
+
+impl fmt::Display for MoreFields {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("it has just been published with more columns")
+    }
+}
+
+impl std::error::Error for MoreFields {}
+
 /// Pushes to one table. Any number of these, in any processes, may do so at once.
 pub struct Pusher {
-    pub program: TableProgram,
+    /// As this process read it. The online table is computed as its own head says.
+    program: TableProgram,
     pub screen: Screen,
+    /// They only ever grow.
+    fields: Mutex<PushFields>,
     /// As this process read it, which the online table may not go by.
     pub(crate) keep: Option<i64>,
     pub(super) committer: Committer,
-    /// Pushes that wait together are written as one: live ones here, and backfills apart.
-    live: GroupCommit<Waiting, Reply>,
-    backfills: GroupCommit<Waiting, Reply>,
+    /// Pushes that wait together are written as one. There is a group for each [`Arrival`].
+    groups: [GroupCommit<Waiting, Reply>; 3],
     receipts: Mutex<RecentReceipts>,
 }
 
 impl Pusher {
     pub fn new(tables: &Tables, table: &str) -> Result<Pusher> {
         let program = tables.program(table)?;
+        if let Some(parent) = &tables.registry.definitions.table(table)?.from {
+            let error =
+                Error::input(format!("table `{table}` is a view, so rows can't be pushed to it"));
+            return Err(
+                error.hint(format!("push them to `{parent}`, and they reach all of its views"))
+            );
+        }
         if program.plan.shape.time.is_none() {
             return Err(Error::input(format!(
                 "table `{table}` has no `time`, so rows can't be pushed to it"
             ))
             .hint("change its source, and run `skewless publish`"));
         }
-        let (keep, (live, backfills, receipts)) =
-            (defined_keep(tables, table)?, Default::default());
+        let (keep, (groups, receipts)) = (defined_keep(tables, table)?, Default::default());
         let screen = Screen::new(tables, table, program.plan.fields())?;
         Ok(Pusher {
+            fields: PushFields::new(&program.plan, &[]).into(),
             program,
             screen,
             keep,
             committer: Committer::new(tables, table)?,
-            live,
-            backfills,
+            groups,
             receipts,
         })
     }
@@ -70,92 +94,199 @@ impl Pusher {
         &self.program.plan.name
     }
 
-    /// The columns of a pushed batch.
-    pub fn fields(&self) -> &[Field] {
-        self.program.plan.fields()
+    /// The columns of a pushed batch. A publish from other definitions may add to them.
+    pub fn fields(&self) -> PushFields {
+        self.fields.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Returns once all the rows are durable and visible. One bad row refuses them all.
-    pub fn push(&self, given: &Batch, options: &PushOptions) -> Result<Pushed> {
+    /// Returns once all the rows that `read` finds are durable and visible. One bad row refuses them all.
+    pub fn push(
+        &self,
+        read: impl Fn(&[Field]) -> Result<Batch>,
+        options: &PushOptions,
+    ) -> Result<Pushed> {
         let (arrival, key) = (options.arrival, options.idempotency_key.as_deref());
-        let keyed = key.map(|key| Keyed::new(key, self.fields(), given, arrival)).transpose()?;
-        let (pushed, known) = self.screen.pass(given, |rows, Screened { erased, warned }| {
-            // Computed before it joins other pushes, so that its bad row can't refuse theirs.
-            let computed = self.program.compute(rows, false)?;
-            let counts = Pushed { rows: given.rows, erased, warned, ..self.count(rows, &computed) };
-            let deadline = Instant::now() + lock_timeout();
-            self.join_group(
-                Waiting { given: rows.clone(), counts, keyed, deadline },
-                &computed,
-                arrival,
-            )
-        })?;
+        let (pushed, known) = loop {
+            let fields = self.fields();
+            let given = fields.read(&read)?;
+            let keyed =
+                key.map(|key| Keyed::new(key, fields.all(), &given, arrival)).transpose()?;
+            let (rows, erased) = (given.rows, self.screen.erased.current()?);
+            let reply = erased.without(fields.all(), Cow::Owned(given), |given| {
+                // Checked before it joins other pushes, so that its bad row can't refuse theirs.
+                let counts = Pushed {
+                    rows,
+                    erased: rows - given.rows,
+                    ..self.admit(&fields, &given, arrival)?
+                };
+                let (fields, deadline) = (fields.clone(), Instant::now() + lock_timeout());
+                self.join_group(
+                    Waiting { fields, given: given.into_owned(), counts, keyed, deadline },
+                    arrival,
+                )
+            });
+            match reply {
+                Err(error) if error.find_source::<MoreFields>().is_some() => {}
+                reply => break reply?,
+            }
+        };
         // The next group needn't wait for this one's arrival.
         std::thread::sleep(known.saturating_duration_since(Instant::now()));
         Ok(pushed)
     }
 
-    fn join_group(&self, waiting: Waiting, computed: &Computed, arrival: Arrival) -> Reply {
-        let group = if arrival == Arrival::Live { &self.live } else { &self.backfills };
-        group.commit(waiting, |group| {
+    /// Fails at a row that must be refused. Otherwise it counts what can be told without the online table.
+    pub fn admit(&self, fields: &PushFields, given: &Batch, arrival: Arrival) -> Result<Pushed> {
+        let (kinds, shape, mut warned) =
+            (fields.kinds(given, arrival), &self.program.plan.shape, 0);
+        let (mut events, mut usable) = (0, 0);
+        let computed = Computed::of_rows(given, &kinds, |rows| {
+            if arrival == Arrival::Correction {
+                self.check_has_ids(rows)?;
+            }
+            let computed = self.program.compute(rows, false)?;
+            (events, usable) = (rows.rows, stamps(shape, &computed.stored, None).count());
+            warned = self.screen.check(rows)?;
+            Ok(computed)
+        })?;
+        if let Some(indexes) = self.committer.known_indexes() {
+            indexes.check(fields.logged(), given, &kinds, shape)?;
+        }
+        let lacks_key = |row: &usize| {
+            given.columns[..shape.keys.len()].iter().any(|key| key.at(*row).is_null())
+        };
+        let keyless =
+            (0..given.rows).filter(|&row| fields.is_deletion(given, row)).filter(lacks_key).count();
+        let passed = computed.stored.rows;
+        Ok(Pushed {
+            rows: given.rows,
+            filtered: events - passed,
+            skipped: passed - usable + keyless,
+            warned,
+            ..Pushed::default()
+        })
+    }
+
+    fn check_has_ids(&self, rows: &Batch) -> Result<()> {
+        let plan = &self.program.plan;
+        let id = plan.fields().iter().position(|field| plan.shape.id.as_ref() == Some(&field.name));
+        let Some(row) =
+            (0..rows.rows).find(|&row| id.is_none_or(|id| rows.columns[id].at(row).is_null()))
+        else {
+            return Ok(());
+        };
+        Err(match id {
+            Some(_) => Error::input("a correction needs the `id` of its event").in_row(row),
+            None => Error::input(format!(
+                "table `{}` has no `id`, so a correction can't say which event it replaces",
+                plan.name
+            ))
+            .hint(format!(
+                "delete the key's rows with `{DELETED}`, and push the right ones as a backfill"
+            )),
+        })
+    }
+
+    fn join_group(&self, waiting: Waiting, arrival: Arrival) -> Reply {
+        self.groups[arrival as usize].commit(waiting, |group| {
             let timeout = group[0].deadline.saturating_duration_since(Instant::now());
-            let alone = Some(computed).filter(|_| group.len() == 1);
-            let attempt = |locking| self.push_group(&group, alone, arrival, locking);
+            let attempt = |locking| self.push_group(&group, arrival, locking);
             with_lock_timeout(timeout.max(LEAST_WAIT), || retry_on_conflict(attempt))
                 .unwrap_or_else(|error| vec![Err(error); group.len()])
         })
     }
 
-    /// Writes as one push those of a group that aren't retries. A group of one is `computed` already.
+    /// Writes as one push those of a group that aren't retries.
     fn push_group(
         &self,
         group: &[Waiting],
-        computed: Option<&Computed>,
         arrival: Arrival,
         locking: Locking,
     ) -> Result<Vec<Reply>> {
-        let table = self.committer.catch_up(&self.program, locking)?;
+        /// What a push of the group is answered with.
+        enum Turn {
+            New,
+            /// The same as the one at this place.
+            Again(usize),
+            Settled(Result<Pushed>),
+        }
+        let table = self.committer.catch_up(locking)?;
+        let fields = self.fields_for(&table);
         let mut recent = self.receipts.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut new, mut receipts, mut replies) = (Vec::new(), Vec::<Receipt>::new(), Vec::new());
-        for Waiting { given, counts, keyed, .. } in group {
-            if let Some(keyed) = keyed {
-                let in_group = receipts.iter().find(|receipt| receipt.key == keyed.key).cloned();
-                if let Some(first) = in_group.or(recent.find(&table.log.contents, keyed.key)?) {
-                    replies.push(keyed.replay(&first));
-                    continue;
+        let (mut all, mut turns, mut ends) =
+            (Batch::for_fields(fields.all()), Vec::new(), Vec::new());
+        for Waiting { fields: bound, given, keyed, .. } in group {
+            let is_first = |(other, turn): (&Waiting, &Turn)| {
+                matches!(turn, Turn::New)
+                    && other.given.rows > 0
+                    && other.keyed.zip(*keyed).is_some_and(|(a, b)| a.key == b.key)
+            };
+            let logged = keyed
+                .map(|keyed| recent.find(&table.log.contents, keyed.key))
+                .transpose()?
+                .flatten();
+            turns.push(match (keyed.zip(logged), group.iter().zip(&turns).position(is_first)) {
+                (Some((keyed, first)), _) => Turn::Settled(keyed.replay(&first)),
+                (None, Some(first)) => Turn::Again(first),
+                _ if bound.all().len() < fields.all().len() => {
+                    Turn::Settled(Err(self.more_fields()))
                 }
-                receipts.extend((given.rows > 0).then(|| keyed.receipt(counts)));
-            }
-            new.extend((given.rows > 0).then_some(given));
-            replies.push(Ok(*counts));
+                _ => {
+                    all.append(given.rows, &given.columns);
+                    Turn::New
+                }
+            });
+            ends.push(all.rows as u64);
         }
         let (number, offsets) = (table.log.contents.pushes() + 1, table.log.contents.offsets()?);
-        let is_live = arrival == Arrival::Live;
-        let Logged { online, known } = match (&new[..], computed) {
-            ([], _) => table.unchanged(),
-            ([given], Some(computed)) => {
-                table.append(given, computed, is_live, &offsets, &receipts)?
-            }
+        let (mut counts, mut receipts) =
+            (Vec::from_iter(group.iter().map(|it| it.counts)), Vec::new());
+        let Logged { online, known } = match all.rows {
+            0 => table.unchanged(),
             _ => {
-                let mut all = Batch::for_fields(self.fields());
-                new.iter().for_each(|batch| all.append(batch.rows, &batch.columns));
-                table.append(
-                    &all,
-                    &self.program.compute(&all, false)?,
-                    is_live,
-                    &offsets,
-                    &receipts,
-                )?
+                let logged = table.append(fields.to_log(all, arrival), &offsets, |marks| {
+                    for mark in marks {
+                        counts[ends.partition_point(|end| *end <= mark.order)].count(mark.verdict);
+                    }
+                    let new = (0..group.len())
+                        .filter(|&at| matches!(turns[at], Turn::New) && group[at].given.rows > 0);
+                    receipts =
+                        new.filter_map(|at| Some(group[at].keyed?.receipt(&counts[at]))).collect();
+                    receipts.clone()
+                })?;
+                recent.note(number, &receipts);
+                logged
             }
         };
-        if !new.is_empty() {
-            recent.note(number, &receipts);
-        }
-        let reply = |pushed: Result<Pushed>| match &online {
-            Ok(()) => Ok((pushed?, known)),
-            Err(cause) => Err(Accepted::error(pushed?, cause)),
+        let reply = |(at, turn): (usize, Turn)| {
+            let pushed = match (turn, group[at].keyed) {
+                (Turn::Settled(outcome), _) => outcome?,
+                (Turn::Again(first), Some(keyed)) => {
+                    keyed.replay(&group[first].keyed.unwrap_or(keyed).receipt(&counts[first]))?
+                }
+                _ => counts[at],
+            };
+            online
+                .as_ref()
+                .map(|()| (pushed, known))
+                .map_err(|cause| Accepted::error(pushed, cause))
         };
-        Ok(replies.into_iter().map(reply).collect())
+        Ok(turns.into_iter().enumerate().map(reply).collect())
+    }
+
+    /// The fields, with any that the online table has gained.
+    fn fields_for(&self, table: &CaughtUp<'_>) -> PushFields {
+        let mut fields = self.fields.lock().unwrap_or_else(PoisonError::into_inner);
+        let gained = table.indexes.fields_beyond(fields.logged());
+        if !gained.is_empty() {
+            let earlier = &fields.logged()[self.program.plan.fields().len()..];
+            *fields = PushFields::new(&self.program.plan, &[earlier, &gained].concat());
+        }
+        fields.clone()
+    }
+
+    fn more_fields(&self) -> Error {
+        Error::wrap(Kind::Unavailable, MoreFields).context(format!("table `{}`", self.table()))
     }
 
     /// The id of the history that it pushes into, which gets one now if it has none.
@@ -168,29 +299,24 @@ impl Pusher {
         self.caught_up()?.log.contents.offsets()
     }
 
-    pub fn count(&self, given: &Batch, computed: &Computed) -> Pushed {
-        let passed = computed.stored.rows;
-        let usable = stamps(&self.program.plan.shape, &computed.stored, None).count();
-        Pushed {
-            rows: given.rows,
-            filtered: given.rows - passed,
-            skipped: passed - usable,
-            ..Pushed::default()
-        }
-    }
-
-    /// Pushes the rows if `advance` agrees, in one step with what it does to the push log's offsets.
+    /// Pushes rows that have been [admitted](Pusher::admit) if `advance` agrees, in one step with what it
+    /// does to the push log's offsets. It adds to the `counts`.
     ///
-    /// `advance` is asked again if another writer gets in first.
+    /// `advance` is asked again if another writer gets in first. If the [fields](Pusher::fields) have
+    /// grown since the rows were read, it fails, and they must be read again.
     pub fn push_if(
         &self,
-        given: &Batch,
-        computed: &Computed,
+        (fields, given): (&PushFields, &Batch),
         arrival: Arrival,
+        counts: &mut Pushed,
         mut advance: impl FnMut(&mut Offsets) -> Result<bool>,
     ) -> Result<Option<Logged>> {
+        let admitted = *counts;
         retry_on_conflict(|locking| {
-            let table = self.committer.catch_up(&self.program, locking)?;
+            let table = self.committer.catch_up(locking)?;
+            if fields.all().len() < self.fields_for(&table).all().len() {
+                return Err(self.more_fields());
+            }
             let before = table.log.contents.offsets()?;
             let mut offsets = before.clone();
             if !advance(&mut offsets)? {
@@ -199,7 +325,12 @@ impl Pusher {
             if given.rows == 0 && offsets == before {
                 return Ok(Some(table.unchanged()));
             }
-            table.append(given, computed, arrival == Arrival::Live, &offsets, &[]).map(Some)
+            let count = |marks: &[Mark]| {
+                *counts = admitted;
+                marks.iter().for_each(|mark| counts.count(mark.verdict));
+                Vec::new()
+            };
+            table.append(fields.to_log(given.clone(), arrival), &offsets, count).map(Some)
         })
     }
 
@@ -209,6 +340,8 @@ impl Pusher {
     }
 
     fn caught_up(&self) -> Result<CaughtUp<'_>> {
-        retry_on_conflict(|locking| self.committer.catch_up(&self.program, locking))
+        let table = retry_on_conflict(|locking| self.committer.catch_up(locking))?;
+        self.fields_for(&table);
+        Ok(table)
     }
 }

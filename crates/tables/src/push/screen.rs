@@ -1,29 +1,21 @@
 //! What a push meets before it is logged: erasures, `retain`, and the data checks on single rows.
 
-use std::borrow::Cow;
-
 use skewless_core::defs::Check;
 use skewless_core::time::{self, Duration};
 use skewless_core::{Batch, Column, Error, Field, Result, Value, Warnings, format};
-use skewless_store::{Gathered, KNOWN, stamps};
+use skewless_store::{Computed, Gathered, stamps};
 
 use crate::row_rule::RowRule;
-use crate::{Computed, ErasedWatch, TableProgram, Tables};
+use crate::{ErasedWatch, TableProgram, Tables};
 
 pub struct Screen {
     table: String,
-    fields: Vec<Field>,
     pub erased: ErasedWatch,
     /// The field of the table's time, and its `retain`.
     retain: Option<(usize, Duration)>,
     /// Of the table and its views, those that have such checks.
     checked: Vec<CheckedTable>,
     warnings: Warnings,
-}
-
-pub(super) struct Screened {
-    pub erased: usize,
-    pub warned: usize,
 }
 
 struct CheckedTable {
@@ -48,26 +40,14 @@ impl Screen {
             return Err(Error::input(message).hint("push them to a table that its query reads"));
         }
         let time = fields.iter().position(|field| table.time.as_ref() == Some(&field.name));
-        let checked = [name].into_iter().map(|name| CheckedTable::new(tables, name));
+        let views = tables.registry.definitions.views_of(name).map(String::as_str);
+        let checked = [name].into_iter().chain(views).map(|name| CheckedTable::new(tables, name));
         Ok(Screen {
             table: name.to_owned(),
-            fields: fields.to_vec(),
             erased: ErasedWatch::new(&tables.registry.paths)?,
             retain: time.zip(table.retain),
             checked: checked.filter_map(Result::transpose).collect::<Result<_>>()?,
             warnings: Warnings::default(),
-        })
-    }
-
-    /// Gives `push` the rows that hold no erased value, once they have passed the checks.
-    pub(super) fn pass<T>(
-        &self,
-        given: &Batch,
-        push: impl FnOnce(&Batch, Screened) -> Result<T>,
-    ) -> Result<T> {
-        self.erased.current()?.without(&self.fields, Cow::Borrowed(given), |rows| {
-            let screened = Screened { erased: given.rows - rows.rows, warned: self.check(&rows)? };
-            push(&rows, screened)
         })
     }
 
@@ -123,8 +103,7 @@ impl CheckedTable {
             return Ok(None);
         }
         let program = tables.program(table)?;
-        let mut fields = Gathered::fields(&program.plan.shape);
-        fields.pop_if(|field| field.name == KNOWN);
+        let fields = Gathered::own_fields(&program.plan.shape);
         let stored = &program.plan.stored.features;
         let place = |field: &Field| stored.iter().position(|column| column.name == field.name);
         let places = fields.iter().map(|field| place(field).expect("it is stored")).collect();

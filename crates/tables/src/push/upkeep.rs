@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use skewless_core::Result;
-use skewless_core::plan::Plan;
-use skewless_registry::Bundles;
 use skewless_store::push_log::Contents;
 use skewless_store::with_lock_timeout;
 
@@ -18,18 +16,14 @@ const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// For a process that keeps running. Call [`Upkeep::run`] about once a second.
 pub struct Upkeep {
-    bundles: Bundles,
     pushers: Vec<Arc<Pusher>>,
-    /// Plans that are being served, whose windows must stay answerable like those of the fitted bundles.
-    served: Vec<Plan>,
     /// Each table's last error, so that a lasting one is logged once.
     errors: BTreeMap<String, String>,
 }
 
 impl Upkeep {
-    pub fn new(bundles: &Bundles, pushers: Vec<Arc<Pusher>>) -> Upkeep {
-        let bundles = bundles.clone();
-        Upkeep { bundles, pushers, served: Vec::new(), errors: BTreeMap::new() }
+    pub fn new(pushers: Vec<Arc<Pusher>>) -> Upkeep {
+        Upkeep { pushers, errors: BTreeMap::new() }
     }
 
     /// Takes note of the tables that now take pushes.
@@ -37,26 +31,19 @@ impl Upkeep {
         self.pushers = pushers;
     }
 
-    /// Takes note of the models that are now served.
-    pub fn set_served(&mut self, plans: Vec<Plan>) {
-        self.served = plans;
-    }
-
     /// Finishes any push that a crash cut short, and nothing slower.
     pub fn recover(&mut self) {
-        self.for_each_pushed(|_, pusher, log| {
-            pusher.committer.head_holding(&pusher.program, log.pushes()).map(drop)
-        });
+        self.for_each_pushed(|pusher, log| pusher.committer.head_holding(log.pushes()).map(drop));
     }
 
     pub fn run(&mut self) {
         self.for_each_pushed(Upkeep::tidy);
     }
 
-    fn for_each_pushed(&mut self, work: impl Fn(&Upkeep, &Pusher, Contents) -> Result<()>) {
+    fn for_each_pushed(&mut self, work: impl Fn(&Pusher, Contents) -> Result<()>) {
         for pusher in self.pushers.clone() {
             let work_if_pushed =
-                |log: Contents| if log.pushes() > 0 { work(self, &pusher, log) } else { Ok(()) };
+                |log: Contents| if log.pushes() > 0 { work(&pusher, log) } else { Ok(()) };
             let tend = || pusher.committer.log.contents().and_then(work_if_pushed);
             match with_lock_timeout(LOCK_TIMEOUT, tend) {
                 Ok(()) => drop(self.errors.remove(pusher.table())),
@@ -74,11 +61,11 @@ impl Upkeep {
         }
     }
 
-    fn tidy(&self, pusher: &Pusher, log: Contents) -> Result<()> {
-        let (Pusher { committer, program, .. }, pushes) = (pusher, log.pushes());
-        let head = committer.head_holding(program, pushes)?;
+    fn tidy(pusher: &Pusher, log: Contents) -> Result<()> {
+        let (Pusher { committer, .. }, pushes) = (pusher, log.pushes());
+        let head = committer.head_holding(pushes)?;
         committer.log.tidy(log)?;
-        trim(committer, program, &head, &self.bundles, &self.served)?;
+        trim(committer, &head)?;
         check_keep(pusher.table(), &head, pusher.keep)
     }
 }

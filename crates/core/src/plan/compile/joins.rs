@@ -103,6 +103,7 @@ impl<'a> Join<'a> {
         Ok(Lookup {
             alias: alias.to_owned(),
             table: table.name.clone(),
+            stored_in: table.stored_in.clone(),
             shape: table.shape.clone(),
             ttl: table.ttl,
             inclusive: table.inclusive,

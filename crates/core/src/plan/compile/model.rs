@@ -67,13 +67,8 @@ impl Plan {
         };
         model.overridable = model.overridable.iter().filter(|name| read(name)).cloned().collect();
 
-        let mut extracted = Definitions::default();
-        for name in self.tables() {
-            let table = TablePlan::compile(definitions, name, exports)?;
-            extracted
-                .tables
-                .insert(name.to_owned(), table.prune(definitions.table(name)?, &self.reads(name)));
-        }
+        let reads = self.tables().into_iter().map(|table| (table, self.reads(table))).collect();
+        let mut extracted = definitions.extract_tables(&reads, exports)?;
         extracted.models.insert(self.name.clone(), model);
         Ok(extracted)
     }

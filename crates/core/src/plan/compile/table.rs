@@ -1,14 +1,14 @@
 //! Compiles a table's definition.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::builder::Builder;
 use super::subject::Subject;
-use super::table_settings::{check_source, check_time_rules};
+use super::table_settings::{check_keys, check_source, check_time_rules, parent_of};
 use crate::defs::{Definitions, Table};
 use crate::plan::{
-    Exports, Feature, Op, Plan, Selection, Shape, Slot, StoredColumn, TablePlan, Window,
+    Exports, Feature, Op, Plan, Selection, Shape, Slot, StoredColumn, TablePlan, ViewShape, Window,
 };
 use crate::{Field, Result, Type, format};
 
@@ -21,73 +21,109 @@ impl TablePlan {
         let table = definitions.table(name)?;
         let locate = |path: &[&str]| definitions.places.find(&[&["tables", name], path].concat());
         let mut builder = Builder::new("table", name, &locate, exports);
+        let parent = parent_of(definitions, table, &builder.subject)?;
+        // Compiled first, so that its faults are reported as its own.
+        let parent_plan = table.from.as_ref().map(|from| Self::compile(definitions, from, exports));
+        let parent_plan = parent_plan.transpose()?;
         check_source(table, &builder.subject)?;
-        check_time_rules(table, &builder.subject)?;
-        declare(table, &mut builder)?;
-        let filter = table
-            .filter
-            .as_deref()
-            .map(|text| compile_filter(text, builder.clone()))
-            .transpose()?;
+        let rows = parent.unwrap_or(table);
+        check_time_rules(table, rows.time.is_some(), &builder.subject)?;
+        check_keys(table, &builder.subject)?;
+        declare(rows, &mut builder)?;
+        if parent.is_some() {
+            builder.declare_derived(&table.derive)?;
+        }
+        let filter = table.filter.as_deref().map(|text| compile_filter(text, builder.clone()));
+        let filter = filter.transpose()?;
 
-        let stored_names = || table.columns.keys().chain(table.derive.keys());
-        for name in table.keys.keys().chain(&table.time).chain(&table.known).chain(stored_names()) {
+        for (name, key) in &table.keys {
+            let slot = builder.resolve(name, &["keys", name])?;
+            if builder.draft.ty(slot) != key.ty() {
+                let (found, stated) = (builder.draft.ty(slot).a(), key.ty().a());
+                let message = format!("the key `{name}` is {found}, not {stated}");
+                return Err(builder.subject.refuse(&["keys", name], message));
+            }
+            builder.draft.feature(name, slot, false);
+        }
+        let inherited = parent.into_iter().flat_map(|parent| parent.keys.keys());
+        let own = parent.into_iter().flat_map(|_| table.derive.keys());
+        let stored_names: Vec<_> =
+            inherited.chain(rows.columns.keys()).chain(rows.derive.keys()).chain(own).collect();
+        for name in rows.time.iter().chain(&rows.known).chain(stored_names.iter().copied()) {
             let slot = builder.resolve(name, &["derive", name])?;
             builder.draft.feature(name, slot, false);
         }
-        let features = &builder.draft.plan.features;
+        let plan = &builder.draft.plan;
         let column = |Feature { name, slot, ty, .. }: &Feature| StoredColumn {
             name: name.clone(),
             ty: *ty,
-            recipe: table
-                .derive
-                .contains_key(name)
-                .then(|| recipe(&builder.draft.plan, *slot, exports)),
+            recipe: plan.derived.contains_key(name).then(|| recipe(plan, *slot, exports)),
         };
+        let view = |parent: &TablePlan| ViewShape {
+            parent_keys: parent.shape.keys.clone(),
+            parent_filter: parent.shape.filter.clone(),
+            key_recipes: (plan.features[..table.keys.len()].iter().map(column))
+                .filter_map(|key| Some((key.name, key.recipe?)))
+                .collect(),
+            delay: table.delay.unwrap_or_default(),
+        };
+        let columns = &plan.features[plan.features.len() - stored_names.len()..];
         let shape = Shape {
             keys: table.keys.iter().map(|(name, key)| (name.clone(), key.ty())).collect(),
-            time: table.time.clone(),
-            known: table.known.clone(),
-            delay: table.delay.unwrap_or_default(),
-            every: table.batches(),
-            id: table.id.clone(),
+            time: rows.time.clone(),
+            known: rows.known.clone(),
+            delay: rows.delay.unwrap_or_default(),
+            every: rows.batches(),
+            id: rows.id.clone(),
             filter: filter.as_ref().map(|plan| recipe(plan, plan.features[0].slot, exports)),
-            columns: features[features.len() - stored_names().count()..]
-                .iter()
-                .map(column)
-                .collect(),
+            columns: columns.iter().map(column).collect(),
+            view: parent_plan.as_ref().map(view),
         };
         let offers = offers(table, &shape, &builder)?;
-        let ttl = table.ttl.map(|ttl| ttl.0);
+        let is_at_once = |table: &Table| table.delay.is_some_and(|delay| delay.0 == 0);
         Ok(TablePlan {
             name: name.to_owned(),
+            stored_in: definitions.stored_in(name).to_owned(),
             shape: Arc::new(shape),
-            ttl,
-            inclusive: table.known.is_some() || table.delay.is_some_and(|delay| delay.0 == 0),
-            filter,
+            ttl: table.ttl.map(|ttl| ttl.0),
+            inclusive: rows.known.is_some() || is_at_once(rows) || is_at_once(table),
+            filters: parent_plan
+                .into_iter()
+                .flat_map(|parent| parent.filters)
+                .chain(filter)
+                .collect(),
             stored: builder.finish(),
             offers,
         })
     }
 }
 
-fn declare<'a>(table: &'a Table, builder: &mut Builder<'a>) -> Result<()> {
-    if table.keys.is_empty() {
-        return Err(builder
-            .subject
-            .refuse(&["keys"], "there are no `keys`")
-            .hint("write keys = { NAME = \"int\" }"));
-    }
-    let mut fields: Vec<(&str, Field)> = Vec::new();
-    for (name, key) in &table.keys {
-        if key.is_optional() || key.ty().item().is_some() {
-            return Err(builder.subject.refuse(
-                &["keys", name],
-                format!("the key `{name}` can be neither a list nor optional"),
-            ));
+impl Definitions {
+    /// The least definitions that give these columns and windows of these tables.
+    pub fn extract_tables(
+        &self,
+        reads: &BTreeMap<&str, BTreeSet<&str>>,
+        exports: &[Exports],
+    ) -> Result<Definitions> {
+        let mut needed = BTreeMap::<&str, BTreeSet<String>>::new();
+        for (&name, wanted) in reads {
+            let needs = TablePlan::compile(self, name, exports)?.needs(wanted);
+            for table in [self.current_name(name), self.log_of(name)] {
+                needed.entry(table).or_default().extend(needs.iter().cloned());
+            }
         }
-        fields.push(("keys", key.field(name)));
+        let pruned = |(name, needed): (&str, BTreeSet<String>)| {
+            let wanted = reads.get(name).cloned().unwrap_or_default();
+            Ok((name.to_owned(), self.table(name)?.pruned(&needed, &wanted)))
+        };
+        let tables = needed.into_iter().map(pruned).collect::<Result<_>>()?;
+        Ok(Definitions { tables, ..Definitions::default() })
     }
+}
+
+fn declare<'a>(table: &'a Table, builder: &mut Builder<'a>) -> Result<()> {
+    let keys = table.keys.iter().map(|(name, key)| ("keys", key.field(name)));
+    let mut fields: Vec<(&str, Field)> = keys.collect();
     fields.extend(table.columns.iter().map(|(name, column)| ("columns", column.field(name))));
     for (setting, name) in [("time", &table.time), ("known", &table.known)] {
         let Some(name) = name else { continue };
@@ -135,7 +171,7 @@ fn offers(
     shape: &Shape,
     builder: &Builder<'_>,
 ) -> Result<BTreeMap<String, (Selection, Type)>> {
-    let time = table.time.iter().map(|time| (time.clone(), (Selection::Time, Type::Timestamp)));
+    let time = shape.time.iter().map(|time| (time.clone(), (Selection::Time, Type::Timestamp)));
     let columns = shape
         .columns
         .iter()

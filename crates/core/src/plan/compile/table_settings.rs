@@ -1,8 +1,63 @@
 //! Which of a table's settings go together.
 
 use super::subject::Subject;
-use crate::Result;
-use crate::defs::Table;
+use crate::defs::{Definitions, Table};
+use crate::{Kind, Result};
+
+/// The table that a view is of. `None` if it is no view.
+pub(super) fn parent_of<'d>(
+    definitions: &'d Definitions,
+    view: &Table,
+    subject: &Subject<'_>,
+) -> Result<Option<&'d Table>> {
+    let Some(from) = &view.from else { return Ok(None) };
+    let parent = definitions.table(from);
+    let parent =
+        parent.map_err(|error| subject.blame(&["from"], error.with_kind(Kind::Definition)))?;
+    if let Some(grandparent) = &parent.from {
+        let error = subject.refuse(&["from"], format!("`{from}` is a view itself"));
+        return Err(error.hint(format!("write from = \"{grandparent}\"")));
+    }
+    // A key that leaves the snapshots gets a row of nulls, which has no place under other keys.
+    if parent.is_snapshot {
+        let error =
+            subject.refuse(&["from"], format!("`{from}` is a snapshot table, which has no views"));
+        return Err(error.hint("give this table a query of its own"));
+    }
+    let of_parents = [
+        ("source", view.source.is_some()),
+        ("sql", view.sql.is_some()),
+        ("sql_file", view.sql_file.is_some()),
+        ("topic", view.topic.is_some()),
+        ("columns", !view.columns.is_empty()),
+        ("time", view.time.is_some()),
+        ("known", view.known.is_some()),
+        ("every", view.every.is_some()),
+        ("epoch", view.epoch.is_some()),
+        ("id", view.id.is_some()),
+        ("retain", view.retain.is_some()),
+    ];
+    match of_parents.iter().find(|(_, given)| *given) {
+        Some((key, _)) => Err(subject
+            .refuse(&[key], format!("a view has the `{key}` of the table that it is from"))
+            .hint(format!("state it in table `{from}` alone"))),
+        None => Ok(Some(parent)),
+    }
+}
+
+pub(super) fn check_keys(table: &Table, subject: &Subject<'_>) -> Result<()> {
+    if table.keys.is_empty() {
+        let error = subject.refuse(&["keys"], "there are no `keys`");
+        return Err(error.hint("write keys = { NAME = \"int\" }"));
+    }
+    match table.keys.iter().find(|(_, key)| key.is_optional() || key.ty().item().is_some()) {
+        Some((name, _)) => Err(subject.refuse(
+            &["keys", name],
+            format!("the key `{name}` can be neither a list nor optional"),
+        )),
+        None => Ok(()),
+    }
+}
 
 pub(super) fn check_source(table: &Table, subject: &Subject<'_>) -> Result<()> {
     let sources = [("source", &table.source), ("sql", &table.sql), ("sql_file", &table.sql_file)];
@@ -33,7 +88,7 @@ pub(super) fn check_source(table: &Table, subject: &Subject<'_>) -> Result<()> {
     }
 }
 
-pub(super) fn check_time_rules(table: &Table, subject: &Subject<'_>) -> Result<()> {
+pub(super) fn check_time_rules(table: &Table, has_time: bool, subject: &Subject<'_>) -> Result<()> {
     let timed = [
         ("known", table.known.is_some()),
         ("delay", table.delay.is_some()),
@@ -42,7 +97,7 @@ pub(super) fn check_time_rules(table: &Table, subject: &Subject<'_>) -> Result<(
         ("id", table.id.is_some()),
         ("windows", !table.windows.is_empty()),
     ];
-    if let (None, Some((key, _))) = (&table.time, timed.iter().find(|(_, given)| *given)) {
+    if let (false, Some((key, _))) = (has_time, timed.iter().find(|(_, given)| *given)) {
         return Err(subject.refuse(&[key], format!("`{key}` needs a `time`")));
     }
     if table.known.is_some() && table.delay.is_some() {
@@ -58,7 +113,7 @@ pub(super) fn check_time_rules(table: &Table, subject: &Subject<'_>) -> Result<(
             .refuse(&["ttl"], "`ttl` can't be zero")
             .hint("leave it out for rows that never expire"));
     }
-    if table.time.is_none() && !table.has_source() && subject.is_written() {
+    if !has_time && table.from.is_none() && !table.has_source() && subject.is_written() {
         return Err(subject.refuse(
             &[],
             "there is no `source` or `sql`, and rows can be pushed only to a table with a `time`",

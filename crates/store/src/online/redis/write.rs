@@ -106,7 +106,7 @@ impl Backend for RedisStore {
         &self,
         table: &str,
         generation: u64,
-        wanted: &dyn Fn(&[u8]) -> bool,
+        wanted: &dyn Fn(&[u8], &[u8]) -> bool,
     ) -> Result<Vec<Vec<u8>>> {
         let shards = self.names(table).shards(generation);
         let mut scans: Vec<_> = shards.iter().map(|shard| (shard, 0)).collect();
@@ -127,7 +127,8 @@ impl Backend for RedisStore {
                 let (next, page): (u64, Value) =
                     redis::from_redis_value(reply).map_err(|_| damaged())?;
                 let page: Vec<_> = strings(Some(page)).flatten().collect();
-                let picked = page.as_chunks().0.iter().filter(|[_, root]| wanted(root));
+                let picked =
+                    page.as_chunks().0.iter().filter(|[field, root]| wanted(&field[1..], root));
                 keys.extend(picked.map(|[field, _]| field[1..].to_vec()));
                 *cursor = next;
             }

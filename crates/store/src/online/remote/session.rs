@@ -88,9 +88,9 @@ impl Session {
         if !self.want_roots(plan, reads) {
             return Ok(Answered::Restart);
         }
-        let tables = self
-            .heads
-            .put_first(|table| reads.iter().any(|read| plan.lookups[read.lookup].table == table));
+        let tables = self.heads.put_first(|table| {
+            reads.iter().any(|read| plan.lookups[read.lookup].stored_in == table)
+        });
         let (mut done, mut is_first) = (0, true);
         while done < reads.len() {
             let Session { heads, nodes, cache, .. } = self;
@@ -120,12 +120,12 @@ impl Session {
     fn want_roots(&mut self, plan: &Plan, reads: &[Read]) -> bool {
         self.nodes.clear();
         for read in reads {
-            let Some(generation) = self.heads.get(&plan.lookups[read.lookup].table) else {
+            let Some(generation) = self.heads.get(&plan.lookups[read.lookup].stored_in) else {
                 return false;
             };
-            for key in read.keys.iter().flatten() {
-                self.nodes.want(Address { generation: generation.number, key, node: 0 });
-            }
+            let generation = generation.number;
+            self.reader
+                .visit_keys(read, |key| self.nodes.want(Address { generation, key, node: 0 }));
         }
         true
     }
@@ -162,11 +162,18 @@ impl Session {
 
     /// Takes the heads that came with some nodes, and says whether the request can go on.
     fn update_heads(&mut self, latest: Vec<(Option<Vec<u8>>, Notice)>) -> Answered {
+        let mut answered = Answered::Done;
         for (generation, (latest, _)) in self.heads.0.iter_mut().zip(latest) {
             if let Some(bytes) = latest
                 && let Ok(state) = TableState::decode(&bytes)
                 && state.generation == generation.number
             {
+                // After a trim, keys may be gone that the request still counts on.
+                if TableState::decode(&generation.head)
+                    .is_ok_and(|was| was.trimmed != state.trimmed)
+                {
+                    answered = Answered::Restart;
+                }
                 generation.head[..TableState::BYTES].copy_from_slice(&bytes[..TableState::BYTES]);
             } else {
                 // `begin` fetches them again, and has the error for one that is gone or damaged.
@@ -174,7 +181,7 @@ impl Session {
                 return Answered::Restart;
             }
         }
-        Answered::Done
+        answered
     }
 
     /// A publish frees a generation only after its switch, so a head read now tells whether this
@@ -192,7 +199,7 @@ impl Session {
 
 impl Heads {
     async fn read(store: &dyn Remote, plan: &Plan) -> Result<Heads> {
-        let tables: Vec<&str> = plan.tables().into_iter().collect();
+        let tables: Vec<&str> = plan.online_tables().into_iter().collect();
         let generation = |(table, head): (&&str, Option<Vec<u8>>)| {
             // The reader refuses a damaged head before its generation is used.
             let number = TableState::decode(head.as_ref()?).map_or(0, |state| state.generation);

@@ -1,0 +1,59 @@
+//! Which of a key's rows must be kept, to answer every time from some point on.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use skewless_core::Result;
+
+use super::{FOR_EVER, Row, Span, Timeline, Visitor};
+
+/// Every `t` from `floor` on, for lookups with windows of this `reach` and with this `ttl`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Horizon {
+    pub floor: i64,
+    pub reach: i64,
+    pub ttl: Option<i64>,
+}
+
+impl Horizon {
+    /// No window reads a row before this time.
+    pub fn windows_start(&self) -> i64 {
+        self.floor - self.reach
+    }
+
+    /// Nothing reads a row before this time, as it has expired.
+    pub fn expired_before(&self) -> Option<i64> {
+        self.ttl.map(|ttl| self.floor - ttl.max(self.reach))
+    }
+
+    /// The time before which a key's rows can go. A quiet key keeps its last row until that expires.
+    pub fn cut<'a>(&self, timeline: &impl Timeline<'a>) -> Result<i64> {
+        let mut search = Oldest { floor: self.floor, time: self.floor };
+        let expired = self.expired_before().unwrap_or(i64::MIN);
+        timeline.walk(expired..=self.floor - 1, &mut search)?;
+        Ok(search.time.min(self.windows_start()))
+    }
+}
+
+/// Finds the oldest row that a lookup may find from `floor` on. None is older than a row that holds
+/// throughout.
+struct Oldest {
+    floor: i64,
+    time: i64,
+}
+
+impl<'a, R: Row<'a>> Visitor<R> for Oldest {
+    fn opens(&mut self, span: Span<'_>) -> Result<bool> {
+        Ok(span.least_known != FOR_EVER)
+    }
+
+    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
+        if row.until() > self.floor.max(row.known()) {
+            self.time = row.time();
+        }
+        Ok(if row.known() <= self.floor && row.until() == FOR_EVER {
+            Break(())
+        } else {
+            Continue(())
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! The columns of a push: the table's own, any that only its online head knows of, and `_deleted`.
+
+use std::sync::Arc;
+
+use skewless_core::plan::TablePlan;
+use skewless_core::{Batch, Column, Field, Kind, Result, Type, Value};
+use skewless_store::RowKind;
+
+use super::options::Arrival;
+use crate::commit::NewRows;
+
+/// True in a row that is a deletion.
+pub const DELETED: &str = "_deleted";
+
+#[derive(Clone)]
+pub struct PushFields {
+    all: Arc<[Field]>,
+    /// The same, as a deletion needs them: it reads only the keys, and the `id` if there is one.
+    lenient: Arc<[Field]>,
+    /// How many of them go in the push log, which is all but `_deleted`.
+    logged: usize,
+}
+
+impl PushFields {
+    /// A table that declares `_deleted` keeps it as a column of its own, and takes no deletions.
+    pub fn new(plan: &TablePlan, more: &[Field]) -> PushFields {
+        let mut all = [plan.fields(), more].concat();
+        let (logged, names) = (all.len(), all.iter().map(|field| field.name.clone()).collect());
+        if all.iter().all(|field| field.name != DELETED) {
+            all.push(Field::new(DELETED, Type::Bool).optional(true));
+        }
+        let lenient = |field: &Field| match plan.shape.id.as_ref() == Some(&field.name) {
+            // A misspelt one would delete all of the key's rows.
+            true => field.clone().optional(true).declared_with(&names),
+            false => field.clone().optional(!plan.shape.keys.contains_key(&field.name)),
+        };
+        PushFields { lenient: all.iter().map(lenient).collect(), all: all.into(), logged }
+    }
+
+    pub fn all(&self) -> &[Field] {
+        &self.all
+    }
+
+    pub fn lenient(&self) -> &[Field] {
+        &self.lenient
+    }
+
+    pub(crate) fn logged(&self) -> &[Field] {
+        &self.all[..self.logged]
+    }
+
+    /// The rows that `read` finds for some fields. Only a deletion may lack one that isn't optional.
+    pub fn read(&self, read: impl Fn(&[Field]) -> Result<Batch>) -> Result<Batch> {
+        let refusal = match read(&self.all) {
+            Err(error) if error.kind() == Kind::Input => error,
+            outcome => return outcome,
+        };
+        let is_whole = |rows: &Batch, row| {
+            self.all
+                .iter()
+                .zip(&rows.columns)
+                .all(|(field, column)| field.optional || !column.at(row).is_null())
+        };
+        let is_sound = |rows: &Batch| {
+            (0..rows.rows).any(|row| self.is_deletion(rows, row))
+                && (0..rows.rows).all(|row| self.is_deletion(rows, row) || is_whole(rows, row))
+        };
+        read(&self.lenient).ok().filter(is_sound).ok_or(refusal)
+    }
+
+    pub fn is_deletion(&self, rows: &Batch, row: usize) -> bool {
+        rows.columns.get(self.logged).is_some_and(|deleted| deleted.at(row) == Value::Bool(true))
+    }
+
+    pub(crate) fn to_log(&self, mut rows: Batch, arrival: Arrival) -> NewRows<'_> {
+        let kinds = self.kinds(&rows, arrival);
+        // A deletion holds from its arrival, even in a backfill.
+        let arrives = |row| {
+            arrival == Arrival::Live
+                || (arrival == Arrival::Backfill
+                    && RowKind::of_pushed(kinds.get(row)) == RowKind::Deletion)
+        };
+        let arriving = (0..kinds.len()).map(arrives).collect();
+        rows.columns.truncate(self.logged);
+        NewRows { fields: self.logged(), rows, kinds, arriving }
+    }
+
+    /// What each row is, as the push log says it. A constant if none is a deletion.
+    pub(crate) fn kinds(&self, rows: &Batch, arrival: Arrival) -> Column {
+        let usual =
+            if arrival == Arrival::Correction { RowKind::Correction } else { RowKind::Pushed };
+        let kind = |row| if self.is_deletion(rows, row) { RowKind::Deletion } else { usual };
+        match (0..rows.rows).any(|row| self.is_deletion(rows, row)) {
+            true => Column::of(Type::Int, (0..rows.rows).map(|row| kind(row).code())),
+            false => Column::of(Type::Int, [usual.code()]),
+        }
+    }
+}
