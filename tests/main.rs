@@ -13,6 +13,7 @@ mod checks;
 mod crashes;
 mod definitions;
 mod drift;
+mod embedded_store;
 mod error_sources;
 mod expressions;
 mod file_forms;

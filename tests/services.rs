@@ -17,5 +17,6 @@ mod shared_arrivals;
 mod shared_store;
 mod simulation;
 mod support;
+mod vouching;
 mod warehouse;
 mod wide_rows;

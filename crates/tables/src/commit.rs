@@ -16,13 +16,16 @@ use std::time::Instant;
 
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value};
 use skewless_registry::Registry;
-use skewless_store::online::{Edits, Head, LogPosition, Staged, Writer, conflict, unpublished};
+use skewless_store::online::{
+    Condition, Edits, Head, LogPosition, Staged, Writer, conflict, lost_pushes, unpublished,
+};
 use skewless_store::push_log::{Locked, Locking, Offsets, Push, PushLog, Receipt};
 use skewless_store::{Mark, PushedAs, Store};
 
 use crate::Tables;
 use crate::arrival::{Announced, Arrivals};
 use crate::indexes::{Indexes, Planned};
+use crate::ownership::{lost_tail, other_history};
 
 /// A writer that has lost this many races asks the others to wait, so a slow one gets through too.
 const RACES: usize = 3;
@@ -42,13 +45,15 @@ pub(crate) fn retry_on_conflict<T>(mut attempt: impl FnMut(Locking) -> Result<T>
 /// One table's push log and its online table.
 pub(crate) struct Committer {
     /// As the definitions have it, and as the online store does.
-    table: String,
-    stored_in: String,
+    pub table: String,
+    pub stored_in: String,
     registry: Arc<Registry>,
     /// Of the generation that was last written.
     indexes: Mutex<Option<Arc<Indexes>>>,
     pub log: PushLog,
-    store: Store,
+    pub store: Store,
+    /// Whether it may replace an online table that holds pushes which its history has lost.
+    pub accepts_loss: bool,
     arrivals: Arrivals,
     /// Whether the history is in the project's own state, which is easily taken for a cache.
     is_in_default_history: bool,
@@ -76,6 +81,7 @@ impl Committer {
             indexes,
             log,
             store,
+            accepts_loss: false,
             arrivals,
             is_in_default_history,
         })
@@ -111,8 +117,8 @@ impl Committer {
         loop {
             let log = self.log.lock(locking)?;
             let Some(head) = self.head()? else { return Ok((log, None)) };
-            self.check_owner(&head, &log)?;
-            if head.state.history == 0 || head.state.pushes <= log.contents.pushes() {
+            let is_lost = self.check_owner(&head, &log)?;
+            if is_lost || head.state.history == 0 || head.state.pushes <= log.contents.pushes() {
                 return Ok((log, Some(head)));
             }
         }
@@ -130,12 +136,32 @@ impl Committer {
         let indexes = self.indexes(&head)?;
         if head.state.pushes < log.contents.pushes() {
             let restamped = self.restamp_if_overdue(&head, &mut log)?;
-            let advanced = (self.read_after(head.position(), &head, &log))
-                .and_then(|(end, edits)| self.writer().advance(head, end, &edits));
+            let advance = |head: Head, last| {
+                let (end, edits) = self.read_between(head.position(), last, &head, &log)?;
+                self.writer().advance(head, end, &edits)
+            };
+            let last = log.contents.pushes();
+            let advanced = self.stops(&head, last)?.into_iter().chain([last]).try_fold(head, advance);
             restamped.iter().for_each(|announced| self.arrivals.conclude(announced, &advanced));
             head = advanced?;
         }
         Ok(CaughtUp { committer: self, indexes, log, head })
+    }
+
+    /// The pushes before the `last` that some shards end at, in a store that has gone back.
+    fn stops(&self, head: &Head, last: u64) -> Result<Vec<u64>> {
+        if last == head.state.pushes + 1 {
+            return Ok(Vec::new());
+        }
+        match self.store.maintenance().condition(&self.stored_in)? {
+            Condition::Ahead(mut stops) if stops.len() == 1 || head.is_replayable_in_parts() => {
+                stops.retain(|stop| (head.state.pushes + 1..last).contains(stop));
+                Ok(stops)
+            }
+            Condition::Whole => Ok(Vec::new()),
+            Condition::Broken(why) => Err(why),
+            Condition::Ahead(_) | Condition::Behind(_) => Err(lost_pushes(&self.table)),
+        }
     }
 
     /// Gives the last push a new arrival, if readers have gone on without it. One that the store
@@ -144,7 +170,7 @@ impl Committer {
         match log.contents.pushes().saturating_sub(head.state.pushes) {
             0 => return Ok(None),
             1 => {}
-            _ => return self.store.notices().forget(&self.table).map(|()| None),
+            _ => return self.store.notices().forget(&self.stored_in).map(|()| None),
         }
         let Some((arrival, rows)) = log.contents.last_arrival()? else { return Ok(None) };
         if !self.arrivals.is_overdue(arrival)? {
@@ -180,7 +206,7 @@ impl Committer {
             drop(self.restamp_if_overdue(head, &mut log));
         }
         let (end, edits) = match takes_pushes && log.contents.pushes() > 0 {
-            true => self.read_after(loaded, &staged.head, &log)?,
+            true => self.read_between(loaded, log.contents.pushes(), &staged.head, &log)?,
             false => (LogPosition::default(), Edits::default()),
         };
         // No more pushes are logged, but the last of them, or a trim, may still be on its way online.
@@ -208,14 +234,16 @@ impl Committer {
         self.store.backend().remove(&self.stored_in)
     }
 
-    /// The end of the push log, and the edits between `start` and there, for the table of this `head`.
-    fn read_after(
+    /// The position after so many `pushes`, and the edits between `start` and there, for the table of
+    /// this `head`.
+    fn read_between(
         &self,
         start: LogPosition,
+        pushes: u64,
         head: &Head,
         log: &Locked<'_>,
     ) -> Result<(LogPosition, Edits)> {
-        let (history, pushes) = (self.log.history_id()?, log.contents.pushes());
+        let history = self.log.history_id()?;
         let (edits, read) = self.indexes(head)?.replay(
             &self.writer(),
             head,
@@ -226,21 +254,18 @@ impl Committer {
         Ok((LogPosition { history, pushes, arrival }, edits))
     }
 
-    /// An online table that holds another history's pushes must be neither replaced nor added to.
-    fn check_owner(&self, head: &Head, log: &Locked<'_>) -> Result<()> {
+    /// An online table that holds pushes which this history lacks must be neither replaced nor added
+    /// to. Returns whether it holds lost ones, where that is accepted.
+    fn check_owner(&self, head: &Head, log: &Locked<'_>) -> Result<bool> {
         let LogPosition { history, pushes, .. } = head.position();
-        if history == 0 || (history == self.log.history_id()? && log.has_reached(pushes)?) {
-            return Ok(());
+        if history != 0 && history != self.log.history_id()? {
+            return Err(other_history(&self.table, &self.store));
         }
-        let message = format!(
-            "the online table `{}` holds rows that were pushed into another history than this \
-             project's",
-            self.table
-        );
-        Err(Error::new(Kind::Unavailable, message).hint(
-            "set `[history] url` to that history, or give this project an online store or namespace \
-             of its own",
-        ))
+        match history == 0 || log.has_reached(pushes)? {
+            true => Ok(false),
+            false if self.accepts_loss => Ok(true),
+            false => Err(lost_tail(&self.table, log.contents.pushes(), pushes)),
+        }
     }
 }
 

@@ -4,10 +4,13 @@
 //! online store. A [publish](Publication) replaces an online table with what history holds.
 
 mod arrival;
+mod attention;
 mod commit;
+mod editions;
 mod erased;
 mod freshness;
 mod indexes;
+mod mend;
 mod online;
 mod ownership;
 mod program;
@@ -18,6 +21,7 @@ mod retention;
 pub mod row_rule;
 mod stated;
 mod tables;
+mod watch;
 
 pub use commit::Logged;
 pub use erased::{Erased, ErasedWatch};
@@ -34,3 +38,4 @@ pub use push::{
 };
 pub use skewless_store::with_lock_timeout;
 pub use tables::Tables;
+pub use watch::{Served, Watch};

@@ -9,6 +9,8 @@ use skewless_registry::Registry;
 use skewless_store::Store;
 use skewless_store::online::Embedded;
 
+const EMBEDDED: &str = "online";
+
 /// Clones share one store.
 #[derive(Clone)]
 pub enum OnlineStore {
@@ -43,11 +45,24 @@ impl OnlineStore {
     pub(crate) fn embedded_with_notice(&self, table: &str) -> Option<Store> {
         if let OnlineStore::Defined(registry, _) = self
             && (self.is_shared().ok()?
-                || !Embedded::may_have_notice(&registry.paths.in_state("online"), table))
+                || !Embedded::may_have_notice(&registry.paths.in_state(EMBEDDED), table))
         {
             return None;
         }
         self.open().ok()
+    }
+
+    /// Creates nothing: `None` if it is the project's embedded store, and there is none yet.
+    pub fn open_if_present(&self) -> Result<Option<Store>> {
+        match self {
+            OnlineStore::Defined(registry, _)
+                if !self.is_shared()?
+                    && !Embedded::exists_in(&registry.paths.in_state(EMBEDDED)) =>
+            {
+                Ok(None)
+            }
+            _ => self.open().map(Some),
+        }
     }
 
     pub fn open(&self) -> Result<Store> {

@@ -54,6 +54,18 @@ pub struct TableMetadata {
     /// Some times of the rows that were in the future when they were published, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upcoming: Vec<i64>,
+    /// Earlier releases write none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub edition: Option<Edition>,
+}
+
+/// A generation's place among those that have replaced each other in one store.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edition {
+    /// The first of those generations.
+    pub series: u64,
+    /// When it was published. It rises within a series, whatever the clocks say.
+    pub number: i64,
 }
 
 /// How much of which push log a table holds.
@@ -171,6 +183,16 @@ impl Head {
         let metadata: TableMetadata =
             serde_json::from_slice(&bytes[TableState::BYTES..]).map_err(|_| damaged())?;
         if metadata.is_sound() { Ok(Head { state, metadata }) } else { Err(damaged()) }
+    }
+
+    pub fn edition(&self) -> Edition {
+        self.metadata.edition.unwrap_or(Edition { series: self.state.generation, number: 0 })
+    }
+
+    /// Whether pushes can be replayed into some shards while others have them already. A view's
+    /// changes are worked out from other keys as they were before the push.
+    pub fn is_replayable_in_parts(&self) -> bool {
+        self.metadata.indexes().all(|index| index.parent.is_none())
     }
 
     pub fn position(&self) -> LogPosition {

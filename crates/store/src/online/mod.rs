@@ -44,7 +44,7 @@ pub use edits::Edits;
 pub use embedded::Embedded;
 pub(crate) use embedded_arrivals::NoticeWatch;
 pub use errors::{conflict, lost_pushes, unpublished};
-pub use head::{Head, LogPosition, TableMetadata, TableState};
+pub use head::{Edition, Head, LogPosition, TableMetadata, TableState};
 pub use index::{Index, MOST_INDEXES};
 pub use lmdb::Snapshot;
 pub use maintenance::{Condition, Maintenance};

@@ -135,7 +135,9 @@ impl Client {
             };
             match failure.code() {
                 Some("CROSSSLOT") => self.is_proxy.store(true, Relaxed),
-                Some("READONLY") | None => self.has_lost_touch.store(true, Relaxed),
+                Some("READONLY" | "LOADING" | "CLUSTERDOWN") | None => {
+                    self.has_lost_touch.store(true, Relaxed)
+                }
                 _ => {}
             }
             self.forget(&topology);

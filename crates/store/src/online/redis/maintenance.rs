@@ -53,11 +53,13 @@ impl Maintenance for RedisStore {
         stops.sort_unstable();
         stops.dedup();
         // A shard that has half of a step can be finished only by that very step.
-        let is_half_done = markers.iter().any(|marker| marker.cursor.is_some());
+        let half_done = || markers.iter().filter(|marker| marker.cursor.is_some());
         Ok(match resumes.map(|resumes| resumes.into_iter().min()) {
-            Some(Some(pushes)) if !is_half_done => Condition::Behind(pushes),
+            Some(Some(pushes)) if half_done().count() == 0 => Condition::Behind(pushes),
             Some(None) if stops.is_empty() => Condition::Whole,
-            Some(None) => Condition::Ahead(stops),
+            Some(None) if half_done().all(|marker| marker.pushes == stops[0]) => {
+                Condition::Ahead(stops)
+            }
             _ => Condition::Broken(lost_pushes(table)),
         })
     }

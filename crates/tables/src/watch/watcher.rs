@@ -1,0 +1,298 @@
+//! The thread that compares the online tables with what they should hold.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender, TryRecvError};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use skewless_core::{Error, Kind, Result};
+use skewless_registry::Paths;
+use skewless_store::online::{Condition, Edition, TableState};
+use skewless_store::{Store, with_lock_timeout};
+
+use super::errand::Errand;
+use super::expected::{Expected, Fault};
+use crate::Pusher;
+use crate::attention::Attention;
+use crate::editions::Editions;
+
+const PERIOD: Duration = Duration::from_secs(1);
+/// The pause after a look that failed.
+const RETRY: Duration = Duration::from_millis(50);
+/// A history that is slower than this is heard at a later look.
+const HISTORY_PATIENCE: Duration = Duration::from_millis(500);
+/// A push log whose writer keeps it for longer is being caught up by that writer.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
+const LOGS_A_THREAD: usize = 8;
+
+/// What a process serves, which may change at any time.
+pub trait Served: Send + 'static {
+    /// The online tables that its models read.
+    fn tables(&self) -> Arc<BTreeSet<String>>;
+
+    fn pusher(&self, table: &str) -> Option<Arc<Pusher>>;
+}
+
+/// While it lives, `Store::begin` refuses the tables that can't be vouched for.
+pub struct Watch {
+    stop: Option<Sender<()>>,
+    thread: Thread,
+}
+
+struct Watcher<S> {
+    store: Store,
+    /// `None` for a replica that has only bundles, and so no history.
+    paths: Option<Paths>,
+    served: S,
+    tables: BTreeMap<String, Watched>,
+    attention: Attention,
+    editions: Editions,
+    asking: Errand<Testimony>,
+    /// The reconnection after which every table was last examined in full.
+    examined: Option<u64>,
+    is_history_lost: bool,
+}
+
+#[derive(Default)]
+struct Watched {
+    expected: Expected,
+    /// The edition of the generation that was last seen.
+    edition: Option<(u64, Edition)>,
+    mending: Errand<Result<()>>,
+    why_unmended: Option<Error>,
+}
+
+/// What history says.
+struct Testimony {
+    editions: Result<Editions>,
+    /// If they were asked for after a reconnection: its number, and each table's history and last push.
+    logs: Option<(u64, BTreeMap<String, (u64, u64)>)>,
+}
+
+impl Watch {
+    /// Returns after the first look.
+    pub fn start(store: Store, paths: &Paths, served: impl Served) -> Watch {
+        let mut watcher = Watcher {
+            store,
+            paths: paths.is_project().then(|| paths.clone()),
+            served,
+            tables: BTreeMap::new(),
+            attention: Attention::default(),
+            editions: Editions::default(),
+            asking: Errand::default(),
+            examined: None,
+            is_history_lost: false,
+        };
+        let ((stop, stopped), (looked, has_looked)) = (mpsc::channel(), mpsc::channel::<()>());
+        let watch = move || {
+            watcher.store.maintenance().doubts().set_watcher(Some(thread::current()));
+            let mut looked = Some(looked);
+            while stopped.try_recv() == Err(TryRecvError::Empty) {
+                let outcome = watcher.look();
+                looked.take();
+                if outcome.is_err() {
+                    thread::sleep(RETRY);
+                }
+                thread::park_timeout(PERIOD);
+            }
+            let doubts = watcher.store.maintenance().doubts();
+            doubts.set_watcher(None);
+            watcher.tables.keys().for_each(|table| doubts.set(table, None));
+        };
+        let thread = thread::spawn(watch).thread().clone();
+        has_looked.recv().ok();
+        Watch { stop: Some(stop), thread }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.stop = None;
+        self.thread.unpark();
+    }
+}
+
+impl<S: Served> Watcher<S> {
+    /// While the store is out of reach, requests fail by themselves, and verdicts stay as they are.
+    fn look(&mut self) -> Result<()> {
+        let store = self.store.clone();
+        let (doubts, mut names) = (store.maintenance().doubts(), self.served.tables());
+        let reconnections = doubts.reconnections();
+        // A table that is refused stays watched, or a model that comes to read it never could.
+        for table in self.tables.keys().filter(|table| doubts.of(table).is_some()) {
+            if !names.contains(table) {
+                Arc::make_mut(&mut names).insert(table.clone());
+            }
+        }
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        // History first: whatever it says was online before the heads are read.
+        let logs = self.ask_history(&names, reconnections);
+        let outcome = self.examine(&names, logs.as_ref().map(|(_, logs)| logs));
+        match outcome {
+            Ok(()) => self.examined = logs.map(|(after, _)| after).or(self.examined),
+            Err(_) => self.attention.reset(),
+        }
+        let is_mending =
+            |table: &Watched| table.mending.is_running() && table.why_unmended.is_none();
+        if outcome.is_err()
+            || (self.examined == Some(reconnections) && !self.tables.values().any(is_mending))
+        {
+            doubts.set_examined(reconnections);
+        }
+        outcome
+    }
+
+    fn ask_history(
+        &mut self,
+        names: &[&str],
+        reconnections: u64,
+    ) -> Option<(u64, BTreeMap<String, (u64, u64)>)> {
+        let wants_logs = self.examined != Some(reconnections);
+        let Some(paths) = self.paths.clone().filter(|_| !names.is_empty()) else {
+            return wants_logs.then(|| (reconnections, BTreeMap::new()));
+        };
+        if self.asking.has_rested(if wants_logs { Duration::ZERO } else { PERIOD / 2 }) {
+            let pushers = names.iter().filter_map(|table| self.served.pusher(table));
+            let pushers = wants_logs.then(|| pushers.collect::<Vec<_>>());
+            self.asking.start(false, move || Testimony {
+                editions: Editions::list(&paths),
+                logs: pushers.map(|pushers| (reconnections, last_pushes(&pushers))),
+            });
+        }
+        let Testimony { editions, logs } = self.asking.finish(HISTORY_PATIENCE)?;
+        let was_lost = std::mem::replace(&mut self.is_history_lost, editions.is_err());
+        match editions {
+            Ok(editions) => self.editions = editions,
+            Err(error) if !was_lost => tracing::warn!(
+                "can't tell if the online store has the latest publishes: {}",
+                error.message()
+            ),
+            Err(_) => {}
+        }
+        logs
+    }
+
+    fn examine(
+        &mut self,
+        names: &[&str],
+        logs: Option<&BTreeMap<String, (u64, u64)>>,
+    ) -> Result<()> {
+        let store = self.store.clone();
+        let (states, doubts) = (store.maintenance().states(names)?, store.maintenance().doubts());
+        if logs.is_some() {
+            self.attention.reset();
+        }
+        let are_due = self.attention.choose(names, &states);
+        let mut first_error = Ok(());
+        for ((table, state), is_due) in names.iter().zip(states).zip(are_due) {
+            let before = doubts.of(table);
+            let logged = logs.and_then(|logs| logs.get(*table)).copied();
+            // A table that is missing has an error of its own.
+            let verdict =
+                state.map(|state| self.judge(table, state, logged, is_due || before.is_some()));
+            let verdict = match verdict.transpose() {
+                Ok(verdict) => verdict.flatten(),
+                Err(error) if first_error.is_ok() => {
+                    first_error = Err(error);
+                    continue;
+                }
+                Err(_) => break,
+            };
+            match (&before, &verdict) {
+                (None, None) => continue,
+                (_, Some(why))
+                    if before.as_ref().is_none_or(|was| was.message() != why.message()) =>
+                {
+                    tracing::warn!("{why}");
+                    // Other tables on the same server will have lost something too.
+                    self.attention.reset();
+                }
+                (Some(_), None) if state.is_some() => {
+                    tracing::info!("the online table `{table}` is whole again");
+                }
+                _ => {}
+            }
+            doubts.set(table, verdict);
+        }
+        first_error
+    }
+
+    /// Why a table must be refused, if it must. Its shards are compared only if it `is_due`.
+    fn judge(
+        &mut self,
+        table: &str,
+        state: TableState,
+        logged: Option<(u64, u64)>,
+        is_due: bool,
+    ) -> Result<Option<Error>> {
+        if !self.tables.contains_key(table) {
+            self.tables.insert(table.to_owned(), Watched::default());
+        }
+        let watched = self.tables.get_mut(table).expect("it has just been added");
+        if let Some(outcome) = watched.mending.finish(Duration::ZERO) {
+            watched.why_unmended = outcome.err();
+        }
+        let (state, edition) = match watched.edition {
+            Some((generation, edition)) if generation == state.generation => (state, edition),
+            _ => {
+                let Some(head) = self.store.backend().head(table)? else { return Ok(None) };
+                watched.edition = Some((head.state.generation, head.edition()));
+                (head.state, head.edition())
+            }
+        };
+        let logged = logged.filter(|(history, _)| [0, *history].contains(&state.history));
+        let logged = logged.map_or(0, |(_, pushes)| pushes);
+        let mut fault = watched.expected.compare(table, (state, edition), &self.editions, logged);
+        if fault.is_none() && is_due {
+            fault = match self.store.maintenance().condition(table)? {
+                Condition::Whole | Condition::Ahead(_) => None,
+                Condition::Behind(pushes) => Some(Fault::LacksPushes(format!(
+                    "part of the online table `{table}` has lost pushes after number {pushes}"
+                ))),
+                Condition::Broken(why) => Some(Fault::NeedsPublish(why)),
+            };
+        }
+        let message = match fault {
+            Some(Fault::LacksPushes(message)) => message,
+            Some(Fault::NeedsPublish(why)) => return Ok(Some(why)),
+            None => {
+                watched.why_unmended = None;
+                return Ok(None);
+            }
+        };
+        let pusher = self.served.pusher(table);
+        let (message, hint) = match (&pusher, &watched.why_unmended) {
+            (None, _) => {
+                (message, "a server that has the project replays them from history; or run")
+            }
+            (_, None) => (message, "they are being replayed from history; if this lasts, run"),
+            (_, Some(why)) => {
+                (format!("{message}, and replaying failed: {}", why.message()), "run")
+            }
+        };
+        if let Some(pusher) = pusher.filter(|_| watched.mending.has_rested(PERIOD)) {
+            watched.mending.start(true, move || pusher.committer.mend(&pusher.program));
+        }
+        Ok(Some(
+            Error::new(Kind::Unavailable, message)
+                .hint(format!("{hint} `skewless publish {table}`")),
+        ))
+    }
+}
+
+/// For each table whose push log can be read, its history and the last push that has been online.
+fn last_pushes(pushers: &[Arc<Pusher>]) -> BTreeMap<String, (u64, u64)> {
+    let read = |pusher: &Arc<Pusher>| {
+        let last = with_lock_timeout(LOCK_TIMEOUT, || pusher.committer.last_acknowledged());
+        Some((pusher.table().to_owned(), last.ok()?))
+    };
+    thread::scope(|scope| {
+        let spawn = |some: &'_ [Arc<Pusher>]| {
+            let some = some.to_vec();
+            scope.spawn(move || some.iter().filter_map(read).collect::<Vec<_>>())
+        };
+        let readers: Vec<_> = pushers.chunks(LOGS_A_THREAD).map(spawn).collect();
+        readers.into_iter().flat_map(|reader| reader.join().unwrap_or_default()).collect()
+    })
+}
