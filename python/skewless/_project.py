@@ -6,7 +6,7 @@ import datetime
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -154,10 +154,13 @@ class Project:
         """The model as it was last fitted in this project."""
         return Model(self._current().fitted(name), self)
 
-    def publish(self, *tables: str, force: bool = False) -> list[dict[str, Any]]:
+    def publish(
+        self, *tables: str, force: bool = False, prune: bool = False
+    ) -> list[dict[str, Any]]:
         """Makes the online store match history, for these tables or all, and counts their rows.
 
-        `force` lets it empty a table, or break a fitted model.
+        `force` lets it empty a table, or break a fitted model. `prune` removes the online tables
+        that are no longer defined, and sets aside the pushed rows that no definition reads.
         """
         for table in tables:
             if not isinstance(table, str):
@@ -165,7 +168,20 @@ class Project:
                     f"a table's name must be a string, not {table!r}\n"
                     'hint: give each name on its own, as in publish("a", "b") or publish(*names)'
                 )
-        return self._current().publish(tables, force)
+        return self._current().publish(tables, force, prune)
+
+    def erase(self, values: Mapping[str, Any] | None = None, /, **columns: Any) -> dict[str, Any]:
+        """Removes every stored row with one of these values, and keeps such rows out from then on.
+
+        Give each column a value or many: `erase(user_id=[4, 7], email="a@example.com")`. It says
+        what it removed, and names the bundles whose vocabularies hold a value.
+        """
+        pairs = [
+            (column, _as_cell(column, value))
+            for column, given in [*(values or {}).items(), *columns.items()]
+            for value in (given if _is_many(given) else [given])
+        ]
+        return self._current().erase(pairs)
 
     def push(
         self, table: str, rows: Rows, *, backfill: bool = False, correct: bool = False, idempotency_key: str | None = None
@@ -225,6 +241,17 @@ def _reopen(path: Path, tables: Mapping[str, Rows], memory: int | None = None) -
 
 def _as_text(time: Time | None) -> str | None:
     return time.isoformat() if isinstance(time, datetime.date) else time
+
+
+def _is_many(given: Any) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str | bytes)
+
+
+def _as_cell(column: str, value: Any) -> str:
+    value = value.as_py() if hasattr(value, "as_py") else value
+    if value is None or value != value or isinstance(value, bytes):
+        raise InputError(f"{value!r} can't be erased from `{column}`")
+    return value.isoformat() if isinstance(value, datetime.date) else str(value)
 
 
 def _as_toml(value: Any) -> str:

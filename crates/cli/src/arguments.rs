@@ -111,7 +111,7 @@ pub enum Command {
         /// Go ahead although this empties a table or breaks a fitted bundle
         #[arg(long)]
         force: bool,
-        /// Also remove the online tables that are no longer defined
+        /// Remove the online tables that are no longer defined, and set aside pushed rows that nothing reads
         #[arg(long)]
         prune: bool,
     },
@@ -131,6 +131,9 @@ pub enum Command {
         #[arg(long, value_name = "KEY")]
         idempotency_key: Option<String>,
     },
+    /// Remove every stored row with a value, and keep such rows out from then on
+    #[command(after_help = "Example: skewless erase user_id=42")]
+    Erase(crate::erase::Erase),
     /// Push from the Kafka topics that tables name, or score one topic into another
     #[cfg(feature = "kafka")]
     #[command(after_help = "Example: skewless stream clicks --until-caught-up")]

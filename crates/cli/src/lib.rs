@@ -4,6 +4,7 @@ mod add;
 mod arguments;
 mod audit;
 mod catalogue;
+mod erase;
 mod input;
 mod interrupt;
 mod report;
@@ -64,6 +65,11 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         memory.into_iter().fold(project, Project::with_memory)
     };
     let open = || Project::open("").map(equip);
+    let open_with_log = |log: &audit::LogUrl| {
+        let mut definitions = Definitions::load(Path::new(""))?;
+        log.apply(&mut definitions);
+        Project::with_definitions(Path::new(""), definitions).map(equip)
+    };
     let workshop = || Project::open_or_empty("");
     match command {
         Command::Init { dir } => {
@@ -120,11 +126,11 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         }
         Command::Publish { tables, force, prune } => {
             let project = open()?;
-            // A prune that will be refused stops the publish too.
-            prune.then(|| project.prunable(force)).transpose()?;
             let tables: Vec<_> = tables.iter().map(String::as_str).collect();
-            let published = project.publish(&tables, force)?;
-            let pruned = if prune { project.prune(force)? } else { Vec::new() };
+            let (published, pruned) = match prune {
+                true => project.publish_and_prune(&tables, force)?,
+                false => (project.publish(&tables, force)?, Vec::new()),
+            };
             terminal.print(&json!({ "tables": published, "pruned": pruned }), |_| {
                 report::published(&published, &pruned)
             })
@@ -138,6 +144,7 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
         }
         #[cfg(feature = "kafka")]
         Command::Stream(stream) => stream.run(&Project::open("")?, terminal),
+        Command::Erase(erase) => erase.run(&open_with_log(&erase.log)?, terminal),
         Command::Serve(serve) => serve.run(terminal),
         Command::Rollback { model, list: true, .. } => {
             let versions = open()?.versions(&model)?;
@@ -152,9 +159,8 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             })
         }
         Command::Audit(audit) => {
-            let mut definitions = Definitions::load(Path::new(""))?;
-            audit.log.apply(&mut definitions);
-            audit.run(&equip(Project::with_definitions(Path::new(""), definitions)?), terminal)
+            let project = open_with_log(&audit.log)?;
+            audit.run(&project, terminal)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -3,4 +3,4 @@
 mod stream;
 mod topic;
 
-pub use stream::{Scoring, SourceOf, StreamOptions, Streamed, VisitRows, check, score, stream};
+pub use stream::{Scoring, SourceOf, StreamOptions, Streamed, VisitRows, check, erase_dead_letters, score, stream};

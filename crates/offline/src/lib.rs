@@ -6,6 +6,7 @@
 pub mod audit;
 mod data_checks;
 pub mod dataset;
+pub mod erase;
 #[cfg(feature = "train")]
 pub mod fit;
 mod history;
@@ -26,5 +27,5 @@ pub use history::{Loader, SourceRows};
 pub use join::LookupCounts;
 pub use pipeline::on_own_threads;
 pub use progress::{Observer, Progress};
-pub use publish::publish;
+pub use publish::{publish, publish_and_prune};
 pub use store::OfflineStore;

@@ -6,10 +6,25 @@ use skewless_core::{Result, format};
 use skewless_registry::Bundles;
 use skewless_store::MemoryBudget;
 use skewless_store::push_log::Contents;
-use skewless_tables::{Family, Histories, Loaded, Member, Publication, Published};
+use skewless_tables::{Family, Histories, Loaded, Member, Publication, Published, prunable, prune, set_aside_unread_rows};
 
 use crate::history::Gathering;
 use crate::{Loader, OfflineStore, OnFailure, Progress};
+
+/// Sets aside the pushed rows that no definition reads, publishes, and then removes the online
+/// tables that are no longer defined, whose names it returns too.
+pub fn publish_and_prune(
+    offline: &OfflineStore,
+    bundles: &Bundles,
+    named: &[String],
+    force: bool,
+) -> Result<(Vec<Published>, Vec<String>)> {
+    // A prune that will be refused stops the publish too.
+    prunable(&offline.tables, bundles, force)?;
+    named.iter().try_for_each(|name| offline.definitions().table(name).map(drop))?;
+    set_aside_unread_rows(&offline.tables, named)?;
+    Ok((publish(offline, bundles, named, force)?, prune(&offline.tables, bundles, force)?))
+}
 
 /// Publishes the tables named, or all of them.
 pub fn publish(

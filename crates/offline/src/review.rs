@@ -6,7 +6,7 @@ use serde::Serialize;
 use skewless_core::{Result, format};
 use skewless_records::check_runs::Finding;
 use skewless_store::{Gathered, Verdict};
-use skewless_tables::{Loaded, records};
+use skewless_tables::{Loaded, records, unread_rows};
 
 use crate::data_checks::{alert, rules};
 use crate::history::Gathering;
@@ -93,6 +93,7 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
         }
     }
     review.tables.sort_by(|a, b| a.table.cmp(&b.table));
+    review.warnings.extend(unread_rows(&offline.tables)?.iter().map(ToString::to_string));
     review.findings = loader.checker.findings.take();
     review.findings.sort_by(|a, b| a.table.cmp(&b.table));
     alert(definitions, &review.findings);

@@ -196,11 +196,24 @@ impl Project {
         py: Python<'py>,
         tables: Vec<String>,
         force: bool,
+        prune: bool,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let published = long(py, &self.0, move |project| {
-            project.publish(&tables.iter().map(String::as_str).collect::<Vec<_>>(), force)
-        })?;
-        plain(py, &published)
+        let publish = move |project: &skewless::Project| {
+            let tables: Vec<_> = tables.iter().map(String::as_str).collect();
+            match prune {
+                true => Ok(project.publish_and_prune(&tables, force)?.0),
+                false => project.publish(&tables, force),
+            }
+        };
+        plain(py, &long(py, &self.0, publish)?)
+    }
+
+    fn erase<'py>(
+        &self,
+        py: Python<'py>,
+        values: Vec<(String, String)>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        plain(py, &long(py, &self.0, move |project| project.erase(&values))?)
     }
 
     fn push<'py>(

@@ -3,10 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
+use skewless_core::defs::Definitions;
+use skewless_core::plan::{Aggregate, Plan, Selection};
 use skewless_core::{Error, Field, Result, Type, time};
 use skewless_io::storage;
 use skewless_model::Bundle;
 
+const REQUEST: &str = "request.";
+const FEATURE: &str = "feature.";
 const SUFFIX: &str = ".v1.parquet";
 
 /// For rows that were all served by `written_at`.
@@ -70,12 +74,12 @@ impl LogColumns {
         add(plan
             .fields
             .iter()
-            .map(|field| (format!("request.{}", field.name), field.ty))
+            .map(|field| (format!("{REQUEST}{}", field.name), field.ty))
             .collect());
         let features = add(plan
             .features
             .iter()
-            .map(|feature| (format!("feature.{}", feature.name), feature.ty))
+            .map(|feature| (format!("{FEATURE}{}", feature.name), feature.ty))
             .collect());
         let predictions = add(bundle
             .encoding
@@ -110,4 +114,35 @@ impl LogColumns {
     pub fn varying(&self) -> &[Field] {
         &self.fields[..self.served_at + 2]
     }
+}
+
+/// The request's and the features' columns, each with the other names that its values go by:
+/// its own in the model, and those of the tables' keys and columns that it holds.
+pub fn with_meanings(plan: &Plan, definitions: &Definitions) -> Vec<Field> {
+    let request = plan.fields.iter().enumerate().map(|(slot, it)| (REQUEST, &it.name, slot));
+    let features = plan.features.iter().map(|it| (FEATURE, &it.name, it.slot));
+    let meaning = |(part, name, slot): (&str, &String, usize)| {
+        let mut names = vec![name.clone()];
+        for lookup in &plan.lookups {
+            let keys = lookup.shape.keys.keys().zip(&lookup.keys);
+            let keys = keys.filter(|(_, key)| **key == slot).map(|(name, _)| name);
+            let outputs = lookup.outputs.iter().filter(|output| output.slot == slot);
+            let columns = outputs.filter_map(|output| match output.selection {
+                Selection::Window(window) if !repeats_values(window.aggregate) => None,
+                selection => Some(&lookup.shape.columns[selection.column()?].name),
+            });
+            for name in keys.chain(columns) {
+                let table = definitions.table(&lookup.table).ok();
+                names.extend(table.into_iter().flat_map(|table| table.other_names(name)));
+                names.push(name.clone());
+            }
+        }
+        Field::new(format!("{part}{name}"), plan.slots[slot]).also_named(names)
+    };
+    request.chain(features).map(meaning).collect()
+}
+
+/// Whether a window gives some of its rows' values as they are.
+fn repeats_values(aggregate: Aggregate) -> bool {
+    matches!(aggregate, Aggregate::Min | Aggregate::Max | Aggregate::Last | Aggregate::List { .. })
 }

@@ -62,6 +62,7 @@ pub use skewless_tables::{Accepted, Arrival, PushOptions};
 pub mod report {
     pub use skewless_model::bundle::{Reason, Shares, Suspect, Training};
     pub use skewless_offline::dataset::Written;
+    pub use skewless_offline::erase::{ErasedTable, Erasure, Vocabulary};
     #[cfg(feature = "train")]
     pub use skewless_offline::fit::Scored;
     pub use skewless_offline::review::CheckedTable;

@@ -1,6 +1,6 @@
 //! Getting tables' rows to the online store.
 
-use crate::report::{Published, Pushed};
+use crate::report::{Erasure, Published, Pushed};
 use crate::{Project, PushOptions, Result, Rows};
 
 impl Project {
@@ -36,6 +36,31 @@ impl Project {
         options: impl Into<PushOptions>,
     ) -> Result<Pushed> {
         skewless_tables::push(&self.offline.tables, table, &rows.into(), &options.into())
+    }
+
+    /// Publishes and [prunes](Project::prune), once it has set aside the pushed rows that no
+    /// definition reads, which stop a plain publish.
+    pub fn publish_and_prune(
+        &self,
+        tables: &[&str],
+        force: bool,
+    ) -> Result<(Vec<Published>, Vec<String>)> {
+        let tables: Vec<_> = tables.iter().map(|&table| table.to_owned()).collect();
+        skewless_offline::publish_and_prune(&self.offline, &self.bundles, &tables, force)
+    }
+
+    /// Removes every stored row in which one of these columns has its value, and leaves such rows
+    /// out from then on. A value is given as text. If it fails, run it again.
+    pub fn erase(&self, values: &[(impl ToString, impl ToString)]) -> Result<Erasure> {
+        let values: Vec<_> = values.iter().map(|(a, b)| (a.to_string(), b.to_string())).collect();
+        skewless_offline::erase::erase(&self.offline, &self.bundles, &values, |_erased| {
+            #[cfg(feature = "kafka")]
+            return skewless_kafka::erase_dead_letters(self.offline.registry(), _erased);
+            #[cfg(not(feature = "kafka"))]
+            return self.definitions().kafka.as_ref().map_or(Ok(0), |_| {
+                Err(crate::Error::definition("this build has no Kafka, so dead letters stay"))
+            });
+        })
     }
 
     /// The online tables that nothing defines. Unless `force`, it fails if a fitted bundle reads one.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip128::SipHasher24;
 use skewless_core::names::spells;
 use skewless_core::{Batch, Error, Field, Kind, Result, Value, format, time};
+use skewless_io::RowFilter;
 use skewless_io::storage::{self, is_url};
 use skewless_registry::Paths;
 
@@ -101,6 +102,10 @@ impl Erased {
         Err(Error::new(Kind::Unavailable, message).hint("try again"))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.columns.is_empty()
+    }
+
     /// Whether any value of this field has been erased.
     pub fn concerns(&self, field: &Field) -> bool {
         self.columns_of(field).next().is_some()
@@ -150,6 +155,11 @@ impl Erased {
         work(Cow::Owned(batch.take(&kept))).map_err(|error| error.map_row(|row| kept[row] as usize))
     }
 
+    /// Leaves the rows with erased values out of files. `other_names` gives those of a file's column.
+    pub fn filter(&self, other_names: impl Fn(&str) -> Vec<String>) -> impl RowFilter {
+        ErasedRows { erased: self, other_names }
+    }
+
     fn columns_of<'e>(&'e self, field: &'e Field) -> impl Iterator<Item = &'e ErasedColumn> {
         let names = || field.other_names.iter().chain([&field.name]);
         let is_its = move |column: &String| names().any(|name| spells(name, column));
@@ -166,6 +176,23 @@ impl Erased {
                 column.hashes.contains(&hash(self.key, text))
             }
         }
+    }
+}
+
+struct ErasedRows<'e, F> {
+    erased: &'e Erased,
+    other_names: F,
+}
+
+impl<F: Fn(&str) -> Vec<String>> RowFilter for ErasedRows<'_, F> {
+    fn fields(&self, _: &Path, columns: &[Field]) -> Result<Option<Vec<Field>>> {
+        let named = columns.iter().map(|it| it.clone().also_named((self.other_names)(&it.name)));
+        let fields: Vec<_> = named.filter(|field| self.erased.concerns(field)).collect();
+        Ok((!fields.is_empty()).then_some(fields))
+    }
+
+    fn kept(&self, fields: &[Field], rows: &Batch) -> Option<Vec<u32>> {
+        self.erased.kept(fields, rows)
     }
 }
 

@@ -20,6 +20,7 @@ pub mod records;
 mod retention;
 pub mod row_rule;
 mod stated;
+pub mod snapshots;
 mod tables;
 mod watch;
 
@@ -30,8 +31,8 @@ pub use online::OnlineStore;
 pub use ownership::Ownership;
 pub use program::TableProgram;
 pub use publish::{
-    Family, Histories, Loaded, Member, Publication, Published, prunable, prune,
-    refuse_late_batches, refuse_loss_of_keys,
+    Family, Histories, Loaded, Member, Publication, Published, prunable, prune, pruned_folder,
+    refuse_late_batches, refuse_loss_of_keys, set_aside_unread_rows, stored_names, unread_rows,
 };
 pub use push::{
     Accepted, Arrival, DELETED, PushFields, PushOptions, Pushed, Pusher, Screen, Upkeep, push,

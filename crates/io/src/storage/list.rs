@@ -46,6 +46,20 @@ pub fn list_shallow(folder: &Path) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
+/// The names of the folders just below a folder or a prefix, in order.
+pub fn folders(folder: &Path) -> Result<BTreeSet<String>> {
+    match ParsedPath::of(folder)? {
+        ParsedPath::Remote(prefix) => prefix.folders(),
+        ParsedPath::Disk(folder) if !folder.is_dir() => Ok(BTreeSet::new()),
+        ParsedPath::Disk(folder) => {
+            let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+            let entries = entries.map_err(|error| Error::io("list", folder, error))?.into_iter();
+            let folders = entries.filter(|entry| entry.path().is_dir());
+            Ok(folders.map(|entry| entry.file_name().to_string_lossy().into()).collect())
+        }
+    }
+}
+
 /// The files of a `source`, in path order: a file, everything in a folder, or a glob's matches.
 ///
 /// Other tools' bookkeeping is passed over. The files of a [managed table](super::managed) are

@@ -23,7 +23,7 @@ use skewless_core::{Error, Result};
 pub use atomic::{AtomicFile, remove_abandoned, sync_folder, write_atomically};
 pub use checksum::damaged;
 pub(crate) use checksum::verify;
-pub use list::{list, list_shallow, source_files};
+pub use list::{folders, list, list_shallow, source_files};
 pub use managed::check_unmanaged;
 pub use object::{Revision, read_revision, write_if};
 pub use path::Entry;

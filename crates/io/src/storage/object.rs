@@ -1,6 +1,6 @@
 //! The requests that are made of an object store.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::future::ready;
 use std::io::{self, Read, Seek, Write};
@@ -140,6 +140,13 @@ impl Object {
             |client: Client, key| async move { client.list_with_delimiter(Some(&key)).await };
         let found = self.request("list", list)?.objects.into_iter();
         Ok(found.map(|found| self.describe(found)).filter(|it| it.path != self.url()).collect())
+    }
+
+    pub(super) fn folders(&self) -> Result<BTreeSet<String>> {
+        let list =
+            |client: Client, key| async move { client.list_with_delimiter(Some(&key)).await };
+        let prefixes = self.request("list", list)?.common_prefixes.into_iter();
+        Ok(prefixes.filter_map(|prefix| Some(prefix.filename()?.to_owned())).collect())
     }
 
     /// Whether anything under this prefix has such a name. It lists no further than it must.

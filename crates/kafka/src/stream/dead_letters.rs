@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use skewless_core::{Error, Result, Warnings, format, time};
 use skewless_io::storage::sync_folder;
 use skewless_registry::Registry;
+use skewless_tables::ErasedWatch;
 
+use super::erased_letters::LetterFilter;
 use super::failures::{Failures, Tally};
 use crate::topic::Message;
 
@@ -18,7 +20,7 @@ use crate::topic::Message;
 const LOOK_BACK: u64 = 1 << 20;
 
 /// In the extension of a file that is being replayed, before a number that no other has had.
-const SET_ASIDE: &str = "replaying-";
+pub(super) const SET_ASIDE: &str = "replaying-";
 
 pub(super) type Letter<'a> = (&'a Message, Error);
 
@@ -29,22 +31,22 @@ pub(super) struct DeadLetters {
     topic: String,
     warnings: Warnings,
     failures: Failures,
+    erased: ErasedWatch,
+    filter: LetterFilter,
 }
 
 impl DeadLetters {
     /// The file is made with its first letter.
     pub fn new(registry: &Registry, name: &str, topic: &str) -> Result<DeadLetters> {
-        let folder = match &registry.definitions.kafka()?.dead_letters {
-            Some(folder) => folder.clone(),
-            None => registry.paths.state("dead-letters")?,
-        };
-        let path = folder.join(format!("{name}.jsonl"));
+        let path = folder(registry)?.join(format!("{name}.jsonl"));
         Ok(DeadLetters {
             path,
             accepts_any: false,
             topic: topic.to_owned(),
             warnings: Warnings::default(),
             failures: Failures::default(),
+            erased: ErasedWatch::new(&registry.paths)?,
+            filter: LetterFilter::new(&registry.definitions, name),
         })
     }
 
@@ -96,6 +98,13 @@ impl DeadLetters {
 
     /// Returns once the letters are durable.
     pub fn write(&self, letters: &[Letter<'_>]) -> Result<()> {
+        if letters.is_empty() {
+            return Ok(());
+        }
+        let (erased, mut letters) = (self.erased.current()?, Vec::from_iter(letters));
+        letters.retain(|(message, _)| {
+            erased.is_empty() || !self.filter.holds_erased(&erased, message)
+        });
         let Some((first, reason)) = letters.first() else { return Ok(()) };
         self.append(&letters.iter().map(|letter| self.line(letter)).collect::<Vec<_>>())?;
         let warning = format_args!(
@@ -116,7 +125,7 @@ impl DeadLetters {
             return Ok(());
         }
         let failed = |error| Error::io("write", &self.path, error);
-        let (_lock, was_there) = (self.lock().map_err(failed)?, self.path.exists());
+        let (_lock, was_there) = (lock(&self.path).map_err(failed)?, self.path.exists());
         append(&self.path, lines).map_err(failed)?;
         if was_there { Ok(()) } else { self.sync_folders() }
     }
@@ -127,7 +136,7 @@ impl DeadLetters {
             return Ok(Vec::new());
         };
         let rename = || {
-            let _lock = self.lock()?;
+            let _lock = lock(&self.path)?;
             if self.path.exists() {
                 fs::rename(
                     &self.path,
@@ -151,14 +160,6 @@ impl DeadLetters {
         self.sync_folders()
     }
 
-    /// It is a file of its own, since a lock on the letters would follow them when they are renamed.
-    fn lock(&self) -> io::Result<File> {
-        self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let file =
-            File::options().append(true).create(true).open(self.path.with_extension("lock"))?;
-        file.lock().map(|()| file)
-    }
-
     fn sync_folders(&self) -> Result<()> {
         let folders = self.path.ancestors().skip(1).take(2);
         folders.filter(|folder| folder.is_dir()).try_for_each(sync_folder)
@@ -166,15 +167,7 @@ impl DeadLetters {
 
     /// The message in a line, if that is a letter from this topic.
     pub fn message(&self, line: &[u8]) -> Option<Message> {
-        let line =
-            serde_json::from_slice::<Value>(line).ok().filter(|it| it["topic"] == self.topic)?;
-        let bytes =
-            |name: &str| match (line[name].as_str(), line[format!("{name}_base64")].as_str()) {
-                (_, Some(encoded)) => BASE64_STANDARD.decode(encoded).ok().map(Some),
-                (text, None) => Some(text.map(Vec::from)),
-            };
-        let partition = line["partition"].as_i64()?.try_into().ok()?;
-        Some(Message::new(partition, line["offset"].as_i64()?, bytes("key")?, bytes("value")?))
+        parse(line).filter(|(topic, _)| *topic == self.topic).map(|(_, message)| message)
     }
 
     /// It holds no clock, so that a message that is delivered again gives the same line.
@@ -194,6 +187,30 @@ impl DeadLetters {
         }
         format!("{line}\n")
     }
+}
+
+pub(super) fn folder(registry: &Registry) -> Result<PathBuf> {
+    let defined = registry.definitions.kafka.as_ref().and_then(|kafka| kafka.dead_letters.clone());
+    defined.map_or_else(|| registry.paths.state("dead-letters"), Ok)
+}
+
+/// It is a file of its own, since a lock on the letters would follow them when they are renamed.
+pub(super) fn lock(letters: &Path) -> io::Result<File> {
+    letters.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let file = File::options().append(true).create(true).open(letters.with_extension("lock"))?;
+    file.lock().map(|()| file)
+}
+
+/// The topic and the message of a letter.
+pub(super) fn parse(line: &[u8]) -> Option<(String, Message)> {
+    let line = serde_json::from_slice::<Value>(line).ok()?;
+    let bytes = |name: &str| match (line[name].as_str(), line[format!("{name}_base64")].as_str()) {
+        (_, Some(encoded)) => BASE64_STANDARD.decode(encoded).ok().map(Some),
+        (text, None) => Some(text.map(Vec::from)),
+    };
+    let partition = line["partition"].as_i64()?.try_into().ok()?;
+    let message = Message::new(partition, line["offset"].as_i64()?, bytes("key")?, bytes("value")?);
+    Some((line["topic"].as_str()?.to_owned(), message))
 }
 
 /// A compacted topic may hold any number of tombstones, which say nothing of its format.

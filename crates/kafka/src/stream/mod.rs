@@ -5,6 +5,8 @@
 
 mod bisect;
 mod dead_letters;
+mod erase;
+mod erased_letters;
 mod failures;
 mod feed;
 mod position;
@@ -16,6 +18,7 @@ mod sink;
 mod table_sink;
 mod task;
 
+pub use erase::erase_dead_letters;
 pub use run::{StreamOptions, Streamed};
 pub use run_tables::{check, stream};
 pub use score::{Scoring, score};

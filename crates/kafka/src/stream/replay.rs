@@ -41,7 +41,7 @@ pub(super) fn replay(
                 match subscription.dead_letters.message(&line) {
                     // After a crash, one message may have two lines.
                     Some(it) if !seen.insert((it.partition, it.offset, it.fingerprint())) => {}
-                    _ if line_count <= done => {}
+                    _ if line_count <= done || line.is_empty() => {}
                     Some(message) => messages.push(message),
                     None => others.push(format!("{}\n", String::from_utf8_lossy(&line))),
                 }
@@ -67,7 +67,7 @@ pub(super) fn replay(
 }
 
 /// Locks a file against other replays. `None` if one of them has finished it.
-fn claim(path: &Path) -> Result<Option<File>> {
+pub(super) fn claim(path: &Path) -> Result<Option<File>> {
     let file = match File::options().read(true).write(true).open(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         file => file.map_err(|error| Error::io("read", path, error))?,

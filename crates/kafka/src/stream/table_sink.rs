@@ -139,14 +139,16 @@ impl TableSink {
 
     pub fn subscription(&self, registry: &Registry, client: &Client) -> Result<Subscription> {
         let (table, topic) = (self.pusher.table(), &self.topic.name);
+        // So that it shares the partitions with streams that started before a rename.
+        let stored = registry.definitions.stored_name(table);
         // In one group, two histories would each get only some of the partitions.
         let history = self.pusher.history_id()?;
         Ok(Subscription {
             topic: topic.clone(),
             to: table.to_owned(),
-            group: format!("{}.{table}.{history:016x}", client.group()),
+            group: format!("{}.{stored}.{history:016x}", client.group()),
             starts_at_end: self.topic.start == Some(Start::Latest),
-            dead_letters: DeadLetters::new(registry, table, topic)?,
+            dead_letters: DeadLetters::new(registry, stored, topic)?,
         })
     }
 }

@@ -10,6 +10,7 @@ use skewless_core::time::Schedule;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
 use skewless_io::{Columns, Rows, storage};
 use skewless_sql::{Query, QueryRun, Relation, Values};
+use skewless_tables::snapshots::{self, file_name, time_of};
 
 use super::inputs::BatchFile;
 use super::queries::RESULT;
@@ -31,7 +32,7 @@ pub(super) struct Snapshots {
 
 impl Snapshots {
     pub fn path(&self, as_of: i64) -> PathBuf {
-        self.folder.join(format!("{}.parquet", time::display(as_of).to_string().replace(':', "")))
+        self.folder.join(file_name(as_of))
     }
 
     pub fn rows(&self, as_of: i64, key: Field) -> Result<usize> {
@@ -51,12 +52,6 @@ impl Snapshots {
     }
 }
 
-fn time_of(path: &Path) -> Option<i64> {
-    let (date, clock) = path.file_name()?.to_str()?.strip_suffix("Z.parquet")?.split_once('T')?;
-    time::parse(&format!("{date}T{}:{}:{}Z", clock.get(..2)?, clock.get(2..4)?, clock.get(4..)?))
-        .ok()
-}
-
 impl Queries<'_> {
     pub(super) fn stored(&self, defined: &TableQuery<'_>) -> Result<Snapshots> {
         let Some(every) = defined.table.every.filter(|_| defined.table.is_snapshot) else {
@@ -64,7 +59,8 @@ impl Queries<'_> {
                 .hint("a snapshot table has `every`, and a query that uses `$as_of`"));
         };
         let paths = &self.offline.registry().paths;
-        let all = paths.history_for_writing()?.join(".snapshots").join(defined.name);
+        let name = self.offline.definitions().stored_name(defined.name);
+        let all = paths.for_writing(snapshots::folder(paths)?.join(name))?;
         let version = format!("v{FORMAT}-{}", defined.fingerprint()?);
         let schedule = Schedule(every);
         let (mut current, mut outdated) = (BTreeSet::new(), BTreeSet::new());

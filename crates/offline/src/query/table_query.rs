@@ -160,11 +160,21 @@ impl<'p> TableQuery<'p> {
                 Ok(with_extra(with_extra(described, shape.every), shape.view.as_ref()))
             }
         };
-        let fields = self.fields()?;
+        // By their first names, in the order that those had, so that a rename alone changes nothing.
+        let (table, fields) = (self.table, self.fields()?);
+        let first_named = |field: &'_ Field| {
+            let name = &field.name;
+            let sections = [&table.keys, &table.columns];
+            let section = sections.iter().position(|section| section.contains_key(name));
+            let first = table.earlier_names(name).next().unwrap_or(name).clone();
+            (section.map_or((2, String::new()), |at| (at, first.clone())), (first, field.ty))
+        };
+        let mut fields: Vec<_> = fields.iter().map(first_named).collect();
+        fields.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(json!([
             self.text.words(),
             self.params,
-            fields.iter().map(|field| (&field.name, field.ty)).collect::<Vec<_>>(),
+            fields.iter().map(|(_, field)| field).collect::<Vec<_>>(),
             called.filter_map(|module| module.hash.as_ref()).collect::<Vec<_>>(),
             self.reads.iter().map(input).collect::<Result<Vec<_>>>()?,
         ]))

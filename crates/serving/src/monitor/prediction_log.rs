@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use skewless_core::defs::Definitions;
 use skewless_core::{Batch, Column, Error, Result, Type, Value, time};
 use skewless_io::{Cells, Output, Schema, arrow_field, write_atomically};
 use skewless_model::{Bundle, Scores};
-use skewless_records::prediction_log::{LogColumns, bundle_path, file_path};
+use skewless_records::prediction_log::{LogColumns, bundle_path, file_path, with_meanings};
 use skewless_registry::{Paths, Registry};
+use skewless_tables::ErasedWatch;
 
 use super::observed::Observed;
 use crate::lock::lock;
@@ -22,6 +24,8 @@ const MOST_BYTES: usize = 128 << 20;
 
 pub struct PredictionLog {
     paths: Paths,
+    definitions: Definitions,
+    erased: ErasedWatch,
     folder: PathBuf,
     sample: f64,
     every: Duration,
@@ -41,6 +45,8 @@ impl PredictionLog {
             Duration::from_micros(log.every.map_or(60 * time::SECOND, |every| every.0) as u64);
         Ok(Some(PredictionLog {
             paths: registry.paths.clone(),
+            definitions: registry.definitions.clone(),
+            erased: ErasedWatch::new(&registry.paths)?,
             folder,
             sample,
             every,
@@ -220,7 +226,10 @@ impl LogBuffer {
         let store = if self.is_shared { "shared" } else { "embedded" };
         let constants =
             [bundle.hash(), store].map(|text| Column::of(Type::String, [Value::String(text)]));
+        let (erased, fields) =
+            (log.erased.current()?, with_meanings(bundle.plan(), &log.definitions));
         for chunk in chunks {
+            let chunk = erased.kept(&fields, &chunk).map(|kept| chunk.take(&kept)).unwrap_or(chunk);
             let cells: Vec<_> =
                 chunk.columns.iter().chain(&constants).map(Cells::Computed).collect();
             file.write(file.encoder().encode(chunk.rows, &cells)?)?;

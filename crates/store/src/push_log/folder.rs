@@ -5,12 +5,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use skewless_core::{Error, Kind, Result};
+use skewless_io::RowFilter;
 use skewless_io::storage::{remove_abandoned, remove_all, sync_folder, write_atomically};
 
 use super::bucket::MANIFEST;
 use super::compact::runs_to_merge;
 use super::identity;
 use super::log_file::{self, Listing, LogFile};
+use super::removal::without_rows;
 use super::write::{self, Push};
 use crate::file_lock;
 
@@ -116,6 +118,40 @@ impl Folder {
         }
         drop(held);
         self.remove_leftovers()
+    }
+
+    /// Returns how many rows went.
+    pub fn remove_rows(&self, filter: &dyn RowFilter) -> Result<usize> {
+        if !self.path.exists() {
+            return Ok(0);
+        }
+        // With this held, no file is merged or deleted, and only the last one can be revised.
+        let _compacting = hold(&self.path.join(".compactor"), File::lock)?;
+        let remove = |file: &LogFile| {
+            self.raise_format()?;
+            Ok(without_rows(file, filter, None, || Ok(()))?.map_or(0, |(_, removed)| removed))
+        };
+        let mut files = self.lock()?.files;
+        let Some(last) = files.pop() else { return Ok(0) };
+        let mut removed = files.iter().map(remove).sum::<Result<usize>>()?;
+        let writing = self.lock()?;
+        removed += (writing.files.iter().filter(|file| file.name.first == last.name.first))
+            .map(remove)
+            .sum::<Result<usize>>()?;
+        drop(writing);
+        self.remove_leftovers().map(|()| removed)
+    }
+
+    /// Waits for those who may be reading the files that are no longer part of it, and deletes them.
+    pub fn purge(&self) -> Result<()> {
+        if !self.path.exists() {
+            return Ok(());
+        }
+        let _compacting = hold(&self.path.join(".compactor"), File::lock)?;
+        let _no_readers = hold(&self.path.join(".readers"), File::lock)?;
+        let _writing = self.lock()?;
+        remove_all(self.list()?.merged.iter().map(|file| file.path.as_path()))?;
+        remove_abandoned(&self.path)
     }
 
     /// Removes merged files, unless someone may be reading them, and what a crash left half written.

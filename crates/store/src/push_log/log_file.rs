@@ -104,6 +104,11 @@ impl LogFile {
         }
     }
 
+    /// Whether it has no row with a time. Its columns then don't matter.
+    pub fn is_emptied(&self) -> Result<bool> {
+        Ok(self.name.checksum.is_some() && self.summary()?.times.is_empty())
+    }
+
     /// A file of format 1 has no summary in its header.
     fn summarise(&self) -> Result<Summary> {
         let (schema, mut summary) = (self.schema()?, Summary::default());

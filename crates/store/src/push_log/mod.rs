@@ -12,6 +12,7 @@ mod identity;
 mod log_file;
 mod receipts;
 mod recent_receipts;
+mod removal;
 mod summary;
 mod table_log;
 mod write;

@@ -1,13 +1,14 @@
 //! Reading and appending to one table's push log, whether it is in a folder or an object store.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
 use skewless_core::{Batch, Field, Result, Value};
-use skewless_io::Part;
 use skewless_io::storage::is_url;
+use skewless_io::{Part, RowFilter, own_fields};
 
 use super::bucket::{Bucket, Lease, Locking, Seen, Writing};
 use super::compact::runs_to_merge;
@@ -101,6 +102,23 @@ impl PushLog {
         })
     }
 
+    /// Removes rows of the pushes so far, oldest first, and counts them. Their bytes stay while
+    /// someone may be reading them.
+    pub fn remove_rows(&self, filter: &dyn RowFilter) -> Result<usize> {
+        match &self.0 {
+            Home::Folder(folder) => folder.remove_rows(filter),
+            Home::Bucket(bucket) => bucket.remove_rows(filter),
+        }
+    }
+
+    /// Deletes every file that is no longer part of the log, and so the bytes of removed rows.
+    pub fn purge(&self) -> Result<()> {
+        match &self.0 {
+            Home::Folder(folder) => folder.purge(),
+            Home::Bucket(bucket) => bucket.purge(),
+        }
+    }
+
     /// Merges the segments of these contents into Parquet, if that is due and no other process is at it.
     ///
     /// All of their pushes must be online, since until then a push may get another arrival.
@@ -138,7 +156,23 @@ impl Contents {
     ///
     /// In an object store, a file stays for only ten minutes once it has been merged.
     pub fn parts(&self) -> impl Iterator<Item = Result<Part>> {
-        self.files().iter().map(LogFile::part)
+        let part = |file: &LogFile| (!file.is_emptied()?).then(|| file.part()).transpose();
+        self.files().iter().map(part).filter_map(Result::transpose)
+    }
+
+    /// The declared columns of its rows, once for each way that they were declared, the latest first.
+    pub fn layouts(&self) -> Result<Vec<Vec<Field>>> {
+        let (mut seen, mut layouts) = (HashSet::new(), Vec::new());
+        for file in self.files().iter().rev() {
+            let columns = file.columns()?;
+            if !seen.contains(&columns) && !file.is_emptied()? {
+                seen.insert(columns);
+                let mut fields = own_fields(&*file.schema()?);
+                fields.retain(|field| !field.name.starts_with("_skewless_"));
+                layouts.push(fields);
+            }
+        }
+        Ok(layouts)
     }
 
     /// The names of the first push's columns, unless there is none.
@@ -224,6 +258,7 @@ impl Contents {
                     }
                     after = file.name.last;
                 }
+                Err(_) if file.is_emptied().unwrap_or(false) => after = file.name.last,
                 Err(error) => files = Cow::Owned(self.files_in_place_of(file)?.ok_or(error)?),
             }
         }

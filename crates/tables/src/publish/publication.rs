@@ -10,6 +10,7 @@ use skewless_store::{Gathered, MemoryBudget};
 use super::families::{Family, Member, families};
 use super::guards::{check_keeps_keys, check_keeps_rows};
 use super::lateness::deliveries;
+use super::unread::refuse_unread_rows;
 use crate::Tables;
 use crate::commit::Committer;
 use crate::records::{self, Digest, Record};
@@ -85,6 +86,7 @@ impl<'t> Publication<'t> {
         }
         let families =
             names.iter().map(|name| families(tables, name, &fitted)).collect::<Result<_>>()?;
+        refuse_unread_rows(tables, named)?;
         let lock = |name: &&str| tables.push_log(name)?.lock_publishing();
         let _locks = names.iter().map(lock).collect::<Result<_>>()?;
         Ok(Publication { tables, families, force, _locks })

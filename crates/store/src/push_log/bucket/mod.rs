@@ -8,6 +8,7 @@ mod lease;
 mod manifest;
 mod objects;
 mod probe;
+mod removal;
 mod tidy;
 mod writing;
 

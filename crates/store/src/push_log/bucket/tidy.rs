@@ -13,7 +13,7 @@ use crate::unique::unique;
 
 /// How long, in microseconds, a compaction is left to the process that began it. After that others
 /// may try too, and the first to finish wins.
-const HEAD_START: u64 = 15_000_000;
+pub(super) const HEAD_START: u64 = 15_000_000;
 /// How long a file stays for its readers once it has been merged.
 const GRACE: i64 = 600_000_000;
 
@@ -57,7 +57,7 @@ impl Bucket {
     }
 
     /// Removes what was already of no use at the last sweep, if that was long enough ago.
-    fn sweep(&self, manifest: Manifest) -> Result<()> {
+    pub(super) fn sweep(&self, manifest: Manifest) -> Result<()> {
         let path = self.folder.join(".swept.json");
         let (text, revision) = read_revision(&path)?.unzip();
         if let Some(last) = text.and_then(|text| serde_json::from_slice::<Swept>(&text).ok()) {
