@@ -27,6 +27,7 @@ mod http_columnar;
 mod http_explain;
 mod http_stalls;
 mod leaks;
+mod lifecycle;
 mod mask;
 mod metrics;
 mod names;

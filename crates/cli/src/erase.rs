@@ -41,11 +41,12 @@ impl Erase {
     }
 }
 
-fn describe(Erasure { values, tables, predictions, dead_letters, bundles }: &Erasure) -> String {
+fn describe(
+    Erasure { values, tables, published, predictions, dead_letters, bundles }: &Erasure,
+) -> String {
     let mut removed = Vec::new();
-    for ErasedTable { table, pushed, snapshots, online } in tables {
-        let places =
-            [(*pushed, "pushed row"), (*snapshots, "snapshot row"), (*online, "online row")];
+    for ErasedTable { table, pushed, snapshots } in tables {
+        let places = [(*pushed, "pushed row"), (*snapshots, "snapshot row")];
         let places = places.into_iter().filter(|(rows, _)| *rows > 0);
         let places: Vec<_> = places.map(|(rows, noun)| count(rows, noun)).collect();
         removed.push(format!("table `{table}`: {}", places.join(", ")));
@@ -54,11 +55,14 @@ fn describe(Erasure { values, tables, predictions, dead_letters, bundles }: &Era
     removed.extend(others.filter(|(rows, _)| *rows > 0).map(|(rows, noun)| count(rows, noun)));
     let mut text = format!("Erased {}", count(*values, "value"));
     text += if removed.is_empty() {
-        ". No stored row had to be removed.\n"
+        ". No pushed or logged row had to be removed.\n"
     } else {
         ", and removed:\n"
     };
     text.extend(removed.iter().map(|line| format!("  {line}\n")));
+    if !published.is_empty() {
+        text += &format!("Published again, without such rows: {}.\n", names(published));
+    }
     text += "Sources are not changed, but such rows of theirs are left out from now on.\n";
     if !bundles.is_empty() {
         text += "These bundles hold an erased value in a vocabulary. Fit their models again, and delete them:\n";

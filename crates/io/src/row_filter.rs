@@ -16,6 +16,11 @@ pub trait RowFilter {
     /// What it must read of a file that has these columns. `None` leaves the file alone.
     fn fields(&self, file: &Path, columns: &[Field]) -> Result<Option<Vec<Field>>>;
 
+    /// Whether it may drop any row of a file whose timestamp column of this name starts at `least`.
+    fn may_drop(&self, _column: &str, _least: i64) -> bool {
+        true
+    }
+
     /// The rows that stay, unless that is all of them.
     fn kept(&self, fields: &[Field], rows: &Batch) -> Option<Vec<u32>>;
 }

@@ -3,4 +3,6 @@
 mod stream;
 mod topic;
 
-pub use stream::{Scoring, SourceOf, StreamOptions, Streamed, VisitRows, check, erase_dead_letters, score, stream};
+pub use stream::{
+    Scoring, SourceOf, StreamOptions, Streamed, VisitRows, check, erase_dead_letters, score, stream,
+};

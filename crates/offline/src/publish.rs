@@ -6,7 +6,10 @@ use skewless_core::{Result, format};
 use skewless_registry::Bundles;
 use skewless_store::MemoryBudget;
 use skewless_store::push_log::Contents;
-use skewless_tables::{Family, Histories, Loaded, Member, Publication, Published, prunable, prune, set_aside_unread_rows};
+use skewless_tables::{
+    Carryover, Family, Guards, Histories, Loaded, Member, Publication, Published, prunable, prune,
+    set_aside_unread_rows,
+};
 
 use crate::history::Gathering;
 use crate::{Loader, OfflineStore, OnFailure, Progress};
@@ -33,13 +36,24 @@ pub fn publish(
     named: &[String],
     force: bool,
 ) -> Result<Vec<Published>> {
-    let publication = Publication::begin(&offline.tables, bundles, named, force)?;
+    publish_with(offline, bundles, named, Guards::unless(force))
+}
+
+pub(crate) fn publish_with(
+    offline: &OfflineStore,
+    bundles: &Bundles,
+    named: &[String],
+    guards: Guards,
+) -> Result<Vec<Published>> {
+    let publication = Publication::begin(&offline.tables, bundles, named, guards)?;
+    let force = guards == Guards::None;
     let defined = || publication.families.iter().map(|families| &families[0]);
     let names: Vec<_> = defined().map(|family| family.root.program.plan.name.clone()).collect();
 
     // Every query and data check runs before any table is changed.
     let loader = &Loader::new(offline).with_data_checks(OnFailure::Stop).with_digests();
-    let prepare = |family: &Family| {
+    let prepare = |families: &Vec<Family>| {
+        let family = &families[0];
         let name = &family.root.program.plan.name;
         loader.refuse_leaky_query(name)?;
         let has_checks = |member: &&Member| {
@@ -47,8 +61,9 @@ pub fn publish(
                 && loader.checker.has_checks_for(offline.registry(), &member.program.plan.name)
         };
         if [&family.root].into_iter().chain(&family.views).any(|member| has_checks(&member)) {
-            let history = TableHistory::new(loader, name)?;
-            let loaded = history.load(family)?;
+            let history = TableHistory::new(loader, name, force)?;
+            let loaded =
+                history.load(family, publication.carryover(families, history.log()).as_ref())?;
             for view in family.views.iter().filter(has_checks) {
                 loader.view(&loaded.rows, &view.program, &[])?;
             }
@@ -61,12 +76,12 @@ pub fn publish(
         }
         Ok(None)
     };
-    let prepare_all = || defined().map(prepare).collect::<Result<Vec<_>>>();
+    let prepare_all = || publication.families.iter().map(prepare).collect::<Result<Vec<_>>>();
     let prepared = loader.queries().with_due_snapshots(&names, force, prepare_all)?;
 
     let mut published: Vec<Published> = Vec::new();
     for ((families, table), prepared) in publication.families.iter().zip(&names).zip(prepared) {
-        let history = prepared.map_or_else(|| TableHistory::new(loader, table), Ok);
+        let history = prepared.map_or_else(|| TableHistory::new(loader, table, force), Ok);
         let progress = |share| offline.observer.report(Progress::Publishing { table, share });
         let done = history.and_then(|history| publication.publish(families, history, progress));
         published.extend(done.inspect_err(|_| {
@@ -92,8 +107,12 @@ struct TableHistory<'l> {
 }
 
 impl<'l> TableHistory<'l> {
-    fn new(loader: &'l Loader<'l>, table: &str) -> Result<Self> {
-        let log = loader.reader.log_of(table)?;
+    /// With `force`, it goes on although the online store has pushes that history has lost.
+    fn new(loader: &'l Loader<'l>, table: &str, force: bool) -> Result<Self> {
+        let log = match loader.reader.log_of(table) {
+            Err(_) if force => Some(loader.reader.offline.tables.push_log(table)?.contents()?),
+            log => log?,
+        };
         Ok(TableHistory { loader, table: table.to_owned(), log, checked: Cell::new(None) })
     }
 }
@@ -103,9 +122,13 @@ impl Histories for TableHistory<'_> {
         self.log.as_ref()
     }
 
-    fn load(&self, Family { root, views }: &Family) -> Result<Loaded> {
+    fn load(
+        &self,
+        Family { root, views }: &Family,
+        carryover: Option<&Carryover>,
+    ) -> Result<Loaded> {
         let (loader, log) = (self.loader, self.log());
-        let gathering = Gathering { windowed: &[], has_views: !views.is_empty() };
+        let gathering = Gathering { windowed: &[], has_views: !views.is_empty(), carryover };
         match (&root.kept_for, self.checked.take()) {
             (None, Some(checked)) => Ok(checked),
             (None, None) => loader.load(&root.program, log, gathering),

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use skewless_core::{Result, format};
+use skewless_core::{Error, Result, format};
 use skewless_records::check_runs::Finding;
 use skewless_store::{Gathered, Verdict};
-use skewless_tables::{Loaded, records, unread_rows};
+use skewless_tables::{Loaded, Reach, lost_publishes, records, unread_rows};
 
 use crate::data_checks::{alert, rules};
 use crate::history::Gathering;
@@ -63,14 +63,19 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
     for plan in programs.iter().map(|program| &program.plan) {
         rules(offline, &plan.name, &plan.shape)?;
     }
+    for model in definitions.models.keys() {
+        Reach::new(offline.registry(), &offline.registry().plan(model)?)?;
+    }
     let programs: BTreeMap<_, _> = definitions.tables.keys().zip(programs).collect();
     for name in definitions.tables.keys().filter(|name| definitions.log_of(name) == *name) {
         loader.refuse_leaky_query(name)?;
         let (program, log) = (&programs[name], loader.reader.log_of(name)?);
-        let gathering =
-            Gathering { windowed: &[], has_views: definitions.views_of(name).next().is_some() };
+        let gathering = Gathering {
+            has_views: definitions.views_of(name).next().is_some(),
+            ..Gathering::default()
+        };
         let Loaded { rows: history, digest, .. } = loader.load(program, log.as_ref(), gathering)?;
-        let published = records::list(&offline.registry().paths, name)?
+        let published = records::list(&offline.registry().paths, definitions.stored_in(name))?
             .pop()
             .map(|record| record.read())
             .transpose()?;
@@ -94,6 +99,8 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
     }
     review.tables.sort_by(|a, b| a.table.cmp(&b.table));
     review.warnings.extend(unread_rows(&offline.tables)?.iter().map(ToString::to_string));
+    // Checking needs no online store.
+    review.warnings.extend(lost_publishes(&offline.tables).iter().flatten().map(Error::to_string));
     review.findings = loader.checker.findings.take();
     review.findings.sort_by(|a, b| a.table.cmp(&b.table));
     alert(definitions, &review.findings);

@@ -1,5 +1,6 @@
 //! What a service does between requests: edits and rollouts, the upkeep of its tables, and flushing.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
@@ -7,7 +8,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use skewless_registry::{DefinitionsWatch, Pace, Section};
-use skewless_tables::Upkeep;
+use skewless_tables::{Pusher, Served, Upkeep, Watch};
 
 use crate::Service;
 use crate::rollout::Rollouts;
@@ -27,6 +28,7 @@ pub struct BackgroundTasks {
     live: LiveService,
     stops: Vec<Sender<()>>,
     flusher: JoinHandle<()>,
+    _watch: Option<Watch>,
 }
 
 impl LiveService {
@@ -40,9 +42,11 @@ impl LiveService {
         self.0.load_full()
     }
 
-    /// First brings the online tables up to date with their push logs.
+    /// First compares the online tables with history, and brings them up to date with their push logs.
     pub fn start_background_tasks(&self) -> BackgroundTasks {
-        let mut stops = Vec::new();
+        let (mut stops, shared) = (Vec::new(), &self.current().shared);
+        let watch = |store| Watch::start(store, &shared.registry().paths, self.clone());
+        let _watch = shared.store.clone().map(watch);
         self.repeat(SECOND, &mut stops, keep_up(self.current()));
         self.repeat(TICK, &mut stops, roll_out(&self.current()));
         let mut review = Pace::new(SECOND);
@@ -51,7 +55,7 @@ impl LiveService {
             review.run(false, || monitoring.review(false));
             monitoring.flush(false);
         });
-        BackgroundTasks { live: self.clone(), stops, flusher }
+        BackgroundTasks { live: self.clone(), stops, flusher, _watch }
     }
 
     /// Runs a task after each interval, until what it adds to `stops` is dropped.
@@ -68,6 +72,18 @@ impl LiveService {
                 task(&live);
             }
         })
+    }
+}
+
+impl Served for LiveService {
+    fn tables(&self) -> BTreeSet<String> {
+        let service = self.current();
+        let read = service.endpoints().flat_map(|endpoint| &endpoint.plan().lookups);
+        read.map(|lookup| lookup.stored_in.clone()).collect()
+    }
+
+    fn pusher(&self, table: &str) -> Option<Arc<Pusher>> {
+        self.current().pusher(table).ok().cloned()
     }
 }
 

@@ -102,19 +102,25 @@ impl Service {
             .keys()
             .chain(looked_up.clone().map(|lookup| &lookup.table))
             .collect();
-        let read = |name| {
+        let stored_in = |name: &str| match looked_up.clone().find(|lookup| lookup.table == name) {
+            Some(lookup) => lookup.stored_in.clone(),
+            None => registry.definitions.stored_in(name).to_owned(),
+        };
+        let read = |name: &String| {
             // One wait for a store that is down is enough.
             let store = self.shared.store.as_ref().filter(|_| store_error.is_none());
             let freshness = store.and_then(|store| {
-                Freshness::read(store, String::as_str(name))
+                let table = registry.definitions.tables.get(name);
+                let is_view = table.is_some_and(|table| table.from.is_some());
+                Freshness::read(store, &stored_in(name), name, is_view)
                     .map_err(|error| store_error = Some(error.to_string()))
                     .ok()
             });
-            (name, freshness)
+            freshness
         };
-        let heads: Vec<_> = names.into_iter().map(read).collect();
+        let heads: Vec<_> = names.iter().copied().zip(names.iter().copied().map(read)).collect();
         let generations =
-            heads.iter().filter_map(|&(name, head)| Some((name.clone(), head??.generation)));
+            heads.iter().filter_map(|&(name, head)| Some((stored_in(name), head??.generation)));
         let records = self.shared.records.read(&registry.paths, generations.collect());
         let table = |(name, freshness): (&String, Option<Option<Freshness>>)| {
             let online = freshness.flatten();
@@ -129,7 +135,7 @@ impl Service {
                 name: name.clone(),
                 is_published: freshness.map(|online| online.is_some()),
                 published_at: online
-                    .and_then(|online| records.published_at(name, online.generation))
+                    .and_then(|online| records.published_at(&stored_in(name), online.generation))
                     .map(seconds),
                 newest: online.and_then(|online| online.newest).map(seconds),
                 last_push_at: online.and_then(|online| online.last_push).map(seconds),

@@ -26,7 +26,7 @@ pub use errors::is_unknown_column;
 pub use inputs::Inputs;
 pub use predicate::Predicate;
 pub use query::Query;
-pub use relation::{Clock, Relation, Watcher};
+pub use relation::{Clock, Filter, Relation, Watcher};
 pub use result::{ResultCounts, shown};
 pub use text::QueryText;
 

@@ -15,7 +15,8 @@ use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
 use skewless_io::{
-    Binder, Chunk, Columns, Rows, arrow_field, first_rounded, record_batch, to_arrow, to_column,
+    Binder, Chunk, Columns, RowFilter, Rows, arrow_field, first_rounded, record_batch, to_arrow,
+    to_column,
 };
 
 use crate::errors::to_datafusion;
@@ -28,6 +29,15 @@ pub struct Relation {
     pub undeclared: BTreeSet<String>,
     /// Without one, a snapshot sees every row.
     pub clock: Option<Clock>,
+    /// No query sees the rows that this drops.
+    pub filter: Option<Filter>,
+}
+
+#[derive(Clone)]
+pub struct Filter {
+    /// What it must read.
+    pub fields: Vec<Field>,
+    pub rows: Arc<dyn RowFilter + Send + Sync>,
 }
 
 /// When a row happened, and when it was known.
@@ -111,11 +121,13 @@ impl Scan {
 
     /// Reads until `send` returns false.
     fn read(&self, send: impl Fn(RecordBatch) -> bool) -> Result<()> {
-        let Relation { parts, fields, clock, .. } = &self.relation;
+        let Relation { parts, fields, clock, filter, .. } = &self.relation;
         let cutoff = self.as_of.zip(clock.as_ref());
         let stamps = cutoff.iter().flat_map(|(_, clock)| [&clock.time, &clock.known]);
         let until = clock.as_ref().and_then(|clock| clock.until.as_ref());
-        let read: Vec<_> = fields.iter().chain(stamps).chain(until).cloned().collect();
+        let filtered = filter.iter().flat_map(|filter| &filter.fields);
+        let read: Vec<_> =
+            fields.iter().chain(stamps).chain(filtered).chain(until).cloned().collect();
         let mut rows = 0;
         for (index, part) in parts.iter().enumerate() {
             let reader = part.open(&read, Columns::Bound)?;
@@ -123,6 +135,9 @@ impl Scan {
             for chunk in reader {
                 let mut batch = self.convert(&binder, &chunk?)?;
                 rows += batch.rows;
+                if let Some(kept) = filter.as_ref().and_then(|it| it.rows.kept(&read, &batch)) {
+                    batch = batch.take(&kept);
+                }
                 (self.watcher)(
                     &self.name,
                     rows,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use skewless_core::plan::Plan;
-use skewless_core::{Error, Read, Result};
+use skewless_core::{Read, Result};
 
 use crate::online::{
     Answered, Backend, Embedded, Maintenance, NoticeWatch, Notices, Reader, RedisStore, Remote,
@@ -69,11 +69,6 @@ impl Store {
             Store::Embedded(store) => &**store,
             Store::Shared(store) => &**store,
         }
-    }
-
-    /// Why this process refuses to read a table, if it does.
-    pub fn doubt(&self, table: &str) -> Option<Error> {
-        self.maintenance().doubts().of(table)
     }
 
     /// Checks that the plan's tables are published as it expects, and settles the request's "now"

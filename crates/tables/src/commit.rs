@@ -11,6 +11,7 @@
 //! Before the commit point the loser starts again. After it, step 2 finishes the push, and first
 //! gives a late one a new arrival.
 
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -22,10 +23,10 @@ use skewless_store::online::{
 use skewless_store::push_log::{Locked, Locking, Offsets, Push, PushLog, Receipt};
 use skewless_store::{Mark, PushedAs, Store};
 
-use crate::Tables;
 use crate::arrival::{Announced, Arrivals};
 use crate::indexes::{Indexes, Planned};
 use crate::ownership::{lost_tail, other_history};
+use crate::{Tables, expiry};
 
 /// A writer that has lost this many races asks the others to wait, so a slow one gets through too.
 const RACES: usize = 3;
@@ -55,6 +56,8 @@ pub(crate) struct Committer {
     /// Whether it may replace an online table that holds pushes which its history has lost.
     pub accepts_loss: bool,
     arrivals: Arrivals,
+    /// This process has removed the rows from before this time.
+    expired: AtomicI64,
     /// Whether the history is in the project's own state, which is easily taken for a cache.
     is_in_default_history: bool,
 }
@@ -83,6 +86,7 @@ impl Committer {
             store,
             accepts_loss: false,
             arrivals,
+            expired: i64::MIN.into(),
             is_in_default_history,
         })
     }
@@ -141,7 +145,8 @@ impl Committer {
                 self.writer().advance(head, end, &edits)
             };
             let last = log.contents.pushes();
-            let advanced = self.stops(&head, last)?.into_iter().chain([last]).try_fold(head, advance);
+            let advanced =
+                self.stops(&head, last)?.into_iter().chain([last]).try_fold(head, advance);
             restamped.iter().for_each(|announced| self.arrivals.conclude(announced, &advanced));
             head = advanced?;
         }
@@ -225,6 +230,20 @@ impl Committer {
             }
             current = Some(now);
         }
+    }
+
+    /// Removes from history what is past the `retain` that the table was published with. An edit
+    /// that nobody has published, perhaps a slip, removes nothing.
+    pub fn expire(&self, head: &Head) -> Result<()> {
+        let due = head.metadata.retain.map(expiry::due);
+        let Some(floor) = due.filter(|floor| *floor > self.expired.load(Relaxed)) else {
+            return Ok(());
+        };
+        if let Some(time) = self.indexes(head)?.time_field() {
+            expiry::expire(&self.registry.paths, &self.stored_in, time, floor)?;
+        }
+        self.expired.store(floor, Relaxed);
+        Ok(())
     }
 
     /// Removes the online table. Its push log stays.

@@ -5,10 +5,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use skewless_core::{Result, time};
+use skewless_core::{Error, Kind, Result, time};
 use skewless_io::{storage, write_atomically};
 use skewless_registry::Paths;
 use skewless_store::online::{Edition, Head};
+
+use crate::Tables;
 
 const FOLDER: &str = ".editions";
 /// Each store that is deleted leaves a series behind. This many are kept for a table.
@@ -63,4 +65,24 @@ impl Editions {
         drop(storage::remove_all(ended.into_iter().map(|(_, path)| path.as_path())));
         Ok(())
     }
+}
+
+pub(crate) fn gone_back(table: &str, published: i64) -> Error {
+    let at = time::display(published);
+    let message = format!("the online table `{table}` has gone back to before its publish of {at}");
+    let hint =
+        format!("the store was restored, or restarted from a dump: run `skewless publish {table}`");
+    Error::new(Kind::Unavailable, message).hint(hint)
+}
+
+/// What is wrong with each online table that is older than history says.
+pub fn lost_publishes(tables: &Tables) -> Result<Vec<Error>> {
+    let Some(store) = tables.online.open_if_present()? else { return Ok(Vec::new()) };
+    let (editions, mut lost) = (Editions::list(&tables.registry.paths)?, Vec::new());
+    for table in editions.0.keys() {
+        let Some(head) = store.backend().head(table)? else { continue };
+        let latest = editions.latest(table, head.edition().series);
+        lost.extend((head.edition().number < latest).then(|| gone_back(table, latest)));
+    }
+    Ok(lost)
 }

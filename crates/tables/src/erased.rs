@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::SipHasher24;
 use skewless_core::names::spells;
+use skewless_core::plan::TablePlan;
 use skewless_core::{Batch, Error, Field, Kind, Result, Value, format, time};
 use skewless_io::RowFilter;
 use skewless_io::storage::{self, is_url};
-use skewless_registry::Paths;
+use skewless_registry::{Paths, Registry};
 
 const FORMAT: u32 = 1;
 const FILE: &str = ".erased.json";
@@ -111,6 +112,20 @@ impl Erased {
         self.columns_of(field).next().is_some()
     }
 
+    /// The fields that a plan reads, and then any others of its table that tell an erased row.
+    pub fn fields_to_read(&self, registry: &Registry, plan: &TablePlan) -> Vec<Field> {
+        let is_read = |field: &Field| plan.fields().iter().any(|read| read.name == field.name);
+        let declared = (!self.is_empty()).then(|| registry.table_fields(&plan.stored_in).ok());
+        let others = declared.flatten().into_iter().flatten();
+        let telling = others.filter(|field| self.concerns(field) && !is_read(field));
+        plan.fields().iter().cloned().chain(telling).collect()
+    }
+
+    /// When a value of any column was last erased.
+    pub fn last_change(&self) -> Option<i64> {
+        self.columns.values().map(|column| column.at).max()
+    }
+
     /// When a value of this field was last erased.
     pub fn last_time(&self, field: &Field) -> Option<i64> {
         self.columns_of(field).map(|column| column.at).max()
@@ -179,16 +194,26 @@ impl Erased {
     }
 }
 
+impl RowFilter for Erased {
+    fn fields(&self, _: &Path, columns: &[Field]) -> Result<Option<Vec<Field>>> {
+        let fields: Vec<_> = columns.iter().filter(|field| self.concerns(field)).cloned().collect();
+        Ok((!fields.is_empty()).then_some(fields))
+    }
+
+    fn kept(&self, fields: &[Field], rows: &Batch) -> Option<Vec<u32>> {
+        Erased::kept(self, fields, rows)
+    }
+}
+
 struct ErasedRows<'e, F> {
     erased: &'e Erased,
     other_names: F,
 }
 
 impl<F: Fn(&str) -> Vec<String>> RowFilter for ErasedRows<'_, F> {
-    fn fields(&self, _: &Path, columns: &[Field]) -> Result<Option<Vec<Field>>> {
+    fn fields(&self, file: &Path, columns: &[Field]) -> Result<Option<Vec<Field>>> {
         let named = columns.iter().map(|it| it.clone().also_named((self.other_names)(&it.name)));
-        let fields: Vec<_> = named.filter(|field| self.erased.concerns(field)).collect();
-        Ok((!fields.is_empty()).then_some(fields))
+        self.erased.fields(file, &Vec::from_iter(named))
     }
 
     fn kept(&self, fields: &[Field], rows: &Batch) -> Option<Vec<u32>> {

@@ -50,6 +50,12 @@ impl Indexes {
         Ok(Indexes { generation: head.state.generation, programs, identities })
     }
 
+    /// Of the table as it was published.
+    pub fn time_field(&self) -> Option<&Field> {
+        let plan = &self.programs.last()?.plan;
+        plan.fields().iter().find(|field| plan.shape.time.as_ref() == Some(&field.name))
+    }
+
     /// The fields that some index reads, and that aren't among these under any name. Only the keys and
     /// times of the table as it is defined must be given.
     pub fn fields_beyond(&self, bound: &[Field]) -> Vec<Field> {
@@ -117,10 +123,15 @@ impl Indexes {
     ) -> Result<(Edits, i64)> {
         let mut arrival = 0;
         let edits = self.edits(writer, head, |program, identity, rows| {
-            arrival = program.visit_pushed(log, pushes.clone(), |given, pushes| {
-                rows.add(&program.incoming(identity, given, Some(pushes.into()), false)?);
-                Ok(())
-            })?;
+            arrival = program.visit_pushed(
+                log,
+                pushes.clone(),
+                |_| true,
+                |given, pushes| {
+                    rows.add(&program.incoming(identity, given, Some(pushes.into()), false)?);
+                    Ok(())
+                },
+            )?;
             Ok(())
         })?;
         Ok((edits, arrival))

@@ -8,6 +8,7 @@ mod attention;
 mod commit;
 mod editions;
 mod erased;
+mod expiry;
 mod freshness;
 mod indexes;
 mod mend;
@@ -19,20 +20,23 @@ mod push;
 pub mod records;
 mod retention;
 pub mod row_rule;
-mod stated;
 pub mod snapshots;
+mod stated;
 mod tables;
 mod watch;
 
 pub use commit::Logged;
+pub use editions::lost_publishes;
 pub use erased::{Erased, ErasedWatch};
+pub use expiry::Reach;
 pub use freshness::Freshness;
 pub use online::OnlineStore;
 pub use ownership::Ownership;
 pub use program::TableProgram;
 pub use publish::{
-    Family, Histories, Loaded, Member, Publication, Published, prunable, prune, pruned_folder,
-    refuse_late_batches, refuse_loss_of_keys, set_aside_unread_rows, stored_names, unread_rows,
+    Carryover, Family, Guards, Histories, Loaded, Member, Publication, Published, Survey,
+    discard_carryover, prunable, prune, pruned_folder, refuse_late_batches, refuse_loss_of_keys,
+    set_aside_unread_rows, stored_names, unread_rows,
 };
 pub use push::{
     Accepted, Arrival, DELETED, PushFields, PushOptions, Pushed, Pusher, Screen, Upkeep, push,

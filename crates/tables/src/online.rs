@@ -41,17 +41,6 @@ impl OnlineStore {
         }
     }
 
-    /// The embedded store, if a push may be on its way to this table. Otherwise it isn't opened.
-    pub(crate) fn embedded_with_notice(&self, table: &str) -> Option<Store> {
-        if let OnlineStore::Defined(registry, _) = self
-            && (self.is_shared().ok()?
-                || !Embedded::may_have_notice(&registry.paths.in_state(EMBEDDED), table))
-        {
-            return None;
-        }
-        self.open().ok()
-    }
-
     /// Creates nothing: `None` if it is the project's embedded store, and there is none yet.
     pub fn open_if_present(&self) -> Result<Option<Store>> {
         match self {
@@ -75,7 +64,7 @@ impl OnlineStore {
             return Ok(store.clone());
         }
         // A shared store can do without the folder, which a read-only deployment can't make.
-        let embedded = registry.paths.is_project().then(|| registry.paths.state("online"));
+        let embedded = registry.paths.is_project().then(|| registry.paths.state(EMBEDDED));
         let store = match (url_and_namespace(registry)?, embedded) {
             (Some((url, namespace)), _) => Store::shared(&url, &namespace)?,
             (None, Some(folder)) => Store::embedded(&folder?)?,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use skewless_core::plan::{Feature, TablePlan};
 use skewless_core::{Batch, Column, Error, Field, Result, Value, format};
 use skewless_model::{Executor, Transforms};
-use skewless_store::push_log::{Contents, Pushes};
+use skewless_store::push_log::{Contents, Pushes, Summary};
 use skewless_store::{Computed, Identity, Incoming, Program, PushedAs};
 
 /// Turns a table's rows, as files and pushes bring them, into what is stored.
@@ -130,15 +130,17 @@ impl TableProgram {
             .collect()
     }
 
-    /// Visits the rows of the pushes after the range's start, up to and with its end, and returns the last arrival among them.
+    /// Visits the rows of the pushes after the range's start, up to and with its end, and returns the
+    /// last arrival among them. It may pass over the files that aren't `wanted`.
     pub fn visit_pushed(
         &self,
         log: &Contents,
         Range { start, end }: Range<u64>,
+        wanted: impl Fn(&Summary) -> bool,
         mut visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<i64> {
         let mut last = 0;
-        log.read_through(start, end, &self.pushed_fields(), |given, pushes| {
+        log.read_where((start, end), &self.pushed_fields(), wanted, |given, pushes| {
             let instants = pushes.arrivals.iter().filter_map(|arrival| {
                 if let Value::Timestamp(at) = arrival { Some(at) } else { None }
             });

@@ -91,7 +91,19 @@ impl Extend<Hashed> for Digest {
 
 impl Digest {
     pub fn rows(&self) -> usize {
-        self.buckets.values().map(|(rows, _)| *rows as usize).sum()
+        self.total().0 as usize
+    }
+
+    /// All the buckets as one.
+    pub fn total(&self) -> (u64, u64) {
+        let mut total = (0, 0);
+        self.buckets.values().for_each(|bucket| add(&mut total, *bucket));
+        total
+    }
+
+    pub fn merge(&mut self, other: &Digest) {
+        self.known = self.known.max(other.known);
+        self.add_buckets(other.buckets.iter().map(|(bucket, sums)| (*bucket, *sums)));
     }
 
     pub fn add_buckets(&mut self, buckets: impl Iterator<Item = (u16, (u64, u64))>) {

@@ -13,12 +13,23 @@ use crate::commit::{Committer, retry_on_conflict};
 /// As the definitions have it. `None` keeps everything.
 pub(crate) fn defined_keep(tables: &Tables, table: &str) -> Result<Option<i64>> {
     let definitions = &tables.registry.definitions;
+    let origin = definitions.log_of(table);
     let stated = |name| definitions.table(name).ok()?.keep;
-    Ok(match stated(table).or(stated(definitions.log_of(table))) {
+    Ok(match stated(table).or(stated(origin)) {
         Some(Keep::All) => None,
         Some(Keep::Last(duration)) => Some(duration.0),
-        None => tables.online.is_shared()?.then_some(time::DAY),
+        None => {
+            let family = definitions.views_of(origin).map(String::as_str).chain([origin]);
+            let reach = family.filter_map(|name| Some(definitions.table(name).ok()?.reach())).max();
+            let retained = defined_retain(tables, table).map(|it| it - reach.unwrap_or(0));
+            tables.online.is_shared()?.then_some(time::DAY).into_iter().chain(retained).min()
+        }
     })
+}
+
+pub(crate) fn defined_retain(tables: &Tables, table: &str) -> Option<i64> {
+    let definitions = &tables.registry.definitions;
+    Some(definitions.table(definitions.log_of(table)).ok()?.retain?.0)
 }
 
 /// Fails if the online table is trimmed by another `keep` than this.

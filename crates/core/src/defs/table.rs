@@ -129,6 +129,12 @@ impl Table {
         self.every.filter(|_| !self.is_snapshot)
     }
 
+    /// How far back its windows and its `ttl` look.
+    pub fn reach(&self) -> i64 {
+        let windows = self.windows.values().map(|window| window.over.0 + window.offset.0);
+        windows.chain(self.ttl.map(|ttl| ttl.0)).max().unwrap_or(0)
+    }
+
     /// Whether an event that comes twice changes a feature.
     pub fn counts_repeats(&self) -> bool {
         !self.windows.is_empty() && self.id.is_none()

@@ -34,6 +34,11 @@ impl Part {
         &self.file.path
     }
 
+    /// As it was listed: text that changes whenever the file does.
+    pub fn version(&self) -> Option<&str> {
+        self.file.version.as_deref()
+    }
+
     /// The names of the partitions in its path.
     pub fn partitions(&self) -> impl Iterator<Item = &str> {
         self.file.partition_names()

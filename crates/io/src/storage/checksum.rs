@@ -20,7 +20,7 @@ pub(super) fn checksum(mut file: &File) -> io::Result<u64> {
     file.rewind().map(|()| hash.finish())
 }
 
-pub(crate) fn verify(path: &Path, file: &File, expected: u64) -> Result<()> {
+pub fn verify(path: &Path, file: &File, expected: u64) -> Result<()> {
     let found = checksum(file).map_err(|error| Error::io("read", path, error))?;
     if found == expected { Ok(()) } else { Err(damaged(path)) }
 }

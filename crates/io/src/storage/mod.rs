@@ -21,8 +21,7 @@ use skewless_core::defs::expand_variables;
 use skewless_core::{Error, Result};
 
 pub use atomic::{AtomicFile, remove_abandoned, sync_folder, write_atomically};
-pub use checksum::damaged;
-pub(crate) use checksum::verify;
+pub use checksum::{damaged, verify};
 pub use list::{folders, list, list_shallow, source_files};
 pub use managed::check_unmanaged;
 pub use object::{Revision, read_revision, write_if};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use skewless_core::{Batch, Result, time};
 use skewless_store::push_log::Pushes;
-use skewless_store::{Computed, Program, stamps};
+use skewless_store::{Computed, Program, RowKind, stamps};
 use skewless_tables::TableProgram;
 use skewless_tables::records::{self, Digest, Hashed, bucket_of, hashed_rows, keys_of};
 
@@ -33,6 +33,12 @@ pub(super) struct Evidence {
     keys: HashMap<Vec<u8>, Later>,
     /// Each push's arrival, by number. A backfill has none.
     arrivals: BTreeMap<i64, Option<i64>>,
+    /// A view's rows are published under its parent's keys.
+    is_view: bool,
+    /// The pushes that may have taken a row away from any key of a view.
+    of_any_key: Later,
+    /// The generations that were published before the last erasure from one of its columns.
+    erased_since: HashSet<u64>,
 }
 
 /// A key's rows that some generation may have lacked.
@@ -42,6 +48,7 @@ struct Later {
     source: Ranked,
     /// By the number of their push.
     pushed: Ranked,
+    corrected: Ranked,
 }
 
 /// Rows by a rank, each with the earliest time for which it, or one ranked later, gives a value.
@@ -72,38 +79,52 @@ impl Evidence {
             return Ok(evidence);
         }
         let tables = &loader.reader.offline.tables;
-        let program = tables.program(table)?;
         evidence.keys =
             questions.iter().map(|question| (question.key.clone(), Later::default())).collect();
+        // A view that is no longer defined leaves no evidence.
+        let Ok(program) = tables.program(table) else { return Ok(evidence) };
+        let origin = tables.program(tables.registry.definitions.log_of(table))?;
+        let (erased, fields) = (loader.reader.erased()?, origin.plan.fields());
+        let erased_at = fields.iter().filter_map(|field| erased.last_time(field)).max();
+        evidence.is_view = program.plan.shape.view.is_some();
         let asked: HashSet<_> = questions.iter().map(|question| question.generation).collect();
         let mut published = Vec::new();
-        for listed in records::list(&tables.registry.paths, table)?
+        for listed in records::list(&tables.registry.paths, &origin.plan.stored_in)?
             .iter()
             .filter(|listed| asked.contains(&listed.generation))
         {
             let record = listed.read()?;
+            evidence
+                .erased_since
+                .extend((erased_at > Some(listed.at)).then_some(listed.generation));
             published.extend(
-                (record.shape == *program.plan.shape).then_some((listed.generation, record.digest)),
+                (record.shape == *origin.plan.shape).then_some((listed.generation, record.digest)),
             );
         }
-        evidence.read_source(loader, &program, published)?;
-        evidence.read_pushes(loader, &program)?;
-        evidence
-            .keys
-            .values_mut()
-            .flat_map(|later| [&mut later.source, &mut later.pushed])
+        published.sort_by_key(|(_, digest)| digest.known);
+        let mut steps = evidence.read_source(loader, &program, &published)?;
+        evidence.read_pushes(loader, &program, &origin)?;
+        if evidence.is_view {
+            steps = Evidence::default().read_source(loader, &origin, &published)?;
+        }
+        let mut today = Digest::default();
+        for ((generation, digest), step) in published.into_iter().zip(steps) {
+            today.add_buckets(step.buckets.into_iter());
+            evidence.generations.insert(generation, (digest, today.clone()));
+        }
+        (evidence.keys.values_mut().chain([&mut evidence.of_any_key]))
+            .flat_map(|later| [&mut later.source, &mut later.pushed, &mut later.corrected])
             .for_each(Ranked::settle);
         Ok(evidence)
     }
 
+    /// Returns the rows that became known between one generation and the next.
     fn read_source(
         &mut self,
         loader: &Loader<'_>,
         program: &TableProgram,
-        mut published: Vec<(u64, Digest)>,
-    ) -> Result<()> {
-        published.sort_by_key(|(_, digest)| digest.known);
-        // The rows that became known between one generation and the next.
+        published: &[(u64, Digest)],
+    ) -> Result<Vec<Digest>> {
         let (shape, mut steps) = (&program.plan.shape, vec![Digest::default(); published.len()]);
         let step_of =
             |row: &Hashed| published.partition_point(|(_, digest)| digest.known < Some(row.known));
@@ -133,39 +154,53 @@ impl Evidence {
                 Ok(())
             },
         )?;
-        let mut today = Digest::default();
-        for ((generation, digest), step) in published.into_iter().zip(steps) {
-            today.add_buckets(step.buckets.into_iter());
-            self.generations.insert(generation, (digest, today.clone()));
-        }
-        Ok(())
+        Ok(steps)
     }
 
-    fn read_pushes(&mut self, loader: &Loader<'_>, program: &TableProgram) -> Result<()> {
+    fn read_pushes(
+        &mut self,
+        loader: &Loader<'_>,
+        program: &TableProgram,
+        origin: &TableProgram,
+    ) -> Result<()> {
         let (shape, log) = (
             &program.plan.shape,
             loader.reader.offline.tables.push_log(&program.plan.name)?.contents()?,
         );
+        let time = origin.plan.fields().iter().position(|it| Some(&it.name) == shape.time.as_ref());
+        let Some(time) = time else { return Ok(()) };
         let visit = |given: &Batch, pushes: Pushes<'_>| {
+            // These may have ended a row, even if `where` leaves them out.
+            let keys = keys_of(&origin.plan.shape, given);
+            let may_revise = |&row: &usize| shape.id.is_some() && pushes.arrivals.at(row).is_null();
+            for row in (0..given.rows).filter(may_revise) {
+                let later = match self.is_view {
+                    true => Some(&mut self.of_any_key),
+                    false => keys.get(row).and_then(|key| self.keys.get_mut(key)),
+                };
+                let Some(Later { pushed, corrected, .. }) = later else { continue };
+                let is_correction = RowKind::of_pushed(pushes.kinds.at(row)) == RowKind::Correction;
+                let ranked = if is_correction { corrected } else { pushed };
+                ranked.0.push((int(pushes.numbers, row), int(&given.columns[time], row)));
+            }
             let computed = Computed::of_rows(given, pushes.kinds, |rows| program.run(rows))?;
             let keys = keys_of(shape, &computed.stored);
-            let [numbers, arrivals] =
-                [pushes.numbers, pushes.arrivals].map(|all| computed.of_kept(all));
+            let [numbers, arrivals, kinds] =
+                [pushes.numbers, pushes.arrivals, pushes.kinds].map(|all| computed.of_kept(all));
             for (row, time, known) in stamps(shape, &computed.stored, Some(&arrivals)) {
                 let number = int(&numbers, row);
                 let arrival = (!arrivals.at(row).is_null()).then(|| int(&arrivals, row));
                 if let Some(later) = keys.get(row).and_then(|key| self.keys.get_mut(key)) {
-                    later.pushed.0.push((number, time.max(known)));
+                    match RowKind::of_pushed(kinds.at(row)) {
+                        RowKind::Correction => later.corrected.0.push((number, time)),
+                        _ => later.pushed.0.push((number, time.max(known))),
+                    }
                     self.arrivals.insert(number, arrival);
                 }
             }
             Ok(())
         };
-        if shape.time.is_some() {
-            program.visit_pushed(&log, 0..log.pushes(), visit).map(drop)
-        } else {
-            Ok(())
-        }
+        program.visit_pushed(&log, 0..log.pushes(), |_| true, visit).map(drop)
     }
 
     pub fn cause(&self, question: &KeyRead) -> Cause {
@@ -176,12 +211,22 @@ impl Evidence {
         }) {
             return Cause::LateBatch;
         }
-        if later.pushed.has_any(self.surely_seen(question), question.time) {
-            return Cause::LatePush;
+        let seen = self.surely_seen(question);
+        for later in [later, &self.of_any_key] {
+            if later.corrected.has_any(seen, question.time) {
+                return Cause::Correction;
+            }
+            if later.pushed.has_any(seen, question.time) {
+                return Cause::LatePush;
+            }
+        }
+        if self.erased_since.contains(&question.generation) {
+            return Cause::Erasure;
         }
         let Some((published, today)) = generation else { return Cause::Unknown };
-        let bucket = |digest: &Digest| {
-            digest.buckets.get(&bucket_of(&question.key)).copied().unwrap_or_default()
+        let bucket = |digest: &Digest| match self.is_view {
+            true => digest.total(),
+            false => digest.buckets.get(&bucket_of(&question.key)).copied().unwrap_or_default(),
         };
         match (bucket(published), bucket(today)) {
             (then, now) if then == now => Cause::Skew,

@@ -22,8 +22,12 @@ pub struct Audit {
 pub enum Cause {
     /// History has source rows for the key that the generation which served it lacked.
     LateBatch,
+    /// `push --correct` has replaced an event since.
+    Correction,
     /// A push or a backfill for the key came after the request, with rows from before its time.
     LatePush,
+    /// Rows have been erased from the table since.
+    Erasure,
     /// Source rows that were published have since been changed or removed.
     CorrectedSource,
     /// The history has no record of the generation, or the table has been redefined since.
@@ -68,6 +72,8 @@ impl Cause {
     pub fn words(self) -> &'static str {
         match self {
             Cause::LateBatch => "a late batch",
+            Cause::Correction => "a correction",
+            Cause::Erasure => "an erasure",
             Cause::LatePush => "a late push",
             Cause::CorrectedSource => "a corrected source",
             Cause::Unknown => "unknown",

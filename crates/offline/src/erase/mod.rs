@@ -1,7 +1,8 @@
 //! `erase`: removes every stored row that holds some values, and keeps such rows out from then on.
 //!
 //! The values are recorded first. Each later step removes the rows of all the values on record, so
-//! running it again finishes whatever a crash left.
+//! running it again finishes whatever a crash left. The online tables are published again, since a row
+//! that goes may have revised another, or hidden an older one.
 
 mod predictions;
 mod values;
@@ -10,15 +11,20 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
-use skewless_core::{Result, format};
+use skewless_core::names::spells;
+use skewless_core::{Error, Result, format};
 use skewless_io::{RowFilter, remove_rows, storage};
+use skewless_records::check_runs;
 use skewless_registry::Bundles;
 use skewless_store::push_log::PushLog;
-use skewless_tables::{Erased, Tables, erase_online, pruned_folder, snapshots, stored_names};
+use skewless_tables::{
+    Erased, Guards, Tables, discard_carryover, pruned_folder, snapshots, stored_names,
+};
 
 pub use predictions::Vocabulary;
 
 use crate::OfflineStore;
+use crate::publish::publish_with;
 
 /// What `erase` removed.
 #[derive(Debug, Serialize)]
@@ -27,6 +33,8 @@ pub struct Erasure {
     pub values: usize,
     /// Those that lost rows.
     pub tables: Vec<ErasedTable>,
+    /// The online tables that have such a column, and were published again without the rows.
+    pub published: Vec<String>,
     /// The rows removed from the prediction log.
     pub predictions: usize,
     pub dead_letters: usize,
@@ -40,8 +48,6 @@ pub struct ErasedTable {
     pub table: String,
     pub pushed: usize,
     pub snapshots: usize,
-    /// Of the table, its views, and the earlier shapes that bundles read.
-    pub online: usize,
 }
 
 /// Each of `values` is a column's name, and a value's text.
@@ -56,34 +62,72 @@ pub fn erase(
     let erased = Erased::add(&registry.paths, &values::spellings(registry, &names, values)?)?;
     let mut remove = || {
         names.extend(storage::folders(&snapshots::folder(&registry.paths)?)?);
-        names.extend(tables.online.open()?.backend().tables()?);
+        let definitions = &registry.definitions;
+        names.extend(definitions.tables.keys().map(|it| definitions.stored_in(it).to_owned()));
         let mut lost = Vec::new();
         for name in &names {
             offline.observer.check_not_cancelled()?;
             let table = from_table(tables, &erased, name)?;
-            lost.extend((table.pushed + table.snapshots + table.online > 0).then_some(table));
+            lost.extend((table.pushed + table.snapshots > 0).then_some(table));
         }
         Ok(Erasure {
             values: BTreeSet::from_iter(values).len(),
             tables: lost,
             dead_letters: from_dead_letters(&erased)?,
             predictions: predictions::erase(offline, &erased)?,
+            published: from_online_store(offline, bundles, values)?,
             bundles: predictions::vocabularies(registry, bundles, &erased)?,
         })
     };
-    {
-        remove
-    }
-    ().map_err(|error: skewless_core::Error| {
+    remove().map_err(|error: Error| {
         let count = format::count(values.len(), "value");
         error.hint(format!("some rows of the {count} may still be stored: run `erase` again"))
     })
+}
+
+/// Returns the names of the tables that it published.
+fn from_online_store(
+    offline: &OfflineStore,
+    bundles: &Bundles,
+    values: &[(String, String)],
+) -> Result<Vec<String>> {
+    let (tables, registry) = (&offline.tables, offline.registry());
+    let (definitions, history) = (&registry.definitions, registry.paths.history()?);
+    let Some(store) = tables.online.open_if_present()? else { return Ok(Vec::new()) };
+    let mut stored = BTreeSet::from_iter(store.backend().tables()?);
+    stored.extend(definitions.tables.keys().map(|table| definitions.stored_in(table).to_owned()));
+    let mut concerned = Vec::new();
+    for name in stored {
+        let Some(head) = store.backend().head(&name)? else { continue };
+        let mut fields = PushLog::new(&history, &name).contents()?.layouts()?.concat();
+        fields.extend(registry.table_fields(&name).unwrap_or_default());
+        let shapes = head.metadata.indexes().map(|index| &index.shape);
+        let online =
+            shapes.flat_map(|it| it.keys.keys().chain(it.columns.iter().map(|it| &it.name)));
+        let mut columns = fields.iter().flat_map(|it| it.names()).chain(online.map(String::as_str));
+        if !columns.any(|own| values.iter().any(|(column, _)| spells(own, column))) {
+            continue;
+        }
+        if definitions.table(&name).is_err() || definitions.stored_in(&name) != name {
+            let message = format!("table `{name}` is no longer defined, but it is still online");
+            return Err(Error::definition(message).hint("run `skewless publish --prune`"));
+        }
+        concerned.push(definitions.current_name(&name).to_owned());
+    }
+    if !concerned.is_empty() {
+        publish_with(offline, bundles, &concerned, Guards::Erasing)?;
+    }
+    for table in &concerned {
+        store.maintenance().scrub(definitions.stored_in(table))?;
+    }
+    Ok(concerned)
 }
 
 fn from_table(tables: &Tables, erased: &Erased, stored_name: &str) -> Result<ErasedTable> {
     let (definitions, paths) = (&tables.registry.definitions, &tables.registry.paths);
     let table = definitions.table(stored_name).ok();
     let filter = erased.filter(|name| table.map_or(Vec::new(), |table| table.other_names(name)));
+    let fields = tables.registry.table_fields(stored_name).unwrap_or_default();
     let log = PushLog::new(&paths.history()?, stored_name);
     // A publish that began before the values were recorded has their rows, so it must end first.
     let _publishing = log.lock_publishing()?;
@@ -95,10 +139,15 @@ fn from_table(tables: &Tables, erased: &Erased, stored_name: &str) -> Result<Era
     }
     pushed += from_files(&pruned_folder(paths)?.join(stored_name), &filter)?;
     let snapshots = from_files(&snapshots::folder(paths)?.join(stored_name), &filter)?;
-    let online = erase_online(tables, stored_name, erased)?;
+    discard_carryover(paths, stored_name)?;
     log.purge()?;
     let table = definitions.current_name(stored_name).to_owned();
-    Ok(ErasedTable { table, pushed, snapshots, online })
+    // A check that failed has noted some rows as examples.
+    let has_erased_column = fields.iter().any(|field| erased.concerns(field));
+    for checked in definitions.views_of(&table).chain([&table]).filter(|_| has_erased_column) {
+        check_runs::clear(paths, checked);
+    }
+    Ok(ErasedTable { table, pushed, snapshots })
 }
 
 fn from_files(folder: &Path, filter: &dyn RowFilter) -> Result<usize> {

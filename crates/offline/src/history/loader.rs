@@ -54,7 +54,7 @@ impl<'o> Loader<'o> {
         self.queries().source(table)
     }
 
-    /// A table's push log, unless the shared online store holds pushed rows that it lacks.
+    /// A table's push log, unless the online store holds pushed rows that it lacks.
     pub fn pushed_rows(&self, table: &str) -> Result<Contents> {
         self.reader.ownership.pushed_rows(table)
     }
@@ -97,7 +97,8 @@ impl<'o> Loader<'o> {
             )?;
             let summarised =
                 own.first().map(|name| windowed(name, &root)).transpose()?.unwrap_or_default();
-            let gathering = Gathering { windowed: &summarised, has_views: !views.is_empty() };
+            let gathering =
+                Gathering { windowed: &summarised, has_views: !views.is_empty(), carryover: None };
             let rows = match read.is_earlier {
                 true => {
                     self.reader

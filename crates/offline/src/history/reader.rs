@@ -1,6 +1,7 @@
 //! Reads tables' files and pushed rows into memory, or past the memory budget onto disk.
 
-use std::cell::Cell;
+use std::borrow::Cow;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use skewless_core::defs::Definitions;
@@ -8,8 +9,8 @@ use skewless_core::{Batch, Column, Error, Location, Result, Value, time};
 use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
 use skewless_store::push_log::Contents;
 use skewless_store::{Gathered, Gatherer, Incoming, MemoryBudget, PushedAs};
-use skewless_tables::records::{Digest, hashed_rows};
-use skewless_tables::{Loaded, Ownership, TableProgram};
+use skewless_tables::records::hashed_rows;
+use skewless_tables::{Carryover, Erased, Loaded, Ownership, Survey, TableProgram};
 
 use super::scratch::ScratchFolder;
 use crate::{OfflineStore, Progress, pipeline};
@@ -24,6 +25,7 @@ pub(crate) struct TableReader<'o> {
     ignores_arrivals: bool,
     /// The memory of the tables that stay loaded.
     held: Cell<usize>,
+    erased: OnceCell<Result<Arc<Erased>>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,6 +34,8 @@ pub(crate) struct Gathering<'a> {
     pub windowed: &'a [usize],
     /// Whether views will be made of it.
     pub has_views: bool,
+    /// What the last publish left of the older rows, which then needn't be read.
+    pub carryover: Option<&'a Carryover>,
 }
 
 /// A table's rows other than pushed ones.
@@ -53,6 +57,7 @@ impl<'o> TableReader<'o> {
             takes_digests: false,
             ignores_arrivals: false,
             held: Cell::new(0),
+            erased: OnceCell::new(),
         }
     }
 
@@ -65,6 +70,12 @@ impl<'o> TableReader<'o> {
             held: self.held.clone(),
             ..TableReader::new(self.offline)
         }
+    }
+
+    pub fn erased(&self) -> Result<Arc<Erased>> {
+        self.erased
+            .get_or_init(|| Erased::read(&self.offline.registry().paths).map(Arc::new))
+            .clone()
     }
 
     /// Half of the budget is for tables. The rest is for queries, chunks under way, and output.
@@ -96,34 +107,39 @@ impl<'o> TableReader<'o> {
         &self,
         program: &TableProgram,
         (source, log): (&SourceRows, Option<&Contents>),
-        Gathering { windowed, has_views }: Gathering<'_>,
+        gathering: Gathering<'_>,
     ) -> Result<Loaded> {
+        let Gathering { windowed, has_views, carryover } = gathering;
         let (name, shape) = (&program.plan.name, &program.plan.shape);
         let mut rows = Gatherer::new(name, shape.clone(), windowed, self.memory_budget());
         let log = log.filter(|log| shape.time.is_some() && log.pushes() > 0);
         let newer = log.map(|log| program.newer_columns(log)).transpose()?.unwrap_or_default();
         let identity = &program.identity(&newer);
         let is_marked = has_views || log.is_some() || shape.id.is_some();
-        let (mut digest, takes_digests) = (Digest::default(), self.takes_digests);
+        let (mut survey, unread) = Survey::new(&source.parts, carryover);
+        let takes_digests = self.takes_digests;
         let prepare = |given: Batch, check_pure| {
             let incoming = match is_marked {
                 true => program.incoming(identity, &given, None, check_pure)?,
                 false => program.store(given, check_pure)?.into(),
             };
-            let mut hashed =
+            let hashed =
                 if takes_digests { hashed_rows(shape, &incoming.stored) } else { Vec::new() };
-            if let Some(marks) = &incoming.marks {
-                hashed.retain(|hashed| !marks[hashed.row as usize].is_filtered);
-            }
             Ok((incoming.stored.rows, (incoming, hashed)))
         };
-        self.read_given(program, source, prepare, |(incoming, hashed): (Incoming, _), share| {
-            digest.extend(hashed);
-            rows.add(|rows| rows.add(&incoming)).map(|()| rows.expect_rest(share))
-        })?;
+        let recent = &SourceRows { parts: unread, ..source.clone() };
+        self.read_given(
+            program,
+            recent,
+            prepare,
+            |(incoming, hashed): (Incoming, _), part, share| {
+                survey.add_source(part, hashed, incoming.marks.as_deref());
+                rows.add(|rows| rows.add(&incoming)).map(|()| rows.expect_rest(share))
+            },
+        )?;
         rows.end_source();
-        let read_pushed = |log: &Contents| {
-            program.visit_pushed(log, 0..log.pushes(), |given, pushes| {
+        if let Some(log) = log {
+            survey.visit_pushed(program, log, |given, pushes| {
                 let on_time = self.ignores_arrivals.then(|| long_ago(pushes.arrivals));
                 let arrivals = PushedAs {
                     times: on_time.as_ref().unwrap_or(pushes.arrivals),
@@ -131,10 +147,12 @@ impl<'o> TableReader<'o> {
                 };
                 let incoming = program.incoming(identity, given, Some(arrivals), false)?;
                 rows.add(|rows| rows.add(&incoming))
-            })
-        };
-        let last_arrival = log.map(read_pushed).transpose()?.unwrap_or(0);
-        Ok(Loaded { rows: rows.finish()?, last_arrival, digest })
+            })?;
+        }
+        survey.finish(rows.finish()?).map_or_else(
+            || self.gather(program, (source, log), Gathering { carryover: None, ..gathering }),
+            Ok,
+        )
     }
 
     /// Any table as it is defined. The `source` of a view is its parent's.
@@ -142,7 +160,8 @@ impl<'o> TableReader<'o> {
     pub fn gather_defined(&self, name: &str, source: &SourceRows) -> Result<Gathered> {
         let (tables, origin) = (&self.offline.tables, self.offline.definitions().log_of(name));
         let has_views = self.offline.definitions().table(name)?.from.is_some();
-        let (log, gathering) = (self.log_of(name)?, Gathering { windowed: &[], has_views });
+        let (log, gathering) =
+            (self.log_of(name)?, Gathering { has_views, ..Gathering::default() });
         let rows = self.gather(&tables.program(origin)?, (source, log.as_ref()), gathering)?.rows;
         if has_views {
             rows.view(&tables.program(name)?, &[], self.memory_budget())
@@ -183,33 +202,41 @@ impl<'o> TableReader<'o> {
             let stored = program.store(given, check_pure)?;
             Ok((stored.rows, (work(&stored), stored)))
         };
-        self.read_given(program, source, prepare, |(worked, stored), share| {
+        self.read_given(program, source, prepare, |(worked, stored), _, share| {
             sink(&stored, worked, share)
         })
     }
 
     /// The same for the rows as they are given. `work` is told whether to check that the table's
-    /// transforms are pure, and says how many rows it kept.
+    /// transforms are pure, and says how many rows it kept. `sink` is also told their part's place.
     fn read_given<T: Send>(
         &self,
         program: &TableProgram,
         source: &SourceRows,
         work: impl Fn(Batch, bool) -> Result<(usize, T)> + Sync,
-        mut sink: impl FnMut(T, f64) -> Result<()> + Send,
+        mut sink: impl FnMut(T, usize, f64) -> Result<()> + Send,
     ) -> Result<()> {
         let (observer, table, mut count) = (&self.offline.observer, &program.plan.name, 0);
         let parts = source.parts.len() + source.departures.len();
+        let erased = &*self.erased()?;
+        let (own, fields) =
+            (program.plan.fields(), erased.fields_to_read(self.offline.registry(), &program.plan));
         let read = |(index, part): (usize, &Rows)| {
-            let reader = part.open(program.plan.fields(), Columns::Bound)?;
+            let reader = part.open(&fields, Columns::Bound)?;
             let (binder, gauge, is_first) = (reader.binder.clone(), reader.gauge(), count == 0);
             let chunks =
                 reader.map(|chunk| Ok((chunk?, (index as f64 + gauge.share()) / parts as f64)));
             let compute = |(chunk, share): (Chunk, f64)| {
-                let worked = work(binder.convert(&chunk)?, is_first && chunk.first_row == 0);
+                let worked =
+                    erased.without(&fields, Cow::Owned(binder.convert(&chunk)?), |given| {
+                        let mut given = given.into_owned();
+                        given.columns.truncate(own.len());
+                        work(given, is_first && chunk.first_row == 0)
+                    });
                 Ok((worked.map_err(|error| binder.locate(&chunk, error))?, share))
             };
             pipeline::in_order(chunks, compute, |((rows, worked), share)| {
-                sink(worked, share)?;
+                sink(worked, index, share)?;
                 count += rows;
                 observer.report(Progress::Reading { table, rows: count, share })
             })

@@ -9,6 +9,7 @@ use skewless_core::spill::Spill;
 use skewless_core::{Read, Result};
 use skewless_model::{Executor, Run};
 use skewless_store::Gathered;
+use skewless_tables::Reach;
 
 use super::runs::Pass;
 use super::spilled::SpilledReads;
@@ -17,6 +18,7 @@ use crate::{Loader, Progress};
 pub(super) struct Histories<'e> {
     executor: &'e Executor,
     tables: BTreeMap<String, Gathered>,
+    reach: Reach,
     /// By lookup, for those of spilled tables.
     spilled: BTreeMap<usize, SpilledReads>,
 }
@@ -29,8 +31,9 @@ impl<'e> Histories<'e> {
         pass: impl Fn(Pass<'_>) -> Result<()>,
     ) -> Result<Histories<'e>> {
         let plan = executor.plan();
-        let mut histories =
-            Histories { executor, tables: loader.tables_of(plan)?, spilled: BTreeMap::new() };
+        let reach = Reach::new(loader.reader.offline.registry(), plan)?;
+        let (tables, spilled) = (loader.tables_of(plan)?, BTreeMap::new());
+        let mut histories = Histories { executor, tables, reach, spilled };
         for wave in &plan.waves {
             let table_of = |lookup: usize| plan.lookups[lookup].table.as_str();
             let is_spilled = |lookup: &usize| histories.tables[table_of(*lookup)].whole().is_none();
@@ -86,6 +89,7 @@ impl<'e> Histories<'e> {
     }
 
     fn answer(&self, first: usize, read: &mut Read) -> Result<()> {
+        self.reach.check(read)?;
         match self.table(read).whole() {
             Some(history) => history.answer(&self.executor.plan().lookups[read.lookup], read),
             None => self.spilled[&read.lookup].collect(first, read),

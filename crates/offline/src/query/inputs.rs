@@ -9,7 +9,7 @@ use skewless_core::{Batch, Error, Field, Result, Type, format};
 use skewless_io::{
     Cells, Columns, Output, Rows, Schema, arrow_field, source_columns, source_rows, storage,
 };
-use skewless_sql::{Clock, Relation};
+use skewless_sql::{Clock, Filter, Relation};
 use skewless_store::{Gathered, KNOWN, UNTIL, Versions};
 
 use super::Queries;
@@ -144,7 +144,10 @@ impl Queries<'_> {
             }
             let undeclared = fields.iter().map(|field| field.name.clone());
             let undeclared = undeclared.filter(|name| !file.columns.contains_key(name)).collect();
-            Ok(Relation { parts, fields, undeclared, clock: clock.clone() })
+            let erased = self.reader.erased()?;
+            let telling: Vec<_> = fields.iter().filter(|it| erased.concerns(it)).cloned().collect();
+            let filter = (!telling.is_empty()).then(|| Filter { fields: telling, rows: erased });
+            Ok(Relation { parts, fields, undeclared, clock: clock.clone(), filter })
         };
         open().map_err(|error: Error| {
             error.context(format!("file `{name}`")).at(line_of(

@@ -10,6 +10,7 @@ use skewless_core::time::Schedule;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
 use skewless_io::{Columns, Rows, storage};
 use skewless_sql::{Query, QueryRun, Relation, Values};
+use skewless_tables::Erased;
 use skewless_tables::snapshots::{self, file_name, time_of};
 
 use super::inputs::BatchFile;
@@ -87,7 +88,14 @@ impl Queries<'_> {
         path: &Path,
     ) -> Result<usize> {
         let result = self.run(defined, Some(as_of))?;
-        let stamped = stamp(defined, &result, &defined.result_fields()?, as_of, path);
+        let stamped = stamp(
+            defined,
+            &*self.reader.erased()?,
+            &result,
+            &defined.result_fields()?,
+            as_of,
+            path,
+        );
         std::fs::remove_file(result).ok();
         stamped.map_err(|error| defined.locate(error.renamed(RESULT)))
     }
@@ -156,13 +164,15 @@ impl Queries<'_> {
         if self.write_result(&engine(self.offline)?, &job, &OutFile::new(&gone))?.rows == 0 {
             return Ok(None);
         }
-        stamp(defined, &gone, &keys, as_of, &out).map(|_| Some(Rows::File(out)))
+        stamp(defined, &*self.reader.erased()?, &gone, &keys, as_of, &out)
+            .map(|_| Some(Rows::File(out)))
     }
 }
 
 /// Copies the `given` columns into a file of all the table's. The rest are null, or the time.
 fn stamp(
     defined: &TableQuery<'_>,
+    erased: &Erased,
     from: &Path,
     given: &[Field],
     as_of: i64,
@@ -173,6 +183,7 @@ fn stamp(
     let (mut file, mut rows) = (BatchFile::create(to, &fields)?, 0);
     for batch in reader.converted() {
         let batch = batch?;
+        let batch = erased.kept(given, &batch).map(|kept| batch.take(&kept)).unwrap_or(batch);
         let is_time = |field: &Field| {
             [&defined.table.time, &defined.table.known]
                 .iter()

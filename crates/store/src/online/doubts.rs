@@ -46,7 +46,7 @@ impl Doubts {
         if !self.has_any.load(Acquire) {
             return Ok(());
         }
-        plan.lookups.iter().find_map(|lookup| self.of(&lookup.table)).map_or(Ok(()), Err)
+        plan.lookups.iter().find_map(|lookup| self.of(&lookup.stored_in)).map_or(Ok(()), Err)
     }
 
     /// From now on, each reconnection unparks this thread, and holds requests until it is examined.

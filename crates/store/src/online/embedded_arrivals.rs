@@ -1,6 +1,5 @@
 //! Gives notice of pushes in the embedded store, and has its readers wait for those that are due.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,18 +7,13 @@ use skewless_core::Result;
 use skewless_core::plan::Plan;
 
 use super::errors::check_unchanged;
-use super::notice_files::{Word, may_have_notice, pending};
+use super::notice_files::{Word, pending};
 use super::{Clock, Embedded, Notice, Notices, TableState, View};
 
 /// Also how soon a reader turns to the notices of a store that has been replaced.
 const WATCH_AGE: Duration = Duration::from_secs(1);
 
 impl Embedded {
-    /// Whether a push may be on its way to a table of the store in this folder, which isn't opened.
-    pub fn may_have_notice(folder: &Path, table: &str) -> bool {
-        may_have_notice(folder, table)
-    }
-
     fn state(&self, table: &str) -> Result<TableState> {
         self.snapshot()?.head(table)?.map_or(Ok(TableState::default()), TableState::decode)
     }

@@ -54,6 +54,9 @@ pub struct TableMetadata {
     /// Some times of the rows that were in the future when they were published, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub upcoming: Vec<i64>,
+    /// How long history keeps the table's pushed rows, if not for ever.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retain: Option<i64>,
     /// Earlier releases write none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub edition: Option<Edition>,

@@ -5,6 +5,7 @@
 
 mod backend;
 mod budget;
+mod carried;
 mod clock;
 mod doubts;
 mod edit;
@@ -38,6 +39,7 @@ mod writer;
 
 pub use self::redis::RedisStore;
 pub use backend::{Address, Backend, Changes, Commit, Fetched, View, Visit};
+pub use carried::{CarriedRows, NeedsOlderRows};
 pub use clock::{Clock, MOST_SKEW};
 pub use doubts::Doubts;
 pub use edits::Edits;

@@ -184,11 +184,6 @@ fn decode(bits: u64) -> Notice {
     Notice { arrival, until: arrival + 1000 * wait, last_late: 0 }
 }
 
-/// Whether a table may have a pending notice. This opens no store.
-pub(super) fn may_have_notice(store: &Path, table: &str) -> bool {
-    fs::read(path(store, table)).is_ok_and(|word| word.iter().any(|&byte| byte != 0))
-}
-
 fn path(store: &Path, table: &str) -> PathBuf {
     store.join(format!("{table}.notice"))
 }

@@ -79,8 +79,13 @@ impl Trimming<'_> {
         let Some((parent, start)) = self.parent else { return Ok(()) };
         let shape = &self.metadata.index_at(self.place).shape;
         for row in rows.iter().take_while(|row| row.time() < start) {
-            let columns =
-                self.metadata.index_at(parent).shape.keys.keys().filter_map(|key| shape.column(key));
+            let columns = self
+                .metadata
+                .index_at(parent)
+                .shape
+                .keys
+                .keys()
+                .filter_map(|key| shape.column(key));
             let mut key = Keys::default();
             key.push(columns.map(|column| row.scalar(column)).collect::<Result<Vec<_>>>()?);
             let mut all = spared.0.lock().unwrap_or_else(PoisonError::into_inner);

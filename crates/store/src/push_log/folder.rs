@@ -69,10 +69,8 @@ impl Folder {
 
     pub fn lock_publishing(&self) -> Result<File> {
         self.create()?;
-        // A publish may take hours, so this wait alone has no limit.
-        let path = self.path.join(".publisher");
-        let file = file_lock::open(&path)?;
-        file.lock().map(|()| file).map_err(|error| Error::io("lock", &path, error))
+        // A publish may take hours.
+        self.wait_for(".publisher")
     }
 
     pub fn append(&self, number: u64, push: &Push<'_>) -> Result<LogFile> {
@@ -126,7 +124,7 @@ impl Folder {
             return Ok(0);
         }
         // With this held, no file is merged or deleted, and only the last one can be revised.
-        let _compacting = hold(&self.path.join(".compactor"), File::lock)?;
+        let _compacting = self.wait_for(".compactor")?;
         let remove = |file: &LogFile| {
             self.raise_format()?;
             Ok(without_rows(file, filter, None, || Ok(()))?.map_or(0, |(_, removed)| removed))
@@ -147,8 +145,8 @@ impl Folder {
         if !self.path.exists() {
             return Ok(());
         }
-        let _compacting = hold(&self.path.join(".compactor"), File::lock)?;
-        let _no_readers = hold(&self.path.join(".readers"), File::lock)?;
+        let _compacting = self.wait_for(".compactor")?;
+        let _no_readers = self.wait_for(".readers")?;
         let _writing = self.lock()?;
         remove_all(self.list()?.merged.iter().map(|file| file.path.as_path()))?;
         remove_abandoned(&self.path)
@@ -162,6 +160,13 @@ impl Folder {
         }
         // With both locks held, no one else is writing here.
         remove_abandoned(&self.path)
+    }
+
+    /// For a lock that others may rightly keep for long.
+    fn wait_for(&self, name: &str) -> Result<File> {
+        let path = self.path.join(name);
+        let file = file_lock::open(&path)?;
+        file.lock().map(|()| file).map_err(|error| Error::io("lock", &path, error))
     }
 
     fn hold(&self, path: &Path, try_lock: fn(&File) -> Result<(), TryLockError>) -> Result<File> {

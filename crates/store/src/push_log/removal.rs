@@ -17,7 +17,8 @@ pub(super) fn without_rows(
     tag: Option<Tag>,
     mut tick: impl FnMut() -> Result<()>,
 ) -> Result<Option<(LogFile, usize)>> {
-    if file.is_emptied()? {
+    let times = file.summary()?.times;
+    if !times.iter().any(|(column, (least, _))| filter.may_drop(column, *least)) {
         return Ok(None);
     }
     let mut summarised = own_fields(&*file.schema()?);

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use skewless_core::{Column, Type, Value};
 
+use crate::RowKind;
+
 /// The push's number.
 pub(super) const PUSH: &str = "_skewless_push";
 /// Null for a backfilled row.
@@ -29,6 +31,10 @@ pub struct Summary {
 }
 
 impl Summary {
+    pub fn has_deletions(&self) -> bool {
+        matches!(RowKind::Deletion.code(), Value::Int(bit) if self.kinds & bit != 0)
+    }
+
     /// Takes in some values of the column of this name.
     pub fn add(&mut self, name: &str, column: &Column) {
         let numbers = || {

@@ -218,26 +218,16 @@ impl Contents {
         self.read_files(after, self.pushes(), fields, |_| Ok(true), visit)
     }
 
-    /// The same, passing over the files whose summaries aren't `wanted`.
+    /// The same up to push number `last`, passing over the files whose summaries aren't `wanted`.
     pub fn read_where(
         &self,
-        after: u64,
+        (after, last): (u64, u64),
         fields: &[Field],
         wanted: impl Fn(&Summary) -> bool,
         visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.read_files(after, self.pushes(), fields, |file| Ok(wanted(&file.summary()?)), visit)
-    }
-
-    /// The same, stopping after push number `last`.
-    pub fn read_through(
-        &self,
-        after: u64,
-        last: u64,
-        fields: &[Field],
-        visit: impl FnMut(&Batch, Pushes<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.read_files(after, last.min(self.pushes()), fields, |_| Ok(true), visit)
+        let wanted = |file: &LogFile| Ok(file.name.checksum.is_none() || wanted(&file.summary()?));
+        self.read_files(after, last.min(self.pushes()), fields, wanted, visit)
     }
 
     pub(super) fn read_files(

@@ -69,12 +69,7 @@ impl Backend for Memory {
         unreachable!("these tests have one table")
     }
 
-    fn keys(
-        &self,
-        _: &str,
-        _: u64,
-        wanted: &dyn Fn(&[u8], &[u8]) -> bool,
-    ) -> Result<Vec<Vec<u8>>> {
+    fn keys(&self, _: &str, _: u64, wanted: &dyn Fn(&[u8], &[u8]) -> bool) -> Result<Vec<Vec<u8>>> {
         let key = 1i64.to_be_bytes().to_vec();
         let is_wanted = wanted(&key, &self.0.lock().unwrap().nodes[&0]);
         Ok(is_wanted.then_some(key).into_iter().collect())

@@ -11,7 +11,7 @@ use skewless_model::bundle::Outline;
 use skewless_store::online::{Index, MOST_INDEXES, Retention};
 use skewless_store::push_log::Contents;
 
-use crate::retention::defined_keep;
+use crate::retention::{defined_keep, defined_retain};
 use crate::stated::Stated;
 use crate::{TableProgram, Tables};
 
@@ -66,6 +66,7 @@ pub(super) fn families(tables: &Tables, table: &str, fitted: &[Outline]) -> Resu
         for lookup in
             bundle.plan.lookups.iter().filter(|it| it.stored_in == definitions.stored_in(table))
         {
+            check_retained(tables, &bundle.plan.name, lookup)?;
             if serve(&mut families, lookup) {
                 continue;
             }
@@ -91,6 +92,23 @@ pub(super) fn families(tables: &Tables, table: &str, fitted: &[Outline]) -> Resu
         )));
     }
     Ok(families)
+}
+
+/// The online table would otherwise lack rows, with nothing to say so.
+fn check_retained(tables: &Tables, model: &str, lookup: &Lookup) -> Result<()> {
+    let Some(retain) = defined_retain(tables, &lookup.stored_in) else { return Ok(()) };
+    let selections: Vec<_> = lookup.outputs.iter().map(|output| output.selection).collect();
+    let ttl = if lookup.reads_row() { lookup.ttl } else { Some(0) };
+    let keep = defined_keep(tables, &lookup.stored_in)?;
+    let needed = keep.zip(ttl).map(|(keep, ttl)| keep + ttl.max(Selection::reach(&selections)));
+    if needed.is_some_and(|needed| needed <= retain) {
+        return Ok(());
+    }
+    let table = &lookup.table;
+    Err(Error::definition(format!(
+        "the fitted model `{model}` looks further back in table `{table}` than its `retain` covers"
+    ))
+    .hint("raise `retain`, lower `keep`, or fit the model again first"))
 }
 
 /// Makes the first member that can answer a lookup keep what that needs, and says whether there is one.
@@ -120,7 +138,9 @@ impl Member {
         kept_for: Option<String>,
     ) -> Result<Member> {
         let selections = program.plan.offers.values().map(|(selection, _)| *selection).collect();
-        let (keep, ttl) = (defined_keep(tables, &program.plan.name)?, program.plan.ttl);
+        let keep = defined_keep(tables, &program.plan.name)?;
+        // With `retain` and no `ttl`, only windows can be read, so a quiet key needs no last row.
+        let ttl = program.plan.ttl.or(defined_retain(tables, &program.plan.stored_in).map(|_| 0));
         Ok(Member { program, kept_for, compiled_from, selections, keep, ttl })
     }
 

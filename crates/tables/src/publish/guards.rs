@@ -6,6 +6,29 @@ use skewless_store::online::{Head, Writer};
 
 use crate::records::Digest;
 
+/// What a publish refuses.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guards {
+    All,
+    /// An erasure may well take most of a small table.
+    Erasing,
+    /// With `--force`.
+    None,
+}
+
+impl Guards {
+    pub fn unless(force: bool) -> Guards {
+        if force { Guards::None } else { Guards::All }
+    }
+
+    /// Whether this online table must keep most of its keys and rows.
+    pub(super) fn protect(self, Head { state, metadata }: &Head) -> bool {
+        const SMALL: usize = 1000;
+        !state.is_empty
+            && (self == Guards::All || (self == Guards::Erasing && metadata.keys > Some(SMALL)))
+    }
+}
+
 /// A source of events that is cut short keeps its keys, and so do a checkout's few snapshots.
 pub(super) fn check_keeps_rows(
     table: &str,

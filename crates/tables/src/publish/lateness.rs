@@ -79,7 +79,7 @@ fn is_known_by_default(registry: &Registry, table: &str) -> Result<bool> {
 
 /// A record that can't be read is as good as none, or it would stop every later publish.
 fn last_publish(registry: &Registry, table: &str) -> Result<Option<(i64, Record)>> {
-    Ok(records::list(&registry.paths, table)?
+    Ok(records::list(&registry.paths, registry.definitions.stored_in(table))?
         .pop()
         .and_then(|last| Some((last.at, last.read().ok()?))))
 }

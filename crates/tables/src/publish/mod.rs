@@ -1,15 +1,19 @@
 //! A publish: history is materialized in the online store, as a new generation of each table.
 
+mod carryover;
 mod families;
 mod guards;
 mod lateness;
 mod prune;
 mod publication;
+mod survey;
 mod unread;
 
+pub use carryover::{Carryover, discard_carryover};
 pub use families::{Family, Member};
-pub use guards::refuse_loss_of_keys;
+pub use guards::{Guards, refuse_loss_of_keys};
 pub use lateness::refuse_late_batches;
 pub use prune::{prunable, prune};
 pub use publication::{Histories, Loaded, Publication, Published};
+pub use survey::Survey;
 pub use unread::{pruned_folder, set_aside_unread_rows, stored_names, unread_rows};

@@ -80,9 +80,9 @@ fn find(tables: &Tables, named: &[String]) -> Result<Vec<Unread>> {
     for stored_name in stored_names(paths)? {
         let name = definitions.current_name(&stored_name);
         let is_its =
-            |table: &&Table| table.time.is_some() && definitions.stored_name(name) == stored_name;
+            |table: &&Table| table.time.is_some() && definitions.stored_in(name) == stored_name;
         let table = definitions.table(name).ok().filter(is_its);
-        let is_named = |other: &String| definitions.current_name(other) == name;
+        let is_named = |other: &String| definitions.log_of(other) == name;
         if table.is_some() && !named.is_empty() && !named.iter().any(is_named) {
             continue;
         }

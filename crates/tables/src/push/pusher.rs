@@ -55,7 +55,7 @@ pub struct Pusher {
     fields: Mutex<PushFields>,
     /// As this process read it, which the online table may not go by.
     pub(crate) keep: Option<i64>,
-    pub(super) committer: Committer,
+    pub(crate) committer: Committer,
     /// Pushes that wait together are written as one. There is a group for each [`Arrival`].
     groups: [GroupCommit<Waiting, Reply>; 3],
     receipts: Mutex<RecentReceipts>,

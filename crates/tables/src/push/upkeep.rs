@@ -66,6 +66,7 @@ impl Upkeep {
         let head = committer.head_holding(pushes)?;
         committer.log.tidy(log)?;
         trim(committer, &head)?;
+        committer.expire(&head)?;
         check_keep(pusher.table(), &head, pusher.keep)
     }
 }

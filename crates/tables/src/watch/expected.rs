@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use skewless_core::{Error, Kind, time};
+use skewless_core::Error;
 use skewless_store::online::{Edition, TableState};
 
-use crate::editions::Editions;
+use crate::editions::{Editions, gone_back};
+use crate::ownership::pushes_between;
 
 #[derive(Default)]
 pub(super) struct Expected {
@@ -13,7 +14,7 @@ pub(super) struct Expected {
     numbers: BTreeMap<u64, i64>,
     /// The latest edition that has been seen, and the most pushes that it is known to have had.
     edition: Option<Edition>,
-    pushes: u64,
+    pub pushes: u64,
 }
 
 /// What is wrong with an online table.
@@ -36,14 +37,7 @@ impl Expected {
         let least = self.numbers.entry(edition.series).or_default();
         *least = edition.number.max(editions.latest(table, edition.series)).max(*least);
         if edition.number < *least {
-            let message = format!(
-                "the online table `{table}` has gone back to before its publish of {}",
-                time::display(*least)
-            );
-            let hint = format!(
-                "the store was restored, or restarted from a dump: run `skewless publish {table}`"
-            );
-            return Some(Fault::NeedsPublish(Error::new(Kind::Unavailable, message).hint(hint)));
+            return Some(Fault::NeedsPublish(gone_back(table, *least)));
         }
         // A publish may hold fewer pushes than the one before it, if it accepted their loss.
         if let Some(earlier) = self.edition.replace(edition).filter(|earlier| *earlier != edition) {
@@ -53,7 +47,7 @@ impl Expected {
         }
         self.pushes = self.pushes.max(state.pushes).max(logged);
         (state.pushes < self.pushes).then(|| {
-            let lost = crate::ownership::pushes_between(state.pushes, self.pushes);
+            let lost = pushes_between(state.pushes, self.pushes);
             Fault::LacksPushes(format!("the online table `{table}` has lost {lost}"))
         })
     }

@@ -29,7 +29,7 @@ const LOGS_A_THREAD: usize = 8;
 /// What a process serves, which may change at any time.
 pub trait Served: Send + 'static {
     /// The online tables that its models read.
-    fn tables(&self) -> Arc<BTreeSet<String>>;
+    fn tables(&self) -> BTreeSet<String>;
 
     fn pusher(&self, table: &str) -> Option<Arc<Pusher>>;
 }
@@ -120,11 +120,7 @@ impl<S: Served> Watcher<S> {
         let (doubts, mut names) = (store.maintenance().doubts(), self.served.tables());
         let reconnections = doubts.reconnections();
         // A table that is refused stays watched, or a model that comes to read it never could.
-        for table in self.tables.keys().filter(|table| doubts.of(table).is_some()) {
-            if !names.contains(table) {
-                Arc::make_mut(&mut names).insert(table.clone());
-            }
-        }
+        names.extend(self.tables.keys().filter(|table| doubts.of(table).is_some()).cloned());
         let names: Vec<_> = names.iter().map(String::as_str).collect();
         // History first: whatever it says was online before the heads are read.
         let logs = self.ask_history(&names, reconnections);
@@ -272,7 +268,8 @@ impl<S: Served> Watcher<S> {
             }
         };
         if let Some(pusher) = pusher.filter(|_| watched.mending.has_rested(PERIOD)) {
-            watched.mending.start(true, move || pusher.committer.mend(&pusher.program));
+            let online = watched.expected.pushes;
+            watched.mending.start(true, move || pusher.committer.mend(online));
         }
         Ok(Some(
             Error::new(Kind::Unavailable, message)
@@ -285,7 +282,7 @@ impl<S: Served> Watcher<S> {
 fn last_pushes(pushers: &[Arc<Pusher>]) -> BTreeMap<String, (u64, u64)> {
     let read = |pusher: &Arc<Pusher>| {
         let last = with_lock_timeout(LOCK_TIMEOUT, || pusher.committer.last_acknowledged());
-        Some((pusher.table().to_owned(), last.ok()?))
+        Some((pusher.committer.stored_in.clone(), last.ok()?))
     };
     thread::scope(|scope| {
         let spawn = |some: &'_ [Arc<Pusher>]| {

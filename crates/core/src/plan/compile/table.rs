@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::builder::Builder;
 use super::subject::Subject;
-use super::table_settings::{check_keys, check_source, check_time_rules, parent_of};
+use super::table_settings::{check_keys, check_retain, check_source, check_time_rules, parent_of};
 use crate::defs::{Definitions, Table};
 use crate::plan::{
     Exports, Feature, Op, Plan, Selection, Shape, Slot, StoredColumn, TablePlan, ViewShape, Window,
@@ -28,6 +28,7 @@ impl TablePlan {
         check_source(table, &builder.subject)?;
         let rows = parent.unwrap_or(table);
         check_time_rules(table, rows.time.is_some(), &builder.subject)?;
+        check_retain(table, rows, &builder.subject)?;
         check_keys(table, &builder.subject)?;
         declare(rows, &mut builder)?;
         if parent.is_some() {

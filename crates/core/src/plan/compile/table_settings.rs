@@ -1,7 +1,8 @@
 //! Which of a table's settings go together.
 
 use super::subject::Subject;
-use crate::defs::{Definitions, Table};
+use crate::defs::{Definitions, Keep, Table};
+use crate::time::Duration;
 use crate::{Kind, Result};
 
 /// The table that a view is of. `None` if it is no view.
@@ -95,6 +96,7 @@ pub(super) fn check_time_rules(table: &Table, has_time: bool, subject: &Subject<
         ("every", table.every.is_some()),
         ("ttl", table.ttl.is_some()),
         ("id", table.id.is_some()),
+        ("retain", table.retain.is_some()),
         ("windows", !table.windows.is_empty()),
     ];
     if let (false, Some((key, _))) = (has_time, timed.iter().find(|(_, given)| *given)) {
@@ -130,4 +132,21 @@ pub(super) fn check_time_rules(table: &Table, has_time: bool, subject: &Subject<
         }
         _ => Ok(()),
     }
+}
+
+/// The online table is made from history, so it can't go further back. `rows` is a view's parent.
+pub(super) fn check_retain(table: &Table, rows: &Table, subject: &Subject<'_>) -> Result<()> {
+    let Some(retain) = rows.retain else { return Ok(()) };
+    let reach = Duration(table.reach());
+    let message = match table.keep.or(rows.keep) {
+        Some(Keep::All) => format!("keep = \"all\" needs more than retain = \"{retain}\""),
+        Some(Keep::Last(keep)) if keep.0 + reach.0 > retain.0 => format!(
+            "retain = \"{retain}\" must cover keep = \"{keep}\", and the {reach} before that which its windows or `ttl` look back"
+        ),
+        None if reach.0 >= retain.0 => format!(
+            "retain = \"{retain}\" must be longer than the {reach} that its windows or `ttl` look back"
+        ),
+        _ => return Ok(()),
+    };
+    Err(subject.refuse(&["retain"], message).hint("raise `retain`"))
 }
