@@ -55,6 +55,10 @@ mod wide_rows;
 /// The `[online]` section for the tests that run on each store: none, for the embedded one.
 const EMBEDDED: &str = "";
 
+fn with_store(test: impl FnOnce(&str)) {
+    test(EMBEDDED);
+}
+
 #[test]
 fn the_lookup_cases_pass() {
     cases::run("lookups", None);

@@ -9,6 +9,7 @@ mod faults;
 mod flights;
 mod formats;
 mod late_batches;
+mod lifecycle;
 mod object_stores;
 mod operations;
 mod promise;
@@ -20,3 +21,8 @@ mod support;
 mod vouching;
 mod warehouse;
 mod wide_rows;
+
+fn with_store(test: impl FnOnce(&str)) {
+    let redis = skewless_testkit::Redis::start();
+    test(&support::online(&redis.url(), "test"));
+}

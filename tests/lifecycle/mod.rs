@@ -1,7 +1,17 @@
-//! Checks on push, renames, `retain` and `erase`. A scenario that takes more sections for its project
-//! runs on each online store and each kind of history.
+//! A table over the years: checks on push, renames, `retain`, `erase`, and publishing what is new.
+
+/// A test that takes its project's `[online]` section from the test target.
+macro_rules! on_each_store {
+    ($name:ident, $test:expr) => {
+        #[test]
+        fn $name() {
+            crate::with_store($test);
+        }
+    };
+}
 
 mod erase;
+mod new_days;
 mod push_checks;
 mod renames;
 mod retain;
@@ -37,7 +47,12 @@ fn push(sandbox: &Sandbox, arguments: &str, rows: &str) -> Value {
 
 /// A feature of model `m` at time `t`, from history.
 #[track_caller]
-fn in_history(sandbox: &Sandbox, feature: &str, (field, values): Asked<'_>, t: &str) -> Vec<String> {
+fn in_history(
+    sandbox: &Sandbox,
+    feature: &str,
+    (field, values): Asked<'_>,
+    t: &str,
+) -> Vec<String> {
     let rows: String = values.iter().map(|value| format!("{value},{t}\n")).collect();
     sandbox.write("asked.csv", format!("{field},t\n{rows}"));
     sandbox.ok("dataset m asked.csv -o answered.csv");
@@ -53,7 +68,13 @@ fn served(server: &Server, feature: &str, (field, values): Asked<'_>) -> Vec<Str
 }
 
 #[track_caller]
-fn assert_everywhere(sandbox: &Sandbox, server: &Server, feature: &str, asked: Asked<'_>, expected: Value) {
+fn assert_everywhere(
+    sandbox: &Sandbox,
+    server: &Server,
+    feature: &str,
+    asked: Asked<'_>,
+    expected: Value,
+) {
     let expected: Vec<_> = expected.as_array().unwrap().iter().map(cell).collect();
     assert_eq!(served(server, feature, asked), expected, "{feature} online");
     assert_eq!(in_history(sandbox, feature, asked, &now()), expected, "{feature} in history");

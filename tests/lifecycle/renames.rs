@@ -158,7 +158,8 @@ fn a_column_that_is_dropped_a_publish_before_another_is_added_is_no_rename() {
 fn an_earlier_name_has_one_meaning() {
     let sandbox = Sandbox::new(PROJECT);
     let other = "[tables.b]\nkeys = { k = \"int\" }\ntime = \"at\"\n";
-    let column = |name, was| format!("columns.{name} = {{ type = 'int', renamed_from = '{was}' }}\n");
+    let column =
+        |name, was| format!("columns.{name} = {{ type = 'int', renamed_from = '{was}' }}\n");
     for (more, words) in [
         ("renamed_from = 'clicks'", "there is still a table of that name"),
         ("renamed_from = '../x'", "can't be a name"),
