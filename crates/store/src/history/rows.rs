@@ -141,7 +141,7 @@ impl TableRows {
             let numbered = |mark: Mark| Mark { order: self.given + mark.order, ..mark };
             self.marks.extend(kept.iter().map(|&row| numbered(marks[row as usize])));
         }
-        if kept.len() == stored.rows {
+        if kept.len() == stored.rows && kept.is_sorted() {
             self.columns.append(stored.rows, rest);
         } else {
             let columns = Batch { rows: stored.rows, columns: rest.to_vec() }.take(&kept);
