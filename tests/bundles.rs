@@ -167,7 +167,7 @@ fn a_zip_bomb_is_refused_whatever_size_it_claims() {
 }
 
 #[test]
-fn a_bundle_keeps_its_own_ttl_but_needs_its_columns() {
+fn a_bundle_keeps_its_own_ttl_and_types_but_needs_its_columns() {
     let sandbox = fitted();
     sandbox.ok("score m.skw rows.csv -o before.csv");
     sandbox.edit("skewless.toml", "1w", "1s");
@@ -175,8 +175,8 @@ fn a_bundle_keeps_its_own_ttl_but_needs_its_columns() {
     sandbox.ok("score m.skw rows.csv -o after.csv");
     assert_eq!(sandbox.read("after.csv"), sandbox.read("before.csv"));
     sandbox.edit("skewless.toml", "lon = \"float\"", "lon = \"string\"");
-    sandbox.fails(
-        "score m.skw rows.csv -o after.csv",
-        &["table `homes`", "`lon` is a string, not a float"],
-    );
+    sandbox.ok("score m.skw rows.csv -o after.csv");
+    assert_eq!(sandbox.read("after.csv"), sandbox.read("before.csv"));
+    sandbox.edit("homes.csv", "lon", "east");
+    sandbox.fails("score m.skw rows.csv -o after.csv", &["table `homes`", "`lon`"]);
 }

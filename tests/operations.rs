@@ -183,7 +183,7 @@ pub fn prune(online: &str) {
     );
     sandbox.fails("publish --prune", &["table `clicks`", "fitted model `m` reads it"]);
     sandbox.ok("fit m rows.csv");
-    sandbox.ok("publish");
+    sandbox.fails("publish", &["pushed to `clicks`", "--prune"]);
     sandbox.serve("old.skw").post("/invocations", &request(0..1));
 
     assert_eq!(sandbox.json("publish --prune")["pruned"], json!(["clicks"]));

@@ -87,25 +87,37 @@ fn a_source_that_lost_its_newest_half_needs_force_and_one_that_rolls_on_does_not
 }
 
 #[test]
-fn a_table_that_no_longer_matches_a_bundle_is_an_error_never_nulls() {
+fn a_changed_table_is_also_published_as_its_fitted_model_needs_it() {
     let changes = [
-        ("price = \"float\"", "price = \"int\"", "`price` is an int"),
-        ("time = \"at\"", "time = \"at\"\ndelay = \"1h\"", "`delay`"),
-        ("time = \"at\"", "time = \"at\"\nevery = \"1h\"", "`every`"),
-        ("time = \"at\"", "time = \"at\"\nwhere = \"price > 3\"", "`where`"),
-        ("columns = { price = \"float\" }", "derive.price = \"1.5\"", "computed differently"),
+        ("price = \"float\"", "price = \"int\""),
+        ("time = \"at\"", "time = \"at\"\ndelay = \"2h\""),
+        ("time = \"at\"", "time = \"at\"\nevery = \"1d\""),
+        ("time = \"at\"", "time = \"at\"\nwhere = \"price > 7\""),
+        ("columns = { price = \"float\" }", "derive.price = \"1.5\""),
     ];
-    for (old, new, how) in changes {
+    for (old, new) in changes {
         let sandbox = project();
         sandbox.ok("fit m rows.csv");
         sandbox.ok("publish");
         let server = sandbox.serve("");
         sandbox.edit("skewless.toml", old, new);
-        sandbox.fails("publish", &["would break the fitted model `m`", how, "--force"]);
-        server.post("/invocations", &at(5));
-        sandbox.ok("publish --force");
-        server.refuses("/invocations", &at(5), 503, &["`prices`", how]);
+        sandbox.ok("publish");
+        assert_eq!(server.features("m", &at(5))[0]["x.price"], "5.0");
     }
+}
+
+#[test]
+fn a_table_that_can_no_longer_match_a_bundle_is_an_error_never_nulls() {
+    let sandbox = project();
+    sandbox.ok("fit m rows.csv");
+    sandbox.ok("publish");
+    let server = sandbox.serve("");
+    sandbox.edit("skewless.toml", "price = \"float\"", "price = \"string\"");
+    sandbox.write("prices.csv", sandbox.read("prices.csv") + &format!("a,{},dear\n", instant(1)));
+    sandbox.fails("publish", &["would break the fitted model `m`", "dear", "--force"]);
+    server.post("/invocations", &at(5));
+    sandbox.ok("publish --force");
+    server.refuses("/invocations", &at(5), 503, &["`prices`", "`price` is a string"]);
 }
 
 #[test]

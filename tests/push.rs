@@ -46,7 +46,7 @@ fn a_live_push_counts_from_its_arrival_online_and_in_history() {
     ]);
     let reply =
         server.post("/tables/clicks/rows", &json!({ "dataframe_records": rows }).to_string());
-    assert_eq!(reply, json!({ "rows": 3, "filtered": 1, "skipped": 1 }));
+    assert_eq!(reply, json!({ "rows": 3, "filtered": 1, "skipped": 1, "duplicates": 0, "revised": 0, "deleted": 0 }));
     assert_eq!(server.features("m", "user\n1\n")[0]["c.cents"], "300");
     let around = format!("user,t\n1,{before}\n1,{}\n", jiff::Timestamp::now());
     assert_eq!(from_history(&sandbox, &around, "c.n"), ["0", "1"]);
@@ -111,7 +111,7 @@ fn pushes_that_are_written_together_each_keep_their_own_outcome() {
                         i64::MAX if client > 0 => assert_eq!(status, 422),
                         _ => assert_eq!(
                             reply,
-                            json!({ "rows": client + 1, "filtered": 1, "skipped": 0 })
+                            json!({ "rows": client + 1, "filtered": 1, "skipped": 0, "duplicates": 0, "revised": 0, "deleted": 0 })
                         ),
                     }
                 }
@@ -140,8 +140,7 @@ fn a_push_needs_a_published_table_with_a_time() {
     sandbox.fails("push clicks a.csv", &["`clicks`", "skewless publish"]);
     sandbox.fails("push fixed a.csv", &["`fixed` has no `time`"]);
     sandbox.ok("publish");
-    sandbox.edit("skewless.toml", "price > 0", "price > 1");
-    sandbox.fails("push clicks a.csv", &["another definition"]);
+    sandbox.ok("push clicks a.csv");
 }
 
 fn without_checksum(name: &str) -> String {
@@ -280,7 +279,7 @@ fn a_trim_keeps_the_rows_of_a_fitted_model_that_its_own_definitions_lack() {
 }
 
 #[test]
-fn a_trim_keeps_the_rows_of_a_window_that_is_defined_but_not_yet_published() {
+fn a_longer_window_is_refused_until_a_publish_brings_its_rows() {
     let sandbox = Sandbox::new(&PROJECT.replace("where =", "keep = '1h'\nwhere ="));
     sandbox.ok("publish");
     sandbox.edit("skewless.toml", "over = \"1h\"", "over = \"50h\"");
@@ -315,11 +314,10 @@ fn another_history_may_neither_publish_over_pushed_rows_nor_add_to_them() {
 }
 
 #[test]
-fn check_warns_when_an_export_could_repeat_pushed_events() {
+fn a_push_that_repeats_a_source_row_with_no_id_counts_once() {
     let sandbox = Sandbox::new(&PROJECT.replace("keys =", "source = 'a.csv'\nkeys ="))
         .with("a.csv", format!("{HEADER}\n1,{},1,1\n", instant(5)));
     sandbox.ok("publish");
-    assert_eq!(sandbox.json("check")["warnings"], json!([]));
-    sandbox.ok("push clicks a.csv");
-    assert!(sandbox.run("check").stderr.contains("no `id`"));
+    assert_eq!(sandbox.json("push clicks a.csv")["duplicates"], 1);
+    assert_eq!(from_history(&sandbox, &format!("user,t\n1,{}\n", instant(6)), "c.n"), ["1"]);
 }

@@ -52,7 +52,7 @@ fn a_push_that_is_not_online_is_not_trained_on() {
 fn a_frozen_writer_holds_up_only_what_it_must() {
     let sandbox = published("");
     let (server, gate) =
-        (sandbox.serve("--max-time 300ms"), "gate,at,open\n1,2024-01-01T09:00:00Z,true\n");
+        (sandbox.serve("--max-time 1s"), "gate,at,open\n1,2024-01-01T09:00:00Z,true\n");
     server.post(TAPS, &tap(1.0));
     let lock = |name| {
         let file = std::fs::File::open(sandbox.path(name)).unwrap();

@@ -83,12 +83,10 @@ fn spilled_tables_answer_as_a_plain_search_does() {
     sandbox.ok(&format!("publish {TINY}"));
     sandbox.ok("push events pushed.csv --backfill");
 
-    // Of one event's copies the first pushed is kept, else the first written. The order stays.
-    let all: Vec<_> = source.iter().chain(&pushed).collect();
-    let (mut seen, by_preference) =
-        (BTreeSet::new(), (source.len()..all.len()).chain(0..source.len()));
+    // Of one event's copies the first stands. The order stays.
+    let (all, mut seen) = (Vec::from_iter(source.iter().chain(&pushed)), BTreeSet::new());
     let kept: BTreeSet<_> =
-        by_preference.filter(|&at| seen.insert((all[at].page, all[at].at, all[at].id))).collect();
+        (0..all.len()).filter(|&at| seen.insert((all[at].page, all[at].at, all[at].id))).collect();
     let mut by_page = vec![Vec::new(); PAGES + 50];
     kept.iter().for_each(|&at| by_page[all[at].page].push(all[at]));
     let expect = |&(user, t): &(usize, usize)| {

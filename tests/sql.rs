@@ -180,8 +180,9 @@ derive.double = "2 * amount"
         rows(&sandbox, "SELECT e.user, double FROM events e", ""),
         json!([[0, 6.0], [1, 22.0], [1, 40.0], [2, 14.0]])
     );
-    // Those pushes arrived today.
-    assert_eq!(rows(&sandbox, "SELECT double FROM events", "--as-of 2024-03-01"), json!([[14.0]]));
+    // Those pushes arrived today, and until then the row that one of them revised held.
+    let earlier = rows(&sandbox, "SELECT double FROM events", "--as-of 2024-03-01");
+    assert_eq!(earlier, json!([[21.0], [14.0]]));
 }
 
 #[test]

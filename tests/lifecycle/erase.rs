@@ -28,8 +28,8 @@ request = { k = "int", who = "string?", t = "timestamp" }
 time = "t"
 now = true
 label = "y"
-lookups.card = { table = "payments", keys = { card = "k" } }
-lookups.shop = { table = "by_shop", keys = { shop = "k" } }
+lookups.card = { table = "payments", on = { card = "k" } }
+lookups.shop = { table = "by_shop", on = { shop = "k" } }
 features = ["card.total", "shop.total"]
 "#;
 const GONE: &str = "leaver@example.com";

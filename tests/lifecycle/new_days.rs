@@ -28,8 +28,8 @@ windows.n = { count = "*", over = "12h" }
 [models.m]
 request = { k = "int", t = "timestamp" }
 time = "t"
-lookups.card = { table = "payments", keys = { card = "k" } }
-lookups.shop = { table = "by_shop", keys = { shop = "k" } }
+lookups.card = { table = "payments", on = { card = "k" } }
+lookups.shop = { table = "by_shop", on = { shop = "k" } }
 features = ["card.total", "card.amount", "shop.n", "shop.amount"]
 "#;
 const HEADER: &str = "id,card,shop,amount,at";

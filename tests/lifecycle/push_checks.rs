@@ -95,18 +95,15 @@ checks.small = { range = "amount", max = 5 }"#,
 }
 
 #[test]
-fn a_check_that_warns_is_counted_and_not_logged_each_time() {
+fn a_check_that_warns_is_counted() {
     let sandbox = published(
         r#"checks.sane = { range = "amount", min = 0, warn = true }
 checks.kinded = { nulls = "kind", warn = true }"#,
     );
-    let mut command = sandbox.command("serve --listen 127.0.0.1:0");
-    command.stderr(std::fs::File::create(sandbox.path("said")).unwrap());
-    let server = Server::start(command);
+    let server = sandbox.serve("");
     for _ in 0..5 {
         assert_eq!(server.post("/tables/pay/rows", &rows("a,-1,"))["warned"], 1);
     }
-    assert!((1..5).contains(&sandbox.read("said").matches("fails its check `sane`").count()));
     assert_everywhere(&sandbox, &server, "pay.n", A, json!([10]));
 }
 

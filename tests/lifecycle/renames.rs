@@ -17,7 +17,7 @@ request = { who = "string", t = "timestamp" }
 time = "t"
 now = true
 label = "y"
-lookups.x = { table = "clicks", keys = { user = "who" } }
+lookups.x = { table = "clicks", on = { user = "who" } }
 features = ["x.total"]
 "#;
 const A: (&str, &[&str]) = ("who", &["a"]);

@@ -23,7 +23,7 @@ pub fn assert_works(url: &str) {
     table.publish(store.backend(), &[every_key(0, 0), busy.clone()].concat());
     let head = table.push(store.backend(), &[every_key(1, 0), busy].concat()).unwrap();
     assert_counts(&mut store, 2);
-    let keys = store.backend().keys(NAME, head.state.generation, &|_| true);
+    let keys = store.backend().keys(NAME, head.state.generation, &|_, _| true);
     assert_eq!(keys.unwrap().len(), KEYS.count() + 1);
 }
 

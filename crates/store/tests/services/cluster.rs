@@ -52,8 +52,9 @@ fn a_push_that_stopped_halfway_is_redone_without_repeats_and_by_its_own_project(
 
     let commit = |history, pushes| {
         let next = LogPosition { history, pushes, ..head.position() };
-        let rows = table.history(&[], &every_key(2, 0)).unwrap();
-        writer(connect(&cluster.url()).backend()).advance(head.clone(), next, &rows)
+        let other = connect(&cluster.url());
+        let edits = table.edits(other.backend(), &head, &every_key(2, 0))?;
+        writer(other.backend()).advance(head.clone(), next, &edits)
     };
     let of_another_project = commit(5, 1).unwrap_err();
     assert!(of_another_project.message().contains("another writer"), "{of_another_project}");

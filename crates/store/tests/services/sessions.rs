@@ -103,15 +103,15 @@ fn tasks_of_one_thread_read_several_tables_while_its_blocking_threads_write() {
     let (table, store) = (counted(), published(&server.url()));
     let mut plan = table.plan.clone();
     plan.lookups
-        .push(skewless_core::plan::Lookup { table: "other".into(), ..plan.lookups[0].clone() });
+        .push(skewless_core::plan::Lookup { stored_in: "other".into(), ..plan.lookups[0].clone() });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let shared = store.shared.clone();
     let publish = runtime.spawn_blocking(move || {
         let writer = skewless_store::online::Writer { backend: &*shared, table: "other" };
-        let (table, none) = (counted(), counted().history(&[], &[]).unwrap());
-        let history = table.history(&every_key(0, 9), &[]).unwrap();
-        let staged = writer.stage(&history.into(), &table.options, |_| Ok(())).unwrap();
-        writer.switch(None, &staged, Default::default(), &none).unwrap();
+        let (table, rows) = (counted(), every_key(0, 9));
+        let mut staging = writer.stage(table.metadata(&rows), None).unwrap();
+        staging.add(&table.history(&rows, &[]).unwrap().into(), |_| Ok(())).unwrap();
+        writer.switch(None, &staging.finish(), Default::default(), &Default::default()).unwrap();
     });
     runtime.block_on(publish).unwrap();
     let spawn = |key| {

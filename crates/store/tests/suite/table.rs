@@ -251,7 +251,7 @@ impl Table {
         Batch { rows: rows.len(), ..batch }
     }
 
-    fn metadata(&self, source: &[Row]) -> TableMetadata {
+    pub fn metadata(&self, source: &[Row]) -> TableMetadata {
         let Spec { keep, ttl, windows, .. } = &self.spec;
         let reach =
             SECOND * windows.iter().map(|window| window.over + window.offset).max().unwrap_or(0);
@@ -287,7 +287,7 @@ impl Table {
         Ok(staging.finish())
     }
 
-    fn edits(&self, backend: &dyn Backend, head: &Head, rows: &[Row]) -> Result<Edits> {
+    pub fn edits(&self, backend: &dyn Backend, head: &Head, rows: &[Row]) -> Result<Edits> {
         let programs: Vec<_> = self.programs.iter().map(|it| it as &dyn Program).collect();
         let (root, mut edits) = ((programs.len() - 1, &self.identity()), Edits::default());
         writer(backend).settle(head, root, &programs, self.rows(&[], rows), &mut edits)?;

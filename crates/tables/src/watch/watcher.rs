@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender, TryRecvError};
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use skewless_core::{Error, Kind, Result};
 use skewless_registry::Paths;
@@ -24,6 +24,8 @@ const RETRY: Duration = Duration::from_millis(50);
 const HISTORY_PATIENCE: Duration = Duration::from_millis(500);
 /// A push log whose writer keeps it for longer is being caught up by that writer.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
+/// How long a server that starts waits for the tables that it finds behind their push logs.
+const FIRST_MENDING: Duration = Duration::from_secs(10);
 const LOGS_A_THREAD: usize = 8;
 
 /// What a process serves, which may change at any time.
@@ -71,7 +73,7 @@ struct Testimony {
 }
 
 impl Watch {
-    /// Returns after the first look.
+    /// Returns after the first look, and any replay that this calls for.
     pub fn start(store: Store, paths: &Paths, served: impl Served) -> Watch {
         let mut watcher = Watcher {
             store,
@@ -87,10 +89,10 @@ impl Watch {
         let ((stop, stopped), (looked, has_looked)) = (mpsc::channel(), mpsc::channel::<()>());
         let watch = move || {
             watcher.store.maintenance().doubts().set_watcher(Some(thread::current()));
-            let mut looked = Some(looked);
+            let (mut looked, started) = (Some(looked), Instant::now());
             while stopped.try_recv() == Err(TryRecvError::Empty) {
                 let outcome = watcher.look();
-                looked.take();
+                looked.take_if(|_| !watcher.is_mending() || started.elapsed() > FIRST_MENDING);
                 if outcome.is_err() {
                     thread::sleep(RETRY);
                 }
@@ -129,14 +131,15 @@ impl<S: Served> Watcher<S> {
             Ok(()) => self.examined = logs.map(|(after, _)| after).or(self.examined),
             Err(_) => self.attention.reset(),
         }
-        let is_mending =
-            |table: &Watched| table.mending.is_running() && table.why_unmended.is_none();
-        if outcome.is_err()
-            || (self.examined == Some(reconnections) && !self.tables.values().any(is_mending))
-        {
+        if outcome.is_err() || (self.examined == Some(reconnections) && !self.is_mending()) {
             doubts.set_examined(reconnections);
         }
         outcome
+    }
+
+    /// Whether a first attempt at replaying some table's pushes is under way.
+    fn is_mending(&self) -> bool {
+        self.tables.values().any(|table| table.mending.is_running() && table.why_unmended.is_none())
     }
 
     fn ask_history(
