@@ -177,6 +177,6 @@ fn a_bundle_keeps_its_own_ttl_and_types_but_needs_its_columns() {
     sandbox.edit("skewless.toml", "lon = \"float\"", "lon = \"string\"");
     sandbox.ok("score m.skw rows.csv -o after.csv");
     assert_eq!(sandbox.read("after.csv"), sandbox.read("before.csv"));
-    sandbox.edit("homes.csv", "lon", "east");
+    sandbox.edit("private-folder/homes.csv", "lon", "east");
     sandbox.fails("score m.skw rows.csv -o after.csv", &["table `homes`", "`lon`"]);
 }

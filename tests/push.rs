@@ -46,7 +46,10 @@ fn a_live_push_counts_from_its_arrival_online_and_in_history() {
     ]);
     let reply =
         server.post("/tables/clicks/rows", &json!({ "dataframe_records": rows }).to_string());
-    assert_eq!(reply, json!({ "rows": 3, "filtered": 1, "skipped": 1, "duplicates": 0, "revised": 0, "deleted": 0 }));
+    assert_eq!(
+        reply,
+        json!({ "rows": 3, "filtered": 1, "skipped": 1, "duplicates": 0, "revised": 0, "deleted": 0 })
+    );
     assert_eq!(server.features("m", "user\n1\n")[0]["c.cents"], "300");
     let around = format!("user,t\n1,{before}\n1,{}\n", jiff::Timestamp::now());
     assert_eq!(from_history(&sandbox, &around, "c.n"), ["0", "1"]);
@@ -285,7 +288,10 @@ fn a_longer_window_is_refused_until_a_publish_brings_its_rows() {
     sandbox.edit("skewless.toml", "over = \"1h\"", "over = \"50h\"");
     sandbox.write("clicks.csv", a_click_a_minute());
     sandbox.ok("push clicks clicks.csv --backfill");
-    assert_eq!(sandbox.serve("").features("m", &at_hour(99))[0]["c.n"], "3000");
+    let server = sandbox.serve("");
+    server.refuses("/features/m", &at_hour(99), 503, &["look back 50h", "skewless publish clicks"]);
+    sandbox.ok("publish");
+    assert_eq!(server.features("m", &at_hour(99))[0]["c.n"], "3000");
 }
 
 #[test]

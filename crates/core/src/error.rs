@@ -154,6 +154,12 @@ impl Error {
         self
     }
 
+    /// Adds a hint after any that it has.
+    pub fn and_hint(mut self, hint: impl Into<String>) -> Error {
+        let earlier = self.0.hint.take().map(|earlier| earlier + "\nhint: ");
+        self.hint(earlier.unwrap_or_default() + &hint.into())
+    }
+
     /// Hints at the known name nearest to a misspelt one, if any is near.
     pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
         match nearest(name, known) {

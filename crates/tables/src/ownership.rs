@@ -91,7 +91,7 @@ pub(crate) fn lost_tail(table: &str, logged: u64, online: u64) -> Error {
     let message = format!("table `{table}`: its history lacks {lost}, which the online store has");
     Error::new(Kind::Unavailable, message)
         .hint("the newest files of its push log were lost, or the history was restored from a backup: put them back")
-        .hint(format!("or, to go on without those rows, run `skewless publish {table} --force`"))
+        .and_hint(format!("or, to go on without those rows, run `skewless publish {table} --force`"))
 }
 
 pub(crate) fn other_history(table: &str, store: &Store) -> Error {

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use skewless_core::names::spells;
-use skewless_core::{Error, Result, format};
+use skewless_core::{Error, Result};
 use skewless_io::{RowFilter, remove_rows, storage};
 use skewless_records::check_runs;
 use skewless_registry::Bundles;
@@ -79,10 +79,9 @@ pub fn erase(
             bundles: predictions::vocabularies(registry, bundles, &erased)?,
         })
     };
-    remove().map_err(|error: Error| {
-        let count = format::count(values.len(), "value");
-        error.hint(format!("some rows of the {count} may still be stored: run `erase` again"))
-    })
+    let unfinished =
+        |error: Error| error.and_hint("some rows may still be stored: run `erase` again");
+    remove().map_err(unfinished)
 }
 
 /// Returns the names of the tables that it published.

@@ -309,7 +309,10 @@ impl Run<'_> {
                 Err(error) => {
                     assert!(!reference.is_owed(query), "{place}: {error}");
                     assert_eq!(error.kind(), Kind::Compute, "{place}: {error}");
-                    assert!(error.message().contains(&table.plan.lookups[0].table), "{place}: {error}");
+                    assert!(
+                        error.message().contains(&table.plan.lookups[0].table),
+                        "{place}: {error}"
+                    );
                 }
             }
         }

@@ -220,9 +220,17 @@ impl<'t> Publication<'t> {
         let Loaded { rows: history, last_arrival, digest, survey } = &loaded[0];
         let (defined, retain) =
             (registry.definitions.table(table)?, defined_retain(self.tables, table));
-        let loses_rows_by_design = retain.is_some() && defined.source.is_none();
-        if let Some(current) = current.filter(|it| self.guards.protect(it) && !loses_rows_by_design)
-        {
+        // A source may be cut short. Pushed rows and snapshots go only by `retain` or `--prune`.
+        let is_guarded = |current: &&Head| {
+            let had_source = current.metadata.source.is_some() || current.state.pushes == 0;
+            let ages_out = retain.is_some() && defined.source.is_none();
+            self.guards.protect(current) && (defined.has_source() || had_source) && !ages_out
+        };
+        // A new `where` may well leave out most rows.
+        let is_comparable = |current: &&Head| {
+            history.is_empty() || current.metadata.table.shape.filter == plan.shape.filter
+        };
+        if let Some(current) = current.filter(is_guarded).filter(is_comparable) {
             // With a carryover, the older files are known to be whole.
             if survey.carryover.is_none() {
                 check_keeps_keys(&writer, current, history)?;

@@ -145,7 +145,7 @@ fn of_table(tables: &Tables, name: &str) -> Error {
             "if the table was renamed, give it renamed_from = \"{name}\", or a list of all its earlier names with that one first"
         )),
     };
-    error.hint("to go on without them, publish with --prune; they stay in history")
+    error.and_hint("to go on without them, publish with --prune; they stay in history")
 }
 
 fn of_stamp(table: &Table, stamp: &Field, layouts: &[Vec<Field>], fields: &[Field]) -> Error {
@@ -162,7 +162,7 @@ fn of_stamp(table: &Table, stamp: &Field, layouts: &[Vec<Field>], fields: &[Fiel
         format!("if it was renamed, write {line}, renamed_from = \"{earlier}\" }}")
     });
     let error = rename.into_iter().fold(error, Error::hint);
-    error.hint("to set those rows aside, publish with --prune")
+    error.and_hint("to set those rows aside, publish with --prune")
 }
 
 /// About the first of these columns whose last rows lack one that is declared now.
@@ -181,7 +181,7 @@ fn of_column<'a>(
         let error = Error::definition(message).hint(format!(
             "if it was renamed, write columns.{name} = {{ type = \"{ty}\", renamed_from = \"{gone}\" }}"
         ));
-        Some(error.hint(format!("if not, publish with --prune; `{gone}` stays in history")))
+        Some(error.and_hint(format!("if not, publish with --prune; `{gone}` stays in history")))
     })
 }
 
