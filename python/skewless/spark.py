@@ -6,6 +6,7 @@ crates/spark/src/lib.rs says what each stage does, and in which order they run.
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import os
 import re
@@ -136,13 +137,14 @@ class _Query:
 
     def result(self) -> DataFrame:
         columns = self.job.result_columns(self.project, _empty(self.rows))
-        tables = [self.table(index, *table) for index, table in enumerate(self.job.tables())]
+        tables = [self.read(index, *table[:2]) for index, table in enumerate(self.job.tables())]
         rows = _by_position(self.rows)
         work = self.run(rows, "start", self.rows.columns)
         for number, wave in enumerate(self.job.waves()):
             if number > 0:
                 work = self.run(work, "resume")
-            work = self.answer([work, *(part for table in sorted(wave) for part in tables[table])])
+            read = (self.settle(table, tables[table], number) for table in sorted(wave))
+            work = self.answer([work, *itertools.chain(*read)])
         typed = [
             F.lit(None).cast(_TYPES[source]) if isinstance(source, str) else rows[source]
             for _, source in columns
@@ -153,14 +155,15 @@ class _Query:
     def answer(self, parts: Iterable[DataFrame]) -> DataFrame:
         """Brings a wave's questions to the tables' rows, and the answers back to their blocks."""
         messages = functools.reduce(DataFrame.union, parts)
-        splits = self.run(self.run(messages, "sample").repartition(1), "split")
-        splits = F.broadcast(splits.select(F.col("body").alias("splits")))
-        routed = self.run(messages.join(splits, F.lit(True), "left"), "route")
+        routed = self.run(self.with_splits(messages, messages), "route")
         return _shuffle(self.run(_shuffle(routed), "answer"))
 
-    def table(
-        self, index: int, name: str, local_files: int, needs_deduplication: bool
-    ) -> list[DataFrame]:
+    def with_splits(self, messages: DataFrame, sampled: DataFrame) -> DataFrame:
+        splits = self.run(self.run(sampled, "sample").repartition(1), "split")
+        splits = F.broadcast(splits.select(F.col("body").alias("splits")))
+        return messages.join(splits, F.lit(True), "left")
+
+    def read(self, index: int, name: str, local_files: int) -> list[DataFrame]:
         parts = []
         if name in self.frames:
             parts.append(self.frame(index, self.frames[name]))
@@ -170,9 +173,19 @@ class _Query:
             tasks = min(local_files, 4 * self.spark.sparkContext.defaultParallelism)
             numbers = self.spark.range(0, local_files, numPartitions=tasks)
             parts.append(self.run(numbers, "local_files", table=index))
-        if parts and needs_deduplication:
-            return [self.run(_shuffle(functools.reduce(DataFrame.union, parts)), "deduplicate")]
         return parts
+
+    def settle(self, table: int, parts: list[DataFrame], wave: int) -> list[DataFrame]:
+        """The rows that a wave reads of a table and its views."""
+        *_, needs_settling, needs_splits = self.job.tables()[table]
+        if not (parts and needs_settling):
+            return parts
+        rows = functools.reduce(DataFrame.union, parts)
+        if not needs_splits:
+            return [self.run(_shuffle(rows), "settle", wave=wave)]
+        # The order is made last, since a join need not keep it.
+        beside = self.with_splits(rows.repartition("to"), rows).sortWithinPartitions("to")
+        return [self.run(beside, "settle", wave=wave)]
 
     def frame(self, index: int, table: Ordered) -> DataFrame:
         """Only the columns that are read leave Spark, so that its sources can skip the rest."""

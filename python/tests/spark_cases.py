@@ -127,7 +127,7 @@ class Shop:
         self.project = skewless.Project(folder)
 
     def push(self):
-        """Repeats of the source's events, which hide them until the push's own arrival."""
+        """Repeats of the source's events, and a backfill that disagrees with some."""
         self.project.publish("events")
         keyed = self.events.drop_null()
         self.project.push("events", keyed[:300])

@@ -33,6 +33,7 @@ from spark_cases import (
     minutes,
     numbered,
 )
+from spark_events import PAYMENTS, Workload, asked, now, totals, worked_example
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
 
@@ -186,8 +187,47 @@ def test_a_bundle_keeps_its_own_ttl_and_windows_and_scores_each_class(spark, def
     assert_same(score(edited.model("grade"), given, raw=True, task_rows=30).toArrow(), rows)
 
     rekeyed = define(GRADES.replace('ttl = "1h"', 'delay = "1h"'), scores=scores)
-    with pytest.raises(skewless.DefinitionError, match="`scores` no longer matches model `grade`"):
-        score(rekeyed.model("grade"), given)
+    assert_same(score(rekeyed.model("grade"), given, raw=True).toArrow(), rows)
+
+
+def test_events_and_views_give_the_versions_that_held_at_each_time(spark, tmp_path):
+    project, rows, expected = worked_example(tmp_path)
+    assert totals(dataset(project, "totals", frame(spark, rows, tmp_path)).toArrow()) == expected
+
+
+@pytest.mark.filterwarnings("ignore::skewless.SkewlessWarning")
+@pytest.mark.parametrize(
+    ("kind", "model"), [("known", "latest"), ("no id", "totals"), ("daily", "shops")]
+)
+def test_a_random_workload_of_events_gives_one_machines_features(spark, tmp_path, kind, model):
+    work = Workload(tmp_path, kind, seed=50)
+    work.project.erase(email="a@example.com")
+    tables = {"payments": Ordered(frame(spark, numbered(work.source), tmp_path), "row")}
+    rows = frame(spark, work.rows, tmp_path)
+    got = dataset(work.project, model, rows, tables=tables, task_rows=50)
+    assert_same(got.toArrow(), work.project.dataset(model, work.rows))
+
+
+@pytest.mark.filterwarnings("ignore::skewless.SkewlessWarning")
+def test_a_bundle_reads_its_own_shapes_after_edits_and_renames(spark, define, tmp_path):
+    work = Workload(tmp_path, "id", seed=51)
+    rows = pa.concat_tables([work.rows.drop("row"), asked([now()]).drop("row")])
+    labels = work.project.dataset("totals", rows)["here.total"].fill_null(0).cast(pa.float64())
+    fitted = work.project.fit("totals", rows.append_column("label", labels))
+    expected = numbered(rows).append_column("prediction", pa.array(fitted.score(rows)))
+    assert len(set(expected["prediction"].to_pylist())) > 10
+
+    edited = (
+        PAYMENTS.replace("[tables.payments]", '[tables.sales]\nrenamed_from = "payments"')
+        .replace('table = "payments"', 'table = "sales"')
+        .replace('from = "payments"\nkeys', 'from = "sales"\nkeys')
+        .replace("amount >= 10", "amount >= 40")
+        .replace("amount", "cents")
+        .replace('cents = "int"', 'cents = { type = "int", renamed_from = "amount" }')
+    )
+    tables = {"sales": Ordered(frame(spark, numbered(work.source), tmp_path), "row")}
+    given = frame(spark, numbered(rows), tmp_path)
+    assert_same(score(define(edited).model("totals"), given, tables=tables).toArrow(), expected)
 
 
 def test_now_is_the_moment_of_the_call_for_every_task(spark, define, tmp_path):

@@ -1,8 +1,6 @@
-"""A Spark job's stages, run without Spark: quick enough for many seeds, and it shows the split."""
+"""A Spark job's stages give one machine's bits, however the work is split."""
 
-import json
 import shutil
-from collections import Counter
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,7 +9,6 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 import skewless
-from skewless._native import SparkJob
 from spark_cases import (
     BUSY,
     CLICKS,
@@ -24,53 +21,9 @@ from spark_cases import (
     minutes,
     numbered,
 )
-
-TABLE_ROWS, QUESTIONS = 0, 1
+from spark_simulated import QUESTIONS, TABLE_ROWS, Simulated
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
-
-
-class Simulated:
-    """The stages in one process, with a sort in place of each shuffle."""
-
-    def __init__(self, project, model, task_rows, mask=()):
-        self.job = SparkJob(
-            SparkJob.pack(project._current(), (model, mask), ({}, [], []), task_rows)
-        )
-        self.routed = []
-
-    def run(self, stage, rows, tasks=1, **settings):
-        stage, results = json.dumps({"name": stage, **settings}), []
-        for task in range(tasks):
-            share = rows.take(pa.array(range(task, len(rows), tasks), pa.int64()))
-            batches = iter(share.to_batches(max_chunksize=200))
-            results += map(pa.table, self.job.run(stage, task, batches))
-        return pa.concat_tables(results) if results else rows[:0]
-
-    def dataset(self, rows):
-        order = [("to", "ascending"), ("kind", "ascending")]
-        work = self.run("start", rows, tasks=3)
-        for number, wave in enumerate(self.job.waves()):
-            parts = [self.run("resume", work) if number else work]
-            for table in wave:
-                _, files, needs_deduplication = self.job.tables()[table]
-                part = self.run("local_files", pa.table({"n": range(files)}), table=table)
-                parts.append(
-                    self.run("deduplicate", part.sort_by(order)) if needs_deduplication else part
-                )
-            messages = pa.concat_tables(parts)
-            splits = self.run("split", self.run("sample", messages))["body"].to_pylist()
-            messages = messages.append_column("splits", [splits * len(messages)])
-            self.routed.append(self.run("route", messages, tasks=3).sort_by(order))
-            work = self.run("answer", self.routed[-1]).sort_by(order)
-        return self.run("finish", work)
-
-    def largest_share(self, kind):
-        """Of the first wave's bytes of one kind, the most that one group got."""
-        sizes = Counter()
-        for message in self.routed[0].to_pylist():
-            sizes[message["to"]] += len(message["body"]) * (message["kind"] == kind)
-        return max(sizes.values()) / sizes.total()
 
 
 @pytest.mark.parametrize("seed", range(8))

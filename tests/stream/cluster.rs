@@ -50,6 +50,20 @@ impl Cluster {
         send_with(&self.producer(&[]), topic, values);
     }
 
+    /// Writes keys and values to partition 0. One with no value is a tombstone.
+    pub fn send_keyed<'a>(
+        &self,
+        topic: &str,
+        messages: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
+    ) {
+        let producer = self.producer(&[]);
+        for (key, payload) in messages {
+            let record = BaseRecord { payload, ..BaseRecord::to(topic).partition(0).key(key) };
+            producer.send(record).map_err(|(error, _)| error).unwrap();
+        }
+        flush(&producer);
+    }
+
     /// All that one partition holds.
     pub fn read(&self, topic: &str, partition: i32) -> Vec<OwnedMessage> {
         let mut config = self.config();

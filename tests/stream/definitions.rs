@@ -46,6 +46,8 @@ fn check_refuses_what_is_wrong() {
         (topic, "topic = { name = \"c\", format = \"protobuf\" }", &["needs a `descriptor`"]),
         (topic, "topic = { name = \"c\", message = \"a.B\" }", &["format = \"protobuf\""]),
         (topic, "topic = { name = \"c\", start = \"soon\" }", &["`soon`", "earliest"]),
+        (topic, "topic = { name = \"c\", key = \"avro\" }", &["`avro`", "`text`"]),
+        ("\"clicks\"\nkeys = {", "{ name = 'c', key = 'text' }\nkeys = { b = 'int',", &["one key"]),
         (topic, "topic = \"^cl.*\"", &["can't be a topic's name", "skewless.toml:"]),
         (settings, "heartbeat.ms = 1", &["setting `heartbeat.ms`", "no such setting"]),
         (settings, "fetch.min.bytes = -1", &["setting `fetch.min.bytes`", "range"]),

@@ -54,6 +54,58 @@ fn with_no_id_the_topic_must_say_where_it_starts() {
 }
 
 #[test]
+fn with_no_id_a_live_message_and_an_equal_row_are_one_event() {
+    let (cluster, sandbox) = overlapping("topic = { name = \"clicks\", backfill = false }");
+    catch_up(&sandbox, "");
+    assert_holds(&sandbox, once_each(1..9));
+    assert_eq!(in_history_at(&sandbox, "2020-02-01T00:00:00Z"), once_each(1..6));
+
+    // A later export has the streamed events too, and they stay known from their arrival.
+    cluster.send("clicks", [daily(9)]);
+    catch_up(&sandbox, "");
+    let rows: String = (6..10).map(|day| format!("1,2020-01-0{day}T12:00:00Z,{day}\n")).collect();
+    sandbox.write("clicks.csv", sandbox.read("clicks.csv") + &rows);
+    sandbox.ok("publish");
+    assert_holds(&sandbox, once_each(1..10));
+    assert_eq!(in_history_at(&sandbox, "2020-02-01T00:00:00Z"), once_each(1..6));
+}
+
+#[test]
+fn a_live_message_repeats_a_row_that_the_online_store_has_trimmed() {
+    for id in ["", "id = \"amount\""] {
+        let topic = format!("topic = {{ name = \"clicks\", backfill = false }}\n{id}");
+        let (_cluster, sandbox) = overlapping(&topic);
+        sandbox.write("skewless.toml", sandbox.read("skewless.toml").replace("36500d", "30d"));
+        sandbox.write("clicks.csv", sandbox.read("clicks.csv") + "1,2021-01-01T12:00:00Z,100\n");
+        sandbox.ok("publish");
+        catch_up(&sandbox, "");
+        assert_eq!(in_history_at(&sandbox, "2020-01-20T00:00:00Z"), once_each(1..6), "{id}");
+    }
+}
+
+#[test]
+fn a_views_window_would_count_the_overlap_twice_too() {
+    let definitions = r#"
+[tables.clicks]
+source = "clicks.csv"
+topic = "clicks"
+keys = { user = "int" }
+time = "at"
+columns = { amount = "int" }
+
+[tables.by_amount]
+from = "clicks"
+keys = { amount = "int" }
+"#;
+    let cluster = Cluster::with_topic("clicks", 1);
+    let sandbox = project(&cluster, definitions).with("clicks.csv", "user,at,amount\n");
+    sandbox.ok("check");
+    let window = "windows.n = { count = '*', over = '1h' }";
+    sandbox.write("skewless.toml", sandbox.read("skewless.toml") + window);
+    sandbox.fails("check", &["count twice", "backfill = false"]);
+}
+
+#[test]
 fn latest_leaves_out_only_what_was_there_at_the_first_run() {
     let (cluster, sandbox) = overlapping("topic = { name = \"clicks\", start = \"latest\" }");
     assert_eq!(catch_up(&sandbox, "")["events"], 0);

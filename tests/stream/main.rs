@@ -6,6 +6,8 @@ mod support;
 mod cluster;
 mod dead_letters;
 mod definitions;
+mod erase;
+mod events;
 mod faults;
 mod files;
 mod project;

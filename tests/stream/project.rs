@@ -86,6 +86,11 @@ pub fn catch_up(sandbox: &Sandbox, arguments: &str) -> Value {
     Running::start(sandbox, &format!("{arguments} --until-caught-up")).finish()
 }
 
+/// Some of a stream's counts, as an array.
+pub fn pick<const N: usize>(counts: &Value, names: [&str; N]) -> Value {
+    names.iter().map(|name| counts[name].clone()).collect()
+}
+
 pub fn dead_letters(sandbox: &Sandbox, name: &str) -> Vec<Value> {
     let text = sandbox.read(&format!(".skewless/dead-letters/{name}.jsonl"));
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

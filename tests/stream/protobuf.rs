@@ -148,6 +148,25 @@ fn a_registrys_header_must_name_the_tables_type() {
 }
 
 #[test]
+fn a_tombstone_deletes_and_an_erased_key_is_found_in_a_dead_letter() {
+    let cluster = Cluster::with_topic("clicks", 1);
+    let sandbox = shop(&cluster);
+    sandbox.ok("publish");
+    let click = |user, amount| [number(1, user), bytes(2, number(1, 1)), number(3, amount)].concat();
+    let values = [click(1, 5), click(2, 6), click(3, u64::MAX), click(4, u64::MAX)];
+    cluster.send("clicks", values.map(|value| (0, value)));
+    catch_up(&sandbox, "");
+    assert_eq!(sandbox.json("erase user=3")["dead_letters"], 1);
+    assert_eq!(dead_letters(&sandbox, "clicks")[0]["offset"], 3);
+
+    sandbox.edit("skewless.toml", "format =", "key = 'text', format =");
+    cluster.send_keyed("clicks", [("1", None)]);
+    assert_eq!(catch_up(&sandbox, "")["deleted"], 1);
+    let rows = sandbox.serve("").features("latest", r#"{"inputs": {"user": [1, 2]}}"#);
+    assert_eq!([&rows[0]["c.amount"], &rows[1]["c.amount"]], ["", "6"]);
+}
+
+#[test]
 fn check_holds_the_table_to_the_descriptor() {
     let cluster = Cluster::with_topic("clicks", 1);
     let cases = [

@@ -80,6 +80,10 @@ fn describe(verb: &str, is_replay: bool, streamed: &Streamed) -> String {
     let notes = [
         (streamed.filtered, "event", "left out by the table's `where`"),
         (streamed.skipped, "event", "left out for a null key or time"),
+        (streamed.duplicates, "duplicate", "left out"),
+        (streamed.revised, "revision", "of earlier events"),
+        (streamed.deleted, "deletion", "applied"),
+        (streamed.disagreements, "event", "of the backfill left out for differing from the first"),
         (streamed.warned, "event", "kept, though failing a check that warns"),
         (streamed.erased, "message", "left out for an erased value"),
         (streamed.before_start, "message", "from before the topic's `start`, left to the files"),

@@ -82,11 +82,12 @@ impl SparkJob {
         quick(py, || distributed::Job::from_bytes(bytes)).map(|job| SparkJob(Arc::new(job)))
     }
 
-    /// Each table's name, how many local files it has, and whether it needs deduplication.
-    fn tables(&self) -> Vec<(&str, usize, bool)> {
+    /// Each table's name, how many local files it has, whether it needs settling, and whether that
+    /// needs splits.
+    fn tables(&self) -> Vec<(&str, usize, bool, bool)> {
         let tables = self.0.tables().iter();
         tables
-            .map(|table| (table.name(), table.local_files(), table.needs_deduplication()))
+            .map(|it| (it.name(), it.local_files(), it.needs_settling(), it.settles_with_splits()))
             .collect()
     }
 

@@ -19,7 +19,7 @@ pub struct TablesRead<'p> {
     pub is_earlier: bool,
     definitions: Definitions,
     /// With no more columns than the lookups need.
-    pruned: Definitions,
+    pub pruned: Definitions,
     pub transforms: Transforms,
 }
 
@@ -79,16 +79,21 @@ impl TablesRead<'_> {
     /// that tells its repeats from its revisions.
     pub fn root(&self, has_pushes: bool) -> Result<TablePlan> {
         let name = self.definitions.log_of(self.names[0]);
-        let plan = self.view(name)?;
-        if !plan.compares_values(has_pushes) {
-            return Ok(plan);
-        }
-        let mut wider = self.pruned.clone();
-        let table = wider.tables.get_mut(name).expect("it has been compiled");
-        (table.columns, table.unread) = (self.definitions.table(name)?.columns.clone(), Vec::new());
-        let mut plan = TablePlan::compile(&wider, name, self.transforms.exports())?;
+        let read = self.root_definitions(has_pushes)?;
+        let mut plan = TablePlan::compile(&read, name, self.transforms.exports())?;
         plan.store_only(self.pruned.table(name)?);
         Ok(plan)
+    }
+
+    /// The pruned definitions, with every column that [`TablesRead::root`] reads.
+    pub fn root_definitions(&self, has_pushes: bool) -> Result<Definitions> {
+        let (name, mut wider) = (self.definitions.log_of(self.names[0]), self.pruned.clone());
+        if self.view(name)?.compares_values(has_pushes) {
+            let table = wider.tables.get_mut(name).expect("it has been compiled");
+            (table.columns, table.unread) =
+                (self.definitions.table(name)?.columns.clone(), Vec::new());
+        }
+        Ok(wider)
     }
 
     /// One of the tables that the lookups read, with no more than they need.

@@ -79,6 +79,7 @@ impl InputBlock {
         let (mut wave, mut unanswered) = (0, Vec::new());
         while let Some(reads) = executor.advance(&mut run).map_err(in_partition)? {
             if wave == self.waves {
+                reads.iter().try_for_each(|read| job.reach.check(read)).map_err(in_partition)?;
                 let sent = |read| Question::all_of(read).filter(is_shuffled).collect();
                 unanswered.extend(reads.iter().map(|read| (read.lookup, sent(read))));
                 break;

@@ -1,105 +1,71 @@
 //! The history that a shuffle's share of a table's rows makes.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use skewless_core::key::{self, Keys};
-use skewless_core::plan::{Aggregate, Selection, Window};
-use skewless_core::{Batch, Error, Result, time};
-use skewless_store::{History, Mark, RowKind, TableRows};
+use skewless_core::plan::{Selection, Shape};
+use skewless_core::{Batch, Result};
+use skewless_store::{FOR_EVER, History, Mark, TableRows};
 
 use crate::job::JobTable;
 use crate::shuffle::{ShuffledRow, wire};
 
+/// Each takes the rows in their written order.
 impl JobTable {
-    /// The history that some rows make, given in their written order.
+    /// The history of rows that are settled, or that can't repeat.
     pub(crate) fn history(&self, rows: &[ShuffledRow<'_>]) -> Result<History> {
-        let shape = &self.program.plan.shape;
-        let mut columns = Batch::new(shape.columns.iter().map(|column| column.ty));
-        for row in rows {
-            wire::read_row(row.values, &mut columns.columns)?;
-        }
-        columns.rows = rows.len();
+        let (shape, columns) = (&self.program.plan.shape, self.columns(rows)?);
         if self.is_frame && shape.time.is_some() {
-            self.refuse_ties(rows, &columns)?;
+            self.refuse_tied_rows(rows, &columns)?;
         }
-        let stamps = rows.iter().map(|row| (row.key, row.time, row.known));
-        let (identity, mut marks) = (shape.id.as_ref().and_then(|id| shape.column(id)), Vec::new());
-        for (order, row) in rows.iter().enumerate().filter(|_| identity.is_some()) {
-            let mut ids = Keys::default();
-            ids.push(identity.map(|id| columns.columns[id].get(order)));
-            let id = ids.get(0).map_or(0, |id| wire::hash(&[id]).max(1));
-            let kind = if row.is_pushed { RowKind::Unrevising } else { RowKind::Source };
-            marks.push(Mark { kind, id, order: order as u64, ..Mark::PLAIN });
-        }
-        let first_pushed = rows.partition_point(|row| !row.is_pushed);
-        let rows = TableRows::stamped(shape.clone(), stamps, columns, marks, first_pushed);
+        let rows = stamped(shape.clone(), rows, columns, ends(rows)).settled();
         History::new(self.name(), rows, &Selection::summarised(&self.selections))
     }
 
-    /// A history of the rows' times alone, with no repeats dropped and no ties refused.
+    /// A history of such rows' times alone, with no ties refused.
     pub(crate) fn outline(&self, rows: &[ShuffledRow<'_>]) -> Result<History> {
-        let mut shape = (*self.program.plan.shape).clone();
-        (shape.id, shape.columns) = (None, Vec::new());
-        let stamps = rows.iter().map(|row| (row.key, row.time, row.known));
+        let shape = Shape { columns: Vec::new(), ..(*self.program.plan.shape).clone() };
         let columns = Batch { rows: rows.len(), columns: Vec::new() };
-        let rows = TableRows::stamped(shape.into(), stamps, columns, Vec::new(), rows.len());
-        History::new(self.name(), rows, &[])
+        History::new(self.name(), stamped(shape.into(), rows, columns, ends(rows)).settled(), &[])
     }
 
-    /// A frame's rows have no order of their own, so no answer may depend on which came first.
-    fn refuse_ties(&self, rows: &[ShuffledRow<'_>], values: &Batch) -> Result<()> {
-        let shape = &self.program.plan.shape;
-        let differs = |column: usize, a: usize, b: usize| {
-            values.columns[column].get(a) != values.columns[column].get(b)
-        };
-        if let Some(id) = shape.id.as_ref().and_then(|id| shape.column(id)) {
-            let mut ids = Keys::default();
-            values.columns[id].iter().for_each(|id| ids.push([id]));
-            let mut firsts = HashMap::new();
-            for (index, (row, id)) in rows.iter().zip(ids.iter()).enumerate() {
-                let Some(id) = id.filter(|_| !row.is_pushed) else { continue };
-                let first = *firsts.entry((row.key, row.time, id, row.order)).or_insert(index);
-                let column = (0..shape.columns.len()).find(|&column| differs(column, first, index));
-                let known = shape.known.as_ref().filter(|_| rows[first].known != row.known);
-                if let Some(name) = column.map(|column| &shape.columns[column].name).or(known) {
-                    return Err(self.tie(row, "with the same id ", name));
-                }
-            }
+    /// The history of rows as they were read. Each mark's `order` becomes its row's place.
+    pub(crate) fn settle(&self, rows: &[ShuffledRow<'_>], mut marks: Vec<Mark>) -> Result<History> {
+        marks.iter_mut().zip(0..).for_each(|(mark, order)| mark.order = order);
+        let (shape, columns) = (&self.program.plan.shape, self.columns(rows)?);
+        let checked = (self.is_frame && shape.id.is_some()).then(|| columns.clone());
+        let history = History::new(self.name(), stamped(shape.clone(), rows, columns, marks), &[])?;
+        if let Some(columns) = checked {
+            self.refuse_tied_versions(rows, history.marks(), &columns)?;
         }
-        let picked: Vec<_> = self.selections.iter().filter_map(picked_by_order).collect();
-        let mut firsts = HashMap::new();
-        for (index, row) in rows.iter().enumerate() {
-            if picked.is_empty() || row.is_pushed {
-                break;
-            }
-            let place = (row.key, row.time, row.known, row.order);
-            let first = *firsts.entry(place).or_insert(index);
-            if let Some(&column) = picked.iter().find(|&&column| differs(column, first, index)) {
-                return Err(self.tie(row, "", &shape.columns[column].name));
-            }
-        }
-        Ok(())
+        Ok(history)
     }
 
-    fn tie(&self, row: &ShuffledRow<'_>, alike: &str, column: &str) -> Error {
-        let key = key::describe(row.key, &self.program.plan.shape.keys);
-        let time = time::display(row.time);
-        let error = Error::input(format!(
-            "two rows {alike}for {key} at {time} differ in `{column}`, and nothing says which was written first"
-        ));
-        self.in_table(error).hint(
-            "a DataFrame has no order: name what orders its rows, as in Ordered(frame, \"offset\")",
-        )
+    fn columns(&self, rows: &[ShuffledRow<'_>]) -> Result<Batch> {
+        let mut batch = Batch::new(self.program.plan.shape.columns.iter().map(|column| column.ty));
+        rows.iter().try_for_each(|row| wire::read_row(row.values, &mut batch.columns))?;
+        Ok(Batch { rows: rows.len(), ..batch })
     }
 }
 
-/// The column, if what is read of it depends on the order of rows that tie in time.
-fn picked_by_order(selection: &Selection) -> Option<usize> {
-    match selection {
-        Selection::Column(_)
-        | Selection::Window(Window {
-            aggregate: Aggregate::Last | Aggregate::List { .. }, ..
-        }) => selection.column(),
-        _ => None,
+fn stamped(
+    shape: Arc<Shape>,
+    rows: &[ShuffledRow<'_>],
+    columns: Batch,
+    marks: Vec<Mark>,
+) -> TableRows {
+    let stamps = rows.iter().map(|row| (row.key, row.time, row.known));
+    TableRows::stamped(shape, stamps, columns, marks, rows.partition_point(|row| !row.is_pushed))
+}
+
+/// The marks of settled rows. They need none if none of them ends.
+fn ends(rows: &[ShuffledRow<'_>]) -> Vec<Mark> {
+    if rows.iter().all(|row| row.until.is_none()) {
+        return Vec::new();
     }
+    let mark = |(row, order): (&ShuffledRow<'_>, u64)| Mark {
+        until: row.until.unwrap_or(FOR_EVER),
+        order,
+        ..Mark::PLAIN
+    };
+    rows.iter().zip(0..).map(mark).collect()
 }

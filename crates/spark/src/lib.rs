@@ -8,7 +8,7 @@
 //! work = Start(rows)
 //! for each wave:
 //!     work   = Resume(work), after the first wave
-//!     all    = work + each of the wave's tables, read, and then Deduplicate(shuffle(it)) if it needs that
+//!     all    = work + each of the wave's tables, read, and then Settle(shuffle(it)) if it needs that
 //!     splits = Split(Sample(all), in one partition)
 //!     work   = shuffle(Answer(shuffle(Route(all, with the splits beside it))))
 //! result = Finish(work)
@@ -27,6 +27,7 @@ mod job;
 mod shuffle;
 mod splits;
 mod stages;
+mod ties;
 
 pub use job::{Goal, Job, JobTable, Origin, TASK_ROWS, pack_job};
 pub use shuffle::Stream;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Alerts, Format, Kafka, Model, NamedFile, Places, Table, Topic};
+use super::{Alerts, Format, Kafka, KeyFormat, Model, NamedFile, Places, Table, Topic};
 use crate::time::Duration;
 use crate::{Error, Kind, Result, format};
 
@@ -160,15 +160,30 @@ impl Definitions {
                 let message = "`schema_ids` and `skip_other_types` need format = \"protobuf\"";
                 return Err(Error::definition(message));
             }
-            if table.counts_repeats() && table.has_source() && topic.start.is_none() {
+            if topic.key == Some(KeyFormat::Text) && table.keys.len() != 1 {
+                return Err(Error::definition("key = \"text\" needs a table with one key")
+                    .hint("with several, the message's key must be an object: key = \"json\""));
+            }
+            if topic.start.is_none() && self.may_count_backlog_twice(name) {
                 let message = "an event in both its `source` and its `topic` would count twice";
                 return Err(Error::definition(message).hint(
-                    "give the table an `id`; or give the topic a `start`: the time at which the files end, or \"earliest\" if the two share no event",
+                    "give the table an `id`; or give the topic backfill = false, so that a message and an equal row are one event; or a `start`: the time at which the files end, or \"earliest\" if the two share no event",
                 ));
             }
             Ok(Some(topic))
         };
         check().map_err(|error| self.in_topic(name, error))
+    }
+
+    /// Whether a window would count an event twice that is in a table's source and in its topic's
+    /// backlog. Without an `id`, only a live push is one event with an equal source row.
+    pub fn may_count_backlog_twice(&self, name: &str) -> bool {
+        let Ok(table) = self.table(name) else { return false };
+        let mut counting = self.views_of(name).map(|view| &self.tables[view]).chain([table]);
+        table.id.is_none()
+            && table.has_source()
+            && table.backfills_backlog()
+            && counting.any(|table| !table.windows.is_empty())
     }
 
     /// Places an error at one of a table's checks.

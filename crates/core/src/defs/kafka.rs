@@ -53,6 +53,8 @@ pub struct Topic {
     pub name: String,
     #[serde(default)]
     pub format: Format,
+    /// How each message's key holds the table's keys, if it does. A tombstone is then a deletion.
+    pub key: Option<KeyFormat>,
     /// A Protobuf `FileDescriptorSet`.
     pub descriptor: Option<PathBuf>,
     /// The full name of a message type in it.
@@ -74,6 +76,15 @@ pub enum Format {
     #[default]
     Json,
     Protobuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyFormat {
+    /// The text of the table's one key.
+    Text,
+    /// An object with a field for each of the table's keys. A tombstone's may have the `id` too.
+    Json,
 }
 
 /// Where a table starts on its topic.

@@ -24,7 +24,7 @@ pub use csv::{Csv, Dates, Decimal, Mark};
 pub use definitions::{Definitions, Log, Online, StorageUrl, not_found};
 pub use earlier_names::EarlierNames;
 pub use files_read::FilesRead;
-pub use kafka::{Format, Kafka, Start, Topic};
+pub use kafka::{Format, Kafka, KeyFormat, Start, Topic};
 pub use load::{FILE_NAME, expand_variables};
 pub use model::{Lookup, Model, Reduce};
 pub use places::Places;

@@ -135,9 +135,10 @@ impl Table {
         windows.chain(self.ttl.map(|ttl| ttl.0)).max().unwrap_or(0)
     }
 
-    /// Whether an event that comes twice changes a feature.
-    pub fn counts_repeats(&self) -> bool {
-        !self.windows.is_empty() && self.id.is_none()
+    /// Whether what its topic holds at the first run is a backfill. It is by default if there are
+    /// files, so that training sees no gap between their end and that run.
+    pub fn backfills_backlog(&self) -> bool {
+        self.topic.as_ref().is_some_and(|topic| topic.backfill.unwrap_or(self.has_source()))
     }
 
     /// Without the columns and derived values that aren't `needed`, or the windows that aren't `wanted`.

@@ -32,7 +32,7 @@ pub(super) struct DeadLetters {
     warnings: Warnings,
     failures: Failures,
     erased: ErasedWatch,
-    filter: LetterFilter,
+    pub filter: LetterFilter,
 }
 
 impl DeadLetters {
@@ -46,7 +46,7 @@ impl DeadLetters {
             warnings: Warnings::default(),
             failures: Failures::default(),
             erased: ErasedWatch::new(&registry.paths)?,
-            filter: LetterFilter::new(&registry.definitions, name),
+            filter: LetterFilter::new(registry, name),
         })
     }
 
@@ -101,12 +101,15 @@ impl DeadLetters {
         if letters.is_empty() {
             return Ok(());
         }
+        // An `erase` whose values aren't on record yet waits for this lock, and then finds the letters.
+        let lock = self.lock()?;
         let (erased, mut letters) = (self.erased.current()?, Vec::from_iter(letters));
-        letters.retain(|(message, _)| {
-            erased.is_empty() || !self.filter.holds_erased(&erased, message)
-        });
+        if !erased.is_empty() {
+            let mut holds_erased = self.filter.finder(&erased);
+            letters.retain(|(message, _)| !holds_erased(message));
+        }
         let Some((first, reason)) = letters.first() else { return Ok(()) };
-        self.append(&letters.iter().map(|letter| self.line(letter)).collect::<Vec<_>>())?;
+        self.append_locked(&lock, &Vec::from_iter(letters.iter().map(|it| self.line(it))))?;
         let warning = format_args!(
             "topic `{}`: {} went to {}, such as partition {}, offset {}: {}",
             self.topic,
@@ -124,9 +127,16 @@ impl DeadLetters {
         if lines.is_empty() {
             return Ok(());
         }
-        let failed = |error| Error::io("write", &self.path, error);
-        let (_lock, was_there) = (lock(&self.path).map_err(failed)?, self.path.exists());
-        append(&self.path, lines).map_err(failed)?;
+        self.append_locked(&self.lock()?, lines)
+    }
+
+    fn lock(&self) -> Result<File> {
+        lock(&self.path).map_err(|error| Error::io("write", &self.path, error))
+    }
+
+    fn append_locked(&self, _lock: &File, lines: &[String]) -> Result<()> {
+        let was_there = self.path.exists();
+        append(&self.path, lines).map_err(|error| Error::io("write", &self.path, error))?;
         if was_there { Ok(()) } else { self.sync_folders() }
     }
 

@@ -1,7 +1,7 @@
 //! Removes the dead letters that hold an erased value.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
 
 use skewless_core::{Error, Result};
@@ -12,7 +12,7 @@ use skewless_tables::Erased;
 use super::dead_letters::{self, SET_ASIDE};
 use super::erased_letters::LetterFilter;
 use super::replay::claim;
-use crate::topic::{Decoder, Message};
+use crate::topic::Message;
 
 /// Returns how many went.
 pub fn erase_dead_letters(registry: &Registry, erased: &Erased) -> Result<usize> {
@@ -26,29 +26,15 @@ pub fn erase_dead_letters(registry: &Registry, erased: &Erased) -> Result<usize>
         let _lock = dead_letters::lock(&path).map_err(|error| Error::io("lock", &path, error))?;
         let Some(file) = claim(&path)? else { continue };
         let table = path.file_stem().unwrap_or_default().to_string_lossy();
-        let filter = LetterFilter::new(&registry.definitions, &table);
-        let mut decodes_erased = by_decoding(registry, &table, erased);
+        let filter = LetterFilter::new(registry, &table);
+        let mut holds_erased = filter.finder(erased);
         removed += rewrite(&path, &file, is_set_aside, |line| {
             // A line that is no letter may be the start of one.
             let unparsed = || Message::new(0, 0, None, Some(line.to_vec()));
-            let message = dead_letters::parse(line).map_or_else(unparsed, |(_, message)| message);
-            filter.holds_erased(erased, &message) || decodes_erased(&message)
+            holds_erased(&dead_letters::parse(line).map_or_else(unparsed, |(_, message)| message))
         })?;
     }
     Ok(removed)
-}
-
-/// Reads only the fields in question, so that a message's fault in another doesn't matter.
-fn by_decoding(registry: &Registry, name: &str, erased: &Erased) -> impl FnMut(&Message) -> bool {
-    let mut fields = registry.table_fields(name).unwrap_or_default();
-    fields.retain(|field| erased.concerns(field));
-    let table = registry.definitions.table(name).ok().filter(|_| !fields.is_empty());
-    let mut decoder =
-        table.and_then(|table| Decoder::new(table.topic.as_ref()?, &table.folder, &fields).ok());
-    move |message| {
-        let row = decoder.as_mut().and_then(|decoder| decoder.decode(message).ok());
-        row.is_some_and(|row| erased.kept(&fields, row).is_some())
-    }
 }
 
 /// A replay counts its file's lines, so in that file a letter `leaves_blank`.
@@ -58,21 +44,19 @@ fn rewrite(
     leaves_blank: bool,
     mut goes: impl FnMut(&[u8]) -> bool,
 ) -> Result<usize> {
-    let (mut new, mut removed) = (std::io::BufWriter::new(AtomicFile::create(path)?), 0);
-    let copy = || {
-        for line in BufReader::new(file).split(b'\n') {
-            let mut line = line?;
-            if goes(&line) {
-                removed += 1;
-                line.clear();
-            }
-            if leaves_blank || !line.is_empty() {
-                line.push(b'\n');
-                new.write_all(&line)?;
-            }
+    let (mut new, mut removed) = (BufWriter::new(AtomicFile::create(path)?), 0);
+    let failed = |error| Error::io("rewrite", path, error);
+    for line in BufReader::new(file).split(b'\n') {
+        let mut line = line.map_err(failed)?;
+        if goes(&line) {
+            removed += 1;
+            line.clear();
         }
-        new.into_inner().map_err(|error| error.into_error())
-    };
-    let new = { copy }().map_err(|error| Error::io("write", path, error))?;
+        if leaves_blank || !line.is_empty() {
+            line.push(b'\n');
+            new.write_all(&line).map_err(failed)?;
+        }
+    }
+    let new = new.into_inner().map_err(|error| failed(error.into_error()))?;
     if removed > 0 { new.commit().map(|()| removed) } else { Ok(0) }
 }

@@ -1,35 +1,50 @@
 //! Tells the dead letters that hold an erased value. Their messages may be in any form, or in none.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value as Json;
-use skewless_core::defs::Definitions;
+use skewless_core::defs::Table;
 use skewless_core::{Field, Type, Value};
+use skewless_registry::Registry;
 use skewless_tables::Erased;
 
-use crate::topic::Message;
+use crate::topic::{Decoder, KeyDecoder, Message};
 
 /// Text this long isn't equal to an erased value by chance, so its field doesn't matter.
 const DISTINCTIVE: usize = 8;
 
+/// For the letters of a table. Those of a scored topic have one with no fields.
+#[derive(Clone)]
 pub(super) struct LetterFilter {
-    /// The other names of the tables' renamed fields.
-    other_names: BTreeMap<String, Vec<String>>,
+    table: Table,
+    fields: Vec<Field>,
 }
 
 impl LetterFilter {
-    /// For the letters of this table, or of a scored topic.
-    pub fn new(definitions: &Definitions, table: &str) -> LetterFilter {
-        let table = definitions.table(table).into_iter();
-        let other_names = table.flat_map(|table| {
-            let names =
-                table.field_names().flat_map(|name| table.earlier_names(name).chain([name]));
-            names.map(|name| (name.clone(), table.other_names(name)))
-        });
-        LetterFilter { other_names: other_names.collect() }
+    pub fn new(registry: &Registry, table: &str) -> LetterFilter {
+        LetterFilter {
+            table: registry.definitions.table(table).cloned().unwrap_or_default(),
+            fields: registry.table_fields(table).unwrap_or_default(),
+        }
     }
 
-    pub fn holds_erased(&self, erased: &Erased, Message { key, value, .. }: &Message) -> bool {
+    /// Tells whether a message holds one of these values.
+    pub fn finder<'a>(&'a self, erased: &'a Erased) -> impl FnMut(&Message) -> bool + 'a {
+        // Only the fields in question are decoded, so that a fault in another doesn't matter.
+        let concerned = self.fields.iter().filter(|field| erased.concerns(field));
+        let fields: Vec<_> = concerned.map(|field| field.clone().optional(true)).collect();
+        let topic = self.table.topic.as_ref().filter(|_| !fields.is_empty());
+        let mut value = topic.and_then(|it| Decoder::new(it, &self.table.folder, &fields).ok());
+        let keys = self.fields.get(..self.table.keys.len()).unwrap_or_default();
+        let mut key = topic.and_then(|topic| Some(KeyDecoder::new(topic.key?, keys)));
+        move |message| {
+            let value = value.as_mut().and_then(|decoder| decoder.decode(message).ok());
+            let key = key.as_mut().and_then(|decoder| decoder.decode(message).ok());
+            value.is_some_and(|row| erased.kept(&fields, row).is_some())
+                || key.is_some_and(|row| erased.kept(keys, row).is_some())
+                || self.in_undecoded(erased, message)
+        }
+    }
+
+    fn in_undecoded(&self, erased: &Erased, Message { key, value, .. }: &Message) -> bool {
         let [key, value] = [key, value].map(|bytes| bytes.as_deref().unwrap_or_default());
         match serde_json::from_slice(value) {
             // Its fields say what its values are, and its key is most likely one of them.
@@ -45,8 +60,7 @@ impl LetterFilter {
 
     fn in_json(&self, erased: &Erased, name: &str, json: &Json) -> bool {
         let in_field = |text: &str| {
-            let other_names = self.other_names.get(name).cloned().unwrap_or_default();
-            let field = Field::new(name, Type::String).also_named(other_names);
+            let field = Field::new(name, Type::String).also_named(self.table.other_names(name));
             erased.holds(&field, Value::String(text.trim()))
                 || in_bytes(erased, text.as_bytes(), DISTINCTIVE)
         };

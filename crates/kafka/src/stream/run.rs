@@ -32,6 +32,14 @@ pub struct Streamed {
     pub filtered: usize,
     /// Those of them with a null key or time.
     pub skipped: usize,
+    /// Those of them that repeat an event, and change nothing.
+    pub duplicates: usize,
+    /// Those of them that revise an event.
+    pub revised: usize,
+    /// Those of them that are deletions.
+    pub deleted: usize,
+    /// Those of a backfill that have other values than their event, but aren't known later. They change nothing.
+    pub disagreements: usize,
     /// Those of them that fail a data check which only warns.
     pub warned: usize,
     /// The messages left out for holding an erased value.

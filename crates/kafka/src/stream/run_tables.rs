@@ -12,9 +12,10 @@ use skewless_registry::{DefinitionsWatch, Section};
 use skewless_tables::{Pusher, Tables, Upkeep};
 
 use super::feed::feed;
+use super::overlap::SourceOf;
 use super::run::{Stop, pause};
 use super::sink::Subscription;
-use super::table_sink::{SourceOf, TableSink, decoder};
+use super::table_sink::{TableSink, reader};
 use super::{StreamOptions, Streamed};
 use crate::topic::{Client, Consumer};
 
@@ -72,19 +73,22 @@ pub fn stream(
 pub fn check(tables: &Tables, source_of: SourceOf<'_>) -> Result<()> {
     let definitions = &tables.registry.definitions;
     definitions.kafka.iter().try_for_each(|kafka| Client::new(kafka).map(drop))?;
-    definitions.tables.keys().try_for_each(|table| decoder(tables, source_of, table).map(drop))
+    definitions.tables.keys().try_for_each(|table| reader(tables, source_of, table).map(drop))
 }
 
 fn sinks(tables: &Tables, source_of: SourceOf<'_>, named: &[String]) -> Result<Vec<TableSink>> {
     let definitions = &tables.registry.definitions;
     for name in named {
-        if definitions.table(name)?.topic.is_none() {
-            return Err(
-                Error::definition(format!("table `{name}` has no `topic`")).hint(TOPIC_HINT)
-            );
+        let table = definitions.table(name)?;
+        if table.topic.is_none() {
+            let hint = table.from.as_ref().map_or(TOPIC_HINT.to_owned(), |parent| {
+                format!("it is a view: stream `{parent}`, and the messages reach all of its views")
+            });
+            return Err(Error::definition(format!("table `{name}` has no `topic`")).hint(hint));
         }
     }
-    let chosen = definitions.tables.keys().filter(|name| named.is_empty() || named.contains(name));
+    let is_named = |name: &str| named.iter().any(|it| definitions.current_name(it) == name);
+    let chosen = definitions.tables.keys().filter(|name| named.is_empty() || is_named(name));
     chosen.filter_map(|name| TableSink::new(tables, source_of, name).transpose()).collect()
 }
 

@@ -1,13 +1,11 @@
 //! A table as a sink. Its push log holds the positions, written in one step with the rows.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
 
 use skewless_core::defs::{Start, Table, Topic};
-use skewless_core::{Batch, Column, Error, Field, Result, Value, time};
-use skewless_io::{Columns, Rows};
+use skewless_core::{Batch, Result};
 use skewless_registry::Registry;
 use skewless_store::push_log::Offsets;
 use skewless_tables::{Arrival, Logged, PushFields, Pusher, Tables};
@@ -15,112 +13,49 @@ use skewless_tables::{Arrival, Logged, PushFields, Pusher, Tables};
 use super::Streamed;
 use super::bisect::{Bisected, bisect};
 use super::dead_letters::DeadLetters;
+use super::erased_letters::LetterFilter;
+use super::overlap::{Cut, SourceOf, check_files_end};
 use super::position::{Positions, next_offsets, read_positions, write_positions};
+use super::row_reader::RowReader;
 use super::sink::{Delivered, Delivery, Replayed, Sink, Subscription};
-use crate::topic::{Client, Consumer, Decoder, Message};
-
-/// Shows the files of a table's source to a function. A query's result lasts no longer than that call.
-pub type SourceOf<'a> = &'a dyn Fn(&Tables, &str, VisitRows<'_>) -> Result<()>;
-pub type VisitRows<'a> = &'a mut dyn FnMut(&Rows) -> Result<()>;
+use crate::topic::{Client, Consumer, Message};
 
 pub(super) struct TableSink {
     pub pusher: Arc<Pusher>,
-    /// What the decoder reads.
-    fields: PushFields,
-    decoder: Decoder,
-    folder: PathBuf,
+    reader: RowReader,
+    table: Table,
     topic: Topic,
-    /// The field of the table's time, and the earliest time that the topic supplies.
-    cut: Option<(usize, i64)>,
-    backlog: Arrival,
+    filter: LetterFilter,
     /// When requests will see the last push. The next batch doesn't wait for that, but the run's end does.
     known: Instant,
     /// The sinks of the same table and topic under later definitions.
     successors: Option<Receiver<TableSink>>,
 }
 
-/// Checks a table's topic, if it has one, and makes its decoder.
-pub(super) fn decoder<'r>(
+/// Checks a table's topic, if it has one, and makes its reader.
+pub(super) fn reader<'r>(
     tables: &'r Tables,
     source_of: SourceOf<'_>,
     name: &str,
-) -> Result<Option<(&'r Topic, Decoder)>> {
+) -> Result<Option<(&'r Topic, RowReader)>> {
     let (registry, definitions) = (&tables.registry, &tables.registry.definitions);
     let Some(topic) = definitions.topic(name)? else { return Ok(None) };
     let (table, plan) = (definitions.table(name)?, registry.table_plan(name)?);
-    let decoder = Decoder::new(topic, &table.folder, plan.fields()).and_then(|decoder| {
-        check_files_end(|visit| source_of(tables, name, visit), table, topic, plan.fields())
-            .map(|()| decoder)
-    });
-    Ok(Some((topic, decoder.map_err(|error| definitions.in_topic(name, error))?)))
-}
-
-fn time_field(table: &Table, fields: &[Field]) -> Option<usize> {
-    fields.iter().position(|field| table.time.as_ref() == Some(&field.name))
-}
-
-/// With no `id`, only the topic's `start` keeps it and the files apart.
-fn check_files_end(
-    source: impl Fn(VisitRows<'_>) -> Result<()>,
-    table: &Table,
-    topic: &Topic,
-    fields: &[Field],
-) -> Result<()> {
-    let (true, Some(Start::Time(start)), Some(field), true) =
-        (table.has_source(), topic.start, time_field(table, fields), table.counts_repeats())
-    else {
-        return Ok(());
-    };
-    let mut newest = i64::MIN;
-    source(&mut |rows| {
-        for batch in rows.open(&fields[field..=field], Columns::Bound)?.converted() {
-            let times = &batch?.columns[0];
-            newest = (0..times.len()).filter_map(|row| instant(times, row)).fold(newest, i64::max);
-        }
-        Ok(())
-    })?;
-    if newest < start {
-        return Ok(());
-    }
-    let (newest, start) = (time::display(newest), time::display(start));
-    Err(Error::definition(format!(
-        "its files run to {newest}, but its topic starts at {start}, so events would count twice"
-    ))
-    .hint("end the files before the topic's `start`, or give the table an `id`"))
-}
-
-fn instant(times: &Column, row: usize) -> Option<i64> {
-    if let Value::Timestamp(micros) = times.get(row) { Some(micros) } else { None }
+    let reader = RowReader::new(table, topic, PushFields::new(&plan, &[]))
+        .and_then(|it| check_files_end(tables, source_of, name, plan.fields()).map(|()| it));
+    Ok(Some((topic, reader.map_err(|error| definitions.in_topic(name, error))?)))
 }
 
 impl TableSink {
     /// `None` if the table has no topic.
     pub fn new(tables: &Tables, source_of: SourceOf<'_>, name: &str) -> Result<Option<TableSink>> {
-        let Some((topic, _)) = decoder(tables, source_of, name)? else {
-            return Ok(None);
-        };
-        let (table, pusher) =
-            (tables.registry.definitions.table(name)?, Pusher::new(tables, name)?);
-        let fields = pusher.fields();
-        let decoder = Decoder::new(topic, &table.folder, fields.all())?;
-        let cut = match topic.start {
-            Some(Start::Time(start)) => time_field(table, fields.all()).zip(Some(start)),
-            _ => None,
-        };
-        // An event with an `id` replaces its twin in the files. Known only from today, it would
-        // vanish from every training row before today.
-        let backlog = match topic.backfill.unwrap_or(table.has_source()) {
-            true => Arrival::Backfill,
-            false => Arrival::Live,
-        };
+        let Some((topic, reader)) = reader(tables, source_of, name)? else { return Ok(None) };
         Ok(Some(TableSink {
-            pusher: Arc::new(pusher),
-            fields,
-            decoder,
-            folder: table.folder.clone(),
+            pusher: Arc::new(Pusher::new(tables, name)?),
+            reader,
+            table: tables.registry.definitions.table(name)?.clone(),
             topic: topic.clone(),
-            cut,
-            backlog,
+            filter: LetterFilter::new(&tables.registry, name),
             known: Instant::now(),
             successors: None,
         }))
@@ -158,9 +93,10 @@ impl Sink for TableSink {
         let Some(mut next) = self.successors.iter().flat_map(Receiver::try_iter).last() else {
             return;
         };
-        if next.fields.all() != self.fields.all() || next.topic != self.topic {
+        if next.reader.fields.all() != self.reader.fields.all() || next.topic != self.topic {
             dead_letters.distrust();
         }
+        dead_letters.filter = next.filter.clone();
         next.successors = self.successors.take();
         *self = next;
     }
@@ -172,7 +108,8 @@ impl Sink for TableSink {
     fn deliver(&mut self, delivery: Delivery<'_>, counts: &mut Streamed) -> Result<Delivered> {
         let Delivery { consumer, messages, is_backlog, before, after, dead_letters } = delivery;
         let topic = self.topic.name.clone();
-        let arrival = if is_backlog { self.backlog } else { Arrival::Live };
+        let is_backfill = is_backlog && self.table.backfills_backlog();
+        let arrival = if is_backfill { Arrival::Backfill } else { Arrival::Live };
         // This runs under the push log's lock, so only one of two tasks with one batch gets through.
         let logged = self.push(messages, arrival, dead_letters, counts, |offsets| {
             let now = read_positions(offsets, &topic);
@@ -224,21 +161,19 @@ impl TableSink {
         advance: impl Fn(&mut Offsets) -> bool,
     ) -> Result<Option<Logged>> {
         let fields = &self.pusher.fields();
-        if fields.all() != self.fields.all() {
-            self.decoder = Decoder::new(&self.topic, &self.folder, fields.all())?;
-            self.fields = fields.clone();
+        if fields.all() != self.reader.fields.all() {
+            self.reader = RowReader::new(&self.table, &self.topic, fields.clone())?;
         }
         let mut given = Batch::for_fields(fields.all());
         let (mut origins, mut letters) = (Vec::new(), Vec::new());
         let (mut before_start, mut other_types, mut erased_rows) = (0, 0, 0);
         let erased = self.pusher.screen.erased.current()?;
+        let cut = Cut::of(&self.table, fields.all());
         let is_early = |row: &Batch| {
-            self.cut.is_some_and(|(field, start)| {
-                instant(&row.columns[field], 0).is_some_and(|time| time < start)
-            })
+            cut.is_some_and(|cut| cut.is_after(&row.columns)) && !fields.is_deletion(row, 0)
         };
         for &message in messages {
-            match self.decoder.decode(message) {
+            match self.reader.read(message) {
                 Ok(row) if row.rows == 0 => other_types += 1,
                 Ok(row) if is_early(row) => before_start += 1,
                 Ok(row) if erased.kept(fields.all(), row).is_some() => erased_rows += 1,
@@ -274,6 +209,10 @@ impl TableSink {
         counts.events += pushed.rows;
         counts.filtered += pushed.filtered;
         counts.skipped += pushed.skipped;
+        counts.duplicates += pushed.duplicates;
+        counts.revised += pushed.revised;
+        counts.deleted += pushed.deleted;
+        counts.disagreements += pushed.disagreements;
         counts.warned += pushed.warned;
         counts.erased += erased_rows;
         counts.before_start += before_start;

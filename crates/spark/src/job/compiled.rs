@@ -8,6 +8,7 @@ use skewless_core::{Error, Kind, Result};
 use skewless_io::{Binder, Columns, Rows, SchemaRef};
 use skewless_model::{Bundle, Executor, Transforms};
 use skewless_offline::dataset::{AddedColumns, Mask, ResultColumn, ResultLayout, Scale};
+use skewless_tables::{Erased, Reach};
 use skewless_wasm::Module;
 
 use super::packed::{Packed, PackedModel, RELEASE};
@@ -17,6 +18,8 @@ use crate::shuffle::wire::{self, Blob};
 pub struct Job {
     pub(crate) executor: Arc<Executor>,
     pub(crate) tables: Vec<JobTable>,
+    pub(crate) erased: Erased,
+    pub(crate) reach: Reach,
     pub(crate) task_rows: usize,
     output: Output,
 }
@@ -39,7 +42,7 @@ impl Job {
             let message = format!("the driver has Skewless {release}, and this executor {RELEASE}");
             return Err(Error::new(Kind::Unsupported, message).hint("install one release on both"));
         }
-        let Packed { model, modules, tables, task_rows } = wire::read(&mut bytes)?;
+        let Packed { model, modules, tables: packed, erased, reach, task_rows } = wire::read(&mut bytes)?;
         let mut transforms = Transforms::standard();
         for (name, Blob(module)) in modules {
             transforms.add(Module::parse(&name, module)?, false);
@@ -54,24 +57,45 @@ impl Job {
                 (bundle.executor().clone(), Output::Scores { bundle, scale, now })
             }
         };
-        let compile = |table| JobTable::new(table, executor.plan(), &transforms);
-        let tables = tables.into_iter().map(compile).collect::<Result<_>>()?;
-        Ok(Job { executor, output, tables, task_rows })
+        let mut tables = Vec::new();
+        for table in packed {
+            let transforms = match &output {
+                Output::Scores { bundle, .. } if table.is_earlier => &bundle.transforms,
+                _ => &transforms,
+            };
+            JobTable::unpack(table, (executor.plan(), transforms), &mut tables)?;
+        }
+        Ok(Job { executor, output, tables, erased, reach, task_rows })
     }
 
-    /// The tables that the model reads.
+    /// The tables that the model reads, and the parents of those that are views.
     pub fn tables(&self) -> &[JobTable] {
         &self.tables
     }
 
-    /// The tables that each wave of lookups reads.
+    /// For each wave of lookups, the tables whose rows it needs. A view's are its parent's.
     pub fn waves(&self) -> Vec<BTreeSet<usize>> {
+        let sources = |wave: &[Lookup]| {
+            wave.iter().map(|lookup| self.source_of(self.table_of(lookup))).collect()
+        };
+        self.lookups_by_wave().map(sources).collect()
+    }
+
+    /// The tables and views that a wave's lookups read.
+    pub(crate) fn tables_of_wave(&self, wave: usize) -> BTreeSet<usize> {
+        let lookups = self.lookups_by_wave().nth(wave).unwrap_or_default();
+        lookups.iter().map(|lookup| self.table_of(lookup)).collect()
+    }
+
+    fn lookups_by_wave(&self) -> impl Iterator<Item = &[Lookup]> {
         let plan = self.executor.plan();
         let waves = plan.waves.iter().map(|wave| &plan.lookups[wave.lookups.clone()]);
-        waves
-            .filter(|lookups| !lookups.is_empty())
-            .map(|lookups| lookups.iter().map(|lookup| self.table_of(lookup)).collect())
-            .collect()
+        waves.filter(|lookups| !lookups.is_empty())
+    }
+
+    /// A view's parent, or else the table itself.
+    pub(crate) fn source_of(&self, table: usize) -> usize {
+        self.tables[table].parent.unwrap_or(table)
     }
 
     /// The result's columns by name, for input rows of this schema.
@@ -109,7 +133,7 @@ impl Job {
     }
 
     pub(crate) fn table_of(&self, lookup: &Lookup) -> usize {
-        let position = self.tables.iter().position(|table| table.name() == lookup.table);
+        let position = self.tables.iter().position(|table| table.read_as.contains(&lookup.table));
         position.expect("a job has every table that its model reads")
     }
 }

@@ -6,15 +6,15 @@ use std::path::Path;
 
 use arrow_ipc::writer::FileWriter;
 use skewless_core::defs::Csv;
-use skewless_core::plan::Plan;
 use skewless_core::{Error, Field, Kind, Result, time};
 use skewless_io::storage::{self, is_url};
 use skewless_io::{Part, Rows, source_rows};
 use skewless_model::Bundle;
 use skewless_offline::dataset::{Dataset, Mask, Scale};
 use skewless_offline::{Loader, OfflineStore};
-use skewless_registry::Registry;
+use skewless_registry::{Registry, TablesRead};
 use skewless_store::push_log::Contents;
+use skewless_tables::{Erased, Reach, TableProgram};
 
 use super::packed::{Json, LocalFile, Packed, PackedModel, PackedTable, RELEASE};
 use crate::shuffle::wire::{self, Blob};
@@ -54,7 +54,12 @@ pub fn pack_job(
     if task_rows == 0 {
         return Err(Error::input("`task_rows` can't be zero"));
     }
-    origins.keys().try_for_each(|name| registry.definitions.table(name).map(drop))?;
+    for name in origins.keys() {
+        if let Some(parent) = &registry.definitions.table(name)?.from {
+            return Err(Error::input(format!("table `{name}` is a view, so it has no source"))
+                .hint(format!("give the rows as `{parent}`, and they reach all of its views")));
+        }
+    }
     let (plan, model) = match goal {
         Goal::Dataset(dataset) => {
             let name = dataset.model();
@@ -70,34 +75,39 @@ pub fn pack_job(
             (bundle.plan().clone(), PackedModel::Scores { bundle: zip, scale, now: time::now() })
         }
     };
+    let fitted = if let Goal::Score(bundle, _) = goal { Some(bundle) } else { None };
+    let (erased, reach) = (Erased::read(&registry.paths)?, Reach::new(registry, &plan)?);
     // While these live, compaction removes none of the files that they list.
     let (mut logs, mut tables, loader) = (Vec::new(), Vec::new(), Loader::new(offline));
-    for name in plan.tables() {
-        let origin = origins.get(name);
+    for read in registry.tables_read(&plan, fitted)? {
+        let definitions = &registry.definitions;
+        let origin = origins.iter().find(|(name, _)| definitions.current_name(name) == read.origin);
         if let (Goal::Dataset(_), None) = (goal, origin) {
-            loader.refuse_leaky_query(name)?;
+            loader.refuse_leaky_query(&read.origin)?;
         }
-        let log = loader.pushed_rows(name)?;
-        tables.push(pack_table(registry, &loader, &plan, name, origin, &log)?);
+        let has_time = definitions.table(&read.origin)?.time.is_some();
+        let log = has_time.then(|| loader.pushed_rows(&read.origin)).transpose()?;
+        let pushes = log.as_ref().filter(|log| log.pushes() > 0);
+        tables.push(pack_table(registry, &loader, &read, origin, pushes, &erased)?);
         logs.push(log);
     }
     // Spark reads a query's result after this call has returned.
     loader.keep_results();
     carry(tables.iter_mut().flat_map(|table| &mut table.files))?;
-    let packed = Packed { model, modules: own_modules(registry), tables, task_rows };
+    let packed = Packed { model, modules: own_modules(registry), tables, erased, reach, task_rows };
     Ok(wire::written(&(RELEASE, packed)))
 }
 
 fn pack_table(
     registry: &Registry,
     loader: &Loader<'_>,
-    plan: &Plan,
-    name: &str,
-    origin: Option<&Origin>,
-    log: &Contents,
+    read: &TablesRead<'_>,
+    origin: Option<(&String, &Origin)>,
+    log: Option<&Contents>,
+    erased: &Erased,
 ) -> Result<PackedTable> {
+    let (name, origin) = (origin.map_or(&read.origin, |it| it.0), origin.map(|it| it.1));
     let table = registry.definitions.table(name)?;
-    let pruned = registry.pruned_table(plan, name)?;
     let in_table = |error: Error| error.context(format!("table `{name}`"));
     let parts = match origin {
         Some(Origin::Local(path)) => {
@@ -105,22 +115,27 @@ fn pack_table(
         }
         Some(_) => Vec::new(),
         None => {
-            let source = loader.source(name)?;
+            let source = loader.source(&read.origin)?;
             [source.parts, source.departures].concat()
         }
     };
-    let (read, _) = registry.compile_table(&pruned, name)?;
-    let mut files = Vec::new();
+    let program = TableProgram::new((read.root(log.is_some())?, read.transforms.clone()))?;
+    let (fields, mut files) = (erased.fields_to_read(registry, &program.plan), Vec::new());
     for rows in parts {
-        files.extend(packed(&rows.of_table(table), read.fields()).map_err(in_table)?);
+        files.extend(packed(&rows.of_table(table), &fields).map_err(in_table)?);
     }
-    for part in log.parts().filter(|_| table.time.is_some()) {
+    for part in log.iter().flat_map(|log| log.parts()) {
         files.push(on_disk(part?, true)?);
     }
     let is_frame = matches!(origin, Some(Origin::Frame));
     Ok(PackedTable {
-        name: name.to_owned(),
-        definitions: Json::of(&pruned),
+        name: name.clone(),
+        read_as: read.names.iter().map(|name| name.to_string()).collect(),
+        read: Json::of(&read.root_definitions(log.is_some())?),
+        stored: Json::of(&read.pruned),
+        is_earlier: read.is_earlier,
+        newer: log.map(|log| program.newer_columns(log)).transpose()?.unwrap_or_default(),
+        fields,
         is_frame,
         csv: table.csv.clone(),
         files,

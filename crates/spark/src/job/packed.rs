@@ -1,10 +1,13 @@
 //! A job as it travels from the driver to the executors.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use skewless_core::Result;
 use skewless_core::defs::{Csv, Definitions};
+use skewless_core::{Field, Result};
 use skewless_io::Part;
 use skewless_offline::dataset::{Mask, Scale};
+use skewless_tables::{Erased, Reach};
 
 use crate::error::unreadable;
 use crate::shuffle::wire::Blob;
@@ -18,6 +21,8 @@ pub(super) struct Packed {
     /// The project's own transforms, by name.
     pub modules: Vec<(String, Blob)>,
     pub tables: Vec<PackedTable>,
+    pub erased: Erased,
+    pub reach: Reach,
     pub task_rows: usize,
 }
 
@@ -27,11 +32,22 @@ pub(super) enum PackedModel {
     Scores { bundle: Blob, scale: Scale, now: i64 },
 }
 
+/// A table that is no view.
 #[derive(Serialize, Deserialize)]
 pub(super) struct PackedTable {
     pub name: String,
-    /// Of this table alone, without what the model doesn't read.
-    pub definitions: Json,
+    /// The lookups' names for it and for its views.
+    pub read_as: Vec<String>,
+    /// Its definition, with every column that tells its rows apart.
+    pub read: Json,
+    /// Its definition and its views', without what the model doesn't read.
+    pub stored: Json,
+    /// Whether those are the bundle's own, and so call the bundle's transforms.
+    pub is_earlier: bool,
+    /// The columns that were declared after its first push.
+    pub newer: BTreeSet<String>,
+    /// What is read of its source: its own fields, and then any that only tell an erased row.
+    pub fields: Vec<Field>,
     pub is_frame: bool,
     /// For the files that the engine fetches.
     pub csv: Csv,

@@ -13,8 +13,9 @@ pub(crate) struct ShuffledRow<'a> {
     pub key: &'a [u8],
     pub time: i64,
     pub known: i64,
+    /// When it was revised or deleted, once that is settled.
+    pub until: Option<i64>,
     pub is_pushed: bool,
-    pub is_live: bool,
     /// Sorts as the rows were written. Rows of a frame may be equal in it.
     #[serde(with = "wire::whole")]
     pub order: &'a [u8],
@@ -22,20 +23,24 @@ pub(crate) struct ShuffledRow<'a> {
     pub values: &'a [u8],
 }
 
-impl ShuffledRow<'_> {
+impl<'a> ShuffledRow<'a> {
+    /// Its place in the written order: the source's rows, and then those pushed.
+    pub fn written(&self) -> (bool, &'a [u8]) {
+        (self.is_pushed, self.order)
+    }
+
     /// No answer for an earlier time depends on the row.
     pub fn counts_from(&self) -> i64 {
         self.time.max(self.known)
     }
 }
 
-/// In the order that they were written: the source's, and then those pushed.
 pub(crate) fn in_written_order(messages: &[Message]) -> Result<Vec<ShuffledRow<'_>>> {
     let mut rows: Vec<ShuffledRow<'_>> = Vec::new();
     for message in messages {
         rows.extend(wire::read_all::<ShuffledRow<'_>>(&message.body)?);
     }
-    rows.sort_by_key(|row| (row.is_pushed, row.order));
+    rows.sort_by_key(ShuffledRow::written);
     Ok(rows)
 }
 

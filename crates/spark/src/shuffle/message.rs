@@ -28,12 +28,14 @@ pub(crate) enum Content {
     InputBlock,
     Samples,
     Splits,
+    /// Any number of table rows that are still to be settled, each with its mark.
+    MarkedRows,
 }
 
 impl Content {
-    const ALL: [Content; 6] = {
+    const ALL: [Content; 7] = {
         use Content::*;
-        [TableRows, Questions, Answers, InputBlock, Samples, Splits]
+        [TableRows, Questions, Answers, InputBlock, Samples, Splits, MarkedRows]
     };
 }
 

@@ -2,11 +2,11 @@
 
 mod answer;
 mod ask;
-mod deduplicate;
 mod finish;
 mod read;
 mod route;
 mod sample;
+mod settle;
 mod split;
 
 use std::sync::Arc;
@@ -29,11 +29,12 @@ pub enum Stage {
     LocalFiles { table: usize },
     /// Takes a table's files as rows of three columns: place in path order, path and content.
     FetchedFiles { table: usize },
-    /// Drops a table's repeated events.
-    Deduplicate,
+    /// Settles a table's repeats, revisions and deletions. It gives the rows that this wave reads,
+    /// of the table and of its views.
+    Settle { wave: usize },
     /// Picks a few of the tables' rows and of the questions, to show where the skew is.
     Sample,
-    /// Gives one message, whose body `Route` takes in a further column, `splits`.
+    /// Gives one message, whose body `Route` or `Settle` takes in a further column, `splits`.
     Split,
     /// Addresses table rows and questions to their groups of keys.
     Route,
@@ -58,7 +59,7 @@ impl Job {
             Stage::Frame { table, order } => read::frame(self, table, order, partition, input),
             Stage::LocalFiles { table } => read::local_files(self, table, input),
             Stage::FetchedFiles { table } => read::fetched_files(self, table, input),
-            Stage::Deduplicate => operate(from_batches(input), deduplicate::Deduplicate::new(self)),
+            Stage::Settle { wave } => operate(from_batches(input), settle::Settle::new(self, wave)),
             Stage::Sample => sample::sample(self, partition, from_batches(input)),
             Stage::Split => operate(from_batches(input), split::Split::new(self)),
             Stage::Route => operate(from_batches(input), route::Route::new(self, partition)),

@@ -6,20 +6,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use skewless_core::key::Keys;
-use skewless_core::{Batch, Column, Error, Field, Result, Type, Value};
+use skewless_core::{Batch, Error, Field, Result, Type, Value};
 use skewless_io::storage::is_url;
 use skewless_io::{Chunk, Columns, Part, RecordBatch, Rows, natural_type};
-use skewless_store::push_log::ARRIVAL;
-use skewless_store::stamps;
+use skewless_store::push_log::{ARRIVAL, FOLLOWS, KIND};
+use skewless_store::{Computed, Incoming, PushedAs};
 
+use super::settle;
 use crate::error::unreadable;
-use crate::job::{Job, LocalFile};
+use crate::job::{Job, JobTable, LocalFile};
 use crate::shuffle::{
     Content, Message, ShuffledRow, Stream, address, binary, flat_map, listed, post, wire,
 };
-
-/// To be deduplicated, a table is hash-partitioned by key and time into this many groups.
-const DEDUPLICATION_GROUPS: u64 = 1 << 16;
 
 pub(super) fn frame(
     job: Arc<Job>,
@@ -35,7 +33,7 @@ pub(super) fn frame(
         let read = || {
             let own =
                 frame.num_columns().checked_sub(order).ok_or_else(|| unreadable("no order"))?;
-            let mut fields = of.program.plan.fields().to_vec();
+            let mut fields = of.fields.clone();
             for column in &frame.schema().fields()[own..] {
                 let ty = natural_type(column.data_type())
                     .filter(|ty| matches!(ty, Type::Int | Type::Timestamp | Type::String))
@@ -50,7 +48,7 @@ pub(super) fn frame(
             let order = |row, out: &mut Vec<u8>| {
                 by.iter().try_for_each(|column| write_order(column.at(row), out))
             };
-            to_messages(&job, table, &given, first_row == 0, None, order)
+            to_messages(&job, table, given, first_row == 0, None, order)
                 .map_err(|error| binder.locate(&chunk, error))
         };
         let context = format!("table `{}`, partition {partition}", of.name());
@@ -145,8 +143,13 @@ fn file(job: Arc<Job>, table: usize, file: File<'_>) -> Result<Stream<Message>> 
         move |error: Error| error.context(&context)
     };
     let fields = match is_pushed {
-        true => [of.program.pushed_fields(), vec![Field::new(ARRIVAL, Type::Timestamp)]].concat(),
-        false => of.program.plan.fields().to_vec(),
+        true => {
+            let kinds = Field::new(KIND, Type::Int).optional(true);
+            let follows = Field::new(FOLLOWS, Type::Timestamp).optional(true);
+            let how = vec![Field::new(ARRIVAL, Type::Timestamp), kinds, follows];
+            [of.program.pushed_fields(), how].concat()
+        }
+        false => of.fields.clone(),
     };
     // The readers take paths. A copy keeps the file's name, for its format and for errors.
     let copy = content.map(|content| copy(path, content)).transpose()?;
@@ -156,14 +159,16 @@ fn file(job: Arc<Job>, table: usize, file: File<'_>) -> Result<Stream<Message>> 
     let messages = flat_map(reader, move |chunk| {
         let _still_read = &copy;
         let mut given = binder.convert(&chunk)?;
-        let arrivals = if is_pushed { given.columns.pop() } else { None };
+        let how = is_pushed.then(|| given.columns.split_off(given.columns.len() - 3));
+        let pushed =
+            how.as_ref().map(|how| PushedAs { times: &how[0], kinds: &how[1], follows: &how[2] });
         let order = |row: usize, out: &mut Vec<u8>| {
             out.extend((number as u32).to_be_bytes());
             out.extend(((chunk.first_row + row) as u64).to_be_bytes());
             Ok(())
         };
-        let is_first = number == 0 && chunk.first_row == 0;
-        to_messages(&job, table, &given, is_first, arrivals.as_ref(), order)
+        let is_first = !is_pushed && number == 0 && chunk.first_row == 0;
+        to_messages(&job, table, given, is_first, pushed, order)
             .map(listed)
             .map_err(|error| binder.locate(&chunk, error))
     });
@@ -179,42 +184,70 @@ fn copy(path: &Path, content: &[u8]) -> Result<tempfile::NamedTempFile> {
     write().map_err(|error| Error::io("make a temporary copy of", path, error))
 }
 
-/// `arrivals` are those of pushed rows, and `order` writes the order of one of the given rows.
+/// `order` writes the order of one of the given rows.
 fn to_messages(
     job: &Job,
     table: usize,
-    given: &Batch,
+    given: Batch,
     check_pure: bool,
-    arrivals: Option<&Column>,
+    pushed: Option<PushedAs<'_>>,
     order: impl Fn(usize, &mut Vec<u8>) -> Result<()>,
 ) -> Result<Vec<Message>> {
     let of = &job.tables[table];
-    let (shape, needs_deduplication) = (&of.program.plan.shape, of.needs_deduplication());
-    let computed = of.program.compute(given, check_pure)?;
-    let (stored, kept) = (&computed.stored, computed.kept.as_deref());
-    let arrivals = arrivals.map(|all| computed.of_kept(all));
+    let shape = &of.program.plan.shape;
+    let (incoming, places) = incoming(job, table, given, check_pure, pushed)?;
+    let stored = &incoming.stored;
     let key_parts = &stored.columns[..shape.keys.len()];
     let columns = &stored.columns[stored.columns.len() - shape.columns.len()..];
 
-    let mut bodies = BTreeMap::new();
+    let (mut bodies, mut usable) = (BTreeMap::new(), Vec::with_capacity(stored.rows));
     let (mut keys, mut values, mut written) = (Keys::default(), Vec::new(), Vec::new());
-    for (row, time, known) in stamps(shape, stored, arrivals.as_deref()) {
+    for (row, time, known) in incoming.stamps(shape) {
+        usable.push(row as u32);
         keys.push(key_parts.iter().map(|part| part.at(row)));
         let key = keys.get(keys.len() - 1).unwrap_or_default();
         wire::write_row(&mut values, columns, row);
-        let given_row = kept.map_or(row, |kept| kept[row] as usize);
+        let given_row = places.as_ref().map_or(row, |places| places[row] as usize);
         written.clear();
         order(given_row, &mut written).map_err(|error| error.in_row(given_row))?;
-        let group = match needs_deduplication {
-            true => wire::hash(&[key, &time.to_le_bytes()]) % DEDUPLICATION_GROUPS,
-            false => 0,
+        let (is_pushed, order, values) = (pushed.is_some(), &written[..], &values[..]);
+        let shuffled = ShuffledRow { key, time, known, until: None, is_pushed, order, values };
+        let Some(marks) = &incoming.marks else {
+            wire::write(bodies.entry(address(table, 0)).or_default(), &shuffled);
+            continue;
         };
-        let is_pushed = arrivals.is_some();
-        let is_live = arrivals.as_ref().is_some_and(|arrivals| !arrivals.at(row).is_null());
-        let shuffled =
-            ShuffledRow { key, time, known, is_pushed, is_live, order: &written, values: &values };
-        wire::write(bodies.entry(address(table, group)).or_default(), &shuffled);
+        for group in settle::groups(of, &shuffled, &marks[row]) {
+            wire::write(bodies.entry(address(table, group)).or_default(), &(shuffled, marks[row]));
+        }
     }
-    of.program.warn_of_skipped(stored.rows - keys.len());
-    Ok(post(Content::TableRows, bodies))
+    of.program.warn_of_skipped(incoming.skipped(&usable));
+    Ok(post(if of.needs_settling() { Content::MarkedRows } else { Content::TableRows }, bodies))
+}
+
+/// The rows as the table takes them, and the place of each among those given, if some were left out.
+fn incoming(
+    job: &Job,
+    table: usize,
+    mut given: Batch,
+    check_pure: bool,
+    pushed: Option<PushedAs<'_>>,
+) -> Result<(Incoming, Option<Vec<u32>>)> {
+    let JobTable { program, identity, fields, .. } = &job.tables[table];
+    let compute = |given: &Batch| -> Result<(Incoming, Option<Vec<u32>>)> {
+        let Some(identity) = identity else {
+            let Computed { stored, kept } = program.compute(given, check_pure)?;
+            return Ok((stored.into(), kept));
+        };
+        let incoming = program.incoming(identity, given, pushed, check_pure)?;
+        let places = incoming.marks.iter().flatten().map(|mark| mark.order as u32).collect();
+        Ok((incoming, Some(places)))
+    };
+    // `erase` removes pushed rows from their files.
+    let kept = pushed.is_none().then(|| job.erased.kept(fields, &given)).flatten();
+    given.columns.truncate(program.plan.fields().len());
+    let Some(kept) = kept else { return compute(&given) };
+    let (incoming, places) =
+        compute(&given.take(&kept)).map_err(|error| error.map_row(|row| kept[row] as usize))?;
+    let places = places.map(|places| places.iter().map(|&row| kept[row as usize]).collect());
+    Ok((incoming, places.or(Some(kept))))
 }

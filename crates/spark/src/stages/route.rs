@@ -49,11 +49,11 @@ impl Route {
     }
 
     fn rows(&mut self, table: usize, body: &[u8]) -> Result<Vec<Message>> {
-        let splits = &self.splits[table];
-        let mut bodies = BTreeMap::new();
+        let (splits, of) = (&self.splits[table], &self.job.tables[table]);
+        let (is_daily, mut bodies) = (splits.is_daily && of.may_route_days(), BTreeMap::new());
         for mut row in wire::read_all::<ShuffledRow<'_>>(body)? {
-            if splits.is_daily && !row.is_live {
-                row.known = known_as_day(&self.job.tables[table].program.plan.shape, row.time);
+            if is_daily {
+                row.known = known_as_day(&of.program.plan.shape, row.time);
             }
             let body = if splits.slices(row.key).is_some() {
                 self.held_rows += 1;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use skewless_store::Questions;
-use skewless_store::daily::{Midnights, waits_for_days};
+use skewless_store::daily::Midnights;
+use skewless_store::{Mark, Questions};
 
 use crate::job::Job;
 use crate::shuffle::{Asker, Content, Message, ShuffledRow, Stream, flat_map, listed, wire};
@@ -27,10 +27,14 @@ pub(super) fn sample(
             Content::TableRows => {
                 let rows = wire::read_all::<ShuffledRow<'_>>(body)?;
                 rows.iter().for_each(|row| offer(row.key, row.counts_from(), false));
-                if waits_for_days(&job.tables[table].program.plan.shape) {
-                    let source = rows.iter().filter(|row| !row.is_pushed);
-                    midnights.extend(source.map(|row| row.time));
+                if job.tables[table].may_route_days() {
+                    midnights.extend(rows.iter().map(|row| row.time));
                 }
+            }
+            Content::MarkedRows => {
+                let rows = wire::read_all::<(ShuffledRow<'_>, Mark)>(body)?;
+                let source = rows.iter().filter(|(row, mark)| !row.is_pushed && !mark.is_filtered);
+                midnights.extend(source.map(|(row, _)| row.time));
             }
             Content::Questions => {
                 let (_, questions): (Asker, Questions) = wire::read(&mut body)?;

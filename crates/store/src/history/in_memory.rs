@@ -7,7 +7,7 @@ use skewless_core::plan::{Lookup, Selection, Shape};
 use skewless_core::{Column, Error, Read, Result};
 
 use super::group::Groups;
-use super::timeline::{HistoryRow, KeyHistory, Timelines};
+use super::timeline::{HistoryRow, KeyHistory, StoredVersion, Timelines};
 use super::{TableRows, own_rows};
 use crate::rules::{BoundLookup, Horizon, Mark, NEVER, Version};
 
@@ -114,11 +114,13 @@ impl History {
         keys.flat_map(move |rows| own_rows::source_times(rows, *first_pushed, after))
     }
 
-    /// The versions that hold at some time: each one's place in the written order, its event's time,
-    /// and when it is known.
-    pub fn kept(&self) -> impl Iterator<Item = (usize, i64, i64)> {
-        let entries = self.timelines.groups.entries.iter();
-        entries.map(|entry| (entry.written as usize, entry.time, entry.known))
+    /// The versions that hold at some time, each with its key.
+    pub fn kept(&self) -> impl Iterator<Item = (&[u8], StoredVersion<'_>)> {
+        let (table, groups) = (&self.timelines, &self.timelines.groups);
+        (0..groups.keys.len()).flat_map(move |key| {
+            let entries = groups.entries[groups.range(key)].iter();
+            entries.map(move |entry| (groups.key(key), StoredVersion::new(table, entry)))
+        })
     }
 
     /// The time before which no row of a key gives a value to any lookup as of `t` or later, if

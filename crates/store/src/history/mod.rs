@@ -24,4 +24,5 @@ pub(crate) use in_memory::Unsettled;
 pub use questions::{AnswerCollector, Answers, Question, Questions};
 pub use rows::{TableRows, stamps};
 pub use scan::{KNOWN, UNTIL, Versions};
-pub(crate) use timeline::{KeyHistory, StoredVersion};
+pub(crate) use timeline::KeyHistory;
+pub use timeline::StoredVersion;

@@ -224,7 +224,7 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
 
 /// A row with all that the online store keeps of it.
 #[derive(Clone, Copy)]
-pub(crate) struct StoredVersion<'a> {
+pub struct StoredVersion<'a> {
     pub time: i64,
     pub known: i64,
     pub mark: Mark,
@@ -234,7 +234,7 @@ pub(crate) struct StoredVersion<'a> {
 
 impl<'a> StoredVersion<'a> {
     #[inline]
-    fn new(table: &'a Timelines, &Entry { time, known, written }: &Entry) -> Self {
+    pub(super) fn new(table: &'a Timelines, &Entry { time, known, written }: &Entry) -> Self {
         let row = written as usize;
         let mark = table.marks.get(row).copied().unwrap_or(Mark { stamp: known, ..Mark::PLAIN });
         StoredVersion { time, known, mark, cells: (&table.columns, row) }

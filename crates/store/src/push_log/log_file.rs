@@ -104,9 +104,10 @@ impl LogFile {
         }
     }
 
-    /// Whether it has no row with a time. Its columns then don't matter.
+    /// Whether it has no deletion, and no row with a time. Its columns then don't matter.
     pub fn is_emptied(&self) -> Result<bool> {
-        Ok(self.name.checksum.is_some() && self.summary()?.times.is_empty())
+        let is_empty = |summary: Summary| summary.times.is_empty() && !summary.has_deletions();
+        Ok(self.name.checksum.is_some() && is_empty(self.summary()?))
     }
 
     /// A file of format 1 has no summary in its header.
