@@ -57,7 +57,10 @@ fn the_file_of_a_killed_replay_keeps_its_count_of_lines() {
     let cluster = Cluster::with_topic("clicks", 1);
     let sandbox = published(&cluster, CLICKS);
     let letter = |offset: i64, value: String| {
-        format!("{}\n", json!({ "topic": "clicks", "partition": 0, "offset": offset, "value": value }))
+        format!(
+            "{}\n",
+            json!({ "topic": "clicks", "partition": 0, "offset": offset, "value": value })
+        )
     };
     let (path, kept) = (".skewless/dead-letters/clicks.replaying-1", letter(1, click(4)));
     sandbox.write(path, letter(0, bad_click(77)) + &kept);

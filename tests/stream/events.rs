@@ -48,8 +48,8 @@ fn totals(sandbox: &Sandbox) -> [i64; 4] {
     sandbox.write("asked.csv", "user,shop,t\n1,1,2100-01-01T00:00:00Z\n2,2,2100-01-01T00:00:00Z\n");
     sandbox.ok("dataset spend asked.csv -o answered.csv");
     let asked = r#"{"inputs": {"user": [1, 2], "shop": [1, 2]}}"#;
-    let [history, online] = [sandbox.csv("answered.csv"), sandbox.serve("").features("spend", asked)]
-        .map(|rows| {
+    let [history, online] =
+        [sandbox.csv("answered.csv"), sandbox.serve("").features("spend", asked)].map(|rows| {
             [(0, "own.total"), (1, "own.total"), (0, "here.total"), (1, "here.total")]
                 .map(|(row, name)| rows[row][name].parse().unwrap_or(0))
         });
@@ -138,7 +138,8 @@ fn a_tombstone_whose_key_has_the_id_deletes_that_event_alone() {
 fn a_dead_tombstone_is_a_deletion_when_replayed_with_the_key_stated() {
     let cluster = Cluster::with_topic("payments", 1);
     let sandbox = with_topic(&cluster, "start = 'earliest'");
-    cluster.send_keyed("payments", [("1", Some(&*payment(1, "a", 1, 10).to_string())), ("1", None)]);
+    cluster
+        .send_keyed("payments", [("1", Some(&*payment(1, "a", 1, 10).to_string())), ("1", None)]);
     assert_eq!(catch_up(&sandbox, "")["dead_letters"], 1);
     assert_eq!(totals(&sandbox), [10, 0, 10, 0]);
     sandbox.edit("skewless.toml", "start = 'earliest'", "key = 'text'");

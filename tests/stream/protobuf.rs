@@ -152,7 +152,8 @@ fn a_tombstone_deletes_and_an_erased_key_is_found_in_a_dead_letter() {
     let cluster = Cluster::with_topic("clicks", 1);
     let sandbox = shop(&cluster);
     sandbox.ok("publish");
-    let click = |user, amount| [number(1, user), bytes(2, number(1, 1)), number(3, amount)].concat();
+    let click =
+        |user, amount| [number(1, user), bytes(2, number(1, 1)), number(3, amount)].concat();
     let values = [click(1, 5), click(2, 6), click(3, u64::MAX), click(4, u64::MAX)];
     cluster.send("clicks", values.map(|value| (0, value)));
     catch_up(&sandbox, "");

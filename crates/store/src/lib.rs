@@ -12,7 +12,8 @@ mod unique;
 pub use file_lock::{lock_timeout, with_lock_timeout};
 pub use history::{
     AnswerCollector, Answers, Computed, Gathered, Gatherer, History, Incoming, KNOWN, MemoryBudget,
-    Program, PushedAs, Question, Questions, StoredVersion, TableRows, UNTIL, Versions, daily, stamps,
+    Program, PushedAs, Question, Questions, StoredVersion, TableRows, UNTIL, Versions, daily,
+    stamps,
 };
 pub use rules::{FOR_EVER, Identity, Mark, NEVER, RowKind, Verdict};
 pub use store::{Connection, Reading, Store};

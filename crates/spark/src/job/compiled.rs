@@ -42,7 +42,8 @@ impl Job {
             let message = format!("the driver has Skewless {release}, and this executor {RELEASE}");
             return Err(Error::new(Kind::Unsupported, message).hint("install one release on both"));
         }
-        let Packed { model, modules, tables: packed, erased, reach, task_rows } = wire::read(&mut bytes)?;
+        let Packed { model, modules, tables: packed, erased, reach, task_rows } =
+            wire::read(&mut bytes)?;
         let mut transforms = Transforms::standard();
         for (name, Blob(module)) in modules {
             transforms.add(Module::parse(&name, module)?, false);

@@ -42,7 +42,9 @@ impl JobTable {
         (model, transforms): (&Plan, &Transforms),
         tables: &mut Vec<JobTable>,
     ) -> Result<()> {
-        let PackedTable { name, read_as, read, stored, newer, fields, is_frame, csv, files, .. } = packed;
+        let PackedTable {
+            name, read_as, read, stored, newer, fields, is_frame, csv, files, ..
+        } = packed;
         let (read, stored, exports) = (read.parse()?, stored.parse()?, transforms.exports());
         let table = |name: &str, plan, read_as: Vec<String>| {
             let program = TableProgram::new((plan, transforms.clone()))?;
