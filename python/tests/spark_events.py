@@ -177,7 +177,9 @@ class Workload:
             "email": pick.choice([None, "a@example.com", "b@example.com"]),
         }
         if self.seen and pick.random() < 0.5:
-            row = pick.choice(self.seen) | dict(pick.sample(list(changes.items()), pick.randrange(3)))
+            row = pick.choice(self.seen) | dict(
+                pick.sample(list(changes.items()), pick.randrange(3))
+            )
         else:
             name = pick.choice([None, *(f"p{pick.randrange(80)}" for _ in range(5))])
             row = {"user": self.key(), "payment": name, "at": self.time(), **changes}

@@ -31,7 +31,11 @@ class Simulated:
             batches = iter(share.to_batches(max_chunksize=200))
             results += map(pa.table, self.job.run(stage, task, batches))
         nothing = pa.schema({"to": pa.int64(), "kind": pa.int8(), "body": pa.binary()})
-        return pa.concat_tables(results, promote_options="default") if results else nothing.empty_table()
+        return (
+            pa.concat_tables(results, promote_options="default")
+            if results
+            else nothing.empty_table()
+        )
 
     def read(self, table):
         name, files, *_ = self.job.tables()[table]

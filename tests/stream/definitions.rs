@@ -47,7 +47,6 @@ fn check_refuses_what_is_wrong() {
         (topic, "topic = { name = \"c\", message = \"a.B\" }", &["format = \"protobuf\""]),
         (topic, "topic = { name = \"c\", start = \"soon\" }", &["`soon`", "earliest"]),
         (topic, "topic = { name = \"c\", key = \"avro\" }", &["`avro`", "`text`"]),
-        ("\"clicks\"\nkeys = {", "{ name = 'c', key = 'text' }\nkeys = { b = 'int',", &["one key"]),
         (topic, "topic = \"^cl.*\"", &["can't be a topic's name", "skewless.toml:"]),
         (settings, "heartbeat.ms = 1", &["setting `heartbeat.ms`", "no such setting"]),
         (settings, "fetch.min.bytes = -1", &["setting `fetch.min.bytes`", "range"]),
@@ -60,6 +59,8 @@ fn check_refuses_what_is_wrong() {
         sandbox.edit("skewless.toml", old, new);
         sandbox.fails("check", words);
     }
+    let two_keys = "[tables.t]\ntopic = { name = 't', key = 'text' }\ntime = 'at'\nkeys = { a = 'int', b = 'int' }";
+    Sandbox::new(&(KAFKA.to_owned() + two_keys)).fails("check", &["one key", "key = \"json\""]);
     Sandbox::new(CLICKS).fails("check", &["table `clicks`", "no [kafka] section"]);
     let timeless = "[tables.users]\nsource = \"u.csv\"\ntopic = \"u\"\nkeys = { user = \"int\" }";
     Sandbox::new(timeless).fails("check", &["`topic` needs a `time`", "skewless.toml:3"]);

@@ -120,15 +120,17 @@ fn it_rides_out_failing_requests_and_a_broker_that_goes_down() {
 fn it_waits_while_the_online_table_refuses_pushes() {
     let cluster = Cluster::with_topic("clicks", 1);
     let sandbox = published(&cluster, CLICKS);
-    let stream = Running::start(&sandbox, "");
+    let stream = Running::start(&sandbox, "clicks");
     stream.wait_for("was assigned");
-    let (usual, other) = ("time = \"at\"", "time = \"at\"\ndelay = \"1s\"");
-    sandbox.edit("skewless.toml", usual, other);
+    // The stream was asked for this table's topic, so it takes this for a broken edit.
+    let usual = sandbox.read("skewless.toml");
+    sandbox.write("users.csv", "user\n1\n");
+    sandbox.write("skewless.toml", "[tables.clicks]\nsource = 'users.csv'\nkeys.user = 'int'\n");
     sandbox.ok("publish");
     cluster.send("clicks", clicks(0..20, 1));
     stream.wait_for("`clicks` is waiting");
-    sandbox.edit("skewless.toml", other, usual);
-    sandbox.ok("publish");
+    sandbox.write("skewless.toml", usual);
+    sandbox.ok("publish --force");
     let server = sandbox.serve("");
     eventually("they are in", || online(&server) == once_each(0..20));
     assert_eq!(stream.stop()["events"], 20);

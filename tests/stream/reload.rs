@@ -34,6 +34,40 @@ fn a_new_column_is_read_with_no_message_lost_and_no_rebalance() {
 }
 
 #[test]
+fn a_new_check_and_a_new_where_apply_to_the_next_messages() {
+    let cluster = Cluster::with_topic("clicks", 1);
+    let sandbox = published(&cluster, CLICKS);
+    let running = Running::start(&sandbox, "");
+    running.wait_for("was assigned");
+    let rules = "where = 'amount >= 5'\nchecks.small = { range = 'amount', max = 7 }\nwindows.seen";
+    edit(&sandbox, &running, "windows.seen", rules);
+    sandbox.ok("publish");
+    let server = sandbox.serve("");
+    cluster.send("clicks", clicks(0..10, 1).chain(clicks(5..6, 1)));
+    eventually("they are online", || online(&server) == (4, 23));
+    let counts = running.stop();
+    assert_eq!(pick(&counts, ["events", "filtered", "dead_letters"]), json!([9, 5, 2]));
+}
+
+#[test]
+fn a_renamed_table_goes_on_from_its_offsets() {
+    let cluster = Cluster::with_topic("clicks", 1);
+    let sandbox = published(&cluster, CLICKS);
+    let (running, server) = (Running::start(&sandbox, "clicks"), sandbox.serve(""));
+    cluster.send("clicks", clicks(0..5, 1));
+    eventually("they are online", || online(&server) == once_each(0..5));
+
+    let renamed = CLICKS
+        .replace("[tables.clicks]", "[tables.taps]\nrenamed_from = 'clicks'")
+        .replace("table = \"clicks\"", "table = \"taps\"");
+    edit(&sandbox, &running, CLICKS, &renamed);
+    cluster.send("clicks", clicks(5..10, 1));
+    eventually("they are online", || online(&server) == once_each(0..10));
+    running.stop();
+    assert_holds(&sandbox, once_each(0..10));
+}
+
+#[test]
 fn a_topic_is_started_and_stopped_as_its_table_names_it() {
     let cluster = Cluster::with_topic("clicks", 1);
     cluster.mock().create_topic("views", 1, 1).unwrap();
