@@ -120,7 +120,7 @@ def test_a_table_that_cannot_repeat_takes_no_further_shuffle(tmp_path):
 
 def test_rows_cannot_stand_in_for_a_view(tmp_path):
     project = open_with(tmp_path, PAYMENTS, [])
-    with pytest.raises(skewless.InputError, match="(?s)is a view.*as `payments`"):
+    with pytest.raises(skewless.InputError, match=r"(?s)is a view.*as `payments`"):
         Simulated(project, "totals", task_rows=1000, frames={"by_shop": pa.table({})})
 
 
@@ -134,9 +134,9 @@ def test_a_frames_versions_need_no_order_if_known_tells_them_apart(tmp_path):
         return totals(Simulated(project, "totals", task_rows=1000, frames=frames).dataset(rows))
 
     assert with_frame(second, first, second) == [[10, 0, 10, 0], [20, 0, 20, 0]]
-    with pytest.raises(skewless.InputError, match="same id .* differ in `amount`"):
+    with pytest.raises(skewless.InputError, match=r"same id .* differ in `amount`"):
         with_frame(first, {**first, "amount": 20})
-    with pytest.raises(skewless.InputError, match="same id .* differ in `at`"):
+    with pytest.raises(skewless.InputError, match=r"same id .* differ in `at`"):
         with_frame(first, {**first, "at": START + timedelta(microseconds=400)})
 
 
