@@ -193,7 +193,7 @@ class Project:
         With an `idempotency_key`, the same push can safely be made again for 24 hours.
         """
         project = self._current()
-        native = _frames.to_native(rows, project.table_inputs(table))
+        native = _frames.to_native(rows, project.push_inputs(table))
         return project.push(table, native, backfill, correct, idempotency_key)
 
     def sql(

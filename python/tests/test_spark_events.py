@@ -48,11 +48,12 @@ def test_any_workload_and_split_gives_one_machines_features(tmp_path, kind, seed
 
 
 def test_a_correction_and_its_deletion_hold_for_all_times(tmp_path):
-    a, b = payment(1, "a", 1, 10), payment(2, "b", 2, 200)
+    a, b = payment(1, "a", 1, 10, 1), payment(2, "b", 2, 200, 2)
     project = open_with(tmp_path, PAYMENTS, [a, b])
     project.publish()
     project.push("payments", [{**a, "shop": 2, "amount": 30}], correct=True)
-    project.push("payments", [{"user": 2, "payment": "b", "_deleted": True}], correct=True)
+    deletion = pa.table({"user": [2], "payment": ["b"], "_deleted": [True]})
+    project.push("payments", deletion, correct=True)
     assert both_ways(project, asked(minutes([60]))) == [[30, 0, 0, 30]]
 
 
@@ -88,7 +89,7 @@ def test_a_sources_rows_with_an_erased_value_are_left_out(tmp_path, has_id):
 
 
 def test_pushed_rows_follow_a_renamed_table_and_column(tmp_path, define):
-    project = open_with(tmp_path, PAYMENTS, [payment(1, "a", 1, 10)])
+    project = open_with(tmp_path, PAYMENTS, [payment(1, "a", 1, 10, 1)])
     project.publish()
     project.push("payments", [payment(2, "b", 1, 200)])
     renamed = (
@@ -146,4 +147,4 @@ def test_a_row_that_reaches_past_retain_is_refused(tmp_path):
     project = open_with(tmp_path, retained, [payment(1, "a", 1, 10) | {"at": lately}])
     assert both_ways(project, asked([lately + timedelta(hours=1)])) == [[10, 0, 10, 0]]
     with pytest.raises(skewless.ComputeError, match="past its `retain`"):
-        Simulated(project, "shops", task_rows=1000).dataset(asked([lately - timedelta(hours=1)]))
+        Simulated(project, "totals", task_rows=1000).dataset(asked([lately - timedelta(hours=1)]))

@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, NullArray, RecordBatch, RecordBatchOptions};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use skewless::{Batch, Error, Field, Type};
+use skewless::{Batch, DELETED, Error, Field, Type};
 use skewless_io::{Columns, arrow_field, to_arrow};
 
 use crate::errors::OrRaise;
@@ -62,11 +62,13 @@ pub(crate) struct Inputs {
     pub fields: Vec<Field>,
     /// Columns with no declared type, such as a label.
     pub untyped: Vec<String>,
+    /// For a push, the fields as a deletion needs them.
+    pub of_deletion: Option<Vec<Field>>,
 }
 
 impl Inputs {
     pub fn new(fields: &[Field]) -> Inputs {
-        Inputs { fields: fields.to_vec(), untyped: Vec::new() }
+        Inputs { fields: fields.to_vec(), untyped: Vec::new(), of_deletion: None }
     }
 
     /// The untyped ones stand as strings.
@@ -81,7 +83,9 @@ impl Inputs {
     /// The positions of the headings that are read. It is an error if a needed one is absent.
     fn bind(&self, headings: Vec<String>) -> PyResult<Vec<usize>> {
         let schema = Schema::new(null_fields(&headings).collect::<Vec<_>>());
-        let (fields, rows) = (self.all_fields(), Rows::of(schema.into(), vec![]));
+        // The push itself refuses a frame that lacks a column, unless it holds only deletions.
+        let fields = self.of_deletion.clone().unwrap_or_else(|| self.all_fields());
+        let rows = Rows::of(schema.into(), vec![]);
         let binder = rows.0.open(&fields, Columns::Bound).or_raise()?.binder;
         Ok((0..fields.len()).filter_map(|field| binder.position(field)).collect())
     }
@@ -104,13 +108,24 @@ impl Inputs {
             fields.push(Field { ty, ..field });
         }
         let (mut batch, records) = (Batch::for_fields(&fields), Records::new(py, &fields));
-        rows.iter().try_for_each(|row| records.push(row, &mut batch))?;
+        let lenient = self.of_deletion.iter().flatten();
+        let lenient: Vec<_> =
+            lenient.filter(|it| fields.iter().any(|read| read.name == it.name)).cloned().collect();
+        let deletions = self.of_deletion.as_ref().map(|_| Records::new(py, &lenient));
+        for row in &rows {
+            let reader = deletions.as_ref().filter(|_| is_deletion(row)).unwrap_or(&records);
+            reader.push(row, &mut batch)?;
+        }
 
         let schema = fields.iter().map(|field| arrow_field(&field.name, field.ty));
         let schema = Arc::new(Schema::new(schema.collect::<Vec<_>>()));
         let batch = record_batch(&schema, batch.columns.iter().map(to_arrow).collect(), batch.rows);
         Ok(Rows(batch.map_err(unreadable).or_raise()?.into()))
     }
+}
+
+fn is_deletion(row: &Bound<'_, PyDict>) -> bool {
+    matches!(row.get_item(DELETED), Ok(Some(it)) if it.extract().unwrap_or(false))
 }
 
 /// Parsed first, so that an error about a setting cites no place in text that the user never saw.

@@ -91,6 +91,11 @@ impl Project {
         Ok(Inputs::new(&quick(py, || self.0.table_fields(table))?))
     }
 
+    fn push_inputs(&self, py: Python<'_>, table: &str) -> PyResult<Inputs> {
+        let fields = quick(py, || self.0.push_fields(table))?;
+        Ok(Inputs { of_deletion: Some(fields.lenient().to_vec()), ..Inputs::new(fields.all()) })
+    }
+
     fn dataset(
         &self,
         py: Python<'_>,

@@ -56,7 +56,7 @@ pub use skewless_offline::dataset::{Dataset, OutFile, Scale};
 #[cfg(feature = "train")]
 pub use skewless_offline::fit::{Booster, FitOptions};
 pub use skewless_registry::Summary;
-pub use skewless_tables::{Accepted, Arrival, PushOptions};
+pub use skewless_tables::{Accepted, Arrival, DELETED, PushFields, PushOptions};
 
 /// What commands say of their work.
 pub mod report {

@@ -38,6 +38,11 @@ impl Project {
         skewless_tables::push(&self.offline.tables, table, &rows.into(), &options.into())
     }
 
+    /// The columns that a push to a table reads.
+    pub fn push_fields(&self, table: &str) -> Result<crate::PushFields> {
+        Ok(crate::PushFields::new(&self.offline.registry().table_plan(table)?, &[]))
+    }
+
     /// Publishes and [prunes](Project::prune), once it has set aside the pushed rows that no
     /// definition reads, which stop a plain publish.
     pub fn publish_and_prune(
