@@ -13,8 +13,9 @@ ORDER = [("to", "ascending"), ("kind", "ascending")]
 class Simulated:
     """The stages in one process, with a sort in place of each shuffle."""
 
-    def __init__(self, project, model, task_rows, mask=(), frames=None):
-        self.frames = frames or {}
+    def __init__(self, project, model, task_rows, mask=(), frames=None, order=0):
+        """The last `order` columns of each of the `frames` order its rows."""
+        self.frames, self.order = frames or {}, order
         origins = ({}, [], list(self.frames))
         self.job = SparkJob(SparkJob.pack(project._current(), (model, mask), origins, task_rows))
         self.routed = []
@@ -41,7 +42,7 @@ class Simulated:
         name, files, *_ = self.job.tables()[table]
         parts = [self.run("local_files", pa.table({"n": range(files)}), table=table)]
         if name in self.frames:
-            parts.append(self.run("frame", self.frames[name], table=table, order=0))
+            parts.append(self.run("frame", self.frames[name], table=table, order=self.order))
         return pa.concat_tables(parts, promote_options="default")
 
     def settle(self, table, wave):

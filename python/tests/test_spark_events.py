@@ -88,6 +88,20 @@ def test_a_sources_rows_with_an_erased_value_are_left_out(tmp_path, has_id):
     assert both_ways(project, asked(minutes([60]))) == [[200, 0, 200, 0]]
 
 
+def test_an_erased_row_leaves_the_order_of_a_plain_frame_as_it_was(tmp_path):
+    alone = KINDS["no id"].replace('"own.total", "here.total"', '"own.amount"')
+    emails = ["a@example.com", None, None, None, "a@example.com"]
+    tied = [
+        payment(1, "a", 1, n, 1, email=it) for n, it in zip([1, -2, 3, 4, 5], emails, strict=True)
+    ]
+    project = open_with(tmp_path, alone, [])
+    project.erase(email="a@example.com")
+    frames = {"payments": rows_of(tied).append_column("offset", [[0, 1, 3, 2, 4]])}
+    simulated = Simulated(project, "totals", task_rows=1000, frames=frames, order=1)
+    got = simulated.dataset(asked(minutes([60]))).sort_by("row")
+    assert got["own.amount"].to_pylist() == [3, None]
+
+
 def test_pushed_rows_follow_a_renamed_table_and_column(tmp_path, define):
     project = open_with(tmp_path, PAYMENTS, [payment(1, "a", 1, 10, 1)])
     project.publish()

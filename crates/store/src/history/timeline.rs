@@ -169,7 +169,8 @@ impl<'a> KeyHistory<'a> {
         for column in
             self.table.summarised.iter().filter_map(|&column| self.table.ordered[column].as_ref())
         {
-            sum ^= i64::from(column.valid()[self.entries.start]);
+            // A key whose rows are all deleted has none.
+            sum ^= i64::from(column.valid().get(self.entries.start) == Some(&true));
             sum ^= match column.data() {
                 Data::Float(values) => {
                     stride(6).fold(0, |sum, at| sum ^ values[at].to_bits() as i64)
