@@ -96,7 +96,7 @@ fn an_export_of_rows_that_were_pushed_is_not_late() {
         shop.publish_after(1);
         for day in 2..=4 {
             shop.sandbox.write("pushed.csv", shop.orders(24 * (day - 1)..24 * day));
-            shop.run_after(day, "push orders pushed.csv");
+            shop.sandbox.ok("push orders pushed.csv");
             shop.publish_after(day);
         }
         shop.sandbox.ok("fit m rows.csv");

@@ -73,6 +73,7 @@ fn a_frozen_writer_holds_up_only_what_it_must() {
     let frozen = lock(".skewless/online/writer.lock");
     server.refuses(TAPS, &tap(1.0), 503, &["online store is locked"]);
     assert_eq!(counted(&server), 1);
+    assert_eq!(counted(&sandbox.serve("")), 1);
     drop(frozen);
     server.post(TAPS, &tap(1.0));
     assert_eq!(counted(&server), 2);

@@ -181,7 +181,7 @@ fn a_checkout_without_the_pushed_rows_trains_on_nothing() {
     finish(copy.arg("-r").arg(first.path(".skewless/history")).arg(second.path(".skewless")));
     assert_eq!(second.json("check")["tables"][0]["rows"], 1);
     first.ok("push t push.csv");
-    refuses(&["table `t`", "1 of the 2 pushes"]);
+    refuses(&["table `t`", "lacks push 2"]);
 
     redis.stop();
     let unchecked = second.run("dataset m rows.csv -o out.csv");

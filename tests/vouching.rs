@@ -209,3 +209,63 @@ fn two_containers_with_one_process_id_are_told_why_they_cannot_share_an_embedded
     publish_limit(&sandbox, 5);
     assert_eq!(limit(&server), "5");
 }
+
+#[test]
+fn a_push_that_was_served_keeps_its_arrival_when_redis_loses_only_its_commit() {
+    let mut redis = Redis::start();
+    let sandbox = published(&online(&redis.url(), "test"));
+    let at = jiff::Timestamp::now();
+    // Its notice, which came just before, as notice.lua writes it.
+    let announce =
+        "redis.call('HSET', KEYS[1], 'notice', struct.pack('<ddd', ARGV[1], ARGV[1], 0))";
+    let head = redis.call::<Vec<String>>(&["KEYS", "*visits*head*"]).remove(0);
+    sandbox.write("visit.csv", format!("k,at,v\n1,{at},1\n"));
+    sandbox.ok("push visits visit.csv");
+    redis.call::<()>(&["SAVE"]);
+    sandbox.ok("push visits visit.csv");
+    sandbox.write("rows.csv", format!("k,t\n1,{}\n", jiff::Timestamp::now()));
+    redis.crash();
+    redis.call::<()>(&["EVAL", announce, "1", &head, &at.as_microsecond().to_string()]);
+    sandbox.ok("push visits visit.csv");
+    sandbox.ok("dataset count rows.csv -o out.csv");
+    assert_eq!(sandbox.column("out.csv", "x.n"), ["2"]);
+}
+
+#[test]
+fn a_model_in_a_users_own_process_refuses_a_store_that_has_gone_back() {
+    let mut redis = Redis::start();
+    let sandbox = published(&online(&redis.url(), "test"));
+    sandbox.edit("skewless.toml", "features = [\"x.most\"]", "label = 'y'\nfeatures = ['x.most']");
+    sandbox.write("rows.csv", csv_of("k,y", 40, |row| format!("{},{row}", row % 2)));
+    sandbox.ok("fit limit rows.csv");
+    redis.call::<()>(&["SAVE"]);
+    publish_limit(&sandbox, 5);
+    let project = skewless::Project::open(sandbox.path("")).unwrap();
+    let bundle = skewless::serving::load_bundle(&sandbox.path(".skewless/models/limit.skw"));
+    let endpoint = project.online(bundle.unwrap()).unwrap();
+    let predict = || endpoint.predict(sandbox.path("rows.csv"));
+    predict().unwrap();
+    redis.crash();
+    eventually("it refuses", || predict().is_err_and(|it| it.message().contains("has gone back")));
+    sandbox.ok("publish");
+    eventually("it answers", || predict().is_ok());
+}
+
+#[test]
+fn a_clock_that_is_ahead_removes_nothing_by_retain() {
+    let redis = Redis::start();
+    let sandbox = published(&online(&redis.url(), "test"));
+    sandbox.edit("skewless.toml", "windows.n", "retain = '6h'\nwindows.n");
+    sandbox.ok("publish");
+    let now = jiff::Timestamp::now;
+    sandbox.write("visit.csv", format!("k,at,v\n1,{},1\n", now()));
+    sandbox.ok("push visits visit.csv");
+    let ahead = crate::support::finish(&mut sandbox.command_at("+8h", "publish visits"));
+    assert_mentions(&ahead.stderr, &["this machine's clock"]);
+    let server = Server::start(sandbox.command_at("+8h", "serve --listen 127.0.0.1:0"));
+    std::thread::sleep(std::time::Duration::from_millis(2500));
+    drop(server);
+    sandbox.write("rows.csv", format!("k,t\n1,{}\n", now()));
+    sandbox.ok("dataset count rows.csv -o out.csv");
+    assert_eq!(sandbox.column("out.csv", "x.n"), ["1"]);
+}

@@ -159,8 +159,9 @@ class Project:
     ) -> list[dict[str, Any]]:
         """Makes the online store match history, for these tables or all, and counts their rows.
 
-        `force` lets it empty a table, or break a fitted model. `prune` removes the online tables
-        that are no longer defined, and sets aside the pushed rows that no definition reads.
+        `force` reads every file again, and lets it empty a table, break a fitted model, or drop
+        pushes that history has lost. `prune` removes the online tables that are no longer
+        defined, and sets aside the pushed rows that no definition reads.
         """
         for table in tables:
             if not isinstance(table, str):

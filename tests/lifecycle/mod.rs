@@ -10,6 +10,7 @@ macro_rules! on_each_store {
     };
 }
 
+mod edits;
 mod erase;
 mod new_days;
 mod push_checks;

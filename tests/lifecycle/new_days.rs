@@ -100,7 +100,7 @@ on_each_store!(old_files_are_not_read_again, |sections| {
 on_each_store!(whatever_changes_the_result_is_that_of_reading_everything, |sections| {
     for seed in 0..3 {
         let (rng, mut days) = (&mut Rng::with_seed(seed), 6);
-        let sandbox = project(sections, days, rng);
+        let sandbox = project(&sections.replace("test", &format!("test{seed}")), days, rng);
         if seed == 1 {
             sandbox.edit(TOML, "keep =", "ttl = \"2d\"\nkeep =");
             sandbox.ok("publish");

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{TOML, ago, assert_everywhere, push};
-use crate::support::{Sandbox, Server, eventually};
+use crate::support::{Sandbox, eventually};
 
 const PROJECT: &str = r#"
 [models.m]

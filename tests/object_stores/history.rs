@@ -245,6 +245,7 @@ fn a_push_takes_three_requests_and_its_upkeep_one() {
         assert_eq!(finish(command.env("AWS_ENDPOINT_URL", endpoint)).code, Some(0));
         let (manifest, identity, probe) = ("GET json", "GET json", 5);
         let mut made: Vec<_> = requests.try_iter().collect();
+        assert_eq!(made.remove(0), "HEA json", "a process asks for erasures once a second");
         // The identity and the probe are once in a process.
         made.drain(2..2 + probe);
         assert_eq!(made, [manifest, identity, "PUT arrow", "PUT json", manifest]);

@@ -108,7 +108,7 @@ pub enum Command {
         /// [default: all]
         #[arg(value_name = "TABLE")]
         tables: Vec<String>,
-        /// Go ahead although this empties a table or breaks a fitted bundle
+        /// Read every file again, and go ahead although this empties a table, breaks a fitted bundle, or drops pushes that history has lost
         #[arg(long)]
         force: bool,
         /// Remove the online tables that are no longer defined, and set aside pushed rows that nothing reads

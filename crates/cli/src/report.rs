@@ -134,10 +134,10 @@ pub fn pushed(table: &str, pushed: &Pushed) -> String {
         (
             pushed.disagreements,
             "left out",
-            " with other values than an event that was known as soon",
+            " differing from an event that it has (`--correct` replaces one)",
         ),
-        (pushed.revised, "took", " as revisions"),
-        (pushed.deleted, "took", " as deletions"),
+        (pushed.revised, "took", " revising an event"),
+        (pushed.deleted, "took", " marked `_deleted`"),
     ];
     let note =
         |&(rows, done, why): &(usize, &str, &str)| format!("; {done} {}{why}", count(rows, "row"));

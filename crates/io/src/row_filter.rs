@@ -1,5 +1,6 @@
 //! Removing rows from the Parquet and Arrow files that Skewless itself has written.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use arrow_array::{RecordBatch, UInt32Array};
@@ -16,8 +17,8 @@ pub trait RowFilter {
     /// What it must read of a file that has these columns. `None` leaves the file alone.
     fn fields(&self, file: &Path, columns: &[Field]) -> Result<Option<Vec<Field>>>;
 
-    /// Whether it may drop any row of a file whose timestamp column of this name starts at `least`.
-    fn may_drop(&self, _column: &str, _least: i64) -> bool {
+    /// Whether it may drop any row of a file whose timestamp columns have these bounds.
+    fn may_drop(&self, _: &BTreeMap<String, (i64, i64)>) -> bool {
         true
     }
 

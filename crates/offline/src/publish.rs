@@ -51,7 +51,11 @@ pub(crate) fn publish_with(
     let names: Vec<_> = defined().map(|family| family.root.program.plan.name.clone()).collect();
 
     // Every query and data check runs before any table is changed.
-    let loader = &Loader::new(offline).with_data_checks(OnFailure::Stop).with_digests();
+    // An erasure can't wait for a check to pass, and may itself be why one fails.
+    let loader = &match guards {
+        Guards::Erasing => Loader::new(offline).with_digests(),
+        _ => Loader::new(offline).with_data_checks(OnFailure::Stop).with_digests(),
+    };
     let prepare = |families: &Vec<Family>| {
         let family = &families[0];
         let name = &family.root.program.plan.name;

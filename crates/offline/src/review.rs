@@ -37,7 +37,7 @@ impl CheckedTable {
     fn new(table: &str, history: &Gathered, has_changed: Option<bool>) -> Result<CheckedTable> {
         let (mut rows, mut keys, mut disagreements) = (0, 0, 0);
         history.visit(|_, part| {
-            (rows, keys) = (rows + part.rows(), keys + part.keys());
+            (rows, keys) = (rows + part.current_rows(), keys + part.keys());
             disagreements +=
                 part.marks().iter().filter(|mark| mark.verdict == Verdict::Disagreement).count();
             Ok(())
@@ -69,6 +69,7 @@ pub fn review(offline: &OfflineStore) -> Result<Review> {
     let programs: BTreeMap<_, _> = definitions.tables.keys().zip(programs).collect();
     for name in definitions.tables.keys().filter(|name| definitions.log_of(name) == *name) {
         loader.refuse_leaky_query(name)?;
+        review.warnings.extend(loader.refuse_late_revisions(name).err().map(|it| it.to_string()));
         let (program, log) = (&programs[name], loader.reader.log_of(name)?);
         let gathering = Gathering {
             has_views: definitions.views_of(name).next().is_some(),

@@ -106,13 +106,6 @@ impl Registry {
         Ok((TablePlan::compile(definitions, name, transforms.exports())?, transforms))
     }
 
-    /// Definitions of one table, with no more columns than a plan needs.
-    pub fn pruned_table(&self, plan: &Plan, name: &str) -> Result<Definitions> {
-        let wanted = plan.lookups_of(name).flat_map(Lookup::columns).collect();
-        let transforms = self.compile_table(&self.definitions, name)?.1;
-        self.definitions.extract_tables(&[(name, wanted)].into(), transforms.exports())
-    }
-
     /// Warns of a crate whose source is newer than the module that is about to be used.
     pub fn warn_of_stale_builds(&self) {
         for name in self.paths.transform_crates() {

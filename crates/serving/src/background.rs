@@ -79,7 +79,10 @@ impl Served for LiveService {
     fn tables(&self) -> BTreeSet<String> {
         let service = self.current();
         let read = service.endpoints().flat_map(|endpoint| &endpoint.plan().lookups);
-        read.map(|lookup| lookup.stored_in.clone()).collect()
+        // The others too, for a bundle that is yet to be rolled out.
+        let definitions = &service.shared.registry().definitions;
+        let defined = definitions.tables.keys().map(|table| definitions.stored_in(table));
+        read.map(|lookup| &*lookup.stored_in).chain(defined).map(str::to_owned).collect()
     }
 
     fn pusher(&self, table: &str) -> Option<Arc<Pusher>> {

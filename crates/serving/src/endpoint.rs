@@ -9,6 +9,7 @@ use skewless_core::{Batch, Field, Result};
 use skewless_io::{JsonReader, Params, Rows};
 use skewless_model::{Bundle, Executor};
 use skewless_store::Store;
+use skewless_tables::{InlineWatch, Tables};
 
 use crate::call::{Call, Pipeline, Pool, Suspended, Wants};
 use crate::monitor::{Counters, Monitor, Monitoring};
@@ -17,6 +18,8 @@ pub struct Endpoint {
     pub(crate) pipeline: Pipeline,
     pub(crate) json: JsonReader,
     pool: Pool,
+    /// A service has one watch for all of its endpoints.
+    watch: Option<InlineWatch>,
     /// Only a service's endpoints have one.
     pub(crate) monitor: Option<Arc<Monitor>>,
     pub(crate) deprecated: Vec<String>,
@@ -25,10 +28,15 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// One bundle, predicting from this store. Its requests are neither counted nor logged.
-    pub fn of(bundle: impl Into<Arc<Bundle>>, store: Store) -> Endpoint {
-        let bundle = bundle.into();
-        Endpoint::new(bundle.executor().clone(), Some(bundle), Some(store))
+    /// One bundle, predicting from these tables. Its requests are neither counted nor logged.
+    pub fn of(bundle: impl Into<Arc<Bundle>>, tables: &Tables) -> Result<Endpoint> {
+        let (bundle, store) = (bundle.into(), tables.online.open()?);
+        let looks_up = !bundle.plan().lookups.is_empty();
+        let watch = looks_up.then(|| InlineWatch::new(tables, bundle.plan())).transpose()?;
+        Ok(Endpoint {
+            watch,
+            ..Endpoint::new(bundle.executor().clone(), Some(bundle), Some(store))
+        })
     }
 
     pub(crate) fn new(
@@ -41,6 +49,7 @@ impl Endpoint {
             json: JsonReader::new(&executor.plan().fields),
             pipeline: Pipeline { executor, bundle, store },
             pool: Pool::default(),
+            watch: None,
             monitor: None,
             deprecated: Vec::new(),
             is_relied_on: false.into(),
@@ -144,6 +153,7 @@ impl Endpoint {
         &self,
         fill: impl FnOnce(&mut Batch) -> Result<(), E>,
     ) -> Result<Call<'_>, E> {
+        self.watch.iter().for_each(InlineWatch::look_if_due);
         Call::new(&self.pipeline, &self.pool, self.monitor.as_deref(), fill)
     }
 

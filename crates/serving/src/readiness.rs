@@ -11,8 +11,13 @@ use crate::{Endpoint, Service};
 impl Endpoint {
     /// Fails unless the online store has its tables as it needs them.
     pub async fn check_ready(&self) -> Result<()> {
+        self.begin_request(true).await
+    }
+
+    async fn begin_request(&self, is_quick: bool) -> Result<()> {
         if let Some(store) = &self.pipeline.store {
             let mut connection = Connection::default();
+            connection.reset(is_quick);
             let begun = store.begin(&mut connection, self.plan(), time::now()).await;
             begun.map_err(|error| error.with_kind(Kind::Unavailable))?;
         }
@@ -24,7 +29,7 @@ impl Endpoint {
     pub(crate) fn readiness(&self, ping: &Result<()>) -> Result<()> {
         let store = self.pipeline.store.as_ref();
         store.map_or(Ok(()), |_| ping.clone())?;
-        Store::block_on_any(store, self.check_ready())
+        Store::block_on_any(store, self.begin_request(false))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use skewless_catalogue::Graph;
-use skewless_core::Result;
+use skewless_core::{Kind, Result};
 use skewless_io::storage::Entry;
 use skewless_model::{Bundle, Executor};
 use skewless_registry::{Bundles, Registry, deprecations, warn_of_deprecations};
@@ -75,9 +75,10 @@ impl Shared {
         next.records = self.records.clone();
         next.pushed.extend(self.pushed.clone());
         for table in self.pushers.iter().filter_map(|(table, old)| old.is_ok().then_some(table)) {
-            // Its definition may rule pushes out, but its transforms must still compile.
-            if let Some(Err(_)) = next.pushers.get(table) {
-                next.deployment.tables.program(table)?;
+            match next.pushers.get(table) {
+                // Its definition may rule pushes out, as that of a view does.
+                Some(Err(error)) if error.kind() != Kind::Input => return Err(error.clone()),
+                _ => {}
             }
         }
         Ok(next)

@@ -16,7 +16,7 @@ use crate::{Project, Result};
 impl Project {
     /// One bundle, predicting from the project's online store.
     pub fn online(&self, bundle: impl Into<Arc<Bundle>>) -> Result<Arc<Endpoint>> {
-        Ok(Arc::new(Endpoint::of(bundle, self.offline.tables.online.open()?)))
+        Endpoint::of(bundle, &self.offline.tables).map(Arc::new)
     }
 
     /// Serves these bundles, or if there are none, all the project's models.

@@ -6,7 +6,8 @@ use crate::{Project, PushOptions, Result, Rows};
 impl Project {
     /// Makes the online store match history, for the tables named or else all of them.
     ///
-    /// `force` lets it drop most of a table's keys, or break a fitted bundle.
+    /// `force` reads every file again, and lets it drop most of a table's keys, break a fitted bundle,
+    /// or drop pushes that history has lost.
     pub fn publish(&self, tables: &[&str], force: bool) -> Result<Vec<Published>> {
         let tables: Vec<_> = tables.iter().map(|&table| table.to_owned()).collect();
         skewless_offline::publish(&self.offline, &self.bundles, &tables, force)

@@ -100,7 +100,7 @@ impl Committer {
     }
 
     /// How the indexes of this head are computed.
-    fn indexes(&self, head: &Head) -> Result<Arc<Indexes>> {
+    pub fn indexes(&self, head: &Head) -> Result<Arc<Indexes>> {
         let mut known = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
         match known.as_ref().filter(|known| known.generation == head.state.generation) {
             Some(known) => Ok(known.clone()),
@@ -108,12 +108,6 @@ impl Committer {
                 Ok(known.insert(Indexes::new(&self.registry, &self.table, head)?.into()).clone())
             }
         }
-    }
-
-    /// Those of the generation that was last written, or else of the current one, if it can be read.
-    pub fn known_indexes(&self) -> Option<Arc<Indexes>> {
-        let known = self.indexes.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        known.or_else(|| self.indexes(&self.head().ok()??).ok())
     }
 
     /// Locks the push log, and reads a head that is not ahead of it.
@@ -149,8 +143,16 @@ impl Committer {
                 self.stops(&head, last)?.into_iter().chain([last]).try_fold(head, advance);
             restamped.iter().for_each(|announced| self.arrivals.conclude(announced, &advanced));
             head = advanced?;
+            self.note_online(&log);
         }
         Ok(CaughtUp { committer: self, indexes, log, head })
+    }
+
+    /// The embedded store loses no write.
+    fn note_online(&self, log: &Locked<'_>) {
+        if matches!(self.store, Store::Shared(_)) {
+            log.note_online();
+        }
     }
 
     /// The pushes before the `last` that some shards end at, in a store that has gone back.
@@ -174,7 +176,7 @@ impl Committer {
     fn restamp_if_overdue(&self, head: &Head, log: &mut Locked<'_>) -> Result<Option<Announced>> {
         match log.contents.pushes().saturating_sub(head.state.pushes) {
             0 => return Ok(None),
-            1 => {}
+            1 if !log.was_online() => {}
             _ => return self.store.notices().forget(&self.stored_in).map(|()| None),
         }
         let Some((arrival, rows)) = log.contents.last_arrival()? else { return Ok(None) };
@@ -239,6 +241,7 @@ impl Committer {
         let Some(floor) = due.filter(|floor| *floor > self.expired.load(Relaxed)) else {
             return Ok(());
         };
+        self.store.notices().clock()?.check_skew()?;
         if let Some(time) = self.indexes(head)?.time_field() {
             expiry::expire(&self.registry.paths, &self.stored_in, time, floor)?;
         }
@@ -345,15 +348,18 @@ impl CaughtUp<'_> {
             follows: &Column::of(Type::Timestamp, [Value::Null]),
         };
         let planned = indexes.plan(&writer, &head, (fields, &rows), pushed);
-        let Planned { edits, follows } = planned.inspect_err(|_| committer.arrivals.withdraw())?;
+        let Planned { edits, follows, kinds } =
+            planned.inspect_err(|_| committer.arrivals.withdraw())?;
 
-        let (rows, follows, receipts) = (&rows, &follows, &receipts(edits.marks())[..]);
+        let (rows, kinds, follows, receipts) =
+            (&rows, &kinds, &follows, &receipts(edits.marks())[..]);
         let push = Push { fields, rows, arrivals, kinds, follows, receipts, offsets };
         let number = log.append(&push).inspect_err(|_| committer.arrivals.withdraw())?;
         let pushes = number.ok_or_else(|| conflict(table))?;
         let after = LogPosition { pushes, arrival: arrival.unwrap_or(before.arrival), ..before };
         let advanced = writer.advance(head, after, &edits);
         announced.iter().for_each(|announced| committer.arrivals.conclude(announced, &advanced));
+        advanced.iter().for_each(|_| committer.note_online(&log));
         drop(log);
         if pushes == 1 && committer.is_in_default_history {
             tracing::warn!(

@@ -68,6 +68,11 @@ impl Erased {
     /// watches it will see them.
     pub fn add(paths: &Paths, values: &BTreeMap<String, BTreeSet<String>>) -> Result<Erased> {
         let path = paths.history_for_writing()?.join(FILE);
+        if Record::at(&path)?
+            .is_some_and(|it| it.secret_check.is_none() && secret_key(it.salt).is_some())
+        {
+            tracing::warn!("{SECRET} is not used, since the first `erase` was made without it");
+        }
         let with_values = |record: Option<Record>| {
             let mut record = record.map_or_else(Record::new, Ok)?;
             let key = Erased::of(record.clone())?.key;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use skewless_core::plan::{Lookup, Plan, Selection};
+use skewless_core::plan::{Lookup, Plan};
 use skewless_core::{Batch, Error, Field, Read, Result, Value, time};
 use skewless_io::{RowFilter, storage, write_atomically};
 use skewless_registry::{Paths, Registry};
@@ -65,8 +65,8 @@ struct Expired<'a> {
 }
 
 impl RowFilter for Expired<'_> {
-    fn may_drop(&self, column: &str, least: i64) -> bool {
-        least < self.floor && self.time.names().any(|name| name == column)
+    fn may_drop(&self, times: &BTreeMap<String, (i64, i64)>) -> bool {
+        self.time.names().filter_map(|name| times.get(name)).any(|(least, _)| *least < self.floor)
     }
 
     fn fields(&self, _: &Path, columns: &[Field]) -> Result<Option<Vec<Field>>> {
@@ -114,13 +114,14 @@ impl Reach {
                 .at(definitions.places.find(&["tables", table]))
                 .hint(format!("give `{table}` a `ttl` that is shorter than `retain`")));
             }
-            let selections: Vec<_> = lookup.outputs.iter().map(|it| it.selection).collect();
-            let ttl = lookup.ttl.filter(|_| lookup.reads_row());
-            let reach = Selection::reach(&selections).max(ttl.unwrap_or(0));
             let removed = floors.get(&lookup.stored_in).map(|(floor, _)| *floor);
             let floor = removed.max(retain.map(|retain| time::now() - retain.0));
             let floor = floor.filter(|_| lookup.is_timed());
-            Ok(floor.map(|floor| Limit { table: table.clone(), floor, earliest: floor + reach }))
+            Ok(floor.map(|floor| Limit {
+                table: table.clone(),
+                floor,
+                earliest: floor + lookup.reach(),
+            }))
         };
         plan.lookups.iter().map(limit).collect::<Result<_>>().map(Reach)
     }

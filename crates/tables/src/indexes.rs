@@ -9,7 +9,9 @@ use skewless_io::{Rows, Schema, arrow_field, record_batch, to_arrow};
 use skewless_registry::Registry;
 use skewless_store::online::{Edits, Head, Index, Writer};
 use skewless_store::push_log::Contents;
-use skewless_store::{Computed, Identity, NEVER, Program, PushedAs, TableRows};
+use skewless_store::{
+    Computed, Identity, Mark, NEVER, Program, PushedAs, RowKind, TableRows, Verdict,
+};
 
 use crate::TableProgram;
 use crate::stated::Stated;
@@ -28,6 +30,7 @@ pub(crate) struct Planned {
     pub edits: Edits,
     /// For the push log.
     pub follows: Column,
+    pub kinds: Column,
 }
 
 impl Indexes {
@@ -110,7 +113,14 @@ impl Indexes {
             follows[mark.order as usize] = Value::Timestamp(mark.follows);
         }
         follows.resize(follows.len().max(1), Value::Null);
-        Ok(Planned { follows: Column::of(Type::Timestamp, follows), edits })
+        let mut kinds = Vec::from_iter(arrivals.kinds.iter());
+        let revises = |mark: &&Mark| mark.is_live && mark.verdict == Verdict::Revision;
+        for mark in edits.marks().iter().filter(revises) {
+            kinds.resize(given.rows, kinds[0]);
+            kinds[mark.order as usize] = RowKind::Revising.code();
+        }
+        let (follows, kinds) = (Column::of(Type::Timestamp, follows), Column::of(Type::Int, kinds));
+        Ok(Planned { follows, kinds, edits })
     }
 
     /// For the pushes after the range's start, up to and with its end. It also gives their last arrival.

@@ -43,4 +43,4 @@ pub use push::{
 };
 pub use skewless_store::with_lock_timeout;
 pub use tables::Tables;
-pub use watch::{Served, Watch};
+pub use watch::{InlineWatch, Served, Watch};

@@ -1,11 +1,12 @@
 //! Whether this history has the pushed rows that servers do.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use skewless_core::{Error, Kind, Result};
-use skewless_store::Store;
 use skewless_store::online::TableState;
 use skewless_store::push_log::Contents;
+use skewless_store::{Store, with_lock_timeout};
 
 use crate::Tables;
 
@@ -53,7 +54,7 @@ impl Ownership<'_> {
         if self.is_store_lost.get() {
             return None;
         }
-        ask().unwrap_or_else(|error: Error| {
+        with_lock_timeout(Duration::from_secs(1), ask).unwrap_or_else(|error: Error| {
             self.is_store_lost.set(true);
             if !matches!(online.is_shared(), Ok(false)) {
                 let why = error.message();

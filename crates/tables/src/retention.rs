@@ -3,7 +3,7 @@
 //! A publish settles that from the definitions and the fitted bundles, and writes it in the table's
 //! head. A trim goes by the head alone, since its own process may have started before that publish.
 
-use skewless_core::defs::Keep;
+use skewless_core::defs::{Definitions, Keep};
 use skewless_core::{Error, Kind, Result, time};
 use skewless_store::online::Head;
 
@@ -14,8 +14,7 @@ use crate::commit::{Committer, retry_on_conflict};
 pub(crate) fn defined_keep(tables: &Tables, table: &str) -> Result<Option<i64>> {
     let definitions = &tables.registry.definitions;
     let origin = definitions.log_of(table);
-    let stated = |name| definitions.table(name).ok()?.keep;
-    Ok(match stated(table).or(stated(origin)) {
+    Ok(match stated_keep(definitions, table) {
         Some(Keep::All) => None,
         Some(Keep::Last(duration)) => Some(duration.0),
         None => {
@@ -27,6 +26,10 @@ pub(crate) fn defined_keep(tables: &Tables, table: &str) -> Result<Option<i64>> 
     })
 }
 
+pub(crate) fn stated_keep(definitions: &Definitions, table: &str) -> Option<Keep> {
+    [table, definitions.log_of(table)].iter().find_map(|name| definitions.table(name).ok()?.keep)
+}
+
 pub(crate) fn defined_retain(tables: &Tables, table: &str) -> Option<i64> {
     let definitions = &tables.registry.definitions;
     Some(definitions.table(definitions.log_of(table)).ok()?.retain?.0)
@@ -35,8 +38,12 @@ pub(crate) fn defined_retain(tables: &Tables, table: &str) -> Option<i64> {
 /// Fails if the online table is trimmed by another `keep` than this.
 pub(crate) fn check_keep(table: &str, head: &Head, defined: Option<i64>) -> Result<()> {
     let published = head.metadata.table.retention.keep;
-    // A view that keeps everything makes its parent do so.
-    if published == defined || (published.is_none() && !head.metadata.others.is_empty()) {
+    // A view that keeps everything makes its parent do so, and `retain` may shorten the default.
+    let is_derived = match published {
+        None => !head.metadata.others.is_empty(),
+        Some(_) => head.metadata.retain.is_some(),
+    };
+    if published == defined || is_derived {
         return Ok(());
     }
     let [published, defined] = [published, defined]

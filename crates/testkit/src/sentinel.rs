@@ -26,6 +26,13 @@ impl Watched {
 
     /// Returns once the sentinel names the second server. The first takes writes for a while yet.
     pub fn fail_over(&self) {
+        let offset = |server: &Redis| {
+            let about = server.call::<String>(&["INFO", "replication"]);
+            let offset = about.lines().find_map(|line| line.strip_prefix("master_repl_offset:"));
+            offset.unwrap().parse::<u64>().unwrap()
+        };
+        let written = offset(&self.servers[0]);
+        wait_until("the replica has every write", || offset(&self.servers[1]) >= written);
         let ask = |words: &[&str]| self.sentinel.try_call::<()>(words).is_ok();
         wait_until("the sentinel knows the replica", || ask(&["SENTINEL", "FAILOVER", "main"]));
         wait_until("the replica has taken over", || {

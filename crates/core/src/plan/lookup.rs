@@ -85,6 +85,12 @@ impl Lookup {
         self.outputs.iter().any(|output| !matches!(output.selection, Selection::Window(_)))
     }
 
+    /// How far before `t` it looks for rows, but for a last row that never expires.
+    pub fn reach(&self) -> i64 {
+        let selections: Vec<_> = self.outputs.iter().map(|output| output.selection).collect();
+        Selection::reach(&selections).max(self.ttl.filter(|_| self.reads_row()).unwrap_or(0))
+    }
+
     /// The names of the stored columns that it reads.
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         let columns = self.outputs.iter().filter_map(|output| output.selection.column());

@@ -58,7 +58,7 @@ pub fn score(
     let client = Client::new(tables.registry.definitions.kafka()?)?;
     let added = bundle.encoding.prediction_names();
     let store = tables.online.open()?;
-    let endpoint = Endpoint::of(bundle, store.clone());
+    let endpoint = Endpoint::of(bundle, tables)?;
     // A store that is down is waited for. One that answers must have the model's tables.
     if store.block_on(store.ping()).is_ok() {
         endpoint.call(Batch::for_fields(endpoint.fields())).answer(Wants::PREDICTIONS)?;

@@ -84,6 +84,27 @@ pub fn erase(
     remove().map_err(unfinished)
 }
 
+/// The tables whose queries rest on such a column, and may pass its values on under another name.
+fn downstream(offline: &OfflineStore, is_given: impl Fn(&str) -> bool) -> Result<BTreeSet<&str>> {
+    let (registry, mut found) = (offline.registry(), BTreeSet::new());
+    let has_column = |input: &String| match registry.table_fields(input) {
+        Ok(fields) => fields.iter().flat_map(|field| field.names()).any(&is_given),
+        // A file may have any column.
+        Err(_) => true,
+    };
+    for (name, table) in registry.definitions.tables.iter().filter(|(_, table)| table.has_query()) {
+        if crate::query::inputs_of(registry, name)?.iter().any(has_column) {
+            found.insert(name.as_str());
+            if table.is_snapshot && !has_column(name) {
+                tracing::warn!(
+                    "the snapshots of table `{name}` were computed with the erased rows; `skewless backfill {name} --force` computes them again"
+                );
+            }
+        }
+    }
+    Ok(found)
+}
+
 /// Returns the names of the tables that it published.
 fn from_online_store(
     offline: &OfflineStore,
@@ -95,7 +116,9 @@ fn from_online_store(
     let Some(store) = tables.online.open_if_present()? else { return Ok(Vec::new()) };
     let mut stored = BTreeSet::from_iter(store.backend().tables()?);
     stored.extend(definitions.tables.keys().map(|table| definitions.stored_in(table).to_owned()));
-    let mut concerned = Vec::new();
+    let (mut concerned, is_given) =
+        (Vec::new(), |own: &str| values.iter().any(|(column, _)| spells(own, column)));
+    let downstream = downstream(offline, is_given)?;
     for name in stored {
         let Some(head) = store.backend().head(&name)? else { continue };
         let mut fields = PushLog::new(&history, &name).contents()?.layouts()?.concat();
@@ -104,7 +127,7 @@ fn from_online_store(
         let online =
             shapes.flat_map(|it| it.keys.keys().chain(it.columns.iter().map(|it| &it.name)));
         let mut columns = fields.iter().flat_map(|it| it.names()).chain(online.map(String::as_str));
-        if !columns.any(|own| values.iter().any(|(column, _)| spells(own, column))) {
+        if !columns.any(is_given) && !downstream.contains(definitions.current_name(&name)) {
             continue;
         }
         if definitions.table(&name).is_err() || definitions.stored_in(&name) != name {

@@ -64,6 +64,11 @@ impl<'o> Loader<'o> {
         self.queries().refuse_leaks(self.reader.offline.definitions().log_of(table))
     }
 
+    /// Fails if training would see revisions of its query's inputs before servers did.
+    pub fn refuse_late_revisions(&self, table: &str) -> Result<()> {
+        self.queries().refuse_late_revisions(self.reader.offline.definitions().log_of(table))
+    }
+
     /// Keeps queries' results until this process ends, for work that goes on after the command.
     pub fn keep_results(&self) {
         self.reader.scratch.keep();

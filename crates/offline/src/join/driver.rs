@@ -46,6 +46,7 @@ impl<'e> Join<'e> {
         let now = if let Purpose::Score { now } = purpose { now } else { None };
         for table in plan.tables().into_iter().filter(|_| purpose.is_training()) {
             loader.refuse_leaky_query(table)?;
+            loader.refuse_late_revisions(table)?;
             if purpose == Purpose::Fit {
                 refuse_late_batches(offline.registry(), offline.definitions().log_of(table))?;
             }

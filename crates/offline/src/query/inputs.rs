@@ -73,6 +73,8 @@ impl Queries<'_> {
                 let source = SourceRows { departures: Vec::new(), ..self.source(origin)? };
                 let rows = self.reader.gather_defined(name, &source)?;
                 self.checker.run(self.reader, name, &rows)?;
+                let lag = rows.longest_until_revised()?.map(|lag| (name.to_owned(), lag));
+                self.results.revised_after.borrow_mut().extend(lag);
                 self.spooled(&rows)?
             }
         };

@@ -6,6 +6,7 @@ use skewless_core::defs::Table;
 use skewless_core::plan::Shape;
 use skewless_core::{Batch, Error, Field, Result, Type, Value, format, time};
 use skewless_io::Columns;
+use skewless_registry::Registry;
 use skewless_sql::Relation;
 use skewless_store::daily::{Midnights, known_as_day, waits_for_days};
 use skewless_store::stamps;
@@ -21,6 +22,7 @@ use crate::join::MIN_ROWS_FOR_EVIDENCE;
 
 /// Of each chunk's rows, about this many help to choose where the inputs are cut.
 const SAMPLED: usize = 64;
+const AS_SNAPSHOT: &str = "make it a snapshot, with `every` and `$as_of`";
 const TIMES_READ: usize = 1_000_000;
 
 impl Queries<'_> {
@@ -34,6 +36,7 @@ impl Queries<'_> {
         if is_stored(&defined) {
             return Ok(());
         }
+        self.check_inputs_stay(&defined)?;
         // Such a table has stated how late its rows are, and one later push must not stop its job.
         match self.pushed_input(&defined)? {
             Some(_) => {
@@ -48,6 +51,45 @@ impl Queries<'_> {
                 on_time.check_reads_no_future(&defined)
             }
             None => self.check_reads_no_future(&defined),
+        }
+    }
+
+    /// Each run computes the table's past again, from the rows that its inputs have left.
+    fn check_inputs_stay(&self, defined: &TableQuery<'_>) -> Result<()> {
+        let definitions = self.offline.definitions();
+        let retains = |name: &String| definitions.table(name).is_ok_and(|it| it.retain.is_some());
+        let Some(input) = inputs(defined)?.into_iter().find(retains) else { return Ok(()) };
+        let message =
+            format!("it reads `{input}`, whose `retain` removes rows that its past rests on");
+        Err(defined.locate(Error::definition(message)).hint(AS_SNAPSHOT))
+    }
+
+    /// A query sees each event's last version, which training would take to be known with the first.
+    pub fn refuse_late_revisions(&self, name: &str) -> Result<()> {
+        let table = self.offline.definitions().table(name)?;
+        if !table.has_query() || table.time.is_none() || self.offline.stand_ins.contains_key(name) {
+            return Ok(());
+        }
+        let defined = TableQuery::new(self.offline.registry(), name)?;
+        if is_stored(&defined) {
+            return Ok(());
+        }
+        self.source(name)?;
+        let (revised, upstream) = (self.results.revised_after.borrow(), defined.upstream()?);
+        let computed = upstream.values().filter(|query| !is_stored(query)).chain([&defined]);
+        let lags =
+            computed.flat_map(|query| &query.reads).filter_map(|it| revised.get_key_value(it));
+        match lags.max_by_key(|(_, lag)| **lag) {
+            Some((input, &lag)) if lag > table.delay.unwrap_or_default().0 => {
+                let lag = time::Duration((lag / time::SECOND + 1) * time::SECOND);
+                let message = format!(
+                    "it reads `{input}`, whose events have been revised or deleted up to {lag} after their time, so training would see that before servers did"
+                );
+                let hint =
+                    format!("{AS_SNAPSHOT}; or give it a `delay` that no revision comes after");
+                Err(defined.locate(Error::definition(message)).hint(hint))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -234,6 +276,10 @@ impl Queries<'_> {
         })?;
         Ok(all)
     }
+}
+
+pub(crate) fn inputs_of(registry: &Registry, table: &str) -> Result<BTreeSet<String>> {
+    inputs(&TableQuery::new(registry, table)?)
 }
 
 /// The tables and files that a query rests on, directly or through other queries.

@@ -13,5 +13,6 @@ mod table_query;
 pub use backfill::{Backfill, Backfilled, backfill};
 pub(crate) use engine::engine;
 pub use explore::{Explored, Sql, sql, sql_frames, write_sql};
+pub(crate) use leakage::inputs_of;
 pub use lineage::column_inputs;
 pub(crate) use queries::{Queries, Results};

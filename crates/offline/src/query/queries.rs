@@ -27,6 +27,8 @@ pub(crate) struct Results {
     pub(super) earlier: RefCell<BTreeMap<(String, Option<i64>), Relation>>,
     /// While a query is checked for leaks: the column at which each file without a `time` is cut.
     pub(super) guessed_times: RefCell<BTreeMap<String, Option<Field>>>,
+    /// For each table that has been read and has revisions, the longest that one came after its event.
+    pub(super) revised_after: RefCell<BTreeMap<String, i64>>,
 }
 
 impl Results {

@@ -1,10 +1,17 @@
 //! Stands in for `query` in a build without the feature `sql`.
 
+use std::collections::BTreeSet;
+
 use skewless_core::Result;
+use skewless_registry::Registry;
 use skewless_tables::row_rule::no_sql;
 
 use crate::data_checks::Checker;
 use crate::history::{SourceRows, TableReader};
+
+pub(crate) fn inputs_of(_: &Registry, table: &str) -> Result<BTreeSet<String>> {
+    Err(no_sql().context(format!("table `{table}`")))
+}
 
 #[derive(Default)]
 pub(crate) struct Results;
@@ -26,6 +33,10 @@ impl<'l> Queries<'l> {
     }
 
     pub fn refuse_leaks(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn refuse_late_revisions(&self, _: &str) -> Result<()> {
         Ok(())
     }
 

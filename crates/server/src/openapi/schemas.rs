@@ -132,14 +132,21 @@ pub fn answer(endpoint: &Endpoint, wants: Wants) -> Value {
 
 pub fn pushed() -> Value {
     let count = |what: &str| json!({ "type": "integer", "minimum": 0, "description": what });
-    record([
+    let mut pushed = record([
         ("rows", count("The rows given.")),
         ("filtered", count("Those that the table's `where` leaves out.")),
         ("skipped", count("Those with a null key or time.")),
         ("duplicates", count("Those that repeat an event, and change nothing.")),
         ("revised", count("Those that revise or correct an event.")),
         ("deleted", count("Those that are deletions.")),
-    ])
+    ]);
+    let unless_zero = [
+        ("disagreements", "Those of a backfill that differ from their event, and change nothing."),
+        ("erased", "Those that hold an erased value, and are left out."),
+        ("warned", "Those that fail a check which only warns."),
+    ];
+    unless_zero.iter().for_each(|(name, what)| pushed["properties"][name] = count(what));
+    pushed
 }
 
 pub fn models() -> Value {

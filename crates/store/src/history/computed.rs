@@ -111,7 +111,8 @@ impl Incoming {
                 arrivals.map_or(RowKind::Source, |all| RowKind::of_pushed(all.kinds.at(row)));
             let fields = &(&given.columns[..], row);
             let id = identity.id(fields, &mut buffer)?;
-            if is_left_out && id == 0 && kind != RowKind::Deletion {
+            let names_id = arrivals.is_some_and(|all| all.kinds.at(row) == RowKind::DELETION_BY_ID);
+            if is_left_out && id == 0 && (kind != RowKind::Deletion || names_id) {
                 continue;
             }
             places.extend(computed.kept.is_some().then_some(place.unwrap_or(u32::MAX)));

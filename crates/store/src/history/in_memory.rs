@@ -9,7 +9,7 @@ use skewless_core::{Column, Error, Read, Result};
 use super::group::Groups;
 use super::timeline::{HistoryRow, KeyHistory, StoredVersion, Timelines};
 use super::{TableRows, own_rows};
-use crate::rules::{BoundLookup, Horizon, Mark, NEVER, Version};
+use crate::rules::{BoundLookup, FOR_EVER, Horizon, Mark, NEVER, Version};
 
 /// Keys whose rows are brought into cache at once, so that their misses overlap.
 const FETCHED_TOGETHER: usize = 16;
@@ -76,6 +76,12 @@ impl History {
 
     pub fn rows(&self) -> usize {
         self.timelines.groups.entries.len()
+    }
+
+    /// Those that nothing has revised or deleted.
+    pub fn current_rows(&self) -> usize {
+        let entries = self.timelines.groups.entries.iter();
+        entries.filter(|entry| self.mark(entry).until == FOR_EVER).count()
     }
 
     /// How many keys have a row that holds at some time.

@@ -87,9 +87,10 @@ impl TableRows {
         TableRows { is_settled: true, ..self }
     }
 
-    /// Each row's time and mark.
-    pub(crate) fn marks_mut(&mut self) -> impl Iterator<Item = (i64, &mut Mark)> {
-        self.times.iter().copied().zip(&mut self.marks)
+    /// Each row's key, time and mark.
+    pub(crate) fn marks_mut(&mut self) -> impl Iterator<Item = (&[u8], i64, &mut Mark)> {
+        let stamps = self.keys.iter().flatten().zip(&self.times);
+        stamps.zip(&mut self.marks).map(|((key, time), mark)| (key, *time, mark))
     }
 
     pub(super) fn expect(&mut self, times: f64) {

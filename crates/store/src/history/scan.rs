@@ -45,6 +45,20 @@ impl Gathered {
         fields
     }
 
+    /// The longest that a version which has been revised or deleted held after its event's time.
+    pub fn longest_until_revised(&self) -> Result<Option<i64>> {
+        let mut longest = None;
+        self.visit(|_, history| {
+            let entries = history.timelines.groups.entries.iter();
+            let ends = entries.map(|entry| (entry.time, history.mark(entry).until));
+            let lags =
+                ends.filter(|(_, until)| *until != FOR_EVER).map(|(time, until)| until - time);
+            longest = longest.max(lags.max());
+            Ok(())
+        })?;
+        Ok(longest)
+    }
+
     /// Visits the rows by key and then by time, an order that doesn't depend on the memory budget.
     pub fn scan(
         &self,

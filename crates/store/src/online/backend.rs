@@ -105,3 +105,10 @@ pub trait Backend: Send + Sync {
         wanted: &dyn Fn(&[u8], &[u8]) -> bool,
     ) -> Result<Vec<Vec<u8>>>;
 }
+
+/// One table of a back end. Each change to its head is a compare-and-swap, which fails with
+/// `Kind::Conflict` if another writer got in first.
+pub struct Writer<'a> {
+    pub backend: &'a dyn Backend,
+    pub table: &'a str,
+}

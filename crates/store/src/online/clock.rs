@@ -60,9 +60,8 @@ impl Clock {
         let (ours, theirs) = (time::display(time::now()), time::display(self.now()));
         let message =
             format!("this machine's clock says {ours}, but the online store's says {theirs}");
-        Err(Error::new(Kind::Unavailable, message).hint(
-            "set the clock that is wrong: a push is refused if they differ by over 5 seconds",
-        ))
+        Err(Error::new(Kind::Unavailable, message)
+            .hint("set the clock that is wrong: they may differ by at most 5 seconds"))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Works out what pushed rows do to each index of an online table.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use skewless_core::plan::TablePlan;
 use skewless_core::time::{self, SECOND};
@@ -9,6 +10,7 @@ use skewless_core::{Batch, Result, Type};
 use super::encoded::Encoded;
 use super::held::{Finder, Held};
 use super::row::StoredRow;
+use super::tree::Tree;
 use super::{Head, Writer};
 use crate::rules::{FOR_EVER, Identity, Mark, NEVER, Row, RowKind, Version};
 use crate::{History, Program, TableRows};
@@ -62,7 +64,7 @@ impl Writer<'_> {
     ) -> Result<()> {
         let (metadata, plan) = (&head.metadata, programs[place].plan());
         let (index, types) = (metadata.index_at(place), metadata.index_at(place).types());
-        note_earlier_sources(head, place, &mut rows);
+        self.note_earlier_sources(head, place, &mut rows)?;
         let (mut held, mut cleared) = (Vec::new(), BTreeMap::new());
         let (added, after) = History::after(&plan.name, rows, &[], |pushed| {
             held = Finder { writer: self, head, place, plan, identity }.find(pushed)?;
@@ -113,21 +115,40 @@ impl Writer<'_> {
         edits.0.insert(place, IndexEdits { added, amended });
         Ok(())
     }
-}
 
-/// Says which source rows each pushed row comes after, where the rows in the table can't.
-fn note_earlier_sources(Head { state, metadata }: &Head, place: usize, rows: &mut TableRows) {
-    let kept_from =
-        metadata.horizon(place, state.trimmed).map_or(NEVER, |it| it.windows_start() + SECOND);
-    let (published, now) =
-        (metadata.source.map_or(NEVER, |(_, last_known)| last_known), time::now());
-    for (time, mark) in rows.marks_mut().filter(|(_, mark)| mark.follows == NEVER) {
-        mark.follows = match mark.kind {
-            RowKind::Deletion | RowKind::Correction => now,
-            // If it repeats a source's row, that has been dropped.
-            RowKind::Pushed if time < kept_from => published,
-            _ => NEVER,
+    /// Says which source rows each pushed row comes after, where the rows in the table can't.
+    fn note_earlier_sources(&self, head: &Head, place: usize, rows: &mut TableRows) -> Result<()> {
+        let (Head { state, metadata }, now) = (head, time::now());
+        let horizon = metadata.horizon(place, state.trimmed);
+        let kept_from = horizon.map_or(NEVER, |it| it.windows_start() + SECOND);
+        let mut old = Vec::new();
+        for (key, time, mark) in rows.marks_mut().filter(|(.., mark)| mark.follows == NEVER) {
+            match mark.kind {
+                RowKind::Deletion | RowKind::Correction => mark.follows = now,
+                RowKind::Pushed | RowKind::Revising if time < kept_from => {
+                    old.push((metadata.prefix(place).owned(key), time, mark));
+                }
+                _ => {}
+            }
+        }
+        let Some((_, published)) = metadata.source.filter(|_| !old.is_empty()) else {
+            return Ok(());
         };
+        // Such a row may repeat one of the source's that its key has dropped.
+        let keys: Vec<_> = old.iter().map(|(key, ..)| &key[..]).collect();
+        let dropped: Vec<_> = keys.iter().map(|_| AtomicI64::new(NEVER)).collect();
+        self.backend.read(self.table, state.generation, &keys, &|at, view| {
+            let ledger = Tree::open(view, state.generation, keys[at], &[])?.root.ledger;
+            dropped[at].store(ledger.dropped_until, Relaxed);
+            Ok(())
+        })?;
+        let forgotten = horizon.and_then(|it| it.expired_before()).unwrap_or(NEVER);
+        for ((_, time, mark), dropped) in old.into_iter().zip(dropped) {
+            if time - SECOND <= dropped.into_inner().max(forgotten) {
+                mark.follows = published;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use heed::types::Bytes;
 use heed::{CommitOrAbort, Database, Env, MdbError, PutFlags, RoTxn, RwTxn, WithoutTls};
@@ -17,9 +18,11 @@ use super::backend::{Address, Changes, Commit, Fetched, View, Visit};
 use super::errors::check_unchanged;
 use super::lmdb_files::{self, Files, unopened};
 use super::notice_files::NoticeFiles;
+use crate::file_lock::with_lock_timeout;
 
 /// LMDB's keys end at 511 bytes. A table key longer than this is stored under its hash.
 const LONGEST_KEY: usize = 200;
+const MAPS: [&str; 5] = ["heads", "staging", "roots", "nodes", "long keys"];
 const KEYS_A_TASK: usize = 512;
 /// In `staging`, the mark of a file that a smaller copy is replacing.
 pub(super) const REPLACED: &[u8] = b"//replaced";
@@ -73,11 +76,18 @@ impl Environment {
     /// Opens it with more room than a map that it has `outgrown`.
     pub fn open(folder: &Path, outgrown: usize) -> Result<Environment> {
         let is_from_earlier_release = lmdb_files::is_from_earlier_release(folder);
-        let _lock = lmdb_files::lock(folder)?;
+        let _lock = match with_lock_timeout(Duration::ZERO, || lmdb_files::lock(folder)) {
+            Ok(lock) => lock,
+            Err(_) => match Environment::beside_writer(folder, outgrown) {
+                Some(opened) => return Ok(opened),
+                None => lmdb_files::lock(folder)?,
+            },
+        };
         loop {
             let env = lmdb_files::map(folder, outgrown)?;
             lmdb_files::check_length(&env, is_from_earlier_release)?;
-            let opened = Environment::of(env).map_err(|error| unopened(folder, error))?;
+            let opened =
+                Environment::with_maps_created(env).map_err(|error| unopened(folder, error))?;
             let is_marked = match opened.snapshot() {
                 Err(error) if error.find_source::<Replaced>().is_none() => return Err(error),
                 snapshot => snapshot.is_err(),
@@ -91,25 +101,39 @@ impl Environment {
         }
     }
 
-    fn of(env: Env<WithoutTls>) -> heed::Result<Environment> {
-        static OPENINGS: AtomicUsize = AtomicUsize::new(1);
+    /// A writer may take long, or be suspended. A store that needs no mending opens without its lock.
+    fn beside_writer(folder: &Path, outgrown: usize) -> Option<Environment> {
+        let _in_place =
+            Files::in_folder(folder).and_then(|_| lmdb_files::hold_in_place(folder).ok())?;
+        let env = lmdb_files::map(folder, outgrown).ok().filter(lmdb_files::has_full_length)?;
+        let opened = env.open_databases_and_commit(env.read_txn().ok()?, |opener, txn| {
+            let [a, b, c, d, e] = MAPS.map(|name| opener.open_database(txn, Some(name)).ok()?);
+            let all = || Some((a?, b?, c?, d?, e?));
+            heed::Result::Ok(all().map_or(CommitOrAbort::Abort(()), CommitOrAbort::Commit))
+        });
+        let CommitOrAbort::Commit(maps) = opened.ok()? else { return None };
+        Some(Environment::of(env, maps.into())).filter(|opened| opened.snapshot().is_ok())
+    }
+
+    fn with_maps_created(env: Env<WithoutTls>) -> heed::Result<Environment> {
         env.clear_stale_readers()?;
         let created = env.create_databases_and_commit(env.write_txn()?, |opener, txn| {
-            let mut create = |name| opener.create_database(txn, Some(name));
-            let all = (
-                create("heads")?,
-                create("staging")?,
-                create("roots")?,
-                create("nodes")?,
-                create("long keys")?,
-            );
-            heed::Result::Ok(CommitOrAbort::<_, ()>::Commit(all))
+            let [a, b, c, d, e] = MAPS.map(|name| opener.create_database(txn, Some(name)));
+            heed::Result::Ok(CommitOrAbort::<_, ()>::Commit((a?, b?, c?, d?, e?)))
         });
-        let (heads, staging, roots, nodes, long_keys) = created?.unwrap_commit();
+        let maps = created?.unwrap_commit();
+        Ok(Environment::of(env, maps.into()))
+    }
+
+    fn of(
+        env: Env<WithoutTls>,
+        [heads, staging, roots, nodes, long_keys]: [Map; 5],
+    ) -> Environment {
+        static OPENINGS: AtomicUsize = AtomicUsize::new(1);
         let (opening, map_bytes) = (OPENINGS.fetch_add(1, Ordering::Relaxed), env.info().map_size);
         let files = Files::in_folder(env.path());
         let notices = NoticeFiles::new(env.path()).into();
-        Ok(Environment {
+        Environment {
             env,
             notices,
             opening,
@@ -120,7 +144,7 @@ impl Environment {
             roots,
             nodes,
             long_keys,
-        })
+        }
     }
 
     pub fn maps(&self) -> [Map; 5] {

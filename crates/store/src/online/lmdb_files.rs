@@ -13,6 +13,8 @@ use crate::file_lock;
 const DATA: &str = "data.mdb";
 const READERS: &str = "lock.mdb";
 const WRITER: &str = "writer.lock";
+/// Shared while the store is opened without the writer's lock, and held while its files are replaced.
+const OPENING: &str = "opening.lock";
 /// A folder with a smaller copy of the store, until that takes its place.
 const NEXT: &str = "next";
 
@@ -67,6 +69,11 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
     file_lock::hold(&path, || "the online store".into(), File::try_lock)
 }
 
+/// Keeps the files from being replaced, which takes two steps.
+pub(super) fn hold_in_place(folder: &Path) -> Result<File> {
+    file_lock::hold(&folder.join(OPENING), || "the online store".into(), File::try_lock_shared)
+}
+
 /// Whether no release that keeps the file at its full length has opened the store yet.
 pub(super) fn is_from_earlier_release(folder: &Path) -> bool {
     !folder.join(WRITER).exists()
@@ -104,6 +111,11 @@ pub(super) fn map(folder: &Path, outgrown: usize) -> Result<Env<WithoutTls>> {
 fn full_length(env: &Env<WithoutTls>) -> (u64, u64) {
     let page = u64::from(env.unnamed_database_stat().page_size);
     ((env.info().last_page_number as u64 + 1) * page, page)
+}
+
+pub(super) fn has_full_length(env: &Env<WithoutTls>) -> bool {
+    let (full, _) = full_length(env);
+    Files::in_folder(env.path()).is_some_and(|files| files.bytes >= full)
 }
 
 /// Reading a mapped page beyond the end of its file would kill the process.
@@ -147,6 +159,8 @@ pub(super) fn install_next(folder: &Path) -> Result<bool> {
     if !next.exists() {
         return Ok(false);
     }
+    let _no_opening =
+        file_lock::hold(&folder.join(OPENING), || "the online store".into(), File::try_lock)?;
     let replace = || {
         // So that whoever could use the old files can use the new ones.
         let (readers, old) = (folder.join(NEXT).join(READERS), data.metadata()?);

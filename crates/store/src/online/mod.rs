@@ -38,7 +38,7 @@ mod trim;
 mod writer;
 
 pub use self::redis::RedisStore;
-pub use backend::{Address, Backend, Changes, Commit, Fetched, View, Visit};
+pub use backend::{Address, Backend, Changes, Commit, Fetched, View, Visit, Writer};
 pub use carried::{CarriedRows, NeedsOlderRows};
 pub use clock::{Clock, MOST_SKEW};
 pub use doubts::Doubts;
@@ -58,4 +58,3 @@ pub use remote::{
 pub use retention::Retention;
 pub use stage::{Size, Staged, Staging};
 pub use trim::TrimStep;
-pub use writer::Writer;

@@ -2,7 +2,7 @@
 
 use skewless_core::Result;
 
-use super::backend::{Backend, Commit, View};
+use super::backend::{Commit, View, Writer};
 use super::edit::{Cut, Edit};
 use super::edits::{Amended, Edits};
 use super::encoded::Encoded;
@@ -13,13 +13,6 @@ use super::{Head, LogPosition, Staged, TableState};
 
 /// Each push numbers a key's nodes afresh, so that a key which was removed reuses no number.
 const NODE_BITS: u32 = 16;
-
-/// Each change to a head is a compare-and-swap, which fails with `Kind::Conflict` if another writer
-/// got in first.
-pub struct Writer<'a> {
-    pub backend: &'a dyn Backend,
-    pub table: &'a str,
-}
 
 /// A key that a commit changes.
 struct Touched<'e> {

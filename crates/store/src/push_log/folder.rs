@@ -16,6 +16,8 @@ use super::removal::without_rows;
 use super::write::{self, Push};
 use crate::file_lock;
 
+const ONLINE: &str = ".online";
+
 #[derive(Clone)]
 pub(super) struct Folder {
     history: PathBuf,
@@ -89,6 +91,15 @@ impl Folder {
         write::restamp(last, arrival, None)
     }
 
+    /// It needn't be durable: it matters only if the store loses a write that this machine saw.
+    pub fn note_online(&self, push: u64) {
+        drop(fs::write(self.path.join(ONLINE), push.to_string()));
+    }
+
+    pub fn last_online(&self) -> u64 {
+        fs::read_to_string(self.path.join(ONLINE)).map_or(0, |text| text.parse().unwrap_or(0))
+    }
+
     /// An older release would pass over the files that this one writes, so it must refuse the history.
     pub(super) fn raise_format(&self) -> Result<()> {
         let path = identity::path(&self.history);
@@ -120,11 +131,13 @@ impl Folder {
 
     /// Returns how many rows went.
     pub fn remove_rows(&self, filter: &dyn RowFilter) -> Result<usize> {
-        if !self.path.exists() {
+        let may_lose_rows =
+            |file: &LogFile| !file.summary().is_ok_and(|it| !filter.may_drop(&it.times));
+        if !self.read()?.files.iter().any(may_lose_rows) {
             return Ok(0);
         }
         // With this held, no file is merged or deleted, and only the last one can be revised.
-        let _compacting = self.wait_for(".compactor")?;
+        let _compacting = self.hold(&self.path.join(".compactor"), File::try_lock)?;
         let remove = |file: &LogFile| {
             self.raise_format()?;
             Ok(without_rows(file, filter, None, || Ok(()))?.map_or(0, |(_, removed)| removed))

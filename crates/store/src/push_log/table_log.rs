@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use skewless_core::{Batch, Field, Result, Value};
 use skewless_io::storage::is_url;
@@ -167,7 +168,7 @@ impl Contents {
             let columns = file.columns()?;
             if !seen.contains(&columns) && !file.is_emptied()? {
                 seen.insert(columns);
-                let mut fields = own_fields(&*file.schema()?);
+                let mut fields = self.fields_of(file)?;
                 fields.retain(|field| !field.name.starts_with("_skewless_"));
                 layouts.push(fields);
             }
@@ -177,8 +178,17 @@ impl Contents {
 
     /// The names of the first push's columns, unless there is none.
     pub fn first_columns(&self) -> Result<Option<Vec<String>>> {
-        let schema = self.files().first().map(LogFile::schema).transpose()?;
-        Ok(schema.map(|schema| schema.fields().iter().map(|field| field.name().clone()).collect()))
+        let fields = self.files().first().map(|file| self.fields_of(file)).transpose()?;
+        Ok(fields.map(|fields| fields.into_iter().map(|field| field.name).collect()))
+    }
+
+    /// Only files whose columns are alike are merged, so the one that takes its place will do.
+    fn fields_of(&self, file: &LogFile) -> Result<Vec<Field>> {
+        let schema = file.schema().or_else(|error| {
+            let files = self.files_in_place_of(file)?.ok_or(error)?;
+            files[files.partition_point(|now| now.name.last < file.name.last)].schema()
+        });
+        Ok(own_fields(&*schema?))
     }
 
     /// The last push's arrival, if it has one, and how many rows it has.
@@ -302,6 +312,23 @@ impl Locked<'_> {
             _ => unreachable!("a lock holds the contents of its own log"),
         };
         Ok(is_kept.then_some(number))
+    }
+
+    /// Notes that the last push is online, so that it keeps its arrival if the store then loses it.
+    pub fn note_online(&self) {
+        match &self.log.0 {
+            Home::Folder(folder) => folder.note_online(self.contents.pushes()),
+            Home::Bucket(bucket) => bucket.last_online.store(self.contents.pushes(), Relaxed),
+        }
+    }
+
+    /// Whether the last push is known to have been online. In an object store, only its writer knows.
+    pub fn was_online(&self) -> bool {
+        self.contents.pushes()
+            == match &self.log.0 {
+                Home::Folder(folder) => folder.last_online(),
+                Home::Bucket(bucket) => bucket.last_online.load(Relaxed),
+            }
     }
 
     /// Gives the last push another arrival, unless another writer gets in first.

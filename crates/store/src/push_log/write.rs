@@ -88,11 +88,15 @@ pub(super) fn restamp(file: &LogFile, arrival: i64, tag: Option<Tag>) -> Result<
             _ => old,
         };
         let arrivals = read.columns[0].iter().zip(read.columns[1].iter()).map(stamp);
-        let mut columns = rows.columns().to_vec();
-        let at = rows.schema().index_of(ARRIVAL).expect("it has just been read");
-        columns[at] = to_arrow(&Column::of(Type::Timestamp, arrivals));
-        record_batch(&rows.schema(), columns, rows.num_rows())
+        with_column(&rows, ARRIVAL, &Column::of(Type::Timestamp, arrivals))
     })
+}
+
+/// The same rows, with other values in a column that they have.
+pub(super) fn with_column(rows: &RecordBatch, name: &str, values: &Column) -> Result<RecordBatch> {
+    let mut columns = rows.columns().to_vec();
+    columns[rows.schema().index_of(name).expect("it has just been read")] = to_arrow(values);
+    record_batch(&rows.schema(), columns, rows.num_rows())
 }
 
 /// Writes the rows of some files, whose columns are alike, as `change` gives them back. It is shown

@@ -182,7 +182,7 @@ impl Event {
         let is_known_later =
             if is_cut { is_later(*known, self.last_known) } else { *known > self.last_known };
         match mark.kind {
-            RowKind::Correction => Verdict::Revision,
+            RowKind::Correction | RowKind::Revising => Verdict::Revision,
             _ if self.values.contains(&mark.values) && !is_restated => Verdict::Repeat,
             RowKind::Unrevising => Verdict::Disagreement,
             _ if mark.is_live || is_known_later => Verdict::Revision,

@@ -14,12 +14,17 @@ pub enum RowKind {
     Pushed,
     /// Pushed before there were revisions. Servers passed over it if its event had come already.
     Unrevising,
+    /// It was a revision when it was pushed, and stays one whichever columns are compared later.
+    Revising,
     Correction,
     /// Its known time is its arrival, or [`NEVER`] if it holds for all times.
     Deletion,
 }
 
 impl RowKind {
+    /// The code of a deletion that names an `id`. A shape of the table that has none passes over it.
+    pub const DELETION_BY_ID: Value<'static> = Value::Int(5);
+
     /// As the push log has it.
     pub fn code(self) -> Value<'static> {
         match self {
@@ -27,11 +32,13 @@ impl RowKind {
             RowKind::Pushed => Value::Int(0),
             RowKind::Deletion => Value::Int(1),
             RowKind::Correction => Value::Int(2),
+            RowKind::Revising => Value::Int(8),
         }
     }
 
     pub fn of_pushed(code: Value<'_>) -> RowKind {
-        let kinds = [RowKind::Pushed, RowKind::Deletion, RowKind::Correction];
+        let kinds = [RowKind::Pushed, RowKind::Deletion, RowKind::Correction, RowKind::Revising];
+        let code = if code == RowKind::DELETION_BY_ID { RowKind::Deletion.code() } else { code };
         kinds.into_iter().find(|kind| kind.code() == code).unwrap_or(RowKind::Unrevising)
     }
 }

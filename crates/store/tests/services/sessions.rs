@@ -10,20 +10,14 @@ use crate::suite::conformance::{KEYS, every_key, ints};
 use crate::suite::table::{Table, WindowSpec, at, row, window};
 use crate::{Remote, connect, counted, request};
 
-/// Each round trip asks for the one table's head once.
+/// Each round trip asks for the one table's notice once.
 fn round_trips(server: &Redis, read: impl FnOnce()) -> usize {
-    server.call::<()>(&["CONFIG", "RESETSTAT"]);
+    server.call::<()>(&["CONFIG", "SET", "slowlog-log-slower-than", "0"]);
+    server.call::<()>(&["CONFIG", "SET", "slowlog-max-len", "10000"]);
+    server.call::<()>(&["SLOWLOG", "RESET"]);
     read();
-    let statistics = server.call::<String>(&["INFO", "commandstats"]);
-    statistics
-        .split_once("cmdstat_hget:calls=")
-        .unwrap()
-        .1
-        .split(',')
-        .next()
-        .unwrap()
-        .parse()
-        .unwrap()
+    let commands: redis::Value = server.call(&["SLOWLOG", "GET", "10000"]);
+    format!("{commands:?}").matches("notice").count()
 }
 
 #[test]

@@ -11,7 +11,7 @@ use skewless_model::bundle::Outline;
 use skewless_store::online::{Index, MOST_INDEXES, Retention};
 use skewless_store::push_log::Contents;
 
-use crate::retention::{defined_keep, defined_retain};
+use crate::retention::{defined_keep, defined_retain, stated_keep};
 use crate::stated::Stated;
 use crate::{TableProgram, Tables};
 
@@ -66,7 +66,6 @@ pub(super) fn families(tables: &Tables, table: &str, fitted: &[Outline]) -> Resu
         for lookup in
             bundle.plan.lookups.iter().filter(|it| it.stored_in == definitions.stored_in(table))
         {
-            check_retained(tables, &bundle.plan.name, lookup)?;
             if serve(&mut families, lookup) {
                 continue;
             }
@@ -91,33 +90,20 @@ pub(super) fn families(tables: &Tables, table: &str, fitted: &[Outline]) -> Resu
             "table `{table}` would have more than {MOST_INDEXES} shapes online, with its views and those that fitted models need"
         )));
     }
+    if let Some(retain) = defined_retain(tables, table) {
+        members(&mut families).try_for_each(|member| member.keep_within(retain, definitions))?;
+    }
     Ok(families)
 }
 
-/// The online table would otherwise lack rows, with nothing to say so.
-fn check_retained(tables: &Tables, model: &str, lookup: &Lookup) -> Result<()> {
-    let Some(retain) = defined_retain(tables, &lookup.stored_in) else { return Ok(()) };
-    let selections: Vec<_> = lookup.outputs.iter().map(|output| output.selection).collect();
-    let ttl = if lookup.reads_row() { lookup.ttl } else { Some(0) };
-    let keep = defined_keep(tables, &lookup.stored_in)?;
-    let needed = keep.zip(ttl).map(|(keep, ttl)| keep + ttl.max(Selection::reach(&selections)));
-    if needed.is_some_and(|needed| needed <= retain) {
-        return Ok(());
-    }
-    let table = &lookup.table;
-    Err(Error::definition(format!(
-        "the fitted model `{model}` looks further back in table `{table}` than its `retain` covers"
-    ))
-    .hint("raise `retain`, lower `keep`, or fit the model again first"))
+fn members(families: &mut [Family]) -> impl Iterator<Item = &mut Member> {
+    families.iter_mut().flat_map(|family| [&mut family.root].into_iter().chain(&mut family.views))
 }
 
 /// Makes the first member that can answer a lookup keep what that needs, and says whether there is one.
 fn serve(families: &mut [Family], lookup: &Lookup) -> bool {
-    let members = families
-        .iter_mut()
-        .flat_map(|family| [&mut family.root].into_iter().chain(&mut family.views));
-    let bound =
-        members.filter_map(|member| Some((lookup.bind(&member.program.plan.shape).ok()?, member)));
+    let bound = members(families)
+        .filter_map(|member| Some((lookup.bind(&member.program.plan.shape).ok()?, member)));
     let Some((selections, member)) =
         bound.min_by_key(|(_, member)| member.program.plan.name != lookup.table)
     else {
@@ -150,6 +136,23 @@ impl Member {
             parent.fields().iter().any(|own| own.name == field.name && own.ty == field.ty)
         };
         view.shape.is_view_of(&parent.shape) && view.fields().iter().all(has)
+    }
+
+    /// A fitted model may look further back than the definitions do. A default `keep` gives way to that.
+    fn keep_within(&mut self, retain: i64, definitions: &Definitions) -> Result<()> {
+        let name = &self.program.plan.name;
+        let left = self.ttl.map(|ttl| retain - ttl.max(Selection::reach(&self.selections)));
+        match left.filter(|left| *left > 0 && stated_keep(definitions, name).is_none()) {
+            _ if self.keep.is_some() && self.keep <= left => Ok(()),
+            Some(left) => {
+                self.keep = Some(left);
+                Ok(())
+            }
+            None => Err(Error::definition(format!(
+                "a fitted model looks further back in table `{name}` than its `retain` covers"
+            ))
+            .hint("raise `retain`, lower `keep`, or fit the model again first")),
+        }
     }
 
     fn retention(&self) -> Retention {

@@ -1,5 +1,7 @@
-//! What `publish` refuses without `--force`: a source that is cut short.
+//! What `publish` refuses without `--force`: a source that is cut short, or a model left behind.
 
+use skewless_core::defs::Definitions;
+use skewless_core::plan::Plan;
 use skewless_core::{Error, Result, format};
 use skewless_store::Gathered;
 use skewless_store::online::{Head, Writer};
@@ -82,4 +84,15 @@ pub fn refuse_loss_of_keys(table: &str, before: usize, now: usize) -> Result<()>
     let [before, now] = [before, now].map(|keys| format::count(keys, "key"));
     Err(Error::input(format!("publishing table `{table}` would take it from {before} to {now}"))
         .hint("check that its source has been written whole, or publish with --force"))
+}
+
+/// A table that has become a view is in its parent's online table, and its own would stand still.
+pub(super) fn check_reads_no_new_view(definitions: &Definitions, fitted: &Plan) -> Result<()> {
+    let is_view = |table: &&str| definitions.table(table).is_ok_and(|table| table.from.is_some());
+    let Some(table) = fitted.online_tables().into_iter().find(is_view) else { return Ok(()) };
+    let model = &fitted.name;
+    Err(Error::definition(format!(
+        "table `{table}` is now a view, but the fitted model `{model}` reads it as a table of its own"
+    ))
+    .hint("fit the model again first; servers take the new bundle once the view is published"))
 }

@@ -14,6 +14,6 @@ pub use families::{Family, Member};
 pub use guards::{Guards, refuse_loss_of_keys};
 pub use lateness::refuse_late_batches;
 pub use prune::{prunable, prune};
-pub use publication::{Histories, Loaded, Publication, Published};
-pub use survey::Survey;
+pub use publication::{Histories, Publication, Published};
+pub use survey::{Loaded, Survey};
 pub use unread::{pruned_folder, set_aside_unread_rows, stored_names, unread_rows};

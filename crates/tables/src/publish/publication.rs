@@ -4,34 +4,25 @@ use serde::Serialize;
 use skewless_core::defs::{Check, Table};
 use skewless_core::{Error, Kind, Result, time};
 use skewless_registry::Bundles;
+use skewless_store::MemoryBudget;
 use skewless_store::online::{
     Head, Index, LogPosition, NeedsOlderRows, Size, Staged, TableMetadata,
 };
 use skewless_store::push_log::{Contents, Locking, Publishing};
-use skewless_store::{Gathered, MemoryBudget};
 use twox_hash::XxHash64;
 
 use super::carryover::{Carryover, Draft, discard_carryover};
 use super::families::{Family, Member, families};
-use super::guards::{Guards, check_keeps_keys, check_keeps_rows};
+use super::guards::{Guards, check_keeps_keys, check_keeps_rows, check_reads_no_new_view};
 use super::lateness::deliveries;
-use super::survey::Survey;
+use super::survey::Loaded;
 use super::unread::refuse_unread_rows;
 use crate::commit::Committer;
 use crate::editions::Editions;
 use crate::ownership::lost_tail;
-use crate::records::{self, Digest, Record};
+use crate::records::{self, Record};
 use crate::retention::defined_retain;
 use crate::{Erased, Tables};
-
-/// A table's history.
-pub struct Loaded {
-    pub rows: Gathered,
-    pub last_arrival: i64,
-    /// Of its source.
-    pub digest: Digest,
-    pub(super) survey: Survey,
-}
 
 /// Where a publish gets a table's history.
 pub trait Histories {
@@ -102,6 +93,11 @@ impl<'t> Publication<'t> {
                 }
                 Err(_) => {}
             }
+        }
+        if guards != Guards::None {
+            fitted
+                .iter()
+                .try_for_each(|bundle| check_reads_no_new_view(definitions, &bundle.plan))?;
         }
         let families =
             names.iter().map(|name| families(tables, name, &fitted)).collect::<Result<_>>()?;
@@ -252,7 +248,8 @@ impl<'t> Publication<'t> {
             ..TableMetadata::default()
         };
         // History loses rows by the clock, even while no new ones come.
-        let newest = if retain.is_some() { Some(time::now()) } else { history.newest() };
+        let now = |_| committer.store.notices().clock()?.check_skew().map(|()| time::now());
+        let newest = retain.map(now).transpose()?.or(history.newest());
         let mut draft = None;
         let mut staging = writer.stage(metadata, newest)?;
         if let Some(carryover) = &survey.carryover {

@@ -7,10 +7,18 @@ use skewless_io::Rows;
 use skewless_store::push_log::{Contents, Pushes, Summary};
 use skewless_store::{Gathered, Mark, RowKind};
 
-use super::Loaded;
 use super::carryover::{Carryover, MARGIN, SourceFile};
 use crate::TableProgram;
 use crate::records::{Digest, Hashed};
+
+/// A table's history.
+pub struct Loaded {
+    pub rows: Gathered,
+    pub last_arrival: i64,
+    /// Of its source.
+    pub digest: Digest,
+    pub(super) survey: Survey,
+}
 
 #[derive(Default)]
 pub struct Survey {

@@ -19,6 +19,9 @@ pub struct PushFields {
     lenient: Arc<[Field]>,
     /// How many of them go in the push log, which is all but `_deleted`.
     logged: usize,
+    /// How many are keys, which come first.
+    keys: usize,
+    id: Option<usize>,
 }
 
 impl PushFields {
@@ -34,7 +37,9 @@ impl PushFields {
             true => field.clone().optional(true).declared_with(&names),
             false => field.clone().optional(!plan.shape.keys.contains_key(&field.name)),
         };
-        PushFields { lenient: all.iter().map(lenient).collect(), all: all.into(), logged }
+        let (lenient, keys) = (all.iter().map(lenient).collect(), plan.shape.keys.len());
+        let id = all.iter().position(|field| plan.shape.id.as_ref() == Some(&field.name));
+        PushFields { lenient, all: all.into(), logged, keys, id }
     }
 
     pub fn all(&self) -> &[Field] {
@@ -65,7 +70,14 @@ impl PushFields {
             (0..rows.rows).any(|row| self.is_deletion(rows, row))
                 && (0..rows.rows).all(|row| self.is_deletion(rows, row) || is_whole(rows, row))
         };
-        read(&self.lenient).ok().filter(is_sound).ok_or(refusal)
+        match read(&self.lenient) {
+            Ok(rows) if is_sound(&rows) => Ok(rows),
+            Ok(_) => {
+                Err(refusal
+                    .and_hint("a column that senders may leave out has a `?`, as in \"int?\""))
+            }
+            Err(_) => Err(refusal),
+        }
     }
 
     pub fn is_deletion(&self, rows: &Batch, row: usize) -> bool {
@@ -81,6 +93,14 @@ impl PushFields {
                     && RowKind::of_pushed(kinds.get(row)) == RowKind::Deletion)
         };
         let arriving = (0..kinds.len()).map(arrives).collect();
+        // Nothing else of a deletion is kept, or a later `id` might be found in it.
+        if (0..rows.rows).any(|row| self.is_deletion(&rows, row)) {
+            let place = |row| if self.is_deletion(&rows, row) { u32::MAX } else { row as u32 };
+            let places: Vec<_> = (0..rows.rows).map(place).collect();
+            for field in (self.keys..self.logged).filter(|field| Some(*field) != self.id) {
+                rows.columns[field] = rows.columns[field].take(&places);
+            }
+        }
         rows.columns.truncate(self.logged);
         NewRows { fields: self.logged(), rows, kinds, arriving }
     }
@@ -89,9 +109,13 @@ impl PushFields {
     pub(crate) fn kinds(&self, rows: &Batch, arrival: Arrival) -> Column {
         let usual =
             if arrival == Arrival::Correction { RowKind::Correction } else { RowKind::Pushed };
-        let kind = |row| if self.is_deletion(rows, row) { RowKind::Deletion } else { usual };
+        let code = |row| match self.id {
+            _ if !self.is_deletion(rows, row) => usual.code(),
+            Some(id) if !rows.columns[id].at(row).is_null() => RowKind::DELETION_BY_ID,
+            _ => RowKind::Deletion.code(),
+        };
         match (0..rows.rows).any(|row| self.is_deletion(rows, row)) {
-            true => Column::of(Type::Int, (0..rows.rows).map(|row| kind(row).code())),
+            true => Column::of(Type::Int, (0..rows.rows).map(code)),
             false => Column::of(Type::Int, [usual.code()]),
         }
     }

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use skewless_core::{Batch, Error, Field, Kind, Result};
+use skewless_store::online::Head;
 use skewless_store::push_log::{Locking, Offsets, RecentReceipts};
 use skewless_store::{Computed, Mark, lock_timeout, stamps, with_lock_timeout};
 
@@ -15,6 +16,7 @@ use super::idempotency::Keyed;
 use super::options::{Accepted, Arrival, PushOptions, Pushed};
 use super::screen::Screen;
 use crate::commit::{CaughtUp, Committer, Logged, retry_on_conflict};
+use crate::indexes::Indexes;
 use crate::retention::defined_keep;
 use crate::{TableProgram, Tables};
 
@@ -34,25 +36,32 @@ struct Waiting {
 /// A push's counts, and when they may be given.
 type Reply = Result<(Pushed, Instant)>;
 
-/// The source of the error for rows that were read before their table gained a column.
+/// The source of the error for rows that were read before a publish changed their table's columns, or
+/// before one of their values was erased. They must be read again.
 #[derive(Debug)]
-struct MoreFields;
+struct Outdated;
 
-impl fmt::Display for MoreFields {
+impl fmt::Display for Outdated {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("it has just been published with more columns")
+        f.write_str("it has just been published with other columns, or had a value erased")
     }
 }
 
-impl std::error::Error for MoreFields {}
+impl std::error::Error for Outdated {}
+
+/// What the generation that was last seen asks of pushed rows.
+#[derive(Clone)]
+struct Demands {
+    fields: PushFields,
+    indexes: Option<Arc<Indexes>>,
+}
 
 /// Pushes to one table. Any number of these, in any processes, may do so at once.
 pub struct Pusher {
     /// As this process read it. The online table is computed as its own head says.
     program: TableProgram,
     pub screen: Screen,
-    /// They only ever grow.
-    fields: Mutex<PushFields>,
+    demands: Mutex<Demands>,
     /// As this process read it, which the online table may not go by.
     pub(crate) keep: Option<i64>,
     pub(crate) committer: Committer,
@@ -80,7 +89,7 @@ impl Pusher {
         let (keep, (groups, receipts)) = (defined_keep(tables, table)?, Default::default());
         let screen = Screen::new(tables, table, program.plan.fields())?;
         Ok(Pusher {
-            fields: PushFields::new(&program.plan, &[]).into(),
+            demands: Demands { fields: PushFields::new(&program.plan, &[]), indexes: None }.into(),
             program,
             screen,
             keep,
@@ -94,9 +103,30 @@ impl Pusher {
         &self.program.plan.name
     }
 
-    /// The columns of a pushed batch. A publish from other definitions may add to them.
+    /// The columns of a pushed batch. A publish from other definitions may change them.
     pub fn fields(&self) -> PushFields {
-        self.fields.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.demands().fields
+    }
+
+    fn demands(&self) -> Demands {
+        self.demands.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Goes by this head from now on, and says whether that is news.
+    pub(super) fn follow(&self, head: &Head) -> Result<bool> {
+        let (indexes, plan) = (self.committer.indexes(head)?, &self.program.plan);
+        let mut demands = self.demands.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_news = demands.indexes.as_ref().is_none_or(|it| it.generation != indexes.generation);
+        if is_news {
+            let fields = PushFields::new(plan, &indexes.fields_beyond(plan.fields()));
+            *demands = Demands { fields, indexes: Some(indexes) };
+        }
+        Ok(is_news)
+    }
+
+    /// The same for the store's current head, if it can be read.
+    fn follow_store(&self) -> bool {
+        self.committer.head().ok().flatten().is_some_and(|head| self.follow(&head).unwrap_or(false))
     }
 
     /// Returns once all the rows that `read` finds are durable and visible. One bad row refuses them all.
@@ -105,34 +135,51 @@ impl Pusher {
         read: impl Fn(&[Field]) -> Result<Batch>,
         options: &PushOptions,
     ) -> Result<Pushed> {
-        let (arrival, key) = (options.arrival, options.idempotency_key.as_deref());
         let (pushed, known) = loop {
-            let fields = self.fields();
-            let given = fields.read(&read)?;
-            let keyed =
-                key.map(|key| Keyed::new(key, fields.all(), &given, arrival)).transpose()?;
-            let (rows, erased) = (given.rows, self.screen.erased.current()?);
-            let reply = erased.without(fields.all(), Cow::Owned(given), |given| {
-                // Checked before it joins other pushes, so that its bad row can't refuse theirs.
-                let counts = Pushed {
-                    rows,
-                    erased: rows - given.rows,
-                    ..self.admit(&fields, &given, arrival)?
-                };
-                let (fields, deadline) = (fields.clone(), Instant::now() + lock_timeout());
-                self.join_group(
-                    Waiting { fields, given: given.into_owned(), counts, keyed, deadline },
-                    arrival,
-                )
-            });
-            match reply {
-                Err(error) if error.find_source::<MoreFields>().is_some() => {}
+            let Demands { fields, indexes } = self.demands();
+            if indexes.is_none() && self.follow_store() {
+                continue;
+            }
+            match self.try_push(&fields, &read, options) {
+                Err(error) if error.find_source::<Outdated>().is_some() => {}
+                // A publish may have lifted what refused it.
+                Err(error) if error.kind() == Kind::Input && self.follow_store() => {}
                 reply => break reply?,
             }
         };
         // The next group needn't wait for this one's arrival.
         std::thread::sleep(known.saturating_duration_since(Instant::now()));
         Ok(pushed)
+    }
+
+    fn try_push(
+        &self,
+        fields: &PushFields,
+        read: impl Fn(&[Field]) -> Result<Batch>,
+        PushOptions { arrival, idempotency_key: key }: &PushOptions,
+    ) -> Reply {
+        let given = fields.read(read)?;
+        let keyed = key.as_ref().map(|key| Keyed::new(key, fields.all(), &given, *arrival));
+        let (keyed, rows, erased) = (keyed.transpose()?, given.rows, self.screen.erased.current()?);
+        erased.without(fields.all(), Cow::Owned(given), |given| {
+            // Checked before it joins other pushes, so that its bad row can't refuse theirs.
+            let counts = match self.admit(fields, &given, *arrival) {
+                Ok(counts) => Pushed { rows, erased: rows - given.rows, ..counts },
+                Err(refusal) => return self.first_reply(keyed)?.ok_or(refusal),
+            };
+            let (fields, deadline) = (fields.clone(), Instant::now() + lock_timeout());
+            let waiting = Waiting { fields, given: given.into_owned(), counts, keyed, deadline };
+            self.join_group(waiting, *arrival)
+        })
+    }
+
+    /// A retry must not be told that its rows were refused, if they were kept before a check changed.
+    fn first_reply(&self, keyed: Option<Keyed>) -> Result<Option<(Pushed, Instant)>> {
+        let Some(keyed) = keyed else { return Ok(None) };
+        let log = self.committer.log.contents()?;
+        let mut recent = self.receipts.lock().unwrap_or_else(PoisonError::into_inner);
+        let first = recent.find(&log, keyed.key)?.and_then(|first| keyed.replay(&first).ok());
+        Ok(first.map(|pushed| (pushed, Instant::now())))
     }
 
     /// Fails at a row that must be refused. Otherwise it counts what can be told without the online table.
@@ -149,9 +196,11 @@ impl Pusher {
             warned = self.screen.check(rows)?;
             Ok(computed)
         })?;
-        if let Some(indexes) = self.committer.known_indexes() {
-            indexes.check(fields.logged(), given, &kinds, shape)?;
-        }
+        let check = || {
+            let indexes = self.demands().indexes;
+            indexes.iter().try_for_each(|it| it.check(fields.logged(), given, &kinds, shape))
+        };
+        check().or_else(|refusal| if self.follow_store() { check() } else { Err(refusal) })?;
         let lacks_key = |row: &usize| {
             given.columns[..shape.keys.len()].iter().any(|key| key.at(*row).is_null())
         };
@@ -211,7 +260,9 @@ impl Pusher {
             Settled(Result<Pushed>),
         }
         let table = self.committer.catch_up(locking)?;
-        let fields = self.fields_for(&table);
+        let (fields, erased) = self
+            .follow(&table.head)
+            .and_then(|_| Ok((self.fields(), self.screen.erased.current()?)))?;
         let mut recent = self.receipts.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut all, mut turns, mut ends) =
             (Batch::for_fields(fields.all()), Vec::new(), Vec::new());
@@ -228,8 +279,8 @@ impl Pusher {
             turns.push(match (keyed.zip(logged), group.iter().zip(&turns).position(is_first)) {
                 (Some((keyed, first)), _) => Turn::Settled(keyed.replay(&first)),
                 (None, Some(first)) => Turn::Again(first),
-                _ if bound.all().len() < fields.all().len() => {
-                    Turn::Settled(Err(self.more_fields()))
+                _ if bound.all() != fields.all() || erased.kept(bound.all(), given).is_some() => {
+                    Turn::Settled(Err(self.outdated()))
                 }
                 _ => {
                     all.append(given.rows, &given.columns);
@@ -274,19 +325,8 @@ impl Pusher {
         Ok(turns.into_iter().enumerate().map(reply).collect())
     }
 
-    /// The fields, with any that the online table has gained.
-    fn fields_for(&self, table: &CaughtUp<'_>) -> PushFields {
-        let mut fields = self.fields.lock().unwrap_or_else(PoisonError::into_inner);
-        let gained = table.indexes.fields_beyond(fields.logged());
-        if !gained.is_empty() {
-            let earlier = &fields.logged()[self.program.plan.fields().len()..];
-            *fields = PushFields::new(&self.program.plan, &[earlier, &gained].concat());
-        }
-        fields.clone()
-    }
-
-    fn more_fields(&self) -> Error {
-        Error::wrap(Kind::Unavailable, MoreFields).context(format!("table `{}`", self.table()))
+    fn outdated(&self) -> Error {
+        Error::wrap(Kind::Unavailable, Outdated).context(format!("table `{}`", self.table()))
     }
 
     /// The id of the history that it pushes into, which gets one now if it has none.
@@ -302,8 +342,8 @@ impl Pusher {
     /// Pushes rows that have been [admitted](Pusher::admit) if `advance` agrees, in one step with what it
     /// does to the push log's offsets. It adds to the `counts`.
     ///
-    /// `advance` is asked again if another writer gets in first. If the [fields](Pusher::fields) have
-    /// grown since the rows were read, it fails, and they must be read again.
+    /// `advance` is asked again if another writer gets in first. If the [fields](Pusher::fields) or
+    /// the erased values have changed since the rows were read, it fails, and they must be read again.
     pub fn push_if(
         &self,
         (fields, given): (&PushFields, &Batch),
@@ -314,8 +354,10 @@ impl Pusher {
         let admitted = *counts;
         retry_on_conflict(|locking| {
             let table = self.committer.catch_up(locking)?;
-            if fields.all().len() < self.fields_for(&table).all().len() {
-                return Err(self.more_fields());
+            self.follow(&table.head)?;
+            let is_erased = self.screen.erased.current()?.kept(fields.all(), given).is_some();
+            if is_erased || fields.all() != self.fields().all() {
+                return Err(self.outdated());
             }
             let before = table.log.contents.offsets()?;
             let mut offsets = before.clone();
@@ -341,7 +383,6 @@ impl Pusher {
 
     fn caught_up(&self) -> Result<CaughtUp<'_>> {
         let table = retry_on_conflict(|locking| self.committer.catch_up(locking))?;
-        self.fields_for(&table);
-        Ok(table)
+        self.follow(&table.head).map(|_| table)
     }
 }

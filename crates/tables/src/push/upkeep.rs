@@ -64,6 +64,7 @@ impl Upkeep {
     fn tidy(pusher: &Pusher, log: Contents) -> Result<()> {
         let (Pusher { committer, .. }, pushes) = (pusher, log.pushes());
         let head = committer.head_holding(pushes)?;
+        pusher.follow(&head)?;
         committer.log.tidy(log)?;
         trim(committer, &head)?;
         committer.expire(&head)?;

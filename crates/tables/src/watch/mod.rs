@@ -5,6 +5,8 @@
 
 mod errand;
 mod expected;
+mod running;
 mod watcher;
 
-pub use watcher::{Served, Watch};
+pub use running::{InlineWatch, Watch};
+pub use watcher::Served;

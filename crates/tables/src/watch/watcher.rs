@@ -1,10 +1,9 @@
-//! The thread that compares the online tables with what they should hold.
+//! Compares the online tables with what they should hold.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender, TryRecvError};
-use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::thread;
+use std::time::Duration;
 
 use skewless_core::{Error, Kind, Result};
 use skewless_registry::Paths;
@@ -17,15 +16,11 @@ use crate::Pusher;
 use crate::attention::Attention;
 use crate::editions::Editions;
 
-const PERIOD: Duration = Duration::from_secs(1);
-/// The pause after a look that failed.
-const RETRY: Duration = Duration::from_millis(50);
+pub(super) const PERIOD: Duration = Duration::from_secs(1);
 /// A history that is slower than this is heard at a later look.
 const HISTORY_PATIENCE: Duration = Duration::from_millis(500);
 /// A push log whose writer keeps it for longer is being caught up by that writer.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
-/// How long a server that starts waits for the tables that it finds behind their push logs.
-const FIRST_MENDING: Duration = Duration::from_secs(10);
 const LOGS_A_THREAD: usize = 8;
 
 /// What a process serves, which may change at any time.
@@ -36,14 +31,8 @@ pub trait Served: Send + 'static {
     fn pusher(&self, table: &str) -> Option<Arc<Pusher>>;
 }
 
-/// While it lives, `Store::begin` refuses the tables that can't be vouched for.
-pub struct Watch {
-    stop: Option<Sender<()>>,
-    thread: Thread,
-}
-
-struct Watcher<S> {
-    store: Store,
+pub(super) struct Watcher<S> {
+    pub store: Store,
     /// `None` for a replica that has only bundles, and so no history.
     paths: Option<Paths>,
     served: S,
@@ -54,6 +43,8 @@ struct Watcher<S> {
     /// The reconnection after which every table was last examined in full.
     examined: Option<u64>,
     is_history_lost: bool,
+    /// How long a look waits for history.
+    patience: Duration,
 }
 
 #[derive(Default)]
@@ -72,10 +63,9 @@ struct Testimony {
     logs: Option<(u64, BTreeMap<String, (u64, u64)>)>,
 }
 
-impl Watch {
-    /// Returns after the first look, and any replay that this calls for.
-    pub fn start(store: Store, paths: &Paths, served: impl Served) -> Watch {
-        let mut watcher = Watcher {
+impl<S: Served> Watcher<S> {
+    pub fn new(store: Store, paths: &Paths, served: S) -> Watcher<S> {
+        Watcher {
             store,
             paths: paths.is_project().then(|| paths.clone()),
             served,
@@ -85,39 +75,12 @@ impl Watch {
             asking: Errand::default(),
             examined: None,
             is_history_lost: false,
-        };
-        let ((stop, stopped), (looked, has_looked)) = (mpsc::channel(), mpsc::channel::<()>());
-        let watch = move || {
-            watcher.store.maintenance().doubts().set_watcher(Some(thread::current()));
-            let (mut looked, started) = (Some(looked), Instant::now());
-            while stopped.try_recv() == Err(TryRecvError::Empty) {
-                let outcome = watcher.look();
-                looked.take_if(|_| !watcher.is_mending() || started.elapsed() > FIRST_MENDING);
-                if outcome.is_err() {
-                    thread::sleep(RETRY);
-                }
-                thread::park_timeout(PERIOD);
-            }
-            let doubts = watcher.store.maintenance().doubts();
-            doubts.set_watcher(None);
-            watcher.tables.keys().for_each(|table| doubts.set(table, None));
-        };
-        let thread = thread::spawn(watch).thread().clone();
-        has_looked.recv().ok();
-        Watch { stop: Some(stop), thread }
+            patience: HISTORY_PATIENCE,
+        }
     }
-}
 
-impl Drop for Watch {
-    fn drop(&mut self) {
-        self.stop = None;
-        self.thread.unpark();
-    }
-}
-
-impl<S: Served> Watcher<S> {
     /// While the store is out of reach, requests fail by themselves, and verdicts stay as they are.
-    fn look(&mut self) -> Result<()> {
+    pub fn look(&mut self) -> Result<()> {
         let store = self.store.clone();
         let (doubts, mut names) = (store.maintenance().doubts(), self.served.tables());
         let reconnections = doubts.reconnections();
@@ -137,8 +100,26 @@ impl<S: Served> Watcher<S> {
         outcome
     }
 
+    /// Whether every table has been examined in full since the store was last reached anew.
+    pub fn is_examined(&self) -> bool {
+        self.examined == Some(self.store.maintenance().doubts().reconnections())
+    }
+
+    /// Takes in what history has said since the last look. The next one waits for it only if `is_patient`.
+    pub fn hear_history(&mut self, is_patient: bool) {
+        self.patience = if is_patient { HISTORY_PATIENCE } else { Duration::ZERO };
+        if let Some(Testimony { editions, .. }) = self.asking.finish(Duration::ZERO) {
+            self.heed(editions);
+        }
+    }
+
+    /// Refuses no table any more.
+    pub fn retire(&self) {
+        self.tables.keys().for_each(|table| self.store.maintenance().doubts().set(table, None));
+    }
+
     /// Whether a first attempt at replaying some table's pushes is under way.
-    fn is_mending(&self) -> bool {
+    pub fn is_mending(&self) -> bool {
         self.tables.values().any(|table| table.mending.is_running() && table.why_unmended.is_none())
     }
 
@@ -159,7 +140,12 @@ impl<S: Served> Watcher<S> {
                 logs: pushers.map(|pushers| (reconnections, last_pushes(&pushers))),
             });
         }
-        let Testimony { editions, logs } = self.asking.finish(HISTORY_PATIENCE)?;
+        let Testimony { editions, logs } = self.asking.finish(self.patience)?;
+        self.heed(editions);
+        logs
+    }
+
+    fn heed(&mut self, editions: Result<Editions>) {
         let was_lost = std::mem::replace(&mut self.is_history_lost, editions.is_err());
         match editions {
             Ok(editions) => self.editions = editions,
@@ -169,7 +155,6 @@ impl<S: Served> Watcher<S> {
             ),
             Err(_) => {}
         }
-        logs
     }
 
     fn examine(

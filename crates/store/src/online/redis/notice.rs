@@ -1,7 +1,7 @@
 //! Notices in Redis, and its clock.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use redis::{Cmd, Value};
@@ -11,7 +11,6 @@ use super::client::{Batch, string};
 use super::names::NOTICE;
 use super::script::{SCRIPT, Write};
 use super::store::RedisStore;
-use crate::online::clock::SharedClock;
 use crate::online::errors::check_unchanged;
 use crate::online::notice::arrival_due;
 use crate::online::{Clock, Commit, Notice, Notices, Remote, TableState, block_on};
@@ -27,13 +26,6 @@ macro_rules! calling {
 pub(super) const CLOCK_AGE: Duration = Duration::from_secs(1);
 /// A server that takes this long to fail is in trouble, and not merely refusing a command.
 const HUNG: Duration = Duration::from_millis(500);
-
-#[derive(Default)]
-pub(super) struct RedisClock {
-    pub shared: SharedClock,
-    /// A sharding proxy has no server to send `TIME` to, but passes on a script with a key.
-    needs_script: AtomicBool,
-}
 
 impl Notices for RedisStore {
     fn clock(&self) -> Result<Clock> {

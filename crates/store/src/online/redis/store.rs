@@ -1,14 +1,15 @@
 //! A namespace in Redis, and the records there that every write consults: heads and shards' markers.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use redis::Value;
 use skewless_core::{Error, Result};
 
 use super::client::{Batch, Client, strings};
 use super::names::{LAST_PUSHES, LED, METADATA, Names, OWNER, STAGING, STATE};
-use super::notice::RedisClock;
 use super::settings::Settings;
+use crate::online::clock::SharedClock;
 use crate::online::errors::{check_unchanged, damaged};
 use crate::online::{TableState, block_on};
 
@@ -16,6 +17,13 @@ pub struct RedisStore {
     pub(super) client: Client,
     pub(super) clock: RedisClock,
     namespace: String,
+}
+
+#[derive(Default)]
+pub(super) struct RedisClock {
+    pub shared: SharedClock,
+    /// A sharding proxy has no server to send `TIME` to, but passes on a script with a key.
+    pub needs_script: AtomicBool,
 }
 
 impl RedisStore {

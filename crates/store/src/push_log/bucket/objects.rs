@@ -1,7 +1,7 @@
 //! Finds a log's objects, and changes its manifest by compare-and-swap.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -25,6 +25,8 @@ pub(in crate::push_log) struct Bucket {
     began_empty: AtomicBool,
     /// This process's own writers needn't race one another.
     pub(super) writer: Mutex<()>,
+    /// The last push that this process knows to have gone online.
+    pub last_online: AtomicU64,
 }
 
 /// The log at one moment.
@@ -38,8 +40,15 @@ pub(in crate::push_log) struct Seen {
 
 impl Bucket {
     pub fn new(history: &Path, table: &str) -> Bucket {
-        let (id, began_empty, writer) = Default::default();
-        Bucket { history: history.to_owned(), folder: history.join(table), id, began_empty, writer }
+        let (id, began_empty, writer, last_online) = Default::default();
+        Bucket {
+            history: history.to_owned(),
+            folder: history.join(table),
+            id,
+            began_empty,
+            writer,
+            last_online,
+        }
     }
 
     pub fn history_id(&self) -> Result<u64> {
