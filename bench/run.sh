@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 compared=(serving feast forests datasets wide monitoring kafka)
 parts=("$@")
-((${#parts[@]})) || parts=("${compared[@]}" forest transforms files scale idle push windows redis python)
+((${#parts[@]})) || parts=("${compared[@]}" forest transforms files scale idle lasting push windows redis python)
 
 # Peers pin their own versions, so each has an environment to itself.
 environment() {

@@ -4,6 +4,7 @@ mod empty_server;
 mod files;
 mod forest;
 mod idle;
+mod lasting;
 mod monitoring;
 mod scale;
 mod scratch;
@@ -23,6 +24,8 @@ fn main() -> Result {
         ["files"] => files::run(),
         ["scale"] => scale::run(),
         ["idle"] => idle::run(),
+        ["lasting"] => lasting::run(1),
+        ["lasting", "small"] => lasting::run(50),
         ["push"] => streams::push(),
         ["windows"] => streams::windows(),
         ["redis", python] => streams::publish_to_redis(python),
@@ -35,7 +38,7 @@ fn main() -> Result {
             forest::time_file(model, matrices, rows.parse()?, out)
         }
         _ => {
-            Err("name one of: forest, transforms, files, scale, idle, push, windows, redis PYTHON"
+            Err("name one of: forest, transforms, files, scale, idle, lasting, push, windows, redis PYTHON"
                 .into())
         }
     }

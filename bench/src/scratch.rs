@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use skewless_core::time;
+use skewless_testkit::Redis;
 
 use crate::Result;
 
@@ -85,6 +86,13 @@ pub fn output(command: &mut Command) -> Result<String> {
 pub fn megabytes(process: &Child, field: &str) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).ok()?;
     Some(status.split_once(field)?.1.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1e3)
+}
+
+/// In bytes.
+pub fn used_memory(redis: &Redis) -> Result<f64> {
+    let info: String = redis.call(&["INFO", "memory"]);
+    let used = info.lines().find_map(|line| line.strip_prefix("used_memory:"));
+    Ok(used.ok_or("no used_memory")?.parse()?)
 }
 
 /// An instant this many milliseconds into 2024.

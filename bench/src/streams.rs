@@ -9,7 +9,7 @@ use skewless_serving::Wants;
 use skewless_testkit::Redis;
 
 use crate::Result;
-use crate::scratch::{TempProject, instant, output, verdict};
+use crate::scratch::{TempProject, instant, output, used_memory, verdict};
 
 const FUNCTIONS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
 
@@ -160,14 +160,7 @@ pub fn publish_to_redis(python: &str) -> Result {
     };
     scratch.write_csv("t.csv", "k,at,f0,f1,f2,f3,f4", KEYS, row)?;
     scratch.run("dataset as_parquet t.csv -o t.parquet")?;
-    let memory = || -> Result<f64> {
-        let info: String = redis.call(&["INFO", "memory"]);
-        Ok(info
-            .lines()
-            .find_map(|line| line.strip_prefix("used_memory:"))
-            .ok_or("no used_memory")?
-            .parse()?)
-    };
+    let memory = || used_memory(&redis);
 
     let before = memory()?;
     let ours =
