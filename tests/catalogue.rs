@@ -48,6 +48,15 @@ fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|entry| entry["name"].as_str().unwrap()).collect()
 }
 
+/// The names on one side of something's lineage.
+fn reached(sandbox: &Sandbox, name: &str, side: &str) -> String {
+    let lineage = sandbox.json(&format!("lineage {name}"));
+    let name_of = |id: &Value| lineage["nodes"][id.as_str().unwrap()]["name"].as_str().unwrap();
+    let mut names: Vec<_> = lineage[side].as_array().unwrap().iter().map(name_of).collect();
+    names.sort();
+    names.join(" ")
+}
+
 #[test]
 fn a_search_covers_names_descriptions_tags_and_owners() {
     let sandbox = project();
@@ -69,18 +78,7 @@ fn a_search_covers_names_descriptions_tags_and_owners() {
 #[test]
 fn lineage_goes_by_column_both_ways() {
     let sandbox = project();
-    let side = |name: &str, side: &str| {
-        let lineage = sandbox.json(&format!("lineage {name}"));
-        let nodes = lineage[side]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|id| &lineage["nodes"][id.as_str().unwrap()]);
-        let mut names: Vec<_> =
-            nodes.map(|node| node["name"].as_str().unwrap().to_owned()).collect();
-        names.sort();
-        names.join(" ")
-    };
+    let side = |name, side| reached(&sandbox, name, side);
     assert_eq!(side("orders.amount", "downstream"), "m m.bought.total m.root spend.total");
     assert_eq!(side("orders.weight", "downstream"), "spend.heaviest");
     assert_eq!(side("ln", "downstream"), "m m.bought.total m.root spend.total");
@@ -149,4 +147,67 @@ fn a_deprecated_column_warns_all_who_rest_on_it() {
     sandbox.edit("skewless.toml", "who.decades", "who.born");
     assert!(!sandbox.run("fit m rows.csv").stderr.contains("deprecated"));
     assert_eq!(sandbox.json("check")["warnings"], json!([]));
+}
+
+const WITH_A_VIEW: &str = r#"
+[tables.payments]
+keys = { card = "int" }
+time = "at"
+where = "is_real"
+columns.shop = "int"
+columns.is_real = "bool"
+columns.note = "string"
+columns.cents = { type = "int", description = "Before tax", deprecated = "use `gross`" }
+derive.euros = "cents / 100"
+
+[tables.by_shop]
+from = "payments"
+keys = { shop = "int" }
+derive.root = "sqrt(euros)"
+windows.total = { sum = "root", over = "1h" }
+
+[models.m]
+request = { shop = "int", t = "timestamp" }
+time = "t"
+lookups.x = { table = "by_shop" }
+features = ["x.total"]
+"#;
+
+#[test]
+fn a_view_is_listed_with_its_parent_and_what_it_inherits() {
+    let sandbox = Sandbox::new(WITH_A_VIEW);
+    let view = sandbox.json("list")["tables"][0].take();
+    assert_eq!([&view["name"], &view["from"], &view["time"]], ["by_shop", "payments", "at"]);
+    let details = view["details"].as_object().unwrap();
+    let own = details.iter().filter(|(_, column)| column["inherited"] == false);
+    assert_eq!(own.map(|(name, _)| name).collect::<Vec<_>>(), ["root", "total"]);
+    assert_eq!(details["card"]["type"], "int");
+    assert_eq!(details["euros"]["formula"], "cents / 100");
+
+    let shown = sandbox.ok("list");
+    let line = shown.lines().find(|line| line.starts_with("by_shop")).unwrap();
+    assert_eq!(Vec::from_iter(line.split_whitespace()), ["by_shop", "shop", "at", "payments"]);
+    assert_eq!(names(&sandbox.json("list payments")["tables"]), ["by_shop", "payments"]);
+    assert_mentions(&sandbox.ok("list tax"), &["by_shop.cents", "payments.cents"]);
+}
+
+#[test]
+fn lineage_runs_from_a_parents_columns_through_its_view() {
+    let sandbox = Sandbox::new(WITH_A_VIEW).with("rows.csv", "shop,t\n1,2024-01-01T00:00:00Z\n");
+    let readers = |name| reached(&sandbox, name, "downstream");
+    assert_eq!(
+        readers("payments.cents"),
+        "by_shop.cents by_shop.euros by_shop.root by_shop.total m m.x.total payments.euros"
+    );
+    assert_eq!(readers("payments.is_real"), "by_shop by_shop.is_real m m.x.total payments");
+    assert_eq!(readers("payments.shop"), "by_shop by_shop.shop m m.x.total");
+    assert_eq!(readers("payments.note"), "by_shop.note");
+
+    let checked = sandbox.json("check");
+    assert_eq!(checked["unused"], json!(["column `payments.note`"]));
+    assert_mentions(checked["warnings"][0].as_str().unwrap(), &["`payments.cents`", "model `m`"]);
+    assert_mentions(
+        &sandbox.run("dataset m rows.csv -o out.csv").stderr,
+        &["model `m` reads `payments.cents`, which is deprecated"],
+    );
 }

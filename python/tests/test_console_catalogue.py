@@ -84,6 +84,44 @@ def test_a_table_is_fed_by_its_source_and_not_by_its_own_key(console, url, proje
     assert ["table", "availability", "data/availability.csv"] in lines
 
 
+VIEWED = """
+[tables.payments]
+keys = { card = "int" }
+time = "at"
+columns = { shop = "int", cents = { type = "int", description = "Before tax" } }
+
+[tables.by_shop]
+from = "payments"
+keys = { shop = "int" }
+windows.total = { sum = "cents", over = "1h" }
+
+[models.m]
+request = { shop = "int", t = "timestamp" }
+time = "t"
+lookups.x = { table = "by_shop" }
+features = ["x.total"]
+"""
+
+
+def test_a_view_shows_its_parent_and_what_it_inherits(console, tmp_path):
+    (tmp_path / "skewless.toml").write_text(VIEWED)
+    skewless(tmp_path, "publish")
+    with serve(tmp_path) as url:
+        page = console.open(url, "tables/by_shop")
+        inherited = console.card("Columns").locator("tr", has_text="inherited")
+        expect(inherited.locator(".name")).to_have_text(["shop", "at", "card", "cents"])
+        expect(inherited.last).to_contain_text("Before tax")
+        expect(console.fact("Read by").locator("a")).to_have_text(["m"])
+        console.fact("View of").get_by_role("link", name="payments").click()
+        expect(console.fact("Read by").locator("a")).to_have_text(["by_shop"])
+        page.get_by_role("link", name="cents").click()
+        expect(page.locator(".node.table .title")).to_have_count(2)
+        expect(page.locator(".node.model .title")).to_have_text(["m"])
+        page = console.open(url, "catalogue")
+        page.get_by_label("Search").fill("payments")
+        expect(page.locator(".entries .name")).to_have_text(["by_shop", "payments"])
+
+
 def test_lineage_of_200_features_is_legible(console, tmp_path):
     with serve(served.make_wide(tmp_path)) as url:
         page = console.open(url, "lineage")

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use skewless_core::defs::{Declared, Keep, Model, Table};
-use skewless_core::plan::{Selection, TablePlan};
+use skewless_core::defs::{Declared, Definitions, Keep, Model, Table};
+use skewless_core::plan::TablePlan;
 use skewless_core::time::Duration;
 use skewless_core::{Result, Signature, Type};
 use skewless_io::storage;
@@ -24,6 +24,8 @@ pub struct Catalogue {
 #[derive(Debug, Serialize)]
 pub struct TableEntry {
     pub name: String,
+    /// The table that it is a view of. It has that table's columns, time, `known`, `id` and topic.
+    pub from: Option<String>,
     pub keys: BTreeMap<String, Type>,
     pub time: Option<String>,
     /// All that a lookup can read: declared and derived columns, windows, and the time.
@@ -57,6 +59,8 @@ pub struct ColumnEntry {
     pub ty: Type,
     /// How a derived column or a window is computed.
     pub formula: Option<String>,
+    /// Whether a view has it from its parent.
+    pub inherited: bool,
     pub renamed_from: Vec<String>,
     #[serde(flatten)]
     pub about: About,
@@ -81,7 +85,7 @@ pub struct ModelEntry {
     pub about: About,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, PartialEq, Serialize)]
 pub struct About {
     pub owner: Option<String>,
     pub description: Option<String>,
@@ -112,7 +116,7 @@ impl Catalogue {
         let transforms = faults.note("transforms", registry.transforms());
         let tables = definitions.tables.iter().map(|(name, table)| {
             let plan = faults.note(format!("table:{name}"), registry.table_plan(name));
-            TableEntry::new(name, table, plan.as_ref())
+            TableEntry::new(definitions, name, table, plan.as_ref())
         });
         let files = definitions.files.iter().map(|(name, file)| FileEntry {
             name: name.clone(),
@@ -153,7 +157,7 @@ impl Catalogue {
             if self.tables.iter().all(|entry| entry.name != *name) {
                 let exports = bundle.transforms.exports();
                 let plan = TablePlan::compile(&bundle.definitions, name, exports)?;
-                self.tables.push(TableEntry::new(name, table, Some(&plan)));
+                self.tables.push(TableEntry::new(&bundle.definitions, name, table, Some(&plan)));
             }
         }
         match self.models.iter_mut().find(|entry| entry.name == bundle.name()) {
@@ -169,52 +173,46 @@ impl Catalogue {
 }
 
 impl TableEntry {
-    fn new(name: &str, table: &Table, plan: Option<&TablePlan>) -> TableEntry {
+    fn new(
+        definitions: &Definitions,
+        name: &str,
+        table: &Table,
+        plan: Option<&TablePlan>,
+    ) -> TableEntry {
+        let parent = parent_of(definitions, table);
+        let rows = parent.map_or(table, |(_, parent)| parent);
         let offers = || plan.iter().flat_map(|plan| &plan.offers);
-        let column = |(name, (selection, ty)): (&String, &(Selection, Type))| {
-            let window = table.windows.get(name);
-            let formula = match selection {
-                Selection::Window(_) => window.map(ToString::to_string),
-                _ => table.derive.get(name).cloned(),
-            };
-            let of_window = window.map(|window| About {
-                description: window.description.clone(),
-                deprecated: window.deprecated.clone(),
-                ..About::default()
-            });
-            let about = table.columns.get(name).map(About::from).or(of_window).unwrap_or_default();
-            let earlier = table.columns.get(name).map(|column| &column.renamed_from);
-            let earlier = earlier.or(table.renamed_times.get(name));
-            let renamed_from = earlier.map(|names| names.0.clone()).unwrap_or_default();
-            (name.clone(), ColumnEntry { ty: *ty, formula, renamed_from, about })
-        };
-        let key = |(name, key): (&String, &Declared)| {
-            let renamed_from = key.renamed_from.0.clone();
-            (
-                name.clone(),
-                ColumnEntry { ty: key.ty(), formula: None, renamed_from, about: key.into() },
-            )
+        let columns: BTreeMap<_, _> = offers().map(|(name, (_, ty))| (name.clone(), *ty)).collect();
+        let keys: BTreeMap<_, _> =
+            table.keys.iter().map(|(name, key)| (name.clone(), key.ty())).collect();
+        let detail = |(name, ty): (&String, &Type)| {
+            let inherited = is_inherited(table, name);
+            let entry = ColumnEntry::new(if inherited { rows } else { table }, name, *ty);
+            // A view may say more of its own key than its parent does.
+            let stated = table.keys.get(name).map(About::from).filter(|it| *it != About::default());
+            (name.clone(), ColumnEntry { inherited, about: stated.unwrap_or(entry.about), ..entry })
         };
         TableEntry {
             name: name.to_owned(),
-            keys: table.keys.iter().map(|(name, key)| (name.clone(), key.ty())).collect(),
-            time: table.time.clone(),
-            columns: offers().map(|(name, (_, ty))| (name.clone(), *ty)).collect(),
-            details: offers().map(column).chain(table.keys.iter().map(key)).collect(),
+            from: parent.map(|(name, _)| name.to_owned()),
+            time: rows.time.clone(),
+            details: columns.iter().chain(&keys).map(detail).collect(),
+            keys,
+            columns,
             source: source_of(table).or_else(|| table.sql_file.clone()),
             sql: table.query().ok().filter(|_| table.has_query()),
             sql_file: table.sql_file.clone(),
             params: table.params.iter().map(|(name, x)| (name.clone(), x.to_string())).collect(),
-            topic: table.topic.as_ref().map(|topic| topic.name.clone()),
-            id: table.id.clone(),
+            topic: rows.topic.as_ref().map(|topic| topic.name.clone()),
+            id: rows.id.clone(),
             filter: table.filter.clone(),
-            every: table.every,
+            every: rows.every,
             delay: table.delay,
-            known: table.known.clone(),
+            known: rows.known.clone(),
             ttl: table.ttl,
-            retain: table.retain,
+            retain: rows.retain,
             renamed_from: table.renamed_from.0.clone(),
-            keep: table.keep.map(|keep| match keep {
+            keep: table.keep.or(rows.keep).map(|keep| match keep {
                 Keep::All => "all".into(),
                 Keep::Last(duration) => duration.to_string(),
             }),
@@ -224,6 +222,26 @@ impl TableEntry {
                 tags: table.tags.clone(),
                 deprecated: table.deprecated.clone(),
             },
+        }
+    }
+}
+
+impl ColumnEntry {
+    /// A key, time, column or window, as this table defines it.
+    fn new(table: &Table, name: &str, ty: Type) -> ColumnEntry {
+        let window = table.windows.get(name);
+        let of_window = window.map(|window| About {
+            description: window.description.clone(),
+            deprecated: window.deprecated.clone(),
+            ..About::default()
+        });
+        let declared = table.keys.get(name).or(table.columns.get(name));
+        ColumnEntry {
+            ty,
+            formula: window.map(ToString::to_string).or_else(|| table.derive.get(name).cloned()),
+            inherited: false,
+            renamed_from: table.earlier_names(name).cloned().collect(),
+            about: declared.map(About::from).or(of_window).unwrap_or_default(),
         }
     }
 }
@@ -255,6 +273,22 @@ impl From<&Declared> for About {
             deprecated: column.deprecated.clone(),
         }
     }
+}
+
+/// The table that a view is of, and its name.
+pub(crate) fn parent_of<'d>(
+    definitions: &'d Definitions,
+    view: &'d Table,
+) -> Option<(&'d str, &'d Table)> {
+    let name = definitions.current_name(view.from.as_ref()?);
+    Some((name, definitions.tables.get(name)?))
+}
+
+/// Whether a table is a view, and has one of its columns from its parent.
+pub(crate) fn is_inherited(table: &Table, column: &str) -> bool {
+    table.from.is_some()
+        && !table.derive.contains_key(column)
+        && !table.windows.contains_key(column)
 }
 
 /// A table's files or warehouse, in words that hold no secret.

@@ -11,7 +11,7 @@ use skewless_records::usage::Usage;
 use skewless_registry::{Bundles, Registry, load_plan};
 
 use crate::Faults;
-use crate::entries::{shown, source_of};
+use crate::entries::{is_inherited, parent_of, shown, source_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,7 +20,7 @@ pub enum NodeKind {
     Source,
     File,
     FileColumn,
-    /// Which rows a table has. Its keys, times and `where` feed it.
+    /// Which rows a table has. Its keys, times and `where` feed it, and so does a view's parent.
     Table,
     Column,
     Transform,
@@ -50,6 +50,9 @@ pub struct Graph {
     /// The tables and models that have nodes, but whose parts and edges are missing.
     #[serde(skip)]
     pub faults: Faults,
+    /// The ids of the columns that views have from their parents.
+    #[serde(skip)]
+    pub(crate) inherited: BTreeSet<String>,
 }
 
 impl NodeKind {
@@ -93,7 +96,7 @@ impl Graph {
         for (name, table) in &definitions.tables {
             let id = graph.whole(NodeKind::Table, name);
             let added = registry.table_plan(name).and_then(|plan| {
-                graph.add_table(&plan, table);
+                graph.add_table(definitions, &plan, table);
                 if table.has_query() {
                     graph.add_query(definitions, name, query_columns(name)?);
                 }
@@ -152,7 +155,7 @@ impl Graph {
         }
     }
 
-    fn add_table(&mut self, plan: &TablePlan, table: &Table) {
+    fn add_table(&mut self, definitions: &Definitions, plan: &TablePlan, table: &Table) {
         let name = &plan.name;
         let column = |graph: &mut Graph, column: &str| graph.part(NodeKind::Table, name, column);
         let whole = self.whole(NodeKind::Table, name);
@@ -166,16 +169,22 @@ impl Graph {
             let to = column(self, &field.name);
             sources.iter().for_each(|source| self.link(source.clone(), to.clone()));
         }
+        if let Some((parent, _)) = parent_of(definitions, table) {
+            self.add_parent(parent, plan, table);
+        }
         for stamp in table.keys.keys().chain(&table.time).chain(&table.known).chain(&table.id) {
             let from = column(self, stamp);
             self.link(from, whole.clone());
         }
-        let filter = plan.filters.last().map(|filter| filter.features[0].name.as_str());
-        for plan in plan.filters.iter().chain([&plan.stored]) {
-            self.add_derived(plan, |graph, value| {
-                if Some(value) == filter { whole.clone() } else { column(graph, value) }
-            });
+        if let Some(filter) = plan.filters.last().filter(|_| table.filter.is_some()) {
+            let result = filter.features[0].name.as_str();
+            self.add_derived(
+                filter,
+                |value| value == result,
+                |graph, value| if value == result { whole.clone() } else { column(graph, value) },
+            );
         }
+        self.add_derived(&plan.stored, |value| !is_inherited(table, value), column);
         for (window, (source, _)) in plan
             .offers
             .iter()
@@ -189,16 +198,33 @@ impl Graph {
         }
     }
 
-    /// Links each derived value to the names and the transforms that it is computed from.
-    fn add_derived(&mut self, plan: &Plan, node: impl Fn(&mut Graph, &str) -> String) {
-        for (derived, mentioned) in &plan.derived {
+    /// A view's rows come from its parent's, and each column that it doesn't derive from the same one there.
+    fn add_parent(&mut self, parent: &str, plan: &TablePlan, view: &Table) {
+        let ends = (self.whole(NodeKind::Table, parent), self.whole(NodeKind::Table, &plan.name));
+        self.edges.insert(ends);
+        for stored in plan.stored.features.iter().filter(|it| is_inherited(view, &it.name)) {
+            let [from, to] =
+                [parent, &plan.name].map(|table| self.part(NodeKind::Table, table, &stored.name));
+            self.inherited.insert(to.clone());
+            self.link(from, to);
+        }
+    }
+
+    /// Links each derived value that `is_own` to the names and the transforms that it is computed from.
+    fn add_derived(
+        &mut self,
+        plan: &Plan,
+        is_own: impl Fn(&str) -> bool,
+        node: impl Fn(&mut Graph, &str) -> String,
+    ) {
+        for (derived, mentioned) in plan.derived.iter().filter(|(name, _)| is_own(name)) {
             let to = node(self, derived);
             for name in mentioned {
                 let from = node(self, name);
                 self.link(from, to.clone());
             }
         }
-        for step in plan.steps().filter(|step| matches!(step.op, Op::Call { .. })) {
+        for step in plan.steps().filter(|step| matches!(step.op, Op::Call { .. }) && is_own(&step.owner)) {
             let (from, to) =
                 (self.whole(NodeKind::Transform, &step.label), node(self, &step.owner));
             self.link(from, to);
@@ -232,7 +258,7 @@ impl Graph {
     fn add_model(&mut self, plan: &Plan) {
         let value = |graph: &mut Graph, name: &str| graph.part(NodeKind::Model, &plan.name, name);
         let model = self.whole(NodeKind::Model, &plan.name);
-        self.add_derived(plan, value);
+        self.add_derived(plan, |_| true, value);
         for lookup in &plan.lookups {
             let keys: Vec<_> = lookup
                 .keys
@@ -258,6 +284,7 @@ impl Graph {
     pub fn add_bundle(&mut self, bundle: &Bundle) -> Result<()> {
         for (name, table) in &bundle.definitions.tables {
             self.add_table(
+                &bundle.definitions,
                 &TablePlan::compile(&bundle.definitions, name, bundle.transforms.exports())?,
                 table,
             );

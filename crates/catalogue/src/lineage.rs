@@ -130,6 +130,7 @@ impl Graph {
             );
             is_kind
                 && !used.contains(*id)
+                && !self.inherited.contains(*id)
                 && node.parent.as_ref().is_none_or(|parent| used.contains(parent))
         };
         let unused: BTreeSet<_> =

@@ -5,7 +5,8 @@ use icu_normalizer::DecomposingNormalizerBorrowed;
 use crate::{About, Catalogue};
 
 impl Catalogue {
-    /// Keeps the entries in which every word stands, in a name, description, tag or owner.
+    /// Keeps the entries in which every word stands, in a name, description, tag or owner. A
+    /// table's name finds its views too.
     ///
     /// Case and accents don't count, and a word may be `TABLE.COLUMN` or `MODEL.VALUE`.
     pub fn search(mut self, words: &[String]) -> Catalogue {
@@ -20,7 +21,8 @@ impl Catalogue {
         };
         let has_all = |text: &str| has_all_in(text, "");
         self.tables.retain_mut(|table| {
-            let own = table.about.text(&table.name);
+            let parent = table.from.as_deref().unwrap_or_default();
+            let own = format!("{} {parent}", table.about.text(&table.name));
             let matches = has_all(&own);
             table.details.retain(|name, column| {
                 let (text, path) = (column.about.text(name), format!("{}.{name}", table.name));

@@ -27,12 +27,12 @@ pub fn catalogue(
             (vec![format!("{}.{name}", table.name), column.ty.to_string()], &column.about)
         })
     });
+    let has_views = tables.iter().any(|table| table.from.is_some());
+    let headings = &["table", "keys", "time", "from"][..3 + usize::from(has_views)];
     let tables = tables.iter().map(|table| {
         let keys: Vec<_> = table.keys.keys().map(String::as_str).collect();
-        (
-            vec![table.name.clone(), keys.join(", "), table.time.clone().unwrap_or_default()],
-            &table.about,
-        )
+        let [time, from] = [&table.time, &table.from].map(|name| name.clone().unwrap_or_default());
+        ([table.name.clone(), keys.join(", "), time, from][..headings.len()].to_vec(), &table.about)
     });
     let files =
         files.iter().map(|file| (vec![file.name.clone(), file.source.clone()], &file.about));
@@ -43,7 +43,7 @@ pub fn catalogue(
             &model.about,
         )
     });
-    let mut out = section(&["table", "keys", "time"], tables.collect())
+    let mut out = section(headings, tables.collect())
         + &section(&["column", "type"], columns.collect())
         + &section(&["file", "source"], files.collect())
         + &section(&["model", "features", "fitted"], models.collect());

@@ -1,6 +1,6 @@
 //! Tells a model's users of the deprecated tables and columns that it reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use skewless_core::defs::Table;
 use skewless_core::plan::Plan;
@@ -24,15 +24,22 @@ pub fn deprecated_in<'t>(
 /// As today's definitions mark them, although the plan may be a bundle's.
 pub fn deprecations(registry: &Registry, plan: &Plan) -> BTreeMap<String, String> {
     let of_table = |name: &str| {
-        let table = registry.definitions.tables.get(name)?;
-        deprecated_in(name, table).next()?;
-        let wanted = plan.reads(name);
-        let read = table.pruned(&registry.table_plan(name).ok()?.needs(&wanted), &wanted);
-        Some(
-            deprecated_in(name, &read)
-                .map(|(part, advice)| (part, advice.clone()))
-                .collect::<Vec<_>>(),
-        )
+        let (definitions, wanted) = (&registry.definitions, plan.reads(name));
+        // A view reads its parent's columns, but none of its windows.
+        let parent = Some(definitions.log_of(name)).filter(|parent| *parent != name);
+        let read = [(name, wanted.clone())].into_iter().chain(parent.zip(Some(BTreeSet::new())));
+        let read: Vec<_> = read
+            .filter_map(|(name, wanted)| Some((name, definitions.tables.get(name)?, wanted)))
+            .filter(|(name, table, _)| deprecated_in(name, table).next().is_some())
+            .collect();
+        read.first()?;
+        let needs = registry.table_plan(name).ok()?.needs(&wanted);
+        let mut found = Vec::new();
+        for (name, table, wanted) in read {
+            let table = table.pruned(&needs, &wanted);
+            found.extend(deprecated_in(name, &table).map(|(part, advice)| (part, advice.clone())));
+        }
+        Some(found)
     };
     plan.tables().into_iter().filter_map(of_table).flatten().collect()
 }

@@ -75,11 +75,13 @@ function sections(all, query) {
       "Models",
       models.map((each) => withParts("model", each, !each.fitted && badge("", "not fitted"))),
     ],
-    ["Tables", tables.map((each) => withParts("table", each))],
+    ["Tables", tables.map((each) => withParts("table", each, each.from && viewOf(each.from)))],
     ["Files", files.map(file)],
     ["Functions", functions.map(functionEntry)],
   ].filter(([, entries]) => entries.length);
 }
+
+const viewOf = (parent) => badge("", `view of ${parent}`);
 
 const entry = (title, marks, description, detail) =>
   html(

@@ -31,7 +31,7 @@ export function search({ models, tables, files, functions }, query) {
     return [{ ...each, parts }];
   };
   const table = (each) => {
-    const own = textOf(each.name, each);
+    const own = `${textOf(each.name, each)} ${each.from ?? ""}`;
     const parts = Object.entries(each.details).map(([name, column]) => {
       const [text, path] = [textOf(name, column), `${each.name}.${name}`];
       return { ...column, name, isHit: hasAny(text, path) && hasAll(`${own} ${text}`, path) };

@@ -86,6 +86,7 @@ function columns(entry) {
       nameLink("lineage", `table:${entry.name}:${name}`, name),
       isKey(name) && badge("accent", "key"),
       name === entry.time && badge("accent", "time"),
+      column.inherited && badge("", "inherited"),
     ),
     html("code.muted", column.type),
     column.formula && code(column.formula),
@@ -120,15 +121,16 @@ function checks(run, now) {
 
 function definition(entry, { nodes, edges }) {
   const id = `table:${entry.name}`;
-  const readers = new Set(edges.filter(([from]) => from === id).map(([, to]) => nodes[to].parent));
-  const links = [...readers]
-    .filter((reader) => reader && reader !== id)
+  const reads = edges.filter(([from]) => from === id);
+  const links = [...new Set(reads.map(([, to]) => nodes[to].parent ?? to))]
+    .filter((reader) => reader !== id)
     .map((reader) => nameLink(`${nodes[reader].kind}s`, nodes[reader].name));
   const params = Object.entries(entry.params).map(([name, x]) => `${name} = ${x}`);
   return card(
     "Definition",
     null,
     facts(
+      ["View of", entry.from && nameLink("tables", entry.from)],
       ["Source", entry.source !== entry.sql_file && entry.source && code(entry.source)],
       ...SETTINGS.map((key) => [key, entry[key] && code(entry[key])]),
       ["renamed_from", earlierNames(entry)],
