@@ -224,7 +224,9 @@ impl Graph {
                 self.link(from, to.clone());
             }
         }
-        for step in plan.steps().filter(|step| matches!(step.op, Op::Call { .. }) && is_own(&step.owner)) {
+        for step in
+            plan.steps().filter(|step| matches!(step.op, Op::Call { .. }) && is_own(&step.owner))
+        {
             let (from, to) =
                 (self.whole(NodeKind::Transform, &step.label), node(self, &step.owner));
             self.link(from, to);
