@@ -11,6 +11,7 @@ macro_rules! on_each_store {
 }
 
 mod erase;
+mod events;
 mod new_days;
 mod push_checks;
 mod renames;

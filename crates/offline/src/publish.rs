@@ -124,7 +124,7 @@ impl Histories for TableHistory<'_> {
 
     fn load(
         &self,
-        Family { root, views }: &Family,
+        Family { root, views, .. }: &Family,
         carryover: Option<&Carryover>,
     ) -> Result<Loaded> {
         let (loader, log) = (self.loader, self.log());

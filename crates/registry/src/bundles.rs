@@ -37,7 +37,7 @@ pub fn load_plan(path: &Path) -> Result<Plan> {
     Ok(load_outline(path)?.plan)
 }
 
-fn load_outline(path: &Path) -> Result<Outline> {
+pub fn load_outline(path: &Path) -> Result<Outline> {
     Ok(Bundle::read_outline(path, &storage::read(path)?)?.0)
 }
 

@@ -12,7 +12,7 @@ mod section;
 mod summary;
 mod watch;
 
-pub use bundles::{Bundles, Version, load_bundle, load_plan, not_fitted};
+pub use bundles::{Bundles, Version, load_bundle, load_outline, load_plan, not_fitted};
 pub use deprecation::{deprecated_in, deprecations, warn_of_deprecations};
 pub use pace::Pace;
 pub use paths::Paths;

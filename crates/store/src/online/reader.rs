@@ -130,6 +130,13 @@ impl Binding {
     }
 }
 
+impl TableMetadata {
+    /// Whether it has an index in the shape, and with the rows, that one of a plan's lookups needs.
+    pub fn answers(&self, plan: &Plan, lookup: &Lookup) -> bool {
+        find_index(self, plan, lookup).is_ok()
+    }
+}
+
 /// The place of the index that answers a lookup, and what is read of it.
 fn find_index(
     metadata: &TableMetadata,

@@ -19,6 +19,8 @@ use crate::{TableProgram, Tables};
 pub struct Family {
     pub root: Member,
     pub views: Vec<Member>,
+    /// Whether only bundles that have been replaced need it, so that a publish can do without it.
+    pub(super) is_replaced: bool,
 }
 
 pub struct Member {
@@ -31,8 +33,13 @@ pub struct Member {
     ttl: Option<i64>,
 }
 
-/// The first is the table as it is defined.
-pub(super) fn families(tables: &Tables, table: &str, fitted: &[Outline]) -> Result<Vec<Family>> {
+/// The first is the table as it is defined. What the `replaced` bundles need is kept if it can be.
+pub(super) fn families(
+    tables: &Tables,
+    table: &str,
+    fitted: &[Outline],
+    replaced: &[Outline],
+) -> Result<Vec<Family>> {
     let (registry, definitions) = (&tables.registry, &tables.registry.definitions);
     let defined = |name: &str| {
         let (plan, transforms) = registry.compile_table(definitions, name)?;
@@ -46,45 +53,10 @@ pub(super) fn families(tables: &Tables, table: &str, fitted: &[Outline]) -> Resu
         )
     };
     let views = definitions.views_of(table).map(|view| defined(view)).collect::<Result<_>>()?;
-    let mut families = vec![Family { root: defined(table)?, views }];
-    for bundle in fitted {
-        let earlier =
-            Rc::new((definitions.earlier_shapes(&bundle.definitions), bundle.transforms.clone()));
-        let member = |name: &str| {
-            let plan = TablePlan::compile(&earlier.0, name, earlier.1.exports())?;
-            let (program, model) =
-                (TableProgram::new((plan, earlier.1.clone()))?, bundle.plan.name.clone());
-            let member = Member::new(tables, program, earlier.clone(), Some(model))?;
-            Ok::<_, Error>(Member {
-                keep: defined_keep(
-                    tables,
-                    if definitions.table(name).is_ok() { name } else { table },
-                )?,
-                ..member
-            })
-        };
-        for lookup in
-            bundle.plan.lookups.iter().filter(|it| it.stored_in == definitions.stored_in(table))
-        {
-            check_retained(tables, &bundle.plan.name, lookup)?;
-            if serve(&mut families, lookup) {
-                continue;
-            }
-            let needed = member(&lookup.table)?;
-            if lookup.shape.view.is_none() {
-                families.push(Family { root: needed, views: Vec::new() });
-            } else if let Some(family) =
-                families.iter_mut().find(|family| needed.is_view_of(&family.root))
-            {
-                family.views.push(needed);
-            } else {
-                families.push(Family {
-                    root: member(earlier.0.log_of(&lookup.table))?,
-                    views: vec![needed],
-                });
-            }
-            serve(&mut families, lookup);
-        }
+    let mut families = vec![Family { root: defined(table)?, views, is_replaced: false }];
+    fitted.iter().try_for_each(|bundle| add_needs(tables, table, &mut families, bundle, false))?;
+    for bundle in replaced {
+        drop(add_needs(tables, table, &mut families, bundle, true));
     }
     if families.iter().map(|family| 1 + family.views.len()).sum::<usize>() > MOST_INDEXES {
         return Err(Error::definition(format!(
@@ -92,6 +64,53 @@ pub(super) fn families(tables: &Tables, table: &str, fitted: &[Outline]) -> Resu
         )));
     }
     Ok(families)
+}
+
+/// Makes some member keep what each of a bundle's lookups of the table needs.
+fn add_needs(
+    tables: &Tables,
+    table: &str,
+    families: &mut Vec<Family>,
+    bundle: &Outline,
+    is_replaced: bool,
+) -> Result<()> {
+    let definitions = &tables.registry.definitions;
+    let earlier =
+        Rc::new((definitions.earlier_shapes(&bundle.definitions), bundle.transforms.clone()));
+    let member = |name: &str| {
+        let plan = TablePlan::compile(&earlier.0, name, earlier.1.exports())?;
+        let (program, model) =
+            (TableProgram::new((plan, earlier.1.clone()))?, bundle.plan.name.clone());
+        let member = Member::new(tables, program, earlier.clone(), Some(model))?;
+        Ok::<_, Error>(Member {
+            keep: defined_keep(tables, if definitions.table(name).is_ok() { name } else { table })?,
+            ..member
+        })
+    };
+    for lookup in
+        bundle.plan.lookups.iter().filter(|it| it.stored_in == definitions.stored_in(table))
+    {
+        check_retained(tables, &bundle.plan.name, lookup)?;
+        if serve(families, lookup) {
+            continue;
+        }
+        let needed = member(&lookup.table)?;
+        if lookup.shape.view.is_none() {
+            families.push(Family { root: needed, views: Vec::new(), is_replaced });
+        } else if let Some(family) =
+            families.iter_mut().find(|family| needed.is_view_of(&family.root))
+        {
+            family.views.push(needed);
+        } else {
+            families.push(Family {
+                root: member(earlier.0.log_of(&lookup.table))?,
+                views: vec![needed],
+                is_replaced,
+            });
+        }
+        serve(families, lookup);
+    }
+    Ok(())
 }
 
 /// The online table would otherwise lack rows, with nothing to say so.

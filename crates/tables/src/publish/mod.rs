@@ -6,6 +6,7 @@ mod guards;
 mod lateness;
 mod prune;
 mod publication;
+mod replaced;
 mod survey;
 mod unread;
 

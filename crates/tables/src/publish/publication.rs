@@ -3,6 +3,7 @@
 use serde::Serialize;
 use skewless_core::defs::{Check, Table};
 use skewless_core::{Error, Kind, Result, time};
+use skewless_model::bundle::Outline;
 use skewless_registry::Bundles;
 use skewless_store::online::{
     Head, Index, LogPosition, NeedsOlderRows, Size, Staged, TableMetadata,
@@ -15,6 +16,7 @@ use super::carryover::{Carryover, Draft, discard_carryover};
 use super::families::{Family, Member, families};
 use super::guards::{Guards, check_keeps_keys, check_keeps_rows};
 use super::lateness::deliveries;
+use super::replaced::still_served;
 use super::survey::Survey;
 use super::unread::refuse_unread_rows;
 use crate::commit::Committer;
@@ -103,8 +105,14 @@ impl<'t> Publication<'t> {
                 Err(_) => {}
             }
         }
-        let families =
-            names.iter().map(|name| families(tables, name, &fitted)).collect::<Result<_>>()?;
+        let is_concerned = |bundle: &&Outline| {
+            let read = bundle.plan.online_tables();
+            guards != Guards::None
+                && names.iter().any(|it| read.contains(&definitions.stored_in(it)))
+        };
+        let replaced = still_served(tables, bundles, fitted.iter().filter(is_concerned))?;
+        let families = names.iter().map(|name| families(tables, name, &fitted, &replaced));
+        let families = families.collect::<Result<_>>()?;
         refuse_unread_rows(tables, named)?;
         let lock = |name: &&str| tables.push_log(name)?.lock_publishing();
         let _locks = names.iter().map(lock).collect::<Result<_>>()?;
@@ -306,13 +314,14 @@ impl<'t> Publication<'t> {
         histories: &impl Histories,
         carryover: Option<&Carryover>,
     ) -> Result<Vec<(&'f Family, Loaded)>> {
+        let is_in_rows =
+            |error: &Error| matches!(error.kind(), Kind::Input | Kind::Compute | Kind::Transform);
         let mut loaded = Vec::new();
         for family in families {
             match (histories.load(family, carryover), &family.root.kept_for) {
                 (Ok(rows), _) => loaded.push((family, rows)),
-                (Err(error), Some(model))
-                    if matches!(error.kind(), Kind::Input | Kind::Compute | Kind::Transform) =>
-                {
+                (Err(error), _) if family.is_replaced && is_in_rows(&error) => {}
+                (Err(error), Some(model)) if is_in_rows(&error) => {
                     let table = &families[0].root.program.plan.name;
                     let error = error.context(format!(
                         "publishing table `{table}` would break the fitted model `{model}`, which needs it in an earlier shape"
