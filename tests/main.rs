@@ -140,6 +140,12 @@ fn what_earlier_releases_stored_still_opens() {
     formats::assert_first_goes_on(&formats::unpack("first"));
     formats::assert_second_opens();
     formats::assert_third_opens();
+    formats::assert_fourth_goes_on(&formats::unpack("fourth"));
+}
+
+#[test]
+fn a_table_of_the_first_format_takes_revisions() {
+    formats::assert_first_takes_revisions(&formats::unpack("first"));
 }
 
 #[test]
@@ -154,7 +160,7 @@ fn a_table_that_an_old_release_published_is_not_trimmed() {
 
 #[test]
 fn a_simulation_loses_nothing_and_answers_rightly() {
-    simulation::run(None);
+    simulation::run(None, simulation::Clocks::True);
 }
 
 #[test]

@@ -68,17 +68,30 @@ fn pruning_works_on_a_cluster() {
 
 #[test]
 fn a_simulation_with_restarts_loses_nothing_and_answers_rightly() {
-    simulation::run(Some(&mut Redis::start()));
+    simulation::run(Some(&mut Redis::start()), simulation::Clocks::Skewed);
 }
 
 #[test]
-fn what_the_first_release_stored_in_redis_still_opens() {
-    let (mut redis, sandbox) = (Redis::start(), formats::unpack("first"));
-    redis.stop();
-    std::fs::copy(sandbox.path("dump.rdb"), redis.file("dump.rdb")).unwrap();
-    redis.restart();
-    sandbox.write("skewless.toml", sandbox.read("skewless.toml") + &online(&redis.url(), "first"));
-    formats::assert_first_goes_on(&sandbox);
+fn a_simulation_with_skewed_clocks_answers_rightly_from_the_embedded_store() {
+    simulation::run(None, simulation::Clocks::Skewed);
+}
+
+#[test]
+fn what_earlier_releases_stored_in_redis_still_opens() {
+    let checks: [(_, fn(&Sandbox)); 3] = [
+        ("first", formats::assert_first_goes_on),
+        ("first", formats::assert_first_takes_revisions),
+        ("fourth", formats::assert_fourth_goes_on),
+    ];
+    for (fixture, check) in checks {
+        let (mut redis, sandbox) = (Redis::start(), formats::unpack(fixture));
+        redis.stop();
+        std::fs::copy(sandbox.path("dump.rdb"), redis.file("dump.rdb")).unwrap();
+        redis.restart();
+        sandbox
+            .write("skewless.toml", sandbox.read("skewless.toml") + &online(&redis.url(), fixture));
+        check(&sandbox);
+    }
 }
 
 const PROJECT: &str = r#"

@@ -63,6 +63,26 @@ pub fn assert_first_goes_on(sandbox: &Sandbox) {
     sandbox.ok("dataset m asked.csv -o out.csv");
     assert_eq!(sandbox.column("out.csv", "sales.total")[0], "8845.5");
     assert_eq!(sandbox.json("publish sales")["tables"][0]["rows"], 135);
+    assert_eq!(server.features("m", ROWS)[0]["sales.total"], "8845.5");
+}
+
+/// Sales 1 and 2 are the source's, and the store and the push log are still of format 1.
+pub fn assert_first_takes_revisions(sandbox: &Sandbox) {
+    let server = assert_first_is_served(sandbox);
+    let rows = "item,shop,at,sale,price,_deleted\n\
+        a,1,2024-01-01T01:00:00Z,0,0.5,\na,1,2024-01-01T01:01:00Z,1,9,\na,1,,2,,true\n";
+    let reply = server.post("/tables/sales/rows", rows);
+    assert_eq!([&reply["duplicates"], &reply["revised"], &reply["deleted"]], [1, 1, 1]);
+    sandbox.write("right.csv", "item,shop,at,sale,price\na,1,2024-01-01T01:03:00Z,3,103.5\n");
+    assert_eq!(sandbox.json("push sales right.csv --correct")["revised"], 1);
+    // Only the correction reaches back to 2024.
+    sandbox.write("asked.csv", ROWS);
+    for _ in 0..2 {
+        assert_eq!(server.features("m", ROWS)[0]["sales.total"], "8944.5");
+        sandbox.ok("dataset m asked.csv -o out.csv");
+        assert_eq!(sandbox.column("out.csv", "sales.total")[0], "8944.5");
+        sandbox.ok("publish");
+    }
 }
 
 /// Its head states no `keep`, so only a publish can bring a shorter one into force.
@@ -124,6 +144,41 @@ pub fn assert_third_opens() {
     assert_eq!(server.predictions("m", rows)[..2], [0.4628923805610639, 0.1844092156015455]);
     server.refuses("/invocations", "card\n1\n", 400, &["`at`"]);
     assert_eq!(sandbox.json("check")["tables"][0]["has_changed"], false);
+    server.post("/tables/payments/rows?backfill=true", "card,at,amount\n1,1704110399,77\n");
+    for _ in 0..2 {
+        assert_eq!(server.features("m", rows)[0]["payments.amount"], "77");
+        sandbox.ok("publish payments");
+    }
     sandbox.write("totals.csv", "card,day,spent\n1,2024-01-01,100\n");
     sandbox.fails("publish totals", &["from 3 rows to 1 row"]);
+}
+
+/// Card 1 paid 1 cent, and then N cents in payment N, up to 40, all at shop 7. Payment 40 was corrected
+/// to 100. Years later, 39 was deleted, card 9 was erased, and 1 was revised to 500 at shop 8.
+pub fn assert_fourth_goes_on(sandbox: &Sandbox) {
+    let server = sandbox.serve("");
+    let assert_totals = |t: &str, card: &str, shops: [&str; 2]| {
+        let rows = format!("card,shop,t\n1,7,{t}\n9,8,{t}\n");
+        sandbox.write("asked.csv", &rows);
+        sandbox.ok("dataset m asked.csv -o out.csv");
+        for found in [server.features("m", &rows), sandbox.csv("out.csv")] {
+            let column = |name: &str| [&found[0][name], &found[1][name]];
+            assert_eq!(column("of_card.total"), [card, ""], "at {t}");
+            assert_eq!(column("of_shop.total"), shops, "at {t}");
+        }
+    };
+    let assert_past = || {
+        assert_totals("2024-01-02T00:00:00Z", "881", ["881", ""]);
+        assert_totals("2027-01-04T23:22:52Z", "1341", ["841", "500"]);
+    };
+    assert_past();
+    let rows = "card,at,id,shop,cents\n\
+        1,2024-01-01T00:01:00Z,1,7,1\n1,2024-01-01T00:02:00Z,2,8,2\n9,2024-01-01T00:03:00Z,91,8,1\n";
+    let reply = server.post("/tables/payments/rows", rows);
+    assert_eq!([&reply["duplicates"], &reply["revised"], &reply["erased"]], [1, 1, 1]);
+    for _ in 0..2 {
+        assert_past();
+        assert_totals(&jiff::Timestamp::now().to_string(), "1341", ["839", "502"]);
+        sandbox.ok("publish");
+    }
 }
