@@ -133,6 +133,27 @@ fn pushes_that_redis_has_lost_are_replayed_before_any_answer() {
 }
 
 #[test]
+fn a_push_is_replayed_whole_between_a_rename_and_its_publish() {
+    let mut redis = Redis::start();
+    let sandbox = published(&online(&redis.url(), "test"));
+    sandbox.edit("skewless.toml", "count = \"*\"", "count = \"v\"");
+    sandbox.ok("publish");
+    let with_old_definitions = Sandbox::new(&sandbox.read("skewless.toml"));
+    std::os::unix::fs::symlink(sandbox.path(".skewless"), with_old_definitions.path(".skewless"))
+        .unwrap();
+    let server = with_old_definitions.serve("");
+    assert_next_answer(&server, &[]);
+    redis.call::<()>(&["SAVE"]);
+    sandbox.edit("skewless.toml", "v = \"int\"", "w = { type = 'int', renamed_from = 'v' }");
+    sandbox.edit("skewless.toml", "count = \"v\"", "count = \"w\"");
+    visit(&sandbox, 2);
+    redis.crash();
+    assert_next_answer(&server, &[2]);
+    sandbox.ok("publish");
+    assert_next_answer(&sandbox.serve(""), &[2]);
+}
+
+#[test]
 fn a_replica_with_only_a_bundle_refuses_a_store_that_it_has_seen_go_back() {
     let mut redis = Redis::start();
     let sandbox = published(&online(&redis.url(), "test")).with("rows.csv", requests());

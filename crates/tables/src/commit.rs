@@ -348,6 +348,7 @@ impl CaughtUp<'_> {
         let Planned { edits, follows } = planned.inspect_err(|_| committer.arrivals.withdraw())?;
 
         let (rows, follows, receipts) = (&rows, &follows, &receipts(edits.marks())[..]);
+        let fields = &indexes.as_published(fields);
         let push = Push { fields, rows, arrivals, kinds, follows, receipts, offsets };
         let number = log.append(&push).inspect_err(|_| committer.arrivals.withdraw())?;
         let pushes = number.ok_or_else(|| conflict(table))?;

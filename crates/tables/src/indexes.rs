@@ -56,6 +56,20 @@ impl Indexes {
         plan.fields().iter().find(|field| plan.shape.time.as_ref() == Some(&field.name))
     }
 
+    /// The fields of a push, each under the name that it was published with, if it has been renamed
+    /// since. Whoever replays the push goes by the head, which doesn't know the new name.
+    pub fn as_published(&self, fields: &[Field]) -> Vec<Field> {
+        let published = self.programs.last().map_or(&[][..], |program| program.plan.fields());
+        let named = |field: &Field| {
+            let is_known = published.iter().flat_map(Field::names).any(|name| name == field.name);
+            match published.iter().find(|it| !is_known && field.other_names.contains(&it.name)) {
+                Some(Field { name, .. }) => Field { name: name.clone(), ..field.clone() },
+                None => field.clone(),
+            }
+        };
+        fields.iter().map(named).collect()
+    }
+
     /// The fields that some index reads, and that aren't among these under any name. Only the keys and
     /// times of the table as it is defined must be given.
     pub fn fields_beyond(&self, bound: &[Field]) -> Vec<Field> {
