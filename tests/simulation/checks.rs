@@ -4,24 +4,27 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::definitions::Rules;
-use super::reference::{Change, Contents, Question};
+use super::definitions::{KEEP_MINUTES, Rules};
+use super::reference::{Change, Contents, Question, SECOND};
 use super::rows::{SLOT, SLOTS, now};
 use super::witness::{Served, ask, csv};
 use super::world::World;
 use crate::support::{Sandbox, csv_of};
 
 impl World<'_> {
-    /// About the time before the run, the moments between its steps, and the present.
-    fn questions(&mut self) -> Vec<Question> {
+    /// About the time before the run, the moments between its steps, and the present. None is about
+    /// a time more than so many `minutes` ago.
+    fn questions(&mut self, minutes: i64) -> Vec<Question> {
         let now = now();
+        let earliest = now - minutes * 60 * SECOND;
         let question = |_| {
             let t = match self.rng.usize(..4) {
-                0 => self.start + self.rng.i64(0..SLOTS * SLOT),
+                0 => self.rng.i64(earliest..self.start + SLOTS * SLOT),
                 1 => self.earlier_row().unwrap().time + self.rng.i64(-1..=1),
                 2 => *self.rng.choice(&self.moments).unwrap(),
                 _ => now,
             };
+            let t = if t < earliest { now } else { t };
             Question { card: self.rng.usize(..=self.cards), shop: self.rng.usize(..=self.shops), t }
         };
         (0..60).map(question).collect()
@@ -54,7 +57,7 @@ impl World<'_> {
     #[track_caller]
     pub fn ask(&mut self, states: &[Contents]) -> Result<(), String> {
         // How often a server is asked depends on timing, and must not change the later steps.
-        let (rng, questions) = (self.rng.clone(), self.questions());
+        let (rng, questions) = (self.rng.clone(), self.questions(KEEP_MINUTES - 1));
         self.rng = rng;
         let served = ask(&self.server().url, &questions, &csv(&questions));
         let served = served.inspect_err(|why| assert!(why.starts_with("503"), "{why}"))?;
@@ -76,7 +79,7 @@ impl World<'_> {
 
     /// The first half of the promise, for history.
     pub fn assert_trained(&mut self) {
-        let (questions, rules) = (self.questions(), self.definitions.rules);
+        let (questions, rules) = (self.questions(24 * 60), self.definitions.rules);
         let events = self.history.settle();
         for (question, trained) in questions.iter().zip(dataset(&self.sandbox, &questions)) {
             let expected = events.features(rules, *question);

@@ -3,6 +3,11 @@
 /// The view's own `where` keeps the values above this.
 pub const VIEW_ABOVE: i64 = -3_000_000;
 
+/// The online store answers for this long. Most events are older, so that it is trimmed.
+pub const KEEP_MINUTES: i64 = 240;
+/// In minutes. Edits only lengthen it.
+pub const FIRST_WINDOW: i64 = 100;
+
 /// What decides a model's features. Each bundle keeps its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rules {
@@ -58,7 +63,7 @@ source = 'events.csv'
 keys = {{ card = 'int' }}
 time = 'at'
 delay = '0s'
-keep = 'all'
+keep = '{KEEP_MINUTES}m'
 id = 'id'
 where = '{value} > {above}'
 {windows}

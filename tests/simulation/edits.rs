@@ -4,10 +4,16 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::reference::{Arrival, Change, Pushed};
-use super::rows::{MOST, exported};
+use super::definitions::{FIRST_WINDOW, KEEP_MINUTES};
+use super::reference::{Arrival, Change, Pushed, Row, SECOND};
+use super::rows::{MOST, exported, now};
 use super::world::World;
 use crate::support::eventually;
+
+/// A push that is older is taken to come after any row of the source, as the store can't tell.
+fn is_kept_online(row: &Row) -> bool {
+    row.time > now() - (KEEP_MINUTES + FIRST_WINDOW - 1) * 60 * SECOND
+}
 
 impl World<'_> {
     pub fn write_source(&mut self) {
@@ -20,7 +26,9 @@ impl World<'_> {
     pub fn edit_source(&mut self) {
         self.history.source.retain(|_| self.rng.usize(..10) > 0);
         for change in self.changes() {
-            if let Change::Row(row) = change {
+            if let Change::Row(row) = change
+                && is_kept_online(&row)
+            {
                 self.history.source.push(row);
             }
         }
@@ -40,7 +48,7 @@ impl World<'_> {
         }
         for row in rows {
             let has_it = self.history.source.iter().any(|it| it.event == row.event);
-            if !has_it && self.rng.bool() {
+            if !has_it && self.rng.bool() && is_kept_online(&row) {
                 self.history.source.push(row);
             }
         }
@@ -80,7 +88,11 @@ impl World<'_> {
         if self.rng.bool() {
             self.publish();
         }
-        self.push(Arrival::Live);
+        match self.rng.bool() {
+            true => self.push(Arrival::Live),
+            // Then the pushes go online from the push log.
+            false => self.crash_redis(),
+        }
     }
 
     pub fn add_column(&mut self) {
@@ -95,7 +107,7 @@ impl World<'_> {
     }
 
     pub fn change_window(&mut self) {
-        self.definitions.rules.minutes += self.rng.i64(1..100);
+        self.definitions.rules.minutes += self.rng.i64(1..40);
         self.redefine();
     }
 

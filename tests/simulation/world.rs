@@ -8,7 +8,7 @@ use fastrand::Rng;
 use skewless_testkit::Redis;
 
 use super::Clocks;
-use super::definitions::{Definitions, Rules};
+use super::definitions::{Definitions, FIRST_WINDOW, Rules};
 use super::reference::{Contents, Row, SECOND};
 use super::rows::{MOST, SLOT, SLOTS, now, spell};
 use super::witness::Witness;
@@ -58,7 +58,7 @@ impl<'r> World<'r> {
             server: None,
             sandbox: Sandbox::empty().with("rows.csv", csv_of("card,shop,t,y", 50, label)),
             definitions: Definitions {
-                rules: Rules { above: -MOST, minutes: 200, added: 0 },
+                rules: Rules { above: -MOST, minutes: FIRST_WINDOW, added: 0 },
                 table_renames: 0,
                 column_renames: 0,
                 store: redis.iter().map(|redis| online(&redis.url(), "simulation")).collect(),
