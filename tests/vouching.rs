@@ -133,6 +133,17 @@ fn pushes_that_redis_has_lost_are_replayed_before_any_answer() {
 }
 
 #[test]
+fn a_first_request_after_redis_went_back_waits_for_the_replay_too() {
+    let mut redis = Redis::start();
+    let sandbox = published(&online(&redis.url(), "test"));
+    let server = sandbox.serve("");
+    redis.call::<()>(&["SAVE"]);
+    visit(&sandbox, 2);
+    redis.crash();
+    assert_next_answer(&server, &[2]);
+}
+
+#[test]
 fn a_push_is_replayed_whole_between_a_rename_and_its_publish() {
     let mut redis = Redis::start();
     let sandbox = published(&online(&redis.url(), "test"));
@@ -142,7 +153,6 @@ fn a_push_is_replayed_whole_between_a_rename_and_its_publish() {
     std::os::unix::fs::symlink(sandbox.path(".skewless"), with_old_definitions.path(".skewless"))
         .unwrap();
     let server = with_old_definitions.serve("");
-    assert_next_answer(&server, &[]);
     redis.call::<()>(&["SAVE"]);
     sandbox.edit("skewless.toml", "v = \"int\"", "w = { type = 'int', renamed_from = 'v' }");
     sandbox.edit("skewless.toml", "count = \"v\"", "count = \"w\"");

@@ -9,7 +9,7 @@ use super::reference::{Change, Contents, Question, SECOND};
 use super::rows::{SLOT, SLOTS, now};
 use super::witness::{Served, ask, csv};
 use super::world::World;
-use crate::support::{Sandbox, csv_of};
+use crate::support::{Sandbox, assert_mentions, csv_of};
 
 impl World<'_> {
     /// About the time before the run, the moments between its steps, and the present. None is about
@@ -30,6 +30,31 @@ impl World<'_> {
         (0..60).map(question).collect()
     }
 
+    /// Fails if the server is unavailable. It leaves out the questions that need a trimmed row, as
+    /// only one about a key with an empty window may: the key's last row has been deleted or revised.
+    fn answers(
+        &self,
+        mut questions: Vec<Question>,
+        body: impl Fn(&[Question]) -> String,
+        states: &[Contents],
+    ) -> Result<Vec<Served>, String> {
+        loop {
+            let why = match ask(&self.server().url, &questions, &body(&questions)) {
+                Err(why) if !why.starts_with("503") => why,
+                outcome => return outcome,
+            };
+            assert_mentions(&why, &["422", "no longer holds the rows"]);
+            let row = why.split_once("row ").and_then(|(_, rest)| rest.split_once(':')).unwrap().0;
+            let question = questions.remove(row.parse::<usize>().unwrap() - 1);
+            let count = if why.contains("`by_shop`") { "s.count" } else { "e.count" };
+            let is_quiet = |state: &Contents| {
+                let events = state.settle();
+                self.rules.values().any(|rules| events.features(*rules, question)[count] == 0)
+            };
+            assert!(states.iter().any(is_quiet), "{question:?}: {why}");
+        }
+    }
+
     /// The server must answer, and as the reference does. It gives the bundle that answered.
     #[track_caller]
     pub fn assert_served(&mut self) -> String {
@@ -37,8 +62,12 @@ impl World<'_> {
         // Last, by the server's own "now".
         let (t, keys) = (now(), self.cards.max(self.shops));
         let questions = Vec::from_iter((0..keys).map(|key| Question { card: key, shop: key, t }));
-        let body = csv_of("card,shop", keys, |key| format!("{key},{key}"));
-        let served = ask(&self.server().url, &questions, &body).unwrap();
+        let timeless = |asked: &[Question]| {
+            csv_of("card,shop", asked.len(), |row| {
+                format!("{},{}", asked[row].card, asked[row].shop)
+            })
+        };
+        let served = self.answers(questions, timeless, &[self.online()]).unwrap();
         let (online, later) = (self.online(), now());
         let (events, bundle) = (online.settle(), served[0].bundle.clone());
         for Served { question, features, .. } in served {
@@ -59,8 +88,7 @@ impl World<'_> {
         // How often a server is asked depends on timing, and must not change the later steps.
         let (rng, questions) = (self.rng.clone(), self.questions(KEEP_MINUTES - 1));
         self.rng = rng;
-        let served = ask(&self.server().url, &questions, &csv(&questions));
-        let served = served.inspect_err(|why| assert!(why.starts_with("503"), "{why}"))?;
+        let served = self.answers(questions, csv, states)?;
         let rules = self.rules[&served[0].bundle];
         let fault = |state: &Contents| {
             let events = state.settle();

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use redis::aio::MultiplexedConnection;
@@ -9,10 +10,13 @@ use redis::{AsyncConnectionConfig, Pipeline, RedisError, RedisResult, Value};
 use skewless_core::fork::PerProcess;
 use tokio::runtime::{self, Handle};
 use tokio::sync::OnceCell;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::settings::Settings;
 use super::topology::Endpoint;
+
+/// A connection that has been closed fails at once. One whose runtime is idle never answers.
+const PROBE: Duration = Duration::from_millis(20);
 
 type Link = Arc<OnceCell<MultiplexedConnection>>;
 type Open = HashMap<(runtime::Id, Endpoint), Link>;
@@ -106,12 +110,25 @@ impl Links {
         self.open().retain(|(_, other), _| other != node);
     }
 
+    /// Fails if another runtime's connection has broken. The server may have come back with less, and
+    /// a new connection wouldn't show that.
     async fn connect(&self, node: &Endpoint) -> RedisResult<MultiplexedConnection> {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(None)
             .set_response_timeout(None)
             .set_pipeline_buffer_size(1024);
-        self.settings.client(node)?.get_multiplexed_async_connection_with_config(&config).await
+        let client = self.settings.client(node)?;
+        let connection = client.get_multiplexed_async_connection_with_config(&config).await?;
+        let of_node = |((_, other), link): (&(_, Endpoint), &Link)| {
+            link.get().filter(|_| other == node).cloned()
+        };
+        let earlier = self.open().iter().find_map(of_node);
+        if let Some(mut earlier) = earlier {
+            let mut ping = pipeline();
+            let reply = timeout(PROBE, ping.cmd("PING").query_async::<Value>(&mut earlier)).await;
+            reply.ok().transpose()?;
+        }
+        Ok(connection)
     }
 }
 
