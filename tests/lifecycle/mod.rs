@@ -12,6 +12,7 @@ macro_rules! on_each_store {
 
 mod edits;
 mod erase;
+mod events;
 mod new_days;
 mod push_checks;
 mod renames;

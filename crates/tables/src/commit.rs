@@ -353,6 +353,7 @@ impl CaughtUp<'_> {
 
         let (rows, kinds, follows, receipts) =
             (&rows, &kinds, &follows, &receipts(edits.marks())[..]);
+        let fields = &indexes.as_published(fields);
         let push = Push { fields, rows, arrivals, kinds, follows, receipts, offsets };
         let number = log.append(&push).inspect_err(|_| committer.arrivals.withdraw())?;
         let pushes = number.ok_or_else(|| conflict(table))?;
