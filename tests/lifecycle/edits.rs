@@ -106,7 +106,7 @@ fn a_server_takes_what_a_publish_has_allowed() {
     let sandbox = published(PROJECT);
     let server = sandbox.serve("");
     sandbox.edit(TOML, "amount = \"int\"", "amount = \"float\"");
-    eventually("it has reloaded", || server.get("/console/status").1.contains("\"reloads\":1"));
+    eventually("it has reloaded", || server.get("/status").1.contains("\"reloads\":1"));
     assert_eq!(server.send("/tables/pay/rows", &payment(1, 1, 2.5)).0, 400);
     sandbox.ok("publish");
     server.post("/tables/pay/rows", &payment(1, 1, 2.5));
@@ -117,7 +117,7 @@ fn a_slip_in_a_check_leaves_the_earlier_definitions_in_force() {
     let sandbox = published(PROJECT);
     let server = sandbox.serve("");
     sandbox.write(TOML, with("checks.sane = { range = 'amuont', min = 0 }"));
-    eventually("it is refused", || server.get("/console/status").1.contains("amuont"));
+    eventually("it is refused", || server.get("/status").1.contains("amuont"));
     server.post("/tables/pay/rows", &payment(1, 1, 1));
 }
 
