@@ -185,7 +185,13 @@ class Project:
         return self._current().erase(pairs)
 
     def push(
-        self, table: str, rows: Rows, *, backfill: bool = False, correct: bool = False, idempotency_key: str | None = None
+        self,
+        table: str,
+        rows: Rows,
+        *,
+        backfill: bool = False,
+        correct: bool = False,
+        idempotency_key: str | None = None,
     ) -> dict[str, int]:
         """Appends rows to a table, online and in history, all or none, and counts them.
 
