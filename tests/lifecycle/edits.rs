@@ -183,3 +183,108 @@ fn a_shorter_window_is_published_beside_a_bundle_under_retain() {
     sandbox.ok("publish");
     assert_eq!(served(&sandbox.serve(""), "p.n", ONE), ["1"]);
 }
+
+#[test]
+fn a_quiet_key_falls_back_on_an_earlier_row_when_its_last_is_deleted() {
+    let sandbox = Sandbox::new(&with("id = 'ref'\nsource = 'days'\nkeep = '1h'"));
+    let old = (1..=9).map(|day| format!("1,{day},1,{day},{}\n", ago((20 - day) * DAY)));
+    sandbox
+        .write("days/1.csv", format!("{HEADER}\n{}2,10,1,1,{}\n", old.collect::<String>(), ago(0)));
+    sandbox.ok("publish");
+    let server = sandbox.serve("");
+    let delete =
+        |reference| push(&sandbox, "pay", &format!("user,ref,_deleted\n1,{reference},true\n"));
+    for last in (6..=9).rev() {
+        delete(last);
+        assert_everywhere(&sandbox, &server, "p.amount", ONE, json!([last - 1]));
+    }
+    delete(5);
+    server.refuses(
+        "/features/m",
+        "user\n1\n",
+        422,
+        &["revised away or deleted", "skewless publish pay"],
+    );
+    sandbox.ok("publish");
+    assert_everywhere(&sandbox, &server, "p.amount", ONE, json!([4]));
+}
+
+#[test]
+fn a_deletion_that_names_its_id_wrongly_is_refused() {
+    let sandbox = published(&with("id = 'ref'"));
+    (1..=2).for_each(|reference| drop(push(&sandbox, "pay", &payment(reference, 1, 1))));
+    let server = sandbox.serve("");
+    for rows in
+        [r#"{"user": 1, "payment": 2, "_deleted": true}"#, "user,payment,_deleted\n1,2,true\n"]
+    {
+        server.refuses(
+            "/tables/pay/rows",
+            rows,
+            400,
+            &["`ref`", "`payment`", "all of its key's rows"],
+        );
+    }
+    assert_eq!(served(&server, "p.n", ONE), ["2"]);
+    server
+        .post("/tables/pay/rows", r#"{"user": 1, "ref": null, "why": "closed", "_deleted": true}"#);
+    assert_eq!(served(&server, "p.n", ONE), ["0"]);
+}
+
+#[test]
+fn a_retry_undoes_no_revision_when_one_of_its_columns_has_been_declared_since() {
+    let sandbox = published(&with("id = 'ref'"));
+    let at = ago(HOUR);
+    let sent = |amount, country| format!("{HEADER},country\n1,1,1,{amount},{at},{country}\n");
+    for amount in [10, 20] {
+        push(&sandbox, "pay", &sent(amount, "DE"));
+    }
+    sandbox.edit(TOML, "shop = \"int\"", "shop = 'int', country = 'string?'");
+    for country in ["DE", "FR"] {
+        assert_eq!(push(&sandbox, "pay", &sent(10, country))["duplicates"], 1);
+    }
+    sandbox.ok("publish");
+    assert_eq!(push(&sandbox, "pay", &sent(10, "DE"))["duplicates"], 1);
+    assert_everywhere(&sandbox, &sandbox.serve(""), "p.amount", ONE, json!([20]));
+    assert_eq!(push(&sandbox, "pay", &sent(20, "DE"))["revised"], 1);
+}
+
+#[test]
+fn an_update_that_a_later_one_has_overtaken_changes_nothing() {
+    let sandbox = published(&with("id = 'ref'\nknown = 'updated'"));
+    let at = ago(9 * HOUR);
+    let update =
+        |amount, hours| format!("{HEADER},updated\n1,1,1,{amount},{at},{}\n", ago(hours * HOUR));
+    push(&sandbox, "pay", &update(20, 3));
+    assert_eq!(push(&sandbox, "pay", &update(10, 5))["disagreements"], 1);
+    assert_everywhere(&sandbox, &sandbox.serve(""), "p.amount", ONE, json!([20]));
+}
+
+#[test]
+fn an_erasure_goes_by_a_column_that_is_renamed_or_no_longer_declared() {
+    let sandbox = Sandbox::new(&with("source = 'days'")).with(
+        "labels.csv",
+        csv_of("user,t,y", 40, |row| format!("1,{},{}", ago(row as i64), row % 2)),
+    );
+    let rows = format!("{HEADER}\n1,1,7,1,{0}\n1,2,8,1,{0}\n1,3,9,1,{0}\n2,4,9,1,{0}\n", ago(HOUR));
+    sandbox.write("days/1.csv", rows);
+    for command in ["publish", "fit m labels.csv", "erase shop=7", "erase user=2"] {
+        sandbox.ok(command);
+    }
+    push(&sandbox, "pay", &payment(5, 8, 1));
+    sandbox.edit(TOML, "shop = \"int\", ", "");
+    sandbox.edit(
+        TOML,
+        "keys = { user = \"int\" }",
+        "keys.who = { type = 'int', renamed_from = 'user' }",
+    );
+    sandbox.edit(TOML, "table = \"pay\"", "table = 'pay', on.who = 'user'");
+    sandbox.ok("publish");
+    let server = sandbox.serve("");
+    assert_everywhere(&sandbox, &server, "p.n", ONE, json!([3]));
+    for _ in 0..2 {
+        assert_eq!(sandbox.json("erase shop=8")["published"], json!(["pay"]));
+        assert_everywhere(&sandbox, &server, "p.n", ONE, json!([1]));
+    }
+    sandbox.ok("erase who=1");
+    assert_everywhere(&sandbox, &server, "p.n", ONE, json!([0]));
+}

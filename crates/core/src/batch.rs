@@ -22,6 +22,8 @@ pub struct Field {
     /// If definitions let it be absent, all the names that they declare with it. Any other name
     /// that is one typo from its own is refused as a misspelling.
     pub declared_with: Option<Arc<[String]>>,
+    /// Whether, where it is absent, any name but those is taken for a misspelling of it.
+    pub is_any_name_a_typo: bool,
     /// It binds to one of these if the input lacks its own name.
     pub other_names: Vec<String>,
 }
@@ -36,6 +38,7 @@ impl Field {
             takes_bare_dates,
             epoch: None,
             declared_with: None,
+            is_any_name_a_typo: false,
             other_names: Vec::new(),
         }
     }

@@ -151,8 +151,8 @@ impl Names {
             return Some(Fit::Loose);
         }
         let declared = self.fields[field].declared_with.as_ref()?;
-        let is_typo = own.folded.len() >= FEWEST_LETTERS
-            && spelling.is_near(own)
+        let is_typo = (self.fields[field].is_any_name_a_typo
+            || (own.folded.len() >= FEWEST_LETTERS && spelling.is_near(own)))
             && !self.spellings.contains(spelling)
             && !declared.iter().any(|declared| spells(name, declared));
         is_typo.then_some(Fit::Typo)

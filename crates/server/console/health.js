@@ -52,6 +52,7 @@ export function driftVerdict({ psi, follows_clock: followsClock }) {
 export function freshness(table, now) {
   if (table.is_published === null) return { tone: "", word: "unknown" };
   if (!table.is_published) return { tone: "warn", word: "unpublished" };
+  if (table.refusal) return { tone: "bad", word: "data lost" };
   const used = table.ttl && table.newest !== null ? (now - table.newest) / table.ttl : 0;
   if (used > 1) return { tone: "bad", word: "expired" };
   if (used > NEAR_TTL) return { tone: "warn", word: "near its ttl" };

@@ -75,6 +75,8 @@ pub struct TableStatus {
     pub name: String,
     /// `None` while the store can't be read.
     pub is_published: Option<bool>,
+    /// Why it can't be vouched for, if the store has lost some of it.
+    pub refusal: Option<String>,
     pub published_at: Option<f64>,
     /// The time of its newest row that isn't in the future.
     pub newest: Option<f64>,
@@ -118,6 +120,9 @@ impl Service {
             });
             freshness
         };
+        let refusal = |stored_in: &str| {
+            Some(self.shared.store.as_ref()?.maintenance().doubts().of(stored_in)?.to_string())
+        };
         let heads: Vec<_> = names.iter().copied().zip(names.iter().copied().map(read)).collect();
         let generations =
             heads.iter().filter_map(|&(name, head)| Some((stored_in(name), head??.generation)));
@@ -134,6 +139,7 @@ impl Service {
             TableStatus {
                 name: name.clone(),
                 is_published: freshness.map(|online| online.is_some()),
+                refusal: refusal(&stored_in(name)),
                 published_at: online
                     .and_then(|online| records.published_at(&stored_in(name), online.generation))
                     .map(seconds),

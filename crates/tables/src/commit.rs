@@ -72,16 +72,27 @@ pub(crate) struct CaughtUp<'c> {
 
 impl Committer {
     pub fn new(tables: &Tables, table: &str) -> Result<Committer> {
-        let (log, store) = (tables.push_log(table)?, tables.online.open()?);
-        let (registry, indexes) = (tables.registry.clone(), Mutex::default());
-        let stored_in = registry.definitions.stored_in(table).to_owned();
+        Committer::stored_in(tables, table, tables.registry.definitions.stored_in(table).to_owned())
+    }
+
+    /// Removes the online table of this name, whatever the definitions now mean by that.
+    pub fn remove(tables: &Tables, name: &str) -> Result<()> {
+        let committer = Committer::stored_in(tables, name, name.to_owned())?;
+        let _publishing = committer.log.lock_publishing()?;
+        let _locked = committer.lock(Locking::Exclusive)?;
+        committer.store.backend().remove(name)
+    }
+
+    fn stored_in(tables: &Tables, table: &str, stored_in: String) -> Result<Committer> {
+        let log = PushLog::new(&tables.registry.paths.history()?, &stored_in);
+        let (registry, store) = (tables.registry.clone(), tables.online.open()?);
         let arrivals = Arrivals::new(&stored_in, store.clone(), log.is_in_bucket());
         let is_in_default_history = tables.registry.definitions.history.is_none();
         Ok(Committer {
             table: table.to_owned(),
             stored_in,
             registry,
-            indexes,
+            indexes: Mutex::default(),
             log,
             store,
             accepts_loss: false,
@@ -247,13 +258,6 @@ impl Committer {
         }
         self.expired.store(floor, Relaxed);
         Ok(())
-    }
-
-    /// Removes the online table. Its push log stays.
-    pub fn remove(&self) -> Result<()> {
-        let _publishing = self.log.lock_publishing()?;
-        let _locked = self.lock(Locking::Exclusive)?;
-        self.store.backend().remove(&self.stored_in)
     }
 
     /// The position after so many `pushes`, and the edits between `start` and there, for the table of

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip128::SipHasher24;
 use skewless_core::names::spells;
 use skewless_core::plan::TablePlan;
-use skewless_core::{Batch, Error, Field, Kind, Result, Value, format, time};
+use skewless_core::{Batch, Error, Field, Kind, Result, Type, Value, format, time};
 use skewless_io::RowFilter;
 use skewless_io::storage::{self, is_url};
 use skewless_registry::{Paths, Registry};
@@ -40,6 +40,9 @@ struct ErasedColumn {
     at: i64,
     /// Of the values' text, so that an int and its digits are one value.
     hashes: BTreeSet<Hash>,
+    /// The stored tables that had it, with its type there. They go on reading it if it is undeclared.
+    #[serde(default)]
+    tables: BTreeMap<String, Type>,
 }
 
 /// The erased values at one moment. It holds the hashes' key.
@@ -47,6 +50,14 @@ struct ErasedColumn {
 pub struct Erased {
     key: Hash,
     columns: BTreeMap<String, ErasedColumn>,
+}
+
+/// What is to be erased from a column.
+#[derive(Default)]
+pub struct ToErase {
+    pub texts: BTreeSet<String>,
+    /// The stored tables that have the column, or had it, with its type there.
+    pub tables: BTreeMap<String, Type>,
 }
 
 impl Erased {
@@ -66,7 +77,7 @@ impl Erased {
 
     /// Adds the text of some values to the record, by column, and returns once every process that
     /// watches it will see them.
-    pub fn add(paths: &Paths, values: &BTreeMap<String, BTreeSet<String>>) -> Result<Erased> {
+    pub fn add(paths: &Paths, values: &BTreeMap<String, ToErase>) -> Result<Erased> {
         let path = paths.history_for_writing()?.join(FILE);
         if Record::at(&path)?
             .is_some_and(|it| it.secret_check.is_none() && secret_key(it.salt).is_some())
@@ -76,10 +87,11 @@ impl Erased {
         let with_values = |record: Option<Record>| {
             let mut record = record.map_or_else(Record::new, Ok)?;
             let key = Erased::of(record.clone())?.key;
-            for (name, texts) in values {
+            for (name, ToErase { texts, tables }) in values {
                 let column = record.columns.entry(name.clone()).or_default();
                 let before = column.hashes.len();
                 column.hashes.extend(texts.iter().map(|text| hash(key, text.as_bytes())));
+                column.tables.extend(tables.clone());
                 if column.hashes.len() > before {
                     column.at = time::now();
                 }
@@ -119,11 +131,25 @@ impl Erased {
 
     /// The fields that a plan reads, and then any others of its table that tell an erased row.
     pub fn fields_to_read(&self, registry: &Registry, plan: &TablePlan) -> Vec<Field> {
-        let is_read = |field: &Field| plan.fields().iter().any(|read| read.name == field.name);
         let declared = (!self.is_empty()).then(|| registry.table_fields(&plan.stored_in).ok());
-        let others = declared.flatten().into_iter().flatten();
-        let telling = others.filter(|field| self.concerns(field) && !is_read(field));
-        plan.fields().iter().cloned().chain(telling).collect()
+        let declared =
+            declared.flatten().into_iter().flatten().filter(|field| self.concerns(field));
+        let mut fields = plan.fields().to_vec();
+        for field in declared.chain(self.fields_of(&plan.stored_in)) {
+            let is_it = |read: &Field| read.names().any(|a| field.names().any(|b| spells(a, b)));
+            if !fields.iter().any(is_it) {
+                fields.push(field);
+            }
+        }
+        fields
+    }
+
+    /// The columns that a stored table had when a value of theirs was erased.
+    pub fn fields_of(&self, table: &str) -> impl Iterator<Item = Field> {
+        let field = move |(name, column): (&String, &ErasedColumn)| {
+            Some(Field::new(name, *column.tables.get(table)?).optional(true))
+        };
+        self.columns.iter().filter_map(field)
     }
 
     /// When a value of any column was last erased.

@@ -9,9 +9,7 @@ use skewless_io::{Rows, Schema, arrow_field, record_batch, to_arrow};
 use skewless_registry::Registry;
 use skewless_store::online::{Edits, Head, Index, Writer};
 use skewless_store::push_log::Contents;
-use skewless_store::{
-    Computed, Identity, Mark, NEVER, Program, PushedAs, RowKind, TableRows, Verdict,
-};
+use skewless_store::{Computed, Identity, NEVER, Program, PushedAs, RowKind, TableRows, Verdict};
 
 use crate::TableProgram;
 use crate::stated::Stated;
@@ -128,10 +126,15 @@ impl Indexes {
         }
         follows.resize(follows.len().max(1), Value::Null);
         let mut kinds = Vec::from_iter(arrivals.kinds.iter());
-        let revises = |mark: &&Mark| mark.is_live && mark.verdict == Verdict::Revision;
-        for mark in edits.marks().iter().filter(revises) {
+        for mark in edits.marks().iter().filter(|mark| mark.is_live && mark.id != 0) {
+            let kind = match mark.verdict {
+                Verdict::Revision => RowKind::Revising,
+                // An earlier shape may compare a column that this one has dropped.
+                Verdict::Repeat if self.identities.len() == 1 => RowKind::Repeating,
+                _ => continue,
+            };
             kinds.resize(given.rows, kinds[0]);
-            kinds[mark.order as usize] = RowKind::Revising.code();
+            kinds[mark.order as usize] = kind.code();
         }
         let (follows, kinds) = (Column::of(Type::Timestamp, follows), Column::of(Type::Int, kinds));
         Ok(Planned { follows, kinds, edits })

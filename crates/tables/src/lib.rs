@@ -27,7 +27,7 @@ mod watch;
 
 pub use commit::Logged;
 pub use editions::lost_publishes;
-pub use erased::{Erased, ErasedWatch};
+pub use erased::{Erased, ErasedWatch, ToErase};
 pub use expiry::Reach;
 pub use freshness::Freshness;
 pub use online::OnlineStore;

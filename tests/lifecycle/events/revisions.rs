@@ -54,8 +54,8 @@ on_each_store!(a_reply_counts_what_became_of_each_row, |sections| {
         &[
             "Pushed 9 rows",
             "2 rows that it has already",
-            "1 row as revisions",
-            "1 row as deletions",
+            "1 row revising an event",
+            "1 row marked `_deleted`",
         ],
     );
     shop.assert_features(&[(1, 7)], &now(), json!({ "p.total": [9], "s.total": [27] }));

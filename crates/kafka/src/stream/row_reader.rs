@@ -41,6 +41,9 @@ impl RowReader {
             if self.read_value(message, true).is_err() || !self.is_deletion() {
                 return Err(refusal);
             }
+        } else if self.row.rows == 1 && self.fields.deletes_without_id(&self.row, 0) {
+            // This refuses an `id` under another name.
+            self.read_value(message, true)?;
         }
         Ok(&self.row)
     }

@@ -75,7 +75,7 @@ pub fn erase(
             tables: lost,
             dead_letters: from_dead_letters(&erased)?,
             predictions: predictions::erase(offline, &erased)?,
-            published: from_online_store(offline, bundles, values)?,
+            published: from_online_store(offline, bundles, &erased, values)?,
             bundles: predictions::vocabularies(registry, bundles, &erased)?,
         })
     };
@@ -109,10 +109,11 @@ fn downstream(offline: &OfflineStore, is_given: impl Fn(&str) -> bool) -> Result
 fn from_online_store(
     offline: &OfflineStore,
     bundles: &Bundles,
+    erased: &Erased,
     values: &[(String, String)],
 ) -> Result<Vec<String>> {
     let (tables, registry) = (&offline.tables, offline.registry());
-    let (definitions, history) = (&registry.definitions, registry.paths.history()?);
+    let definitions = &registry.definitions;
     let Some(store) = tables.online.open_if_present()? else { return Ok(Vec::new()) };
     let mut stored = BTreeSet::from_iter(store.backend().tables()?);
     stored.extend(definitions.tables.keys().map(|table| definitions.stored_in(table).to_owned()));
@@ -121,8 +122,7 @@ fn from_online_store(
     let downstream = downstream(offline, is_given)?;
     for name in stored {
         let Some(head) = store.backend().head(&name)? else { continue };
-        let mut fields = PushLog::new(&history, &name).contents()?.layouts()?.concat();
-        fields.extend(registry.table_fields(&name).unwrap_or_default());
+        let fields = Vec::from_iter(erased.fields_of(&name));
         let shapes = head.metadata.indexes().map(|index| &index.shape);
         let online =
             shapes.flat_map(|it| it.keys.keys().chain(it.columns.iter().map(|it| &it.name)));

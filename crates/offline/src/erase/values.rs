@@ -7,18 +7,20 @@ use skewless_core::{Column, Error, Field, Kind, Result, Type, convert, format};
 use skewless_io::{source_columns, source_rows};
 use skewless_registry::Registry;
 use skewless_store::push_log::PushLog;
+use skewless_tables::{Erased, ToErase};
 
 /// By column, each value's text as it is written in every type that the column has somewhere.
 pub(super) fn spellings(
     registry: &Registry,
     push_logs: &BTreeSet<String>,
     values: &[(String, String)],
-) -> Result<BTreeMap<String, BTreeSet<String>>> {
+) -> Result<BTreeMap<String, ToErase>> {
     if values.is_empty() {
         return Err(Error::input("there is no value to erase"));
     }
-    let (fields, mut types) = (known_fields(registry, push_logs)?, BTreeMap::new());
-    let mut spellings = BTreeMap::<_, BTreeSet<_>>::new();
+    let (stored, mut fields) = (stored_fields(registry, push_logs)?, other_fields(registry));
+    fields.extend(stored.iter().map(|(_, field)| field.clone()));
+    let (mut types, mut spellings) = (BTreeMap::new(), BTreeMap::<_, ToErase>::new());
     for (column, text) in values {
         if !types.contains_key(column) {
             types.insert(column, types_of(registry, &fields, column)?);
@@ -35,17 +37,36 @@ pub(super) fn spellings(
         if let (true, Some(Err(error))) = (spelt.is_empty(), refused.into_iter().next()) {
             return Err(error.bare().context(format!("column `{column}`")));
         }
-        spellings.entry(column.clone()).or_default().extend(spelt.into_iter().flatten());
+        spellings.entry(column.clone()).or_default().texts.extend(spelt.into_iter().flatten());
+    }
+    for (column, ToErase { tables, .. }) in &mut spellings {
+        let own = stored.iter().filter(|(_, field)| field.names().any(|name| spells(name, column)));
+        tables.extend(own.map(|(table, field)| (table.clone(), field.ty)));
     }
     Ok(spellings)
 }
 
-/// Of tables, requests, named files, and pushed rows that are no longer declared.
-fn known_fields(registry: &Registry, push_logs: &BTreeSet<String>) -> Result<Vec<Field>> {
-    let (definitions, mut fields) = (&registry.definitions, Vec::new());
-    for table in definitions.tables.keys() {
-        fields.extend(registry.table_fields(table)?);
+/// With the name of each one's stored table: those erased before, those of pushed rows, and those declared.
+fn stored_fields(
+    registry: &Registry,
+    push_logs: &BTreeSet<String>,
+) -> Result<Vec<(String, Field)>> {
+    let (definitions, erased) = (&registry.definitions, Erased::read(&registry.paths)?);
+    let mut fields = Vec::new();
+    for name in push_logs {
+        let pushed = PushLog::new(&registry.paths.history()?, name).contents()?.layouts()?.concat();
+        fields.extend(erased.fields_of(name).chain(pushed).map(|field| (name.clone(), field)));
     }
+    for table in definitions.tables.keys() {
+        let declared = registry.table_fields(table)?.into_iter();
+        fields.extend(declared.map(|field| (definitions.stored_in(table).to_owned(), field)));
+    }
+    Ok(fields)
+}
+
+/// Of requests and named files.
+fn other_fields(registry: &Registry) -> Vec<Field> {
+    let (definitions, mut fields) = (&registry.definitions, Vec::new());
     let requests = definitions.models.values().flat_map(|model| &model.request);
     let declared = requests.chain(definitions.files.values().flat_map(|file| &file.columns));
     fields.extend(declared.map(|(name, column)| column.field(name)));
@@ -56,11 +77,7 @@ fn known_fields(registry: &Registry, push_logs: &BTreeSet<String>) -> Result<Vec
         let typed = |(name, ty): (String, Option<Type>)| Some(Field::new(name, ty?));
         fields.extend(own.into_iter().flatten().filter_map(typed));
     }
-    for name in push_logs {
-        fields
-            .extend(PushLog::new(&registry.paths.history()?, name).contents()?.layouts()?.concat());
-    }
-    Ok(fields)
+    fields
 }
 
 /// A list's are those of its items.

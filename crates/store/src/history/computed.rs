@@ -122,6 +122,7 @@ impl Incoming {
                 is_filtered: is_left_out,
                 id,
                 values: identity.values(fields, id, &mut buffer)?,
+                older_values: identity.older_values(fields, id, &mut buffer)?,
                 stamp: stamp.map_or(0, |stamp| instant(given.columns[stamp].at(row))),
                 follows: arrivals.map_or(NEVER, |all| instant(all.follows.at(row))),
                 order: row as u64,

@@ -132,7 +132,7 @@ impl History {
     /// The time before which no row of a key gives a value to any lookup as of `t` or later, if
     /// its windows have this `reach`. Without those rows, an expired row may count as missing.
     pub fn oldest_needed(&self, key: &[u8], t: i64, reach: i64, ttl: Option<i64>) -> Result<i64> {
-        let horizon = Horizon { floor: t, reach, ttl };
+        let horizon = Horizon { floor: t, reach, ttl, spare: 0 };
         let cut = self.timelines.groups.find(key).map(|key| horizon.cut(&self.timelines.of(key)));
         cut.unwrap_or(Ok(i64::MIN))
     }

@@ -40,10 +40,15 @@ impl Doubts {
         self.has_any.store(!by_table.is_empty(), Release);
     }
 
+    #[inline]
+    pub fn has_any(&self) -> bool {
+        self.has_any.load(Acquire)
+    }
+
     /// Fails if the plan reads a table that is refused.
     #[inline]
     pub fn check(&self, plan: &Plan) -> Result<()> {
-        if !self.has_any.load(Acquire) {
+        if !self.has_any() {
             return Ok(());
         }
         plan.lookups.iter().find_map(|lookup| self.of(&lookup.stored_in)).map_or(Ok(()), Err)

@@ -125,7 +125,7 @@ impl Writer<'_> {
         for (key, time, mark) in rows.marks_mut().filter(|(.., mark)| mark.follows == NEVER) {
             match mark.kind {
                 RowKind::Deletion | RowKind::Correction => mark.follows = now,
-                RowKind::Pushed | RowKind::Revising if time < kept_from => {
+                RowKind::Pushed | RowKind::Revising | RowKind::Repeating if time < kept_from => {
                     old.push((metadata.prefix(place).owned(key), time, mark));
                 }
                 _ => {}

@@ -16,12 +16,16 @@ pub struct Retention {
     /// The longest `ttl`. Without one, a quiet key keeps its last row for ever.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ttl: Option<i64>,
+    /// How many rows a quiet key keeps before its last, in case that is revised away or deleted.
+    #[serde(default)]
+    pub spare: u8,
 }
 
 impl Retention {
     /// What must still be answered while `newest` is the newest event time, unless that is everything.
     pub(super) fn horizon(self, newest: i64) -> Option<Horizon> {
-        self.keep.map(|keep| Horizon { floor: newest - keep, reach: self.reach, ttl: self.ttl })
+        let Retention { keep, reach, ttl, spare } = self;
+        keep.map(|keep| Horizon { floor: newest - keep, reach, ttl, spare: spare.into() })
     }
 
     /// How far before the newest row any but a quiet key's last row is kept. `None` is for ever.

@@ -5,6 +5,7 @@ use skewless_core::{Result, time};
 use super::backend::{Commit, View};
 use super::edit::Edit;
 use super::node::Node;
+use super::row::StoredRow;
 use super::spared::{Spared, Trimming};
 use super::tree::Tree;
 use super::{Head, Writer};
@@ -93,12 +94,15 @@ impl Writer<'_> {
 /// Whether a key may have rows to drop, or rows that its parent must be asked to keep.
 fn has_old_rows(root: &[u8], trimming: &Trimming<'_>) -> Result<bool> {
     let (Some(horizon), root) = (trimming.horizon, Node::new(root, &[])?) else { return Ok(false) };
-    let (oldest, is_last_row) = match (root.children().next(), root.rows().next().transpose()?) {
+    let (oldest, are_last_rows) = match (root.children().next(), root.rows().next().transpose()?) {
         (Some(child), _) => (child?.first.0, false),
-        (None, Some(row)) => (row.time(), root.rows().len() == 1 && row.until() == FOR_EVER),
+        (None, Some(row)) => {
+            let holds = |row: Result<StoredRow<'_>>| row.is_ok_and(|row| row.until() == FOR_EVER);
+            (row.time(), root.rows().len() <= 1 + horizon.spare && root.rows().all(holds))
+        }
         (None, None) => (root.ledger.dropped_until, true),
     };
-    let start = match is_last_row {
+    let start = match are_last_rows {
         true => horizon.expired_before().max(trimming.parent_start()),
         false => Some(horizon.windows_start()),
     };

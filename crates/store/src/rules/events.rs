@@ -118,6 +118,7 @@ struct Event {
     /// The places of its versions, in the order that they end.
     versions: Vec<usize>,
     values: HashSet<u64>,
+    last_values: u64,
     first_known: i64,
     last_known: i64,
     last_stamp: i64,
@@ -181,9 +182,17 @@ impl Event {
         let is_restated = has_known && is_later(mark.stamp, self.last_stamp);
         let is_known_later =
             if is_cut { is_later(*known, self.last_known) } else { *known > self.last_known };
+        // A retry may bring a column that wasn't declared at its first try. It must undo no revision.
+        let is_retry =
+            mark.older_values != self.last_values && self.values.contains(&mark.older_values);
         match mark.kind {
             RowKind::Correction | RowKind::Revising => Verdict::Revision,
-            _ if self.values.contains(&mark.values) && !is_restated => Verdict::Repeat,
+            RowKind::Repeating => Verdict::Repeat,
+            _ if (self.values.contains(&mark.values) || is_retry) && !is_restated => {
+                Verdict::Repeat
+            }
+            // An update that a later one has overtaken.
+            _ if has_known && is_later(self.last_stamp, mark.stamp) => Verdict::Disagreement,
             RowKind::Unrevising => Verdict::Disagreement,
             _ if mark.is_live || is_known_later => Verdict::Revision,
             _ => Verdict::Disagreement,
@@ -194,6 +203,7 @@ impl Event {
         let Version { known, mark, .. } = rows[at];
         self.versions.push(at);
         self.values.insert(mark.values);
+        self.last_values = mark.values;
         (self.first_known, self.last_known) =
             (self.first_known.min(known), self.last_known.max(known));
         self.last_stamp = self.last_stamp.max(mark.stamp);

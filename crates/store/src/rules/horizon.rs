@@ -12,6 +12,8 @@ pub(crate) struct Horizon {
     pub floor: i64,
     pub reach: i64,
     pub ttl: Option<i64>,
+    /// How many rows to keep before a key's last, in case that is revised away or deleted.
+    pub spare: usize,
 }
 
 impl Horizon {
@@ -27,7 +29,7 @@ impl Horizon {
 
     /// The time before which a key's rows can go. A quiet key keeps its last row until that expires.
     pub fn cut<'a>(&self, timeline: &impl Timeline<'a>) -> Result<i64> {
-        let mut search = Oldest { floor: self.floor, time: self.floor };
+        let mut search = Oldest { floor: self.floor, time: self.floor, spare: self.spare };
         let expired = self.expired_before().unwrap_or(i64::MIN);
         timeline.walk(expired..=self.floor - 1, &mut search)?;
         Ok(search.time.min(self.windows_start()))
@@ -39,6 +41,7 @@ impl Horizon {
 struct Oldest {
     floor: i64,
     time: i64,
+    spare: usize,
 }
 
 impl<'a, R: Row<'a>> Visitor<R> for Oldest {
@@ -50,10 +53,10 @@ impl<'a, R: Row<'a>> Visitor<R> for Oldest {
         if row.until() > self.floor.max(row.known()) {
             self.time = row.time();
         }
-        Ok(if row.known() <= self.floor && row.until() == FOR_EVER {
-            Break(())
-        } else {
-            Continue(())
-        })
+        if row.known() <= self.floor && row.until() == FOR_EVER {
+            let Some(left) = self.spare.checked_sub(1) else { return Ok(Break(())) };
+            self.spare = left;
+        }
+        Ok(Continue(()))
     }
 }

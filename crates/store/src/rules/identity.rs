@@ -14,6 +14,8 @@ use super::exports::cut;
 pub struct Identity {
     id: Option<usize>,
     compared: Vec<usize>,
+    /// Those of them that the first pushes lack.
+    newer: Vec<usize>,
 }
 
 impl Identity {
@@ -30,6 +32,10 @@ impl Identity {
         Identity {
             id: fields.iter().position(|field| Some(&field.name) == shape.id.as_ref()),
             compared: (0..fields.len()).filter(is_compared).collect(),
+            newer: (0..fields.len())
+                .filter(is_compared)
+                .filter(|&it| newer.contains(&fields[it].name))
+                .collect(),
         }
     }
 
@@ -45,9 +51,30 @@ impl Identity {
 
     /// The hash of the columns of a row with this `id`.
     pub(crate) fn values(&self, row: &impl Fields, id: u64, buffer: &mut Vec<u8>) -> Result<u64> {
+        self.hash_without(&[], row, id, buffer)
+    }
+
+    /// The same with the newer columns null, if there are any.
+    pub(crate) fn older_values(
+        &self,
+        row: &impl Fields,
+        id: u64,
+        buffer: &mut Vec<u8>,
+    ) -> Result<u64> {
+        if self.newer.is_empty() { Ok(0) } else { self.hash_without(&self.newer, row, id, buffer) }
+    }
+
+    fn hash_without(
+        &self,
+        nulled: &[usize],
+        row: &impl Fields,
+        id: u64,
+        buffer: &mut Vec<u8>,
+    ) -> Result<u64> {
         buffer.clear();
-        for &field in &self.compared {
-            row.visit(field, |value| {
+        for field in &self.compared {
+            row.visit(*field, |value| {
+                let value = if nulled.contains(field) { Value::Null } else { value };
                 bytes::write(if id == 0 { as_exported(value) } else { unsigned(value) }, buffer)
             })?;
         }

@@ -49,7 +49,7 @@ impl BoundLookup {
             let may_lack_row = newest.is_none_or(|row| row.time() <= lost);
             let lacks_windows = self.windows.reach > 0 && t - self.windows.reach <= lost;
             if lacks_windows || (may_lack_row && self.reads_row && !is_expired(lost)) {
-                return Err(self.too_old(t));
+                return Err(self.too_old(t, lacks_windows));
             }
             if let Some(dropped) = dropped.filter(|_| may_lack_row) {
                 (outcome, row) =
@@ -66,13 +66,20 @@ impl BoundLookup {
     }
 
     #[cold]
-    fn too_old(&self, t: i64) -> Error {
-        Error::compute(format!(
+    fn too_old(&self, t: i64, is_for_windows: bool) -> Error {
+        let error = Error::compute(format!(
             "the online table `{}` no longer holds the rows for {}",
             self.table,
             time::display(t)
         ))
-        .hint("score old rows from history, or raise the table's `keep` and publish it")
+        .hint("score old rows from history, or raise the table's `keep` and publish it");
+        match is_for_windows {
+            true => error,
+            false => error.and_hint(format!(
+                "if that time is recent, the key's last rows have been revised away or deleted; `skewless publish {}` brings back the one before",
+                self.table
+            )),
+        }
     }
 }
 

@@ -16,6 +16,8 @@ pub enum RowKind {
     Unrevising,
     /// It was a revision when it was pushed, and stays one whichever columns are compared later.
     Revising,
+    /// The same for a repeat.
+    Repeating,
     Correction,
     /// Its known time is its arrival, or [`NEVER`] if it holds for all times.
     Deletion,
@@ -33,11 +35,13 @@ impl RowKind {
             RowKind::Deletion => Value::Int(1),
             RowKind::Correction => Value::Int(2),
             RowKind::Revising => Value::Int(8),
+            RowKind::Repeating => Value::Int(16),
         }
     }
 
     pub fn of_pushed(code: Value<'_>) -> RowKind {
-        let kinds = [RowKind::Pushed, RowKind::Deletion, RowKind::Correction, RowKind::Revising];
+        use RowKind::{Correction, Deletion, Pushed, Repeating, Revising};
+        let kinds = [Pushed, Deletion, Correction, Revising, Repeating];
         let code = if code == RowKind::DELETION_BY_ID { RowKind::Deletion.code() } else { code };
         kinds.into_iter().find(|kind| kind.code() == code).unwrap_or(RowKind::Unrevising)
     }
@@ -57,6 +61,8 @@ pub struct Mark {
     pub id: u64,
     /// A hash of its columns.
     pub values: u64,
+    /// The same, had it been pushed before the table's newer columns were declared.
+    pub older_values: u64,
     /// Its `known` column, or else its time.
     pub stamp: i64,
     /// For a pushed row, the latest stamp of the source rows that it came after, or [`NEVER`].
@@ -77,6 +83,7 @@ impl Mark {
         is_paired: false,
         id: 0,
         values: 0,
+        older_values: 0,
         stamp: 0,
         follows: NEVER,
         until: FOR_EVER,

@@ -261,7 +261,8 @@ impl Table {
             shape: (*plan.shape).clone(),
             ..Index::default()
         };
-        let (summarised, retention) = (self.summarised.clone(), Retention { keep, reach, ttl });
+        let (summarised, retention) =
+            (self.summarised.clone(), Retention { keep, reach, ttl, ..Retention::default() });
         let read = Index { summarised, retention, ..index(&self.programs[0]) };
         let last = source.iter().filter_map(|row| row.time.max(row.known)).max();
         let metadata = TableMetadata {
@@ -271,7 +272,12 @@ impl Table {
         if self.spec.view.is_none() {
             return TableMetadata { table: read, ..metadata };
         }
-        let retention = Retention { keep, reach: reach.max(ttl.unwrap_or(0)), ttl: None };
+        let retention = Retention {
+            keep,
+            reach: reach.max(ttl.unwrap_or(0)),
+            ttl: None,
+            ..Retention::default()
+        };
         let table = Index { retention, ..index(self.root()) };
         TableMetadata { table, others: vec![Index { parent: Some(1), ..read }], ..metadata }
     }

@@ -15,6 +15,9 @@ use crate::retention::{defined_keep, defined_retain, stated_keep};
 use crate::stated::Stated;
 use crate::{TableProgram, Tables};
 
+/// Where events have an `id`, a key's last few may well be withdrawn between two publishes.
+const SPARE_ROWS: u8 = 4;
+
 /// A table in one shape, and the views that are made from it.
 pub struct Family {
     pub root: Member,
@@ -177,7 +180,8 @@ impl Member {
 
     fn retention(&self) -> Retention {
         let (keep, reach) = (self.keep, Selection::reach(&self.selections));
-        Retention { keep, reach, ttl: keep.and(self.ttl) }
+        let spare = if self.program.plan.shape.id.is_some() { SPARE_ROWS } else { 0 };
+        Retention { keep, reach, ttl: keep.and(self.ttl), spare }
     }
 
     /// For the head, but for its place among the others.

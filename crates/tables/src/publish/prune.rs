@@ -41,6 +41,6 @@ pub fn prunable(tables: &Tables, bundles: &Bundles, force: bool) -> Result<Vec<S
 /// Removes the [`prunable`] tables, and returns their names.
 pub fn prune(tables: &Tables, bundles: &Bundles, force: bool) -> Result<Vec<String>> {
     let names = prunable(tables, bundles, force)?;
-    names.iter().try_for_each(|table| Committer::new(tables, table)?.remove())?;
+    names.iter().try_for_each(|table| Committer::remove(tables, table))?;
     Ok(names)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skewless_core::plan::TablePlan;
-use skewless_core::{Batch, Column, Field, Kind, Result, Type, Value};
+use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value};
 use skewless_store::RowKind;
 
 use super::options::Arrival;
@@ -28,13 +28,17 @@ impl PushFields {
     /// A table that declares `_deleted` keeps it as a column of its own, and takes no deletions.
     pub fn new(plan: &TablePlan, more: &[Field]) -> PushFields {
         let mut all = [plan.fields(), more].concat();
-        let (logged, names) = (all.len(), all.iter().map(|field| field.name.clone()).collect());
+        let (logged, names) =
+            (all.len(), all.iter().flat_map(Field::names).map(Into::into).collect());
         if all.iter().all(|field| field.name != DELETED) {
             all.push(Field::new(DELETED, Type::Bool).optional(true));
         }
         let lenient = |field: &Field| match plan.shape.id.as_ref() == Some(&field.name) {
             // A misspelt one would delete all of the key's rows.
-            true => field.clone().optional(true).declared_with(&names),
+            true => Field {
+                is_any_name_a_typo: true,
+                ..field.clone().optional(true).declared_with(&names)
+            },
             false => field.clone().optional(!plan.shape.keys.contains_key(&field.name)),
         };
         let (lenient, keys) = (all.iter().map(lenient).collect(), plan.shape.keys.len());
@@ -58,6 +62,9 @@ impl PushFields {
     pub fn read(&self, read: impl Fn(&[Field]) -> Result<Batch>) -> Result<Batch> {
         let refusal = match read(&self.all) {
             Err(error) if error.kind() == Kind::Input => error,
+            Ok(rows) if (0..rows.rows).any(|row| self.deletes_without_id(&rows, row)) => {
+                return read(&self.lenient).map(|_| rows).map_err(|error| self.explain(error));
+            }
             outcome => return outcome,
         };
         let is_whole = |rows: &Batch, row| {
@@ -76,8 +83,36 @@ impl PushFields {
                 Err(refusal
                     .and_hint("a column that senders may leave out has a `?`, as in \"int?\""))
             }
+            Err(error) if self.is_about_id(&error) && self.may_delete(&read) => {
+                Err(self.explain(error))
+            }
             Err(_) => Err(refusal),
         }
+    }
+
+    fn may_delete(&self, read: impl Fn(&[Field]) -> Result<Batch>) -> bool {
+        let deletes = |rows: Batch| {
+            rows.columns.iter().flat_map(Column::iter).any(|it| it == Value::Bool(true))
+        };
+        read(&self.all[self.logged..]).is_ok_and(deletes)
+    }
+
+    fn is_about_id(&self, error: &Error) -> bool {
+        self.id.is_some_and(|id| error.field() == Some(&self.all[id].name))
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        match self.is_about_id(&error) {
+            true => error.and_hint(
+                "a deletion with no `id`, or a null one, withdraws all of its key's rows",
+            ),
+            false => error,
+        }
+    }
+
+    /// Whether a row withdraws all of its key's rows, although the table has an `id`.
+    pub fn deletes_without_id(&self, rows: &Batch, row: usize) -> bool {
+        self.is_deletion(rows, row) && self.id.is_some_and(|id| rows.columns[id].at(row).is_null())
     }
 
     pub fn is_deletion(&self, rows: &Batch, row: usize) -> bool {

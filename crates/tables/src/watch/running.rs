@@ -14,7 +14,7 @@ use skewless_store::Store;
 use super::watcher::{PERIOD, Served, Watcher};
 use crate::{Pusher, Tables};
 
-/// The pause after a look that failed.
+/// The pause after a look that failed, or that left a table refused.
 const RETRY: Duration = Duration::from_millis(50);
 /// How long a server that starts waits for the tables that it finds behind their push logs.
 const FIRST_MENDING: Duration = Duration::from_secs(10);
@@ -39,7 +39,7 @@ impl Watch {
                 if outcome.is_err() {
                     thread::sleep(RETRY);
                 }
-                thread::park_timeout(PERIOD);
+                thread::park_timeout(if watcher.refuses_any() { RETRY } else { PERIOD });
             }
             watcher.store.maintenance().doubts().set_watcher(None);
             watcher.retire();
@@ -88,7 +88,13 @@ impl InlineWatch {
         let (watcher, looked) = &mut *guard;
         let since = looked.map_or(Duration::MAX, |at| at.elapsed());
         let is_examined = watcher.is_examined();
-        if since < if is_examined && !watcher.is_mending() { PERIOD } else { RETRY } {
+        if since
+            < if is_examined && !watcher.is_mending() && !watcher.refuses_any() {
+                PERIOD
+            } else {
+                RETRY
+            }
+        {
             return;
         }
         // A busy caller hears from history at its next look. For an idle one, what was asked is stale.

@@ -113,6 +113,10 @@ impl<S: Served> Watcher<S> {
         }
     }
 
+    pub fn refuses_any(&self) -> bool {
+        self.store.maintenance().doubts().has_any()
+    }
+
     /// Refuses no table any more.
     pub fn retire(&self) {
         self.tables.keys().for_each(|table| self.store.maintenance().doubts().set(table, None));
