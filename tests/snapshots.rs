@@ -277,3 +277,32 @@ fn a_history_without_the_served_snapshots_does_not_replace_them() {
     std::fs::remove_dir_all(sandbox.path(".skewless/history")).unwrap();
     sandbox.fails("publish", &["table `spend`", "to 1 row", "[history] url"]);
 }
+
+#[test]
+fn a_snapshot_that_a_killed_publish_left_unchecked_is_computed_again() {
+    let definitions = "
+[files.orders]
+source = 'orders.csv'
+time = 'at'
+[tables.spend]
+sql = 'SELECT uid, sum(amount) AS total FROM orders WHERE at <= $as_of GROUP BY uid'
+every = '1w'
+delay = '0s'
+keys = { uid = 'int' }
+columns = { total = 'int' }
+checks.sane = { range = 'total', min = 0 }
+";
+    let orders = |amount| {
+        csv_of("uid,at,amount", 50_000, |uid| format!("{uid},2024-01-01T10:00:00Z,{amount}"))
+    };
+    let sandbox = Sandbox::new(definitions).with("orders.csv", orders(-1));
+    let mut publish = sandbox.command("publish").spawn().unwrap();
+    let pattern = sandbox.path(".skewless/history/.snapshots/spend/*/2*.parquet");
+    let is_taken = || glob::glob(pattern.to_str().unwrap()).unwrap().next().is_some();
+    while !is_taken() && publish.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    publish.kill().and_then(|()| publish.wait()).unwrap();
+    sandbox.write("orders.csv", orders(1));
+    assert_eq!(sandbox.json("publish")[0]["rows"], 50_000);
+}

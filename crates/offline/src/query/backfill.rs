@@ -9,7 +9,7 @@ use skewless_io::storage;
 use skewless_tables::refuse_loss_of_keys;
 
 use super::Queries;
-use super::snapshots::Snapshots;
+use super::snapshots::{Snapshots, UNCHECKED};
 use super::table_query::TableQuery;
 use crate::{Loader, OfflineStore, OnFailure, Progress};
 
@@ -98,18 +98,25 @@ impl Queries<'_> {
         force: bool,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let mut written = Vec::new();
-        let done = self.take_due(tables, force, &mut written).and_then(|()| work());
+        let (mut written, mut markers) = (Vec::new(), Vec::new());
+        let done = self.take_due(tables, force, &mut written, &mut markers).and_then(|()| work());
         if done.is_err() {
             written.into_iter().try_for_each(|(path, replaced)| match replaced {
                 Some(bytes) => storage::write_atomically(&path, &bytes),
                 None => storage::remove(&path),
             })?;
         }
+        storage::remove_all(markers.iter().map(PathBuf::as_path))?;
         done
     }
 
-    fn take_due(&self, tables: &[String], force: bool, written: &mut Vec<Undo>) -> Result<()> {
+    fn take_due(
+        &self,
+        tables: &[String],
+        force: bool,
+        written: &mut Vec<Undo>,
+        markers: &mut Vec<PathBuf>,
+    ) -> Result<()> {
         let (now, mut snapshot_tables) = (time::now(), BTreeMap::new());
         for name in
             tables.iter().filter(|name| self.offline.definitions().tables[*name].has_query())
@@ -128,10 +135,16 @@ impl Queries<'_> {
             let as_of = stored.schedule.at_or_before(now);
             // Until it is known, its inputs may still be arriving, and nobody has seen it.
             let is_settled = now >= as_of + defined.table.delay.unwrap_or_default().0;
-            let (path, is_taken) = (stored.path(as_of), stored.current.contains(&as_of));
+            let earlier = &stored.unchecked - &[as_of].into();
+            self.take_snapshots(defined, &stored, &earlier, written)?;
+            markers.extend(earlier.iter().map(|it| stored.path(*it).with_extension(UNCHECKED)));
+            let path = stored.path(as_of);
+            let is_taken = stored.current.contains(&as_of) && !stored.unchecked.contains(&as_of);
             if is_settled && is_taken {
                 continue;
             }
+            markers.push(path.with_extension(UNCHECKED));
+            storage::write_atomically(&path.with_extension(UNCHECKED), &[])?;
             let replaced = is_taken.then(|| storage::read(&path)).transpose()?;
             let rows = self.take_snapshots(defined, &stored, &[as_of].into(), written)?[&as_of];
             *written.last_mut().expect("it was just written") = (path, replaced);

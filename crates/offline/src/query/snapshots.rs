@@ -21,6 +21,8 @@ use crate::dataset::OutFile;
 use crate::{OnFailure, SourceRows};
 
 const FORMAT: u32 = 1;
+/// The extension of an empty file that stands beside a snapshot until its publish has ended.
+pub(super) const UNCHECKED: &str = "unchecked";
 
 pub(super) struct Snapshots {
     pub schedule: Schedule,
@@ -29,6 +31,8 @@ pub(super) struct Snapshots {
     pub current: BTreeSet<i64>,
     /// Those that only earlier queries have, on today's schedule.
     pub outdated: BTreeSet<i64>,
+    /// Those of the current that a publish took, and was killed before it had checked them.
+    pub unchecked: BTreeSet<i64>,
 }
 
 impl Snapshots {
@@ -65,7 +69,12 @@ impl Queries<'_> {
         let version = format!("v{FORMAT}-{}", defined.fingerprint()?);
         let schedule = Schedule(every);
         let (mut current, mut outdated) = (BTreeSet::new(), BTreeSet::new());
+        let mut unchecked = BTreeSet::new();
         for entry in storage::list(&all)? {
+            if entry.path.extension().is_some_and(|it| it == UNCHECKED) {
+                unchecked.extend(time_of(&entry.path.with_extension("parquet")));
+                continue;
+            }
             let is_current =
                 entry.path.parent().and_then(Path::file_name).is_some_and(|name| *name == *version);
             let as_of =
@@ -76,6 +85,7 @@ impl Queries<'_> {
             schedule,
             folder: all.join(version),
             outdated: &outdated - &current,
+            unchecked: &unchecked & &current,
             current,
         })
     }
