@@ -128,7 +128,8 @@ fn rows(seconds: impl Iterator<Item = i64>, value: &str) -> TableRows {
     }
     let [never, kinds] = [Type::Timestamp, Type::Int].map(|ty| Column::of(ty, [Value::Null]));
     let pushed_as = Some(PushedAs { times: &never, kinds: &kinds, follows: &never });
-    let (computed, mut rows) = (program.run(&given).unwrap(), TableRows::new(program.0.shape.clone()));
+    let (computed, mut rows) =
+        (program.run(&given).unwrap(), TableRows::new(program.0.shape.clone()));
     rows.add(&Incoming::marked(&program.0, identity, &given, computed, pushed_as).unwrap());
     rows
 }
@@ -140,7 +141,7 @@ static PUBLISHED: LazyLock<Nodes> = LazyLock::new(|| {
         name: "t".into(),
         shape: (*PLAN.lookups[0].shape).clone(),
         summarised: vec![0, 1],
-        retention: Retention { keep: Some(80 * time::SECOND), reach: 0, ttl: None },
+        retention: Retention { keep: Some(80 * time::SECOND), ..Retention::default() },
         ..Index::default()
     };
     let history = History::new("t", rows(0..80, "0.1"), &[]).unwrap();

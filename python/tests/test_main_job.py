@@ -52,7 +52,8 @@ def test_a_push_counts_from_its_arrival_and_a_backfill_from_its_time(travel_fold
     row = {"user_id": 4, "destination_id": 1, "user_latitude": 0, "user_longitude": 0}
     row["booking_date"] = at + pd.Timedelta(minutes=1)
 
-    assert project.push("clicks", clicks) == {"rows": 2, "filtered": 0, "skipped": 0}
+    nothing = dict.fromkeys(["filtered", "skipped", "duplicates", "revised", "deleted"], 0)
+    assert project.push("clicks", clicks) == {"rows": 2, **nothing}
     assert project.dataset("travel", row)["recent.count_1h"] == 0
     project.push("clicks", clicks.assign(click_id=["c", "d"]).to_dict("records"), backfill=True)
     assert project.dataset("travel", row)["recent.count_1h"] == 2
