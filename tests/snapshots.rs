@@ -284,6 +284,7 @@ fn a_snapshot_that_a_killed_publish_left_unchecked_is_computed_again() {
 [files.orders]
 source = 'orders.csv'
 time = 'at'
+columns = { uid = 'int', amount = 'int' }
 [tables.spend]
 sql = 'SELECT uid, sum(amount) AS total FROM orders WHERE at <= $as_of GROUP BY uid'
 every = '1w'

@@ -111,14 +111,13 @@ impl Service {
         let read = |name: &String| {
             // One wait for a store that is down is enough.
             let store = self.shared.store.as_ref().filter(|_| store_error.is_none());
-            let freshness = store.and_then(|store| {
+            store.and_then(|store| {
                 let table = registry.definitions.tables.get(name);
                 let is_view = table.is_some_and(|table| table.from.is_some());
                 Freshness::read(store, &stored_in(name), name, is_view)
                     .map_err(|error| store_error = Some(error.to_string()))
                     .ok()
-            });
-            freshness
+            })
         };
         let refusal = |stored_in: &str| {
             Some(self.shared.store.as_ref()?.maintenance().doubts().of(stored_in)?.to_string())

@@ -59,9 +59,12 @@ struct Watched {
 /// What history says.
 struct Testimony {
     editions: Result<Editions>,
-    /// If they were asked for after a reconnection: its number, and each table's history and last push.
-    logs: Option<(u64, BTreeMap<String, (u64, u64)>)>,
+    /// If they were asked for after a reconnection.
+    logs: Option<LogEnds>,
 }
+
+/// A reconnection's number, and each table's history and last push.
+type LogEnds = (u64, BTreeMap<String, (u64, u64)>);
 
 impl<S: Served> Watcher<S> {
     pub fn new(store: Store, paths: &Paths, served: S) -> Watcher<S> {
@@ -127,11 +130,7 @@ impl<S: Served> Watcher<S> {
         self.tables.values().any(|table| table.mending.is_running() && table.why_unmended.is_none())
     }
 
-    fn ask_history(
-        &mut self,
-        names: &[&str],
-        reconnections: u64,
-    ) -> Option<(u64, BTreeMap<String, (u64, u64)>)> {
+    fn ask_history(&mut self, names: &[&str], reconnections: u64) -> Option<LogEnds> {
         let wants_logs = self.examined != Some(reconnections);
         let Some(paths) = self.paths.clone().filter(|_| !names.is_empty()) else {
             return wants_logs.then(|| (reconnections, BTreeMap::new()));
