@@ -118,17 +118,19 @@ impl Reference {
         }
         if let Some(first) = earlier.first() {
             new.time = first.time;
-            let is_restated = spec.timing == Timing::KnownColumn
-                && earlier.iter().all(|it| {
-                    it.row.known < row.known
-                        && !is_same_instant(it.row.known.unwrap(), row.known.unwrap())
-                });
+            let is_before = |a: &Row, b: &Row| {
+                spec.timing == Timing::KnownColumn
+                    && a.known < b.known
+                    && !is_same_instant(a.known.unwrap(), b.known.unwrap())
+            };
+            let is_restated = earlier.iter().all(|it| is_before(&it.row, row));
+            let is_overtaken = earlier.iter().any(|it| is_before(row, &it.row));
             let is_repeat = !is_restated && earlier.iter().any(|it| it.row.values == row.values);
             let is_later = earlier.iter().all(|it| it.known < known);
             if row.is_correction {
                 new.known = earlier.iter().map(|it| it.known).min().unwrap();
                 earlier.iter_mut().for_each(|it| it.until = i64::MIN);
-            } else if is_repeat || !(is_later || row.arrival.is_some()) {
+            } else if is_repeat || is_overtaken || !(is_later || row.arrival.is_some()) {
                 return;
             }
             earlier.iter_mut().for_each(|it| it.until = it.until.min(known));
