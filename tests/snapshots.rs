@@ -305,5 +305,5 @@ checks.sane = { range = 'total', min = 0 }
     }
     publish.kill().and_then(|()| publish.wait()).unwrap();
     sandbox.write("orders.csv", orders(1));
-    assert_eq!(sandbox.json("publish")[0]["rows"], 50_000);
+    assert_eq!(sandbox.json("publish")["tables"][0]["rows"], 50_000);
 }
