@@ -38,7 +38,7 @@ options=(--manifest-path transforms/Cargo.toml --target wasm32-unknown-unknown -
 built=$CARGO_TARGET_DIR/wasm32-unknown-unknown/wasm
 mkdir -p $modules $guests
 
-for name in geo time math list text; do
+for name in geo time math list text regex; do
     cargo rustc "${options[@]}" --package skewless-$name --crate-type cdylib
     install -m 644 "$built/skewless_$name.wasm" $modules/$name.wasm
 done

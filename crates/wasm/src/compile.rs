@@ -50,7 +50,7 @@ impl Module {
     fn native_code(&self, cache: Option<&Path>) -> Result<wasmtime::Module> {
         static STANDARD: LazyLock<Result<Engine>> = LazyLock::new(|| engine(false));
         static GUARDED: LazyLock<Result<Engine>> = LazyLock::new(|| engine(true));
-        let engine = if self.is_standard() { STANDARD.clone() } else { GUARDED.clone() }?;
+        let engine = if self.is_trusted() { STANDARD.clone() } else { GUARDED.clone() }?;
 
         let entry = cache.map(|folder| Entry::new(folder, &engine, self.hash()));
         if let Some(native) = entry.as_ref().and_then(Entry::load) {

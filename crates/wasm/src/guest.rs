@@ -55,7 +55,7 @@ impl Guest {
                 false => Ok(UpdateDeadline::Continue(1)),
             }
         });
-        Guest { store, exports: None, is_guarded: !compiled.module().is_standard() }
+        Guest { store, exports: None, is_guarded: !compiled.module().is_trusted() }
     }
 
     #[inline]

@@ -13,19 +13,33 @@ use crate::records;
 
 pub(crate) const MEMORY: &str = "memory";
 
-const STANDARD: [(&str, &[u8]); 5] = [
+const STANDARD: [(&str, &[u8]); 6] = [
     ("geo", include_bytes!("../modules/geo.wasm")),
     ("time", include_bytes!("../modules/time.wasm")),
     ("math", include_bytes!("../modules/math.wasm")),
     ("list", include_bytes!("../modules/list.wasm")),
     ("text", include_bytes!("../modules/text.wasm")),
+    ("regex", include_bytes!("../modules/regex.wasm")),
+];
+
+/// Its work isn't bounded by the size of its arguments, since a short pattern can stand for a long one.
+const GUARDED_STANDARD: &str = "regex";
+
+/// The hashes of earlier releases' standard modules. Bundles carry those, and they need no guards either.
+const EARLIER_STANDARD: [&str; 5] = [
+    "a55fc903452ba31483d3706c5aca0ad664bb7b64d3b718208a0f9789fffd1a39",
+    "ce28f5f6c4dc85a1f5721ee00b95acdcfa97fda980a25c981f2e39270ea7c8b3",
+    "80c4dd9335d12b0527c01928bc606bc8bb49a62ca08b40d84718450059c6cbad",
+    "2a8d665de98787430b0dff89a1283fde9db8c0de2d094a1655d5891bd16d8170",
+    "6d41afcb5a777bf3b2c5da34ec1ce7a2f25b69c8629e794e9c7f3de6377e2186",
 ];
 
 /// The modules that every project can call.
 pub fn standard_modules() -> &'static [Module] {
     static MODULES: LazyLock<[Module; STANDARD.len()]> = LazyLock::new(|| {
         STANDARD.map(|(name, bytes)| {
-            Module::read(name, Cow::Borrowed(bytes), true).expect("standard modules are valid")
+            Module::read(name, Cow::Borrowed(bytes), name != GUARDED_STANDARD)
+                .expect("standard modules are valid")
         })
     });
     &*MODULES
@@ -39,7 +53,7 @@ struct Contents {
     name: String,
     bytes: Cow<'static, [u8]>,
     hash: OnceLock<String>,
-    is_standard: bool,
+    is_trusted: bool,
     functions: Vec<Signature>,
     exports: Vec<String>,
 }
@@ -47,11 +61,14 @@ struct Contents {
 impl Module {
     /// Reads the signatures. The code is validated only when it is compiled.
     pub fn parse(name: &str, bytes: Vec<u8>) -> Result<Module> {
-        let is_standard = STANDARD.iter().any(|(_, standard)| *standard == bytes);
-        Module::read(name, Cow::Owned(bytes), is_standard).map_err(|error| in_module(name, error))
+        let is_trusted =
+            STANDARD.iter().any(|(name, own)| *own == bytes && *name != GUARDED_STANDARD)
+                || (STANDARD.iter().any(|(own, _)| *own == name)
+                    && EARLIER_STANDARD.contains(&&*hash(&bytes)));
+        Module::read(name, Cow::Owned(bytes), is_trusted).map_err(|error| in_module(name, error))
     }
 
-    fn read(name: &str, bytes: Cow<'static, [u8]>, is_standard: bool) -> Result<Module> {
+    fn read(name: &str, bytes: Cow<'static, [u8]>, is_trusted: bool) -> Result<Module> {
         if !Parser::is_core_wasm(&bytes) {
             return Err(Error::definition("it isn't a core WebAssembly module"));
         }
@@ -70,7 +87,7 @@ impl Module {
             }
         }
         let (name, hash) = (name.to_owned(), OnceLock::new());
-        Ok(Module(Arc::new(Contents { name, bytes, hash, is_standard, functions, exports })))
+        Ok(Module(Arc::new(Contents { name, bytes, hash, is_trusted, functions, exports })))
     }
 
     pub fn name(&self) -> &str {
@@ -83,9 +100,7 @@ impl Module {
 
     /// The SHA-256 of the bytes, in hex.
     pub fn hash(&self) -> &str {
-        let hex =
-            || Sha256::digest(self.bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
-        self.0.hash.get_or_init(hex)
+        self.0.hash.get_or_init(|| hash(self.bytes()))
     }
 
     /// Sorted by name, then by parameter types.
@@ -93,9 +108,9 @@ impl Module {
         &self.0.functions
     }
 
-    /// Whether the bytes, whatever the name, are one of this release's [`standard_modules`].
-    pub fn is_standard(&self) -> bool {
-        self.0.is_standard
+    /// Whether it is a standard module that needs no guards.
+    pub fn is_trusted(&self) -> bool {
+        self.0.is_trusted
     }
 
     /// The export behind each function.
@@ -108,6 +123,10 @@ impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Module").field("name", &self.name()).finish_non_exhaustive()
     }
+}
+
+fn hash(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub(crate) fn in_module(name: &str, error: Error) -> Error {

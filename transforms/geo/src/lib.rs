@@ -3,6 +3,9 @@
 mod geohash;
 mod s2;
 
+use std::sync::LazyLock;
+
+use geographiclib_rs::{Geodesic, InverseGeodesic};
 use skewless_udf::transform;
 
 /// The mean radius, as the IUGG defines it.
@@ -17,6 +20,15 @@ pub fn haversine_km(lat1: f64, lon1: f64, lat2: f64, lon2: f64) -> Result<f64, S
     let central = haversine(to.lat - from.lat) + parallels * haversine(to.lon - from.lon);
     // Rounding can carry opposite points just past 1.
     Ok(2.0 * EARTH_RADIUS_KM * central.sqrt().clamp(0.0, 1.0).asin())
+}
+
+/// The shortest distance between two points on the WGS 84 ellipsoid, by Karney's method.
+#[transform]
+pub fn geodesic_km(lat1: f64, lon1: f64, lat2: f64, lon2: f64) -> Result<f64, String> {
+    static EARTH: LazyLock<Geodesic> = LazyLock::new(Geodesic::wgs84);
+    let (from, to) = (Point::new(lat1, lon1)?, Point::new(lat2, lon2)?);
+    let metres: f64 = EARTH.inverse(from.lat, from.lon, to.lat, to.lon);
+    Ok(metres / 1000.0)
 }
 
 /// The direction in which the great circle leaves the first point for the second: degrees

@@ -1,5 +1,7 @@
 //! Functions of lists. Sums run from the first item to the last.
 
+mod items;
+
 use skewless_udf::transform;
 
 /// The cosine of the angle between two vectors, from -1 to 1. Null if either is empty or all
@@ -68,24 +70,15 @@ fn per_item(sum: f64, count: usize) -> Option<f64> {
     (count > 0).then(|| sum / count as f64)
 }
 
-macro_rules! for_each_item_type {
-    ($($item:ty: $size:ident, $contains:ident;)*) => {$(
-        /// The number of items, nulls included.
-        #[transform(name = "size")]
-        pub fn $size(list: &[Option<$item>]) -> i64 {
-            list.len() as i64
-        }
-
-        /// Whether an item equals `x`. Null items equal nothing.
-        #[transform(name = "contains")]
-        pub fn $contains(list: &[Option<$item>], x: $item) -> bool {
-            list.contains(&Some(x))
-        }
-    )*};
+/// The sum of the items that aren't null. Null if there are none.
+#[transform]
+pub fn list_sum(list: &[Option<f64>]) -> Option<f64> {
+    list.iter().flatten().copied().reduce(|sum, x| sum + x)
 }
 
-for_each_item_type! {
-    f64: size_float, contains_float;
-    i64: size_int, contains_int;
-    &str: size_string, contains_string;
+/// The sum of the items that aren't null. Null if there are none. An overflow is an error.
+#[transform(name = "list_sum")]
+pub fn list_sum_int(list: &[Option<i64>]) -> Result<Option<i64>, String> {
+    let sum = list.iter().flatten().map(|&x| i128::from(x)).reduce(|sum, x| sum + x);
+    sum.map(i64::try_from).transpose().map_err(|_| "the sum overflows an int".into())
 }

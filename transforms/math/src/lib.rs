@@ -1,5 +1,8 @@
 //! Functions of numbers. Where there is no real result they give NaN, which is null.
 
+mod buckets;
+mod rounding;
+
 use skewless_udf::transform;
 
 /// The absolute value.
@@ -24,6 +27,47 @@ pub fn ln(x: f64) -> f64 {
 #[transform]
 pub fn log1p(x: f64) -> f64 {
     x.ln_1p()
+}
+
+macro_rules! of_one_float {
+    ($(#[doc = $doc:tt] $name:ident: $method:ident;)*) => {$(
+        #[doc = $doc]
+        #[transform]
+        pub fn $name(x: f64) -> f64 {
+            x.$method()
+        }
+    )*};
+}
+
+of_one_float! {
+    /// `e` to the power `x`.
+    exp: exp;
+    /// The logarithm to base 2. Minus infinity at 0, and null below.
+    log2: log2;
+    /// The logarithm to base 10. Minus infinity at 0, and null below.
+    log10: log10;
+    /// The sine of an angle in radians.
+    sin: sin;
+    /// The cosine of an angle in radians.
+    cos: cos;
+    /// The tangent of an angle in radians.
+    tan: tan;
+    /// The arcsine, in radians. Null outside -1 to 1.
+    asin: asin;
+    /// The arccosine, in radians. Null outside -1 to 1.
+    acos: acos;
+    /// The arctangent, in radians.
+    atan: atan;
+    /// An angle in degrees, as radians.
+    radians: to_radians;
+    /// An angle in radians, as degrees.
+    degrees: to_degrees;
+}
+
+/// The angle of the point (`x`, `y`), in radians from -π to π.
+#[transform]
+pub fn atan2(y: f64, x: f64) -> f64 {
+    y.atan2(x)
 }
 
 /// The square root. Null below 0.

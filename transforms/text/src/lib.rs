@@ -1,6 +1,9 @@
 //! Functions of strings. An empty result is null, as the empty string is everywhere.
 
 mod json;
+mod like;
+mod parts;
+mod similarity;
 
 use sha2::{Digest, Sha256};
 use skewless_udf::transform;
@@ -9,6 +12,12 @@ use skewless_udf::transform;
 #[transform]
 pub fn lower(text: &str) -> String {
     text.to_lowercase()
+}
+
+/// The text in upper case, by Unicode's rules and in no particular language.
+#[transform]
+pub fn upper(text: &str) -> String {
+    text.to_uppercase()
 }
 
 /// The text without Unicode white space at either end.

@@ -63,9 +63,9 @@ fn signatures_and_docs_come_from_the_rust_source() {
 fn a_module_is_standard_by_its_bytes_and_not_its_name() {
     let geo = &standard_modules()[0];
     let copy = Module::parse("copy", geo.bytes().to_vec()).unwrap();
-    assert!(geo.is_standard() && copy.is_standard());
+    assert!(geo.is_trusted() && copy.is_trusted());
     assert_eq!((copy.name(), copy.hash()), ("copy", geo.hash()));
-    assert!(!Module::parse("geo", with_section(geo.bytes(), "x", b"")).unwrap().is_standard());
+    assert!(!Module::parse("geo", with_section(geo.bytes(), "x", b"")).unwrap().is_trusted());
 
     let recorded = include_str!("../../modules/built-from.sha256");
     assert_says(recorded, &format!("{}  crates/wasm/modules/geo.wasm", geo.hash()));

@@ -15,16 +15,21 @@ use crate::support::{Caller, Time, one};
 fn sample(ty: Type, parameter: &str) -> Column {
     match ty {
         Type::Bool => one(true),
-        Type::Int => one(3),
+        Type::Int if parameter == "group" => one(0),
+        Type::Int => one(1),
         Type::Float if parameter == "lat2" => one(4.0),
-        Type::Float => one(3.0),
+        Type::Float => one(1.0),
+        Type::String if parameter == "options" => one("i"),
+        Type::String if parameter == "escape" => one("!"),
+        Type::String if matches!(parameter, "separator" | "from") => one("1"),
+        Type::String if parameter == "part" => one("day"),
         Type::String if parameter == "zone" => one("UTC"),
         Type::String if parameter == "pointer" => one("/0"),
         Type::String => one("[1]"),
         Type::Timestamp => one(Time(0)),
         Type::FloatList => one(vec![1.0]),
         Type::IntList => one(vec![1]),
-        Type::StringList => one(vec!["a"]),
+        Type::StringList => one(vec!["[1]"]),
     }
 }
 
