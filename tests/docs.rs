@@ -184,6 +184,7 @@ fn stage(page: &Path, brokers: &str) -> (Sandbox, &'static str) {
             sandbox.write("skewless.toml", own);
             ""
         }
+        "models/fraud/README.md" => "skewless init fraud --template fraud; cd fraud",
         "models/flights/README.md" => {
             r#"cp "$REPOSITORY"/models/flights/{fetch.py,skewless.toml} .; rm -r data"#
         }

@@ -76,3 +76,71 @@ fn transform_run_prints_results_and_their_time() {
     sandbox.fails("transform run 'geohash(lat, lon, lat)' rows.csv", &["row 1", "57.64911"]);
     sandbox.fails("transform run 'ln(latitude)' rows.csv", &["no column `latitude`"]);
 }
+
+#[test]
+fn a_branch_fails_only_the_rows_that_take_it() {
+    for (expression, expected) in [
+        ("coalesce(\"odd name\", user::int)", ["1", "2", "3"]),
+        ("n < 100 or user::int > 0", ["true", "true", ""]),
+        ("n > 100 and geohash(99, 0, 1) = user and n is not null", ["false", "false", "error"]),
+        ("if(user = 'c', regexp_extract(user, '('), 'fine')", ["fine"; 3]),
+        (
+            "case when n = 7 then 0 else 9223372036854775807 + n end",
+            ["0", "9223372036854775805", ""],
+        ),
+    ] {
+        let sandbox = project(expression);
+        if expected[2] == "error" {
+            sandbox.fails("dataset m rows.csv -o out.csv", &["row 3", "geohash"]);
+            continue;
+        }
+        sandbox.ok("dataset m rows.csv -o out.csv");
+        assert_eq!(sandbox.column("out.csv", "r"), expected, "{expression}");
+    }
+}
+
+#[test]
+fn a_pattern_that_would_backtrack_for_ever_is_answered() {
+    let sandbox = Sandbox::empty().with("rows.csv", format!("s\n{}!\n", "a".repeat(50_000)));
+    let mut command = sandbox.command("transform run --json");
+    let finished =
+        crate::support::finish(command.args(["regexp_matches(s, '^(a+)+$')", "rows.csv"]));
+    assert!(finished.stdout.contains("false"), "{}", finished.stderr);
+}
+
+#[test]
+fn a_bundle_carries_only_the_modules_that_it_calls() {
+    let definitions = "[models.m]\nrequest = { s = 'string' }\nlabel = 'y'\nfeatures = ['r']\n\
+        derive.r = \"case when s like 'a%' then length(s) % 2 end\"\nderive.unused = \"regexp_matches(s, 'a')\"";
+    let sandbox = Sandbox::new(definitions).with("rows.csv", "s,y\na,1\nb,2\nab,3\n");
+    sandbox.ok("fit m rows.csv -o m.skw");
+    let zip = zip::ZipArchive::new(std::fs::File::open(sandbox.path("m.skw")).unwrap()).unwrap();
+    assert_eq!(
+        Vec::from_iter(zip.file_names().flatten().filter(|name| name.ends_with(".wasm"))),
+        ["standard/text.wasm"]
+    );
+}
+
+#[test]
+fn empty_text_works_or_is_refused() {
+    for expression in [
+        "user = ''",
+        "coalesce(user, '') <> 'a'",
+        "length(coalesce(user, ''))",
+        "'x' || if(ok, user, '')",
+    ] {
+        project(expression).fails("check", &["empty text is null"]);
+    }
+    for (expression, expected) in [
+        ("coalesce(user, '') || '!'", ["a!", "b!", "!"]),
+        ("'x' || if(ok, '!', '')", ["x!", "x", "x"]),
+        ("replace('a-b', '-', user)", ["aab", "abb", ""]),
+        ("nullif(user, '')", ["a", "b", ""]),
+        ("size(coalesce(if(ok, [user]::string[], null), []))", ["1", "0", "0"]),
+        ("(date - date '2024-03-01 10:00') is null", ["false", "false", "true"]),
+    ] {
+        let sandbox = project(expression);
+        sandbox.ok("dataset m rows.csv -o out.csv");
+        assert_eq!(sandbox.column("out.csv", "r"), expected, "{expression}");
+    }
+}

@@ -8,7 +8,9 @@ use crate::support::{Sandbox, assert_mentions, csv_of, eventually, finish, insta
 use crate::{cases, crashes, formats, operations, promise, simulation, wide_rows};
 
 fn run_cases(url: &str) {
-    ["lookups", "derive", "events", "streams"].iter().for_each(|file| cases::run(file, Some(url)));
+    ["lookups", "derive", "events", "streams", "windows"]
+        .iter()
+        .for_each(|file| cases::run(file, Some(url)));
     (20..23).for_each(|seed| promise::check(seed, &online(url, &format!("promise{seed}"))));
 }
 

@@ -10,6 +10,7 @@ mod scale;
 mod scratch;
 mod streams;
 mod transforms;
+mod windows;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -27,7 +28,7 @@ fn main() -> Result {
         ["lasting"] => lasting::run(1),
         ["lasting", "small"] => lasting::run(50),
         ["push"] => streams::push(),
-        ["windows"] => streams::windows(),
+        ["windows"] => windows::online().and_then(|()| windows::datasets()),
         ["redis", python] => streams::publish_to_redis(python),
         // These are for compare.py.
         ["time-calls", project, bundle, requests] => {

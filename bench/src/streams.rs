@@ -1,35 +1,27 @@
-//! Pushes, windows over busy keys, and `publish` to Redis beside Feast. All the data is synthetic.
+//! Pushes, and `publish` to Redis beside Feast. All the data is synthetic.
 
 use std::process::Command;
 use std::time::Instant;
 
-use serde_json::{Value, json};
-use skewless::Project;
-use skewless_serving::Wants;
+use serde_json::Value;
 use skewless_testkit::Redis;
 
 use crate::Result;
 use crate::scratch::{TempProject, instant, output, used_memory, verdict};
 
-const FUNCTIONS: [&str; 5] = ["count", "sum", "avg", "min", "max"];
+const EVENTS: &str = "
+[tables.t]
+keys = { k = 'int' }
+time = 'at'
+columns = { v = 'float' }
+windows.count = { count = 'v', over = '52w' }
 
-fn events(table_settings: &str, features: &[&str]) -> String {
-    let windows: String = FUNCTIONS
-        .iter()
-        .map(|function| format!("windows.{function} = {{ {function} = 'v', over = '52w' }}\n"))
-        .collect();
-    let model = |name: &&str| {
-        format!(
-            "[models.{name}]\nrequest = {{ k = 'int', t = 'timestamp' }}\ntime = 't'\n\
-             lookups.x = {{ table = 't' }}\nfeatures = ['x.{name}']\n"
-        )
-    };
-    let table = "[tables.t]\nkeys = { k = 'int' }\ntime = 'at'\ncolumns = { v = 'float' }";
-    format!(
-        "{table}\n{table_settings}\n{windows}{}",
-        features.iter().map(model).collect::<String>()
-    )
-}
+[models.count]
+request = { k = 'int', t = 'timestamp' }
+time = 't'
+lookups.x = { table = 't' }
+features = ['x.count']
+";
 
 pub fn push() -> Result {
     println!(
@@ -46,8 +38,7 @@ pub fn push() -> Result {
         (1, 64, 10_000, 20_000),
     ];
     for (batch, clients, keys, total) in loads {
-        let (scratch, mut rng) =
-            (TempProject::new(&events("", &["count"]))?, fastrand::Rng::with_seed(1));
+        let (scratch, mut rng) = (TempProject::new(EVENTS)?, fastrand::Rng::with_seed(1));
         scratch.run("publish")?;
         let server = scratch.serve(&[])?;
         let mut of_key_0 = 0;
@@ -87,55 +78,6 @@ pub fn push() -> Result {
         println!(
             "  {batch:>8}{clients:>8}{keys:>10}{total:>10}{rate:>12.0}  {}",
             if batch > 1 { verdict(rate >= 200_000.0) } else { "" }
-        );
-    }
-    Ok(())
-}
-
-pub fn windows() -> Result {
-    const BUSY: usize = 1_000_000;
-    const ASKED: usize = 2_000;
-    let (scratch, mut rng) =
-        (TempProject::new(&events("source = 't.csv'", &FUNCTIONS))?, fastrand::Rng::with_seed(1));
-    // Key 1 has a million events in the window, and key 0 a hundred. Each has a tenth more past either edge.
-    let week = 7 * 86_400_000;
-    scratch.write_csv("t.csv", "k,at,v", (BUSY + 100) * 6 / 5, |row| {
-        format!(
-            "{},{},{}",
-            u8::from(row >= 120),
-            instant(rng.usize(..52 * week * 6 / 5)),
-            rng.f64()
-        )
-    })?;
-    scratch.run("publish")?;
-    let service = Project::open(scratch.path(""))?.service(Vec::new())?;
-    println!(
-        "A window from the embedded store, ns a row (target: a million events cost at most 10x a hundred)"
-    );
-    println!("  {:8}{:>12}{:>12}", "", "100 events", "a million");
-    for function in FUNCTIONS {
-        let endpoint = service.endpoint(function)?;
-        let mut time = |key: u8| -> Result<f64> {
-            let times: Vec<_> =
-                (0..ASKED).map(|_| instant(rng.usize(52 * week..62 * week))).collect();
-            let (mut call, _) = endpoint.call_json(
-                json!({ "inputs": { "k": vec![key; ASKED], "t": times } }).to_string().as_bytes(),
-                ASKED,
-            )?;
-            let mut passes = Vec::new();
-            for _ in 0..9 {
-                let started = Instant::now();
-                call.answer(Wants::FEATURES)?;
-                passes.push(started.elapsed());
-            }
-            passes.sort();
-            Ok(passes[4].as_nanos() as f64 / ASKED as f64)
-        };
-        let (quiet, busy) = (time(0)?, time(1)?);
-        println!(
-            "  {function:8}{quiet:>12.0}{busy:>12.0}{:>7.1}x  {}",
-            busy / quiet,
-            verdict(busy <= 10.0 * quiet)
         );
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex};
 
 use skewless_core::defs::Definitions;
-use skewless_core::plan::{Plan, TablePlan};
+use skewless_core::plan::{Plan, Summary, TablePlan};
 use skewless_core::{Batch, Column, Read, Result, Type, Value, convert, time};
 use skewless_store::online::{
     Address, Backend, Changes, Commit, Edits, Fetched, Head, Index, LogPosition, Reader, Retention,
@@ -140,7 +140,7 @@ static PUBLISHED: LazyLock<Nodes> = LazyLock::new(|| {
     let table = Index {
         name: "t".into(),
         shape: (*PLAN.lookups[0].shape).clone(),
-        summarised: vec![0, 1],
+        summarised: vec![Summary::Plain(0), Summary::Plain(1)],
         retention: Retention { keep: Some(80 * time::SECOND), ..Retention::default() },
         ..Index::default()
     };

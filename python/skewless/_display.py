@@ -18,6 +18,7 @@ def as_html(summary: Summary) -> str:
     parts = [
         f"<p><strong>{escape(summary['model'])}</strong>: {escape(', '.join(_facts(summary)))}</p>",
         *(f"<p>{escape(caution)}</p>" for caution in summary["cautions"]),
+        _table(["fold", "trained on", "held out", "from", "metrics"], _folds(summary)),
         _table(["feature", "type", "share of gain", "splits"], map(_feature, features)),
         _table(["lookup", "table", "found", "missing", "expired"], _lookups(summary)),
         _table(["request field", "type"], summary["request"].items()),
@@ -35,15 +36,30 @@ def _facts(summary: Summary) -> list[str]:
     if summary["positive_class"] is not None:
         facts.append(f"the probability of {summary['positive_class']!r}")
     facts.append(f"{origin} {summary['rows']:,} rows")
-    measured = {name: value for name, value in summary["metrics"].items() if value is not None}
-    kind = "" if summary["adopted"] else "held-out "
-    return facts + [f"{kind}{name} {value:.4g}" for name, value in measured.items()]
+    return facts + _metrics(summary, "" if summary["adopted"] else "held-out ")
+
+
+def _metrics(fit: Summary, kind: str) -> list[str]:
+    measured = {name: value for name, value in fit["metrics"].items() if value is not None}
+    return [f"{kind}{name} {value:.4g}" for name, value in measured.items()]
 
 
 def _feature(feature: Summary) -> list[str]:
     categories = feature["categories"]
     kind = feature["type"] if categories is None else f"{feature['type']}, {categories} categories"
     return [feature["name"], kind, f"{feature['importance']:.1%}", f"{feature['splits']:,}"]
+
+
+def _folds(summary: Summary) -> Iterable[list[str]]:
+    for number, fold in enumerate(summary.get("folds", []), 1):
+        metrics = ", ".join(_metrics(fold, ""))
+        yield [
+            str(number),
+            f"{fold['trained_on']:,}",
+            f"{fold['held_out']:,}",
+            fold["from"],
+            metrics,
+        ]
 
 
 def _lookups(summary: Summary) -> Iterable[list[str]]:

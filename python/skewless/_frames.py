@@ -65,6 +65,10 @@ class Given:
     def to_native(self, inputs: _native.Inputs) -> _native.Rows:
         raise NotImplementedError
 
+    def headings(self) -> list[str]:
+        """The columns that `with_columns` gives back."""
+        return []
+
     def with_columns(self, columns: _native.Frame) -> Any:
         """A copy with these columns, each in place of its namesake or else at the end."""
         raise NotImplementedError
@@ -83,6 +87,10 @@ class Records(Given):
                 raise InputError(f"rows, row {number}: it is not a dict, and fields bind by name")
         return inputs.records([dict(row) for row in self.rows])
 
+    def headings(self) -> list[str]:
+        first = self.rows[0] if self.rows else {}
+        return [key for key in first if isinstance(key, str) and all(key in it for it in self.rows)]
+
     def with_columns(self, columns: _native.Frame) -> Any:
         added = to_arrow(columns).to_pylist() or [{}] * len(self.rows)
         return [{**row, **new} for row, new in zip(self.rows, added, strict=True)]
@@ -97,9 +105,6 @@ class OneRecord(Records):
 
 
 class Frame(Given):
-    def headings(self) -> list[str]:
-        raise NotImplementedError
-
     def select(self, positions: list[int], inputs: _native.Inputs) -> ArrowStream:
         raise NotImplementedError
 
@@ -187,6 +192,12 @@ class PandasFrame(Frame):
             else:
                 values = self.rows.index.get_level_values(self.levels[position - width])
             name = headings[position]
+            if values.dtype == object and inputs.is_parent(name) and _has_dicts(values):
+                dicts = [value if isinstance(value, dict) else None for value in values]
+                inside = to_arrow(_native.convert_dicts(inputs, name, dicts))
+                for path, member in zip(inside.column_names, inside.columns, strict=True):
+                    table = table.append_column(path, member)
+                continue
             if not _has_one_type(values):
                 column = to_arrow(_native.convert_objects(inputs, name, values.tolist()))[0]
             else:
@@ -215,6 +226,11 @@ class PandasFrame(Frame):
         result = pd.concat([own, added.loc[:, ~is_replaced]], axis="columns")
         result.index, result.attrs = self.rows.index, self.rows.attrs
         return result
+
+
+def _has_dicts(values: pd.Series[Any] | pd.Index[Any]) -> bool:
+    present = values.dropna()
+    return len(present) > 0 and all(isinstance(value, dict) for value in present)
 
 
 def _has_one_type(values: pd.Series[Any] | pd.Index[Any]) -> bool:

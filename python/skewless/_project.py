@@ -128,6 +128,18 @@ class Project:
             return _frames.to_arrow(project.dataset(model, native, masked))
         return given.with_columns(project.new_features(model, native))
 
+    def online_features(self, model: str, rows: Rows) -> Any:
+        """The rows with their features added from the online store, as `/features` gives them.
+
+        Those are the features of the model's bundle, or until it is fitted, of its definition. A
+        file gives a `pyarrow.Table` of the features alone.
+        """
+        given, online = _frames.given(rows), self._current().online_model(model)
+        features = online.features(given.to_native(online.inputs()), given.headings())
+        if isinstance(given, _frames.File):
+            return _frames.to_arrow(features)
+        return given.with_columns(features)
+
     def fit(
         self,
         model: str,
@@ -135,17 +147,20 @@ class Project:
         *,
         booster: lightgbm.Booster | lightgbm.LGBMModel | PathLike | None = None,
         out: PathLike | None = None,
+        params: Mapping[str, Any] | None = None,
     ) -> Model:
         """Trains a model, or adopts a `booster` that was trained on its dataset.
 
-        The bundle is written to `out`, or else where `skewless serve` looks for it.
+        The bundle is written to `out`, or else where `skewless serve` looks for it. `params` are
+        LightGBM's, in place of those of the same names in the model's `lightgbm`.
         """
         project = self._current()
+        settings = [(name, _as_setting(name, value)) for name, value in (params or {}).items()]
         native = _frames.to_native(rows, project.model_inputs(model, True))
         if booster is None or isinstance(booster, str | os.PathLike):
-            return Model(project.fit(model, native, booster, out), self)
+            return Model(project.fit(model, native, booster, out, settings), self)
         described = _boosters.text_and_classes(booster)
-        adopted, scored = project.prepare_adoption(model, native, described, out)
+        adopted, scored = project.prepare_adoption(model, native, described, out, settings)
         _boosters.check_predictions(booster, scored, rows)
         project.write_bundle(adopted, out)
         return Model(adopted, self)
@@ -259,6 +274,19 @@ def _as_cell(column: str, value: Any) -> str:
     if value is None or value != value or isinstance(value, bytes):
         raise InputError(f"{value!r} can't be erased from `{column}`")
     return value.isoformat() if isinstance(value, datetime.date) else str(value)
+
+
+def _as_setting(name: str, value: Any) -> str:
+    """As LightGBM reads it: with no quotes, and commas between a list's items."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if _is_many(value) and not isinstance(value, Mapping):
+        items = (
+            f"[{_as_setting(name, it)}]" if _is_many(it) else _as_setting(name, it) for it in value
+        )
+        return ",".join(items)
+    if not isinstance(value, str | int | float):
+        raise InputError(f"the parameter `{name}` can't be {value!r}")
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _as_toml(value: Any) -> str:

@@ -34,21 +34,26 @@ FLAVOR_NAME = "skewless"
 _BUNDLE = "model.skw"
 _SERVER = "mlflow.pyfunc.scoring_server"
 _FORMS = {"dataframe_records", "dataframe_split", "instances", "inputs"}
+_ANY: Any = AnyType()  # type: ignore[no-untyped-call]
 _TYPES: dict[str, Any] = {
     # MLflow's `boolean` takes the text "false" for true, so bools pass through to be read here.
-    "bool": AnyType(),  # type: ignore[no-untyped-call]
+    "bool": _ANY,
     "int": DataType.long,
     "float": DataType.double,
     "string": DataType.string,
     # So do times, since its `datetime` refuses a zone.
-    "timestamp": AnyType(),  # type: ignore[no-untyped-call]
+    "timestamp": _ANY,
 }
 
 
 def signature(model: skewless.Model) -> ModelSignature:
     """The model's request fields, and the shape of its predictions."""
 
-    inputs = [_column(name, spelling) for name, spelling in model.summary()["request"].items()]
+    request = model.summary()["request"]
+    inputs = [_column(name, spelling) for name, spelling in request.items()]
+    # MLflow drops the columns that it doesn't know, and a nested field may come inside one.
+    parents = {name[:dot] for name in request for dot, char in enumerate(name) if char == "."}
+    inputs += [ColSpec(_ANY, name, False) for name in sorted(parents - request.keys())]
     shape = (-1, len(model.classes)) if model.classes else (-1,)
     return ModelSignature(Schema([*inputs]), Schema([TensorSpec(np.dtype("float64"), shape)]))
 
@@ -57,7 +62,7 @@ def _column(name: str, spelling: str) -> ColSpec:
     declared = spelling.removesuffix("?")
     item = declared.removesuffix("[]")
     # MLflow takes a null int or list only in an optional column. Its absence is still refused here.
-    is_required = spelling == item and item != "int"
+    is_required = spelling == item and item != "int" and "." not in name
     return ColSpec(_TYPES[item] if item == declared else Array(_TYPES[item]), name, is_required)
 
 

@@ -133,6 +133,7 @@ class _Query:
         origins = (local, list(self.urls), list(self.frames))
         packed = SparkJob.pack(self.project, wanted, origins, task_rows)
         self.job = SparkJob(packed)
+        self.rows = _members(rows, self.job.input_columns(_empty(rows)))
         self.shipped = self.spark.sparkContext.broadcast(packed)
 
     def result(self) -> DataFrame:
@@ -258,6 +259,18 @@ class _Query:
 
 def _shuffle(messages: DataFrame) -> DataFrame:
     return messages.repartition("to").sortWithinPartitions("to", "kind")
+
+
+def _members(frame: DataFrame, wanted: list[tuple[str, list[int]]]) -> DataFrame:
+    """A frame's columns and the members of its structs, each by its places on the way there."""
+    frame, columns = _by_position(frame), []
+    for _, (first, *places) in wanted:
+        column = frame[first]
+        ty: Any = frame.schema[first].dataType
+        for place in places:
+            column, ty = column.getField(ty[place].name), ty[place].dataType
+        columns.append(column)
+    return frame.select(columns).toDF(*(name for name, _ in wanted))
 
 
 def _by_position(frame: DataFrame) -> DataFrame:

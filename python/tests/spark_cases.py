@@ -45,6 +45,10 @@ windows.spread = { stddev = "size", over = "4h" }
 windows.median = { quantile = "price", q = 0.5, over = "2h" }
 windows.kinds = { distinct = "item", over = "2h" }
 windows.last = { last = "price", over = "1h" }
+windows.cheap = { avg = "price * 2", where = "price between -9 and 9", rows = 30 }
+windows.recent = { sum = "size", half_life = "20m" }
+windows.usual = { mode = "item", over = ["1h", "all"] }
+windows.first = { first = "price", over = "1mo" }
 windows.items = { list = "item", over = "2h", limit = 4 }
 
 [tables.prices]
@@ -78,7 +82,7 @@ time = "t"
 features = [
     "seen.count", "seen.sum", "seen.spread", "seen.median", "seen.kinds", "seen.last", "seen.items",
     "seen.at", "seen.size", "level.level", "offer.price", "offers.price", "basket.shape",
-    "maker.rating",
+    "maker.rating", "seen.cheap", "seen.recent", "seen.usual_1h", "seen.usual_all", "seen.first",
 ]
 lookups.seen = { table = "events" }
 lookups.level = { table = "levels", on = { region = "area" } }

@@ -82,6 +82,7 @@ def test_the_signature_is_the_request(logged):
         "user_longitude": "double",
         "booking_date": "any",
         "stock.rooms": "long",
+        "stock": "any",
     }
     assert signature.outputs.inputs[0].shape == (-1,)
 

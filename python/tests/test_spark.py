@@ -4,6 +4,7 @@ import os
 import random
 import runpy
 import shutil
+import subprocess
 import sys
 from collections import Counter
 from datetime import datetime, timezone
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.json
 import pyarrow.parquet as pq
 import pytest
 import skewless
@@ -34,6 +36,7 @@ from spark_cases import (
     numbered,
 )
 from spark_events import PAYMENTS, Workload, asked, now, totals, worked_example
+from support import BIN
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*skipped.*null key:skewless.SkewlessWarning")
 
@@ -307,6 +310,17 @@ def test_a_mask_gives_one_machines_hashes_and_types(spark, define, tmp_path, mon
     assert_same(got, project.dataset("people", tmp_path / "rows.parquet", mask=rows.column_names))
     with pytest.raises(skewless.NotFoundError, match="no column `emial` to mask"):
         dataset(project, "people", given, mask="emial")
+
+
+def test_the_fraud_projects_structs_and_outcomes_give_one_machines_rows(spark, tmp_path):
+    folder = tmp_path / "fraud"
+    subprocess.run([BIN / "skewless", "init", folder, "--template=fraud"], check=True)
+    project = skewless.Project(folder)
+    rows = numbered(pyarrow.json.read_json(folder / "data" / "payments.jsonl")[::40])
+    pq.write_table(rows, tmp_path / "rows.parquet")
+    expected = project.dataset("fraud", tmp_path / "rows.parquet")
+    assert set(expected["is_fraud"].to_pylist()) == {True, False, None}
+    assert_same(dataset(project, "fraud", frame(spark, rows, tmp_path)).toArrow(), expected)
 
 
 def test_empty_input_and_empty_tables_give_a_result(spark, define):

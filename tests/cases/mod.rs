@@ -83,8 +83,8 @@ fn assert_holds(found: &[Record], wanted: &[Record]) {
             let found = &found[name];
             let is_right = match wanted.strip_prefix('~') {
                 Some(near) => {
-                    (found.parse::<f64>().unwrap() / near.parse::<f64>().unwrap() - 1.0).abs()
-                        < 1e-9
+                    let near: f64 = near.parse().unwrap();
+                    (found.parse::<f64>().unwrap() - near).abs() <= 1e-9 * near.abs()
                 }
                 None => found == wanted || found.strip_suffix(".0") == Some(wanted),
             };

@@ -70,3 +70,15 @@ fn the_file_of_a_killed_replay_keeps_its_count_of_lines() {
     assert_eq!(pick(&counts, ["events", "dead_letters"]), json!([1, 0]));
     assert_holds(&sandbox, (1, 4));
 }
+
+#[test]
+fn a_letter_goes_for_a_value_inside_an_object() {
+    let cluster = Cluster::with_topic("clicks", 1);
+    let model = "\n[models.nested]\nrequest = { card = { type = 'int', path = 'payment.card.id' } }\nfeatures = ['card']";
+    let sandbox = published(&cluster, &format!("{CLICKS}{model}"));
+    let letter = |id: u8| (0, json!({ "payment": { "card": { "id": id } } }).to_string());
+    cluster.send("clicks", [letter(7), letter(8)]);
+    catch_up(&sandbox, "--accept-dead-letters");
+    assert_eq!(sandbox.json("erase card=7")["dead_letters"], 1);
+    assert_eq!(offsets(&sandbox), json!([1]));
+}

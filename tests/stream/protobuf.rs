@@ -111,6 +111,21 @@ fn fields_bind_by_name_and_keep_their_meaning() {
     assert_mentions(letters[1]["reason"].as_str().unwrap(), &["invalid Protobuf"]);
 }
 
+#[test]
+fn a_column_may_lie_inside_a_message() {
+    let cluster = Cluster::with_topic("clicks", 1);
+    let table =
+        TABLE.replace(r#"note = "string?""#, r#"note = { type = "int", path = "at.nanos" }"#);
+    let sandbox = project(&cluster, &table).with("shop.pb", descriptor());
+    sandbox.ok("publish");
+    cluster.send(
+        "clicks",
+        [(0, [number(1, 1), bytes(2, [number(1, 1_577_836_800), number(2, 7)].concat())].concat())],
+    );
+    assert_eq!(catch_up(&sandbox, "")["events"], 1);
+    assert_eq!(sandbox.serve("").features("latest", "user\n1\n")[0]["c.note"], "7");
+}
+
 /// Confluent's framing: a zero, the schema's id, and the type's indexes as counted zigzag varints.
 fn framed(schema: u8, indexes: &[u8], user: u64) -> (i32, Vec<u8>) {
     (0, [&[0, 0, 0, 0, schema], indexes, &number(1, user), &number(2, 1_577_836_800_123)].concat())

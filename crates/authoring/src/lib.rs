@@ -4,4 +4,4 @@ pub mod add;
 mod init;
 pub mod transform;
 
-pub use init::init;
+pub use init::{Template, init};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use skewless_core::defs::{Declared, Definitions, Keep, Model, Table};
 use skewless_core::plan::TablePlan;
-use skewless_core::time::Duration;
+use skewless_core::time::{Duration, Period};
 use skewless_core::{Result, Signature, Type};
 use skewless_io::storage;
 use skewless_model::Bundle;
@@ -42,7 +42,7 @@ pub struct TableEntry {
     pub id: Option<String>,
     #[serde(rename = "where")]
     pub filter: Option<String>,
-    pub every: Option<Duration>,
+    pub every: Option<Period>,
     pub delay: Option<Duration>,
     pub known: Option<String>,
     pub ttl: Option<Duration>,

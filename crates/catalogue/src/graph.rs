@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use skewless_core::defs::{Definitions, Table};
-use skewless_core::plan::{Op, Plan, Selection, Slot, TablePlan};
+use skewless_core::plan::{Op, Plan, Selection, Slot, TablePlan, Wanted};
 use skewless_core::{Result, format, time};
 use skewless_model::Bundle;
 use skewless_records::usage::Usage;
@@ -106,7 +106,8 @@ impl Graph {
         }
         for name in definitions.models.keys() {
             let id = graph.whole(NodeKind::Model, name);
-            let added = registry.plan(name).map(|plan| graph.add_model(&plan));
+            let added =
+                registry.plan_for(Wanted::Both { now: 0 }, name).map(|plan| graph.add_model(&plan));
             graph.faults.note(id, added);
         }
         let transforms = graph.faults.note("transforms", registry.transforms());
@@ -185,14 +186,15 @@ impl Graph {
             );
         }
         self.add_derived(&plan.stored, |value| !is_inherited(table, value), column);
-        for (window, (source, _)) in plan
-            .offers
-            .iter()
-            .filter(|(_, (selection, _))| matches!(selection, Selection::Window(_)))
-        {
-            let from = source
-                .column()
-                .map_or_else(|| whole.clone(), |read| column(self, &plan.shape.columns[read].name));
+        // A window that computes its values is among the derived ones.
+        let windows = plan.offers.iter().filter(|(name, (selection, _))| {
+            matches!(selection, Selection::Window(_))
+                && plan.stored.derived.get(*name).is_none_or(BTreeSet::is_empty)
+        });
+        for (window, (source, _)) in windows {
+            let read =
+                source.column().map(|at| &plan.shape.columns[at]).filter(|it| !it.is_of_windows());
+            let from = read.map_or_else(|| whole.clone(), |read| column(self, &read.name));
             let to = column(self, window);
             self.link(from, to);
         }

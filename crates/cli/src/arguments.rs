@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use skewless::Template;
 
 use crate::input::{Input, size};
 
@@ -32,9 +34,14 @@ fn memory(written: &str) -> Result<usize, String> {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Make DIR a copy of the travel project, ready to fit
+    /// Make DIR a copy of an example project, ready to fit
     #[command(after_help = "Example: skewless init travel")]
-    Init { dir: PathBuf },
+    Init {
+        dir: PathBuf,
+        /// Which project
+        #[arg(long, default_value = "travel", ignore_case = true, value_parser = templates())]
+        template: Template,
+    },
     /// Draft a table definition for a data file
     #[command(after_help = "Example: skewless add data/reviews.parquet")]
     Add(crate::add::Add),
@@ -196,4 +203,11 @@ pub enum Transform {
         #[command(flatten)]
         rows: Input,
     },
+}
+
+fn templates() -> impl TypedValueParser<Value = Template> {
+    let named =
+        |name: String| Template::ALL.into_iter().find(|it| name.eq_ignore_ascii_case(it.name()));
+    PossibleValuesParser::new(Template::ALL.map(Template::name))
+        .map(move |name| named(name).expect("it is one of them"))
 }

@@ -72,9 +72,9 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
     };
     let workshop = || Project::open_or_empty("");
     match command {
-        Command::Init { dir } => {
-            skewless::init(&dir)?;
-            terminal.print(&json!({ "path": dir }), |_| report::initialised(&dir))
+        Command::Init { dir, template } => {
+            template.init(&dir)?;
+            terminal.print(&json!({ "path": dir }), |_| report::initialised(&dir, template))
         }
         Command::Add(add) => add.run(&workshop()?, terminal),
         Command::Check => {
@@ -103,7 +103,7 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             let summary = Summary::from(&project.fit(
                 &model,
                 rows.rows()?,
-                &skewless::FitOptions { out, booster, gates },
+                &skewless::FitOptions { out, booster, gates, ..Default::default() },
             )?);
             let mut fitted = json!(summary);
             fitted["path"] = json!(path);

@@ -43,9 +43,10 @@ pub fn percent(share: f64) -> String {
     format!("{:5.1}%", 100.0 * share)
 }
 
-pub fn initialised(folder: &Path) -> String {
-    let next = "skewless fit travel data/bookings.csv\n  skewless publish\n  skewless serve";
-    format!("Made the travel project in {0}. Next:\n\n  cd {0}\n  {next}", folder.display())
+pub fn initialised(folder: &Path, template: skewless::Template) -> String {
+    let (name, rows) = (template.name(), template.training_rows());
+    let next = format!("skewless fit {name} {rows}\n  skewless publish\n  skewless serve");
+    format!("Made the {name} project in {0}. Next:\n\n  cd {0}\n  {next}", folder.display())
 }
 
 pub fn checked(checked: &Checked) -> String {
@@ -79,8 +80,15 @@ pub fn checked(checked: &Checked) -> String {
 }
 
 pub fn written(written: &Written) -> String {
+    let immature = match written.immature {
+        0 => String::new(),
+        rows => format!(
+            "Too recent for their outcomes, and so left with no label: {}\n",
+            count(rows, "row")
+        ),
+    };
     format!(
-        "Wrote {} of {} to {}\n{}",
+        "Wrote {} of {} to {}\n{immature}{}",
         count(written.rows, "row"),
         count(written.columns, "column"),
         written.path.display(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::folding::spells;
 use crate::time::Epoch;
 use crate::{Column, Type};
 
@@ -13,6 +14,8 @@ use crate::{Column, Type};
 pub struct Field {
     pub name: String,
     pub ty: Type,
+    /// What inputs call it, such as `device.score`, if not by its name.
+    pub path: Option<String>,
     /// May be absent, and is then null.
     pub optional: bool,
     /// Whether a date with no time of day may be its value. See [`Field::row_time`].
@@ -34,6 +37,7 @@ impl Field {
         Field {
             name: name.into(),
             ty,
+            path: None,
             optional,
             takes_bare_dates,
             epoch: None,
@@ -71,6 +75,21 @@ impl Field {
     /// Its own name first.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         [&self.name].into_iter().chain(&self.other_names).map(String::as_str)
+    }
+
+    /// What it binds to first. Dots in this may also lead into objects and structs.
+    #[inline]
+    pub fn heading(&self) -> &str {
+        self.path.as_ref().unwrap_or(&self.name)
+    }
+
+    /// All that it may bind to. With a path, its name is none of them, since that may be another field's.
+    pub fn headings(&self) -> impl Iterator<Item = &str> {
+        [self.heading()].into_iter().chain(self.names().skip(1))
+    }
+
+    pub fn is_spelt_by(&self, heading: &str) -> bool {
+        self.headings().any(|own| spells(heading, own))
     }
 
     pub fn with_epoch(self, epoch: Option<Epoch>) -> Field {

@@ -8,6 +8,7 @@ pub mod convert;
 pub mod defs;
 mod error;
 pub mod exact;
+mod folding;
 pub mod fork;
 pub mod format;
 pub mod key;

@@ -3,7 +3,13 @@
 //! A field takes its exact name, or else the one name that spells it, or an earlier name of it,
 //! loosely. If it may be absent and is, an unknown name one typo from its own is refused, since a
 //! null would hide the mistake.
+//!
+//! The members of an object or a struct go by their paths, such as `device.score`.
 
+use std::collections::BTreeSet;
+
+pub use crate::folding::spells;
+use crate::folding::{fold_space, folded};
 use crate::{Error, Field, Result, format};
 
 /// A shorter name is one typo from too many others.
@@ -12,22 +18,9 @@ const FEWEST_LETTERS: usize = 5;
 /// A longer one fits only a field of exactly that name.
 const MOST_BYTES: usize = 1024;
 
-/// Whether a heading spells a name, but for letter case and spaces.
-pub fn spells(heading: &str, name: &str) -> bool {
-    folded(heading).eq(folded(name))
-}
-
 /// Whether a heading spells a name, or is one typo from it.
 pub fn resembles(heading: &str, name: &str) -> bool {
     heading.len() <= MOST_BYTES && Spelling::of(heading).is_near(&Spelling::of(name))
-}
-
-fn folded(name: &str) -> impl Iterator<Item = char> {
-    name.trim().chars().flat_map(char::to_lowercase).map(fold_space)
-}
-
-fn fold_space(c: char) -> char {
-    if c == ' ' { '_' } else { c }
 }
 
 fn is_separator(c: &char) -> bool {
@@ -100,12 +93,42 @@ pub enum Fit {
 pub struct Names {
     fields: Vec<Field>,
     spellings: Vec<Spelling>,
+    /// The paths of the objects that may hold a field.
+    parents: Vec<String>,
 }
 
 impl Names {
     pub fn new(fields: &[Field]) -> Names {
-        let spellings = fields.iter().map(|field| Spelling::of(&field.name)).collect();
-        Names { fields: fields.to_vec(), spellings }
+        let spellings = fields.iter().map(|field| Spelling::of(field.heading())).collect();
+        let headings = fields.iter().flat_map(Field::headings);
+        let parents =
+            headings.flat_map(|it| it.match_indices('.').map(|(dot, _)| it[..dot].to_owned()));
+        let parents = BTreeSet::from_iter(parents).into_iter().collect();
+        Names { fields: fields.to_vec(), spellings, parents }
+    }
+
+    #[inline]
+    pub fn parents(&self) -> &[String] {
+        &self.parents
+    }
+
+    /// Which of the [`parents`](Names::parents) this path spells.
+    #[inline]
+    pub fn parent(&self, path: &str) -> Option<usize> {
+        let exact = self.parents.iter().position(|parent| parent == path);
+        exact.or_else(|| self.parents.iter().position(|parent| spells(path, parent)))
+    }
+
+    pub fn is_heading(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| field.heading() == name)
+    }
+
+    /// The fields that lie inside one of the parents.
+    pub fn inside(&self, parent: usize) -> impl Iterator<Item = usize> {
+        let is_inside = move |heading: &str| {
+            heading.strip_prefix(&self.parents[parent]).is_some_and(|rest| rest.starts_with('.'))
+        };
+        (0..self.fields.len()).filter(move |&field| is_inside(self.fields[field].heading()))
     }
 
     #[inline]
@@ -134,11 +157,11 @@ impl Names {
     }
 
     fn fits(&self, name: &str) -> impl Iterator<Item = (usize, Fit)> {
-        let is_exact = self.fields.iter().any(|field| field.name == name);
+        let is_exact = self.is_heading(name);
         let spelling = (!is_exact && name.len() <= MOST_BYTES).then(|| Spelling::of(name));
         let fit = move |field: usize| match &spelling {
             Some(spelling) => self.resemblance(name, spelling, field),
-            None => (self.fields[field].name == name).then_some(Fit::Exact),
+            None => (self.fields[field].heading() == name).then_some(Fit::Exact),
         };
         (0..self.fields.len()).filter_map(move |field| Some((field, fit(field)?)))
     }
@@ -146,7 +169,7 @@ impl Names {
     #[inline]
     fn resemblance(&self, name: &str, spelling: &Spelling, field: usize) -> Option<Fit> {
         let own = &self.spellings[field];
-        if spelling == own || self.fields[field].other_names.iter().any(|other| spells(name, other))
+        if spelling == own || self.fields[field].headings().skip(1).any(|other| spells(name, other))
         {
             return Some(Fit::Loose);
         }
@@ -195,7 +218,7 @@ impl<T: Clone> Binding<'_, T> {
 
     /// A field's value, unless it is absent. `noun` is what errors call a name: a column or a field.
     pub fn get(&self, field: usize, noun: &str) -> Result<Option<T>> {
-        let wanted = &self.names.fields[field].name;
+        let wanted = self.names.fields[field].heading();
         match &self.best[field] {
             None => Ok(None),
             Some(Candidate { fit: Fit::Typo, name, .. }) => {

@@ -13,6 +13,7 @@ use crate::arrow::append_declared;
 use crate::chunks::Chunk;
 use crate::csv::advice;
 use crate::damage::contained;
+use crate::structs::members;
 
 /// Which of the input's columns a chunk holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -166,15 +167,18 @@ pub(crate) fn positions(headings: &[&str], fields: &[Field]) -> Result<Vec<Optio
     let names = Names::new(fields);
     let binding = names.bind(headings.iter().copied());
     let position = |(index, field): (usize, &Field)| match binding.get(index, "column")? {
-        None if !field.optional => Err(absent(&field.name, headings)),
+        None if !field.optional => Err(absent(field.heading(), headings)),
         found => Ok(found),
     };
     fields.iter().enumerate().map(position).collect()
 }
 
-/// The columns that any field binds to, in order.
-pub(crate) fn bound_columns(schema: &Schema, fields: &[Field]) -> Result<Vec<usize>> {
-    let mut bound: Vec<_> = positions(&headings(schema), fields)?.into_iter().flatten().collect();
+/// The columns that any field binds to, or to a member of, in order.
+pub fn bound_columns(schema: &Schema, fields: &[Field]) -> Result<Vec<usize>> {
+    let members = members(schema, fields);
+    let headings: Vec<_> = members.iter().map(|member| member.column.name().as_str()).collect();
+    let bound = positions(&headings, fields)?.into_iter().flatten();
+    let mut bound: Vec<_> = bound.map(|at| members[at].route[0]).collect();
     bound.sort_unstable();
     bound.dedup();
     Ok(bound)

@@ -24,6 +24,7 @@ mod row_filter;
 mod rows;
 mod source;
 pub mod storage;
+pub mod structs;
 mod untrusted;
 mod webhook;
 
@@ -33,7 +34,7 @@ pub use arrow::{
 };
 pub use arrow_array::{ArrayRef, RecordBatch};
 pub use arrow_schema::{Schema, SchemaRef};
-pub use bind::{Binder, Columns};
+pub use bind::{Binder, Columns, bound_columns};
 pub use cells::Cells;
 pub use chunks::{Chunk, record_batch};
 pub use csv::Formulas;

@@ -18,6 +18,7 @@ use crate::frame::conform;
 use crate::gauge::Gauge;
 use crate::limits::too_many_rows;
 use crate::reader::{Reader, about};
+use crate::structs::flatten;
 
 /// The key, in a schema's metadata, of what errors call a frame that was made from something else.
 pub(crate) const CALLED: &str = "skewless.called";
@@ -95,7 +96,8 @@ impl Rows {
                     let rows = batches.iter().map(|batch| batch.num_rows() as u64).sum();
                     let batches =
                         in_chunks(Box::new(conform(schema, batches)?.into_iter().map(Ok)));
-                    (schema.clone(), gauge.count_rows(batches, rows), Form::Typed)
+                    let (schema, batches) = flatten((schema.clone(), batches), fields);
+                    (schema, gauge.count_rows(batches, rows), Form::Typed)
                 }
                 Rows::Csv(text) => {
                     let text = gauge.count_bytes(Cursor::new(text.clone()), text.len() as u64);

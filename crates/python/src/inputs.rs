@@ -1,5 +1,6 @@
 //! The columns that a call reads, and rows that hold just those.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use skewless::{Batch, DELETED, Error, Field, Type};
+use skewless_core::names::Names;
 use skewless_io::{Columns, arrow_field, to_arrow};
 
 use crate::errors::OrRaise;
@@ -84,16 +86,33 @@ impl Inputs {
     fn bind(&self, headings: Vec<String>) -> PyResult<Vec<usize>> {
         let schema = Schema::new(null_fields(&headings).collect::<Vec<_>>());
         // The push itself refuses a frame that lacks a column, unless it holds only deletions.
-        let fields = self.of_deletion.clone().unwrap_or_else(|| self.all_fields());
+        let mut fields = self.of_deletion.clone().unwrap_or_else(|| self.all_fields());
+        let (names, mut read) = (Names::new(&fields), BTreeSet::new());
+        for (position, heading) in headings.iter().enumerate() {
+            // What it holds isn't known yet.
+            let inside = names.parent(heading).into_iter().flat_map(|parent| names.inside(parent));
+            for field in inside {
+                fields[field].optional = true;
+                read.insert(position);
+            }
+        }
         let rows = Rows::of(schema.into(), vec![]);
         let binder = rows.0.open(&fields, Columns::Bound).or_raise()?.binder;
-        Ok((0..fields.len()).filter_map(|field| binder.position(field)).collect())
+        read.extend((0..fields.len()).filter_map(|field| binder.position(field)));
+        Ok(read.into_iter().collect())
+    }
+
+    /// Whether a field lies inside a dict or a struct of this name.
+    fn is_parent(&self, heading: &str) -> bool {
+        let names = Names::new(&self.fields);
+        names.parent(heading).is_some_and(|parent| names.inside(parent).next().is_some())
     }
 
     /// Converts dicts. An optional field that none of them has is left out, as in a frame.
     fn records(&self, py: Python<'_>, rows: Vec<Bound<'_, PyDict>>) -> PyResult<Rows> {
         let sought = self.all_fields();
         let (found, mut fields) = (Records::new(py, &sought), Vec::new());
+        let rows = rows.iter().map(|row| found.flat(row)).collect::<PyResult<Vec<_>>>()?;
         for (index, field) in sought.into_iter().enumerate() {
             let mut values = found.values(&rows, index).peekable();
             if field.optional && values.peek().is_none() {
@@ -117,7 +136,7 @@ impl Inputs {
             reader.push(row, &mut batch)?;
         }
 
-        let schema = fields.iter().map(|field| arrow_field(&field.name, field.ty));
+        let schema = fields.iter().map(|field| arrow_field(field.heading(), field.ty));
         let schema = Arc::new(Schema::new(schema.collect::<Vec<_>>()));
         let batch = record_batch(&schema, batch.columns.iter().map(to_arrow).collect(), batch.rows);
         Ok(Rows(batch.map_err(unreadable).or_raise()?.into()))

@@ -20,10 +20,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
     module.add_function(wrap_pyfunction!(objects::convert_objects, module)?)?;
+    module.add_function(wrap_pyfunction!(objects::convert_dicts, module)?)?;
     module.add_class::<frames::Frame>()?;
     module.add_class::<inputs::Inputs>()?;
     module.add_class::<inputs::Rows>()?;
     module.add_class::<model::Model>()?;
+    module.add_class::<model::OnlineModel>()?;
     module.add_class::<project::Project>()?;
     module.add_class::<spark::SparkJob>()?;
     module.add_class::<spark::SparkTask>()?;

@@ -12,6 +12,7 @@ use skewless_serving::{Call, Endpoint, Wants};
 
 use crate::calls::{long, plain, quick};
 use crate::errors::raise;
+use crate::frames::Frame;
 use crate::inputs::{Inputs, Rows};
 use crate::records::Records;
 
@@ -127,6 +128,30 @@ impl Model {
             project.clone().with_missing_time_as_now().model_of(bundle).score_as(rows, scale)
         })?;
         self.array(py, &scores.into_raw_vec_and_offset().0)
+    }
+}
+
+/// A model as a server has it: fitted, or else as it is defined.
+#[pyclass(frozen, module = "skewless._native")]
+pub(crate) struct OnlineModel(pub Endpoint);
+
+#[pymethods]
+impl OnlineModel {
+    fn inputs(&self) -> Inputs {
+        Inputs::new(self.0.fields())
+    }
+
+    /// All but the request fields that the caller `holds` already.
+    fn features(&self, py: Python<'_>, rows: &Rows, holds: Vec<String>) -> PyResult<Frame> {
+        let (mut all, plan) = (quick(py, || self.0.features(rows.0.clone()))?, self.0.plan());
+        for (index, feature) in plan.features.iter().enumerate().rev() {
+            if plan.fields.get(feature.slot).is_some_and(|it| it.name == feature.name)
+                && holds.contains(&feature.name)
+            {
+                all.remove_column(index);
+            }
+        }
+        Ok(Frame::new(vec![all]))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::calls::{long, plain, quick};
 use crate::errors::OrRaise;
 use crate::frames::Frame;
 use crate::inputs::{Inputs, Rows};
-use crate::model::Model;
+use crate::model::{Model, OnlineModel};
 
 #[pyclass(frozen, module = "skewless._native")]
 pub(crate) struct Project(pub skewless::Project);
@@ -78,9 +78,9 @@ impl Project {
     fn model_inputs(&self, py: Python<'_>, model: &str, to_train: bool) -> PyResult<Inputs> {
         let mut inputs = Inputs::new(&quick(py, || self.0.plan(model))?.fields);
         let model = self.0.definitions().resolve(model).or_raise()?.model;
-        for name in [model.label, model.weight, model.group].into_iter().flatten() {
+        for name in [&model.label, &model.weight, &model.group].into_iter().flatten().cloned() {
             let is_new = inputs.fields.iter().all(|field| field.name != name);
-            if to_train && is_new && !inputs.untyped.contains(&name) {
+            if to_train && is_new && !model.computes(&name) && !inputs.untyped.contains(&name) {
                 inputs.untyped.push(name);
             }
         }
@@ -112,6 +112,10 @@ impl Project {
         long(py, &self.0, move |project| project.new_columns(&model, rows)).map(Frame::new)
     }
 
+    fn online_model(&self, py: Python<'_>, model: &str) -> PyResult<OnlineModel> {
+        quick(py, || self.0.endpoint(model)).map(OnlineModel)
+    }
+
     fn write_dataset(
         &self,
         py: Python<'_>,
@@ -133,9 +137,10 @@ impl Project {
         rows: &Rows,
         booster: Option<PathBuf>,
         out: Option<PathBuf>,
+        params: Vec<(String, String)>,
     ) -> PyResult<Model> {
         let (rows, options) =
-            (rows.0.clone(), FitOptions { out, booster, ..FitOptions::default() });
+            (rows.0.clone(), FitOptions { out, booster, params, ..FitOptions::default() });
         let fitted = long(py, &self.0, move |project| project.fit(&model, rows, &options))?;
         Ok(self.model_of(py, fitted))
     }
@@ -149,6 +154,7 @@ impl Project {
         rows: &Rows,
         booster: (String, Vec<String>),
         out: Option<PathBuf>,
+        params: Vec<(String, String)>,
     ) -> PyResult<(Model, Bound<'py, PyAny>)> {
         let (rows, booster) = (rows.0.clone(), Booster { text: booster.0, classes: booster.1 });
         let (adopted, scored) = long(py, &self.0, move |project| {
@@ -156,7 +162,7 @@ impl Project {
                 &model,
                 rows,
                 booster,
-                &FitOptions { out, ..FitOptions::default() },
+                &FitOptions { out, params, ..FitOptions::default() },
             )
         })?;
         let inputs =

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use skewless::{Batch, Column, Error, Field, Type, Value};
 use skewless_core::convert::{Dialect, push_duration};
-use skewless_core::names::{Binding, Names};
+use skewless_core::names::{Binding, Names, spells};
 
 use crate::errors::raise;
 
@@ -33,13 +33,13 @@ impl From<PyErr> for Failure {
 
 impl Records {
     pub fn new(py: Python<'_>, fields: &[Field]) -> Records {
-        let key = |field: &Field| PyString::intern(py, &field.name).unbind();
+        let key = |field: &Field| PyString::intern(py, field.heading()).unbind();
         Records { names: Names::new(fields), keys: fields.iter().map(key).collect() }
     }
 
     /// Adds one row. After an error, clear the batch before reusing it.
     pub fn push(&self, row: &Bound<'_, PyDict>, batch: &mut Batch) -> PyResult<()> {
-        let (number, fields) = (batch.rows, self.names.fields());
+        let (number, fields, row) = (batch.rows, self.names.fields(), &self.flat(row)?);
         let refuse = |error: Error| raise(error.in_row(number).within("rows"));
         let mut exact = 0;
         for ((key, field), column) in self.keys.iter().zip(fields).zip(&mut batch.columns) {
@@ -58,7 +58,7 @@ impl Records {
                 Some(value) => push_field(field, column, &value, ("rows", number))?,
                 None if field.optional => column.push_null(),
                 None => {
-                    let error = Error::input(format!("the field `{}` is missing", field.name));
+                    let error = Error::input(format!("the field `{}` is missing", field.heading()));
                     return Err(refuse(error.hint("give None if it has no value")));
                 }
             }
@@ -67,7 +67,33 @@ impl Records {
         Ok(())
     }
 
-    /// A field's values, from the rows that have it.
+    /// The row, with each dict that holds a field replaced by its items, under their paths.
+    #[inline]
+    pub fn flat<'py>(&self, row: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
+        let mut flat = row.clone();
+        // A parent comes before those inside it.
+        for (index, parent) in self.names.parents().iter().enumerate() {
+            let is_parent = |(key, value): &(Bound<'py, PyAny>, Bound<'py, PyAny>)| {
+                (value.is_none() || value.is_instance_of::<PyDict>())
+                    && text(key)
+                        .is_some_and(|key| spells(key, parent) && !self.names.is_heading(key))
+            };
+            let Some((key, value)) = flat.iter().find(is_parent) else { continue };
+            flat = flat.copy()?;
+            flat.del_item(key)?;
+            for (key, item) in value.cast::<PyDict>().into_iter().flatten() {
+                flat.set_item(format!("{parent}.{key}"), item)?;
+            }
+            for field in self.names.inside(index).filter(|_| value.is_none()) {
+                if !flat.contains(&self.keys[field])? {
+                    flat.set_item(&self.keys[field], &value)?;
+                }
+            }
+        }
+        Ok(flat)
+    }
+
+    /// A field's values, from the [flat](Records::flat) rows that have it.
     pub fn values<'py>(
         &self,
         rows: &[Bound<'py, PyDict>],

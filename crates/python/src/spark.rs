@@ -99,6 +99,10 @@ impl SparkJob {
         self.0.tables()[table].columns_read(Frame::import(empty)?.schema).or_raise()
     }
 
+    fn input_columns(&self, empty: &Bound<'_, PyAny>) -> PyResult<Vec<(String, Vec<usize>)>> {
+        Ok(self.0.input_columns(&Frame::import(empty)?.schema))
+    }
+
     /// Each column's name, and either its position in the input or its type. `project` is there
     /// for its way of passing on warnings.
     fn result_columns<'py>(

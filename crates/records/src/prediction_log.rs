@@ -125,16 +125,17 @@ pub fn with_meanings(plan: &Plan, definitions: &Definitions) -> Vec<Field> {
         let mut names = vec![name.clone()];
         for lookup in &plan.lookups {
             let keys = lookup.shape.keys.keys().zip(&lookup.keys);
-            let keys = keys.filter(|(_, key)| **key == slot).map(|(name, _)| name);
+            let keys = keys.filter(|(_, key)| **key == slot).map(|(name, _)| &**name);
+            let table = definitions.table(&lookup.table).ok();
             let outputs = lookup.outputs.iter().filter(|output| output.slot == slot);
             let columns = outputs.filter_map(|output| match output.selection {
                 Selection::Window(window) if !repeats_values(window.aggregate) => None,
+                Selection::Window(_) => Some(table?.windows.get(&output.name)?.function()?.1),
                 selection => Some(&lookup.shape.columns[selection.column()?].name),
             });
             for name in keys.chain(columns) {
-                let table = definitions.table(&lookup.table).ok();
                 names.extend(table.into_iter().flat_map(|table| table.other_names(name)));
-                names.push(name.clone());
+                names.push(name.to_owned());
             }
         }
         Field::new(format!("{part}{name}"), plan.slots[slot]).also_named(names)
@@ -144,5 +145,6 @@ pub fn with_meanings(plan: &Plan, definitions: &Definitions) -> Vec<Field> {
 
 /// Whether a window gives some of its rows' values as they are.
 fn repeats_values(aggregate: Aggregate) -> bool {
-    matches!(aggregate, Aggregate::Min | Aggregate::Max | Aggregate::Last | Aggregate::List { .. })
+    use Aggregate::{First, Last, List, Max, Min, Mode};
+    matches!(aggregate, Min | Max | First | Last | Mode | List { .. })
 }

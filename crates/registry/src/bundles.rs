@@ -70,8 +70,13 @@ impl Bundles {
 
     /// The path of a model's bundle, which must be there.
     pub fn fitted_path(&self, model: &str) -> Result<PathBuf> {
+        self.fitted(model)?.ok_or_else(|| not_fitted(model))
+    }
+
+    /// The same, or `None` for a model that is defined but has not been fitted.
+    pub fn fitted(&self, model: &str) -> Result<Option<PathBuf>> {
         self.registry.definitions.model(model)?;
-        Ok(storage::entry(&self.path(model))?.ok_or_else(|| not_fitted(model))?.path)
+        Ok(storage::entry(&self.path(model))?.map(|entry| entry.path))
     }
 
     /// Each fitted model's bundle, whether or not the model is still defined.

@@ -52,7 +52,10 @@ impl Registry {
             };
             let mut reads = BTreeMap::<&str, BTreeSet<_>>::new();
             for lookup in lookups {
-                reads.entry(&lookup.table).or_default().extend(lookup.columns());
+                reads
+                    .entry(&lookup.table)
+                    .or_default()
+                    .extend(lookup.outputs.iter().map(|it| &*it.name));
                 let needed = match earlier {
                     Some(bundle) => bundle.transforms.clone(),
                     None => self.compile_table(&definitions, &lookup.table)?.1,

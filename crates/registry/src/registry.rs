@@ -5,8 +5,8 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use skewless_core::defs::{Definitions, FilesRead};
-use skewless_core::plan::{Lookup, Plan, Selection, TablePlan};
+use skewless_core::defs::{Definitions, FilesRead, Table};
+use skewless_core::plan::{Lookup, Plan, Selection, TablePlan, Wanted};
 use skewless_core::{Error, Field, Result, time};
 use skewless_model::{Executor, Transforms};
 use skewless_wasm::Module;
@@ -73,13 +73,21 @@ impl Registry {
 
     /// A model as it is defined now, which a fitted bundle may differ from.
     pub fn plan(&self, model: &str) -> Result<Plan> {
-        Plan::compile(&self.definitions, model, self.transforms()?.exports())
+        self.plan_for(Wanted::Features, model)
+    }
+
+    pub fn plan_for(&self, wanted: Wanted, model: &str) -> Result<Plan> {
+        Plan::compile_for(wanted, &self.definitions, model, self.transforms()?.exports())
     }
 
     /// The same, ready to run. It warns if a transform should have been built again.
     pub fn executor(&self, model: &str) -> Result<Executor> {
+        self.executor_for(Wanted::Features, model)
+    }
+
+    pub fn executor_for(&self, wanted: Wanted, model: &str) -> Result<Executor> {
         self.warn_of_stale_builds();
-        Executor::new(self.plan(model)?, self.transforms()?)
+        Executor::new(self.plan_for(wanted, model)?, self.transforms()?)
     }
 
     pub fn table_plan(&self, table: &str) -> Result<TablePlan> {
@@ -100,8 +108,7 @@ impl Registry {
         let tables = [definitions.table(name)?]
             .into_iter()
             .chain(definitions.table(definitions.log_of(name)).ok());
-        let computes =
-            tables.into_iter().any(|table| table.filter.is_some() || !table.derive.is_empty());
+        let computes = tables.into_iter().any(Table::computes);
         let transforms = if computes { self.transforms()?.clone() } else { Transforms::default() };
         Ok((TablePlan::compile(definitions, name, transforms.exports())?, transforms))
     }

@@ -85,7 +85,7 @@ impl From<&Bundle> for Summary {
             request: plan
                 .fields
                 .iter()
-                .map(|field| (field.name.clone(), field.spelling()))
+                .map(|field| (field.heading().to_owned(), field.spelling()))
                 .collect(),
             now: plan.time.map(|_| plan.now),
             features: features.collect(),

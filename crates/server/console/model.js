@@ -71,7 +71,7 @@ export function model(known, name) {
 function headline(live) {
   const measured = live.bundle?.adopted
     ? `on ${count(live.bundle.measured_on, "row")} that it may have seen`
-    : live.bundle && `on ${count(live.bundle.held_out, "row")} held out`;
+    : live.bundle && `on ${count(live.bundle.held_out, "row")} held out${live.bundle.is_refitted ? ", before the refit" : ""}`;
   const metrics = Object.entries(live.bundle?.metrics ?? {});
   const [median, slowest] = live.seconds.request;
   return figures(

@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use skewless_core::plan::Plan;
 use skewless_core::{Batch, Field, Result};
-use skewless_io::{JsonReader, Params, Rows};
+use skewless_io::{
+    JsonReader, Params, RecordBatch, Rows, Schema, arrow_field, record_batch, to_arrow,
+};
 use skewless_model::{Bundle, Executor};
 use skewless_store::Store;
 use skewless_tables::{InlineWatch, Tables};
 
-use crate::call::{Call, Pipeline, Pool, Suspended, Wants};
+use crate::call::{Answer, Call, Pipeline, Pool, Suspended, Wants};
 use crate::monitor::{Counters, Monitor, Monitoring};
 
 pub struct Endpoint {
@@ -30,13 +32,23 @@ pub struct Endpoint {
 impl Endpoint {
     /// One bundle, predicting from these tables. Its requests are neither counted nor logged.
     pub fn of(bundle: impl Into<Arc<Bundle>>, tables: &Tables) -> Result<Endpoint> {
-        let (bundle, store) = (bundle.into(), tables.online.open()?);
-        let looks_up = !bundle.plan().lookups.is_empty();
-        let watch = looks_up.then(|| InlineWatch::new(tables, bundle.plan())).transpose()?;
-        Ok(Endpoint {
-            watch,
-            ..Endpoint::new(bundle.executor().clone(), Some(bundle), Some(store))
-        })
+        let bundle = bundle.into();
+        Endpoint::watching(bundle.executor().clone(), Some(bundle), tables)
+    }
+
+    /// The same for a model's features alone, as it is defined.
+    pub fn unfitted(model: &str, tables: &Tables) -> Result<Endpoint> {
+        Endpoint::watching(tables.registry.executor(model)?.into(), None, tables)
+    }
+
+    fn watching(
+        executor: Arc<Executor>,
+        bundle: Option<Arc<Bundle>>,
+        tables: &Tables,
+    ) -> Result<Endpoint> {
+        let (store, looks_up) = (tables.online.open()?, !executor.plan().lookups.is_empty());
+        let watch = looks_up.then(|| InlineWatch::new(tables, executor.plan())).transpose()?;
+        Ok(Endpoint { watch, ..Endpoint::new(executor, bundle, Some(store)) })
     }
 
     pub(crate) fn new(
@@ -127,6 +139,15 @@ impl Endpoint {
     pub fn predict(&self, rows: impl Into<Rows>) -> Result<Vec<f64>> {
         let mut call = self.call_reading(|fields| rows.into().read(fields, usize::MAX))?;
         Ok(call.answer(Wants::PREDICTIONS)?.predictions.to_vec())
+    }
+
+    /// The features of some rows, a column for each.
+    pub fn features(&self, rows: impl Into<Rows>) -> Result<RecordBatch> {
+        let mut call = self.call_reading(|fields| rows.into().read(fields, usize::MAX))?;
+        let Answer { rows, features, .. } = call.answer(Wants::FEATURES)?;
+        let fields = self.plan().features.iter().map(|it| arrow_field(&it.name, it.ty));
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        record_batch(&schema, features.columns.iter().map(to_arrow).collect(), rows)
     }
 
     /// A call for these rows.

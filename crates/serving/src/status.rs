@@ -192,7 +192,7 @@ impl Endpoint {
             request: self
                 .request_fields()
                 .iter()
-                .map(|field| (field.name.clone(), field.spelling()))
+                .map(|field| (field.heading().to_owned(), field.spelling()))
                 .collect(),
             bundle: self.pipeline.bundle.as_deref().map(Summary::from),
             refusal: lock(&counters.refusal).clone(),

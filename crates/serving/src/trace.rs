@@ -1,6 +1,7 @@
 //! One row's way through a model, with every value on it.
 
 use serde_json::{Map, Value as Json, json};
+use skewless_core::plan::Op;
 use skewless_core::{Error, Result};
 
 use crate::{Endpoint, Wants};
@@ -36,7 +37,7 @@ impl Endpoint {
         let value = |slot: usize| json!(run.column(slot).get(0));
         let mut steps = Vec::new();
         for wave in &plan.waves {
-            steps.extend(wave.steps.iter().map(|step| {
+            steps.extend(wave.steps.iter().filter(|step| !matches!(step.op, Op::Guard(_))).map(|step| {
                 let arguments: Vec<_> = step.args.iter().copied().map(value).collect();
                 json!({ "derive": step.owner, "operation": step.label, "arguments": arguments, "value": value(step.out) })
             }));

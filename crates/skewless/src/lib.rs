@@ -48,7 +48,7 @@ pub use {arrow_array, arrow_schema, ndarray};
 
 pub use model::Model;
 pub use project::Project;
-pub use skewless_authoring::init;
+pub use skewless_authoring::{Template, init};
 pub use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, defs, time};
 pub use skewless_io::{Matrix, RecordBatch, Rows};
 pub use skewless_offline::Progress;

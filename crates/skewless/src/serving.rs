@@ -11,12 +11,26 @@ use skewless_serving::Deployment;
 pub use skewless_serving::{Endpoint, Service};
 
 use crate::catalogue::defined_graph;
-use crate::{Project, Result};
+use crate::{Project, RecordBatch, Result, Rows};
 
 impl Project {
     /// One bundle, predicting from the project's online store.
     pub fn online(&self, bundle: impl Into<Arc<Bundle>>) -> Result<Arc<Endpoint>> {
         Endpoint::of(bundle, &self.offline.tables).map(Arc::new)
+    }
+
+    /// A model's features from the online store, as `/features` gives them: those of its bundle, or
+    /// until it is fitted, of its definition.
+    pub fn online_features(&self, model: &str, rows: impl Into<Rows>) -> Result<RecordBatch> {
+        self.endpoint(model)?.features(rows)
+    }
+
+    /// What gives those, for a caller that asks many times.
+    pub fn endpoint(&self, model: &str) -> Result<Endpoint> {
+        match self.bundles.fitted(model)? {
+            Some(path) => Endpoint::of(load_bundle(&path)?, &self.offline.tables),
+            None => Endpoint::unfitted(model, &self.offline.tables),
+        }
     }
 
     /// Serves these bundles, or if there are none, all the project's models.

@@ -30,6 +30,8 @@ pub(crate) struct Sample<'a> {
 pub(crate) struct Splits {
     /// Whether the table's rows are daily totals, which only all of them together can tell.
     pub is_daily: bool,
+    /// The time of its newest row, if outcomes need that.
+    pub newest: Option<i64>,
     shared_groups: u64,
     /// Each key's slices, in order. The first starts at the beginning of time.
     busy: BTreeMap<Vec<u8>, Vec<Slice>>,
@@ -70,7 +72,7 @@ impl Splits {
             cut(key, group_samples, reach).into_iter().map(slice).collect()
         };
         let busy = busy.into_iter().map(|key| (key[0].key.to_vec(), slices(key))).collect();
-        Splits { is_daily: false, shared_groups, busy }
+        Splits { is_daily: false, newest: None, shared_groups, busy }
     }
 }
 

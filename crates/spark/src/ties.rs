@@ -32,8 +32,8 @@ impl JobTable {
                 continue;
             }
             let column = (0..shape.columns.len()).find(|&column| differs(values, column, a, b));
-            let name = column.map(|column| &shape.columns[column].name);
-            let what = match name.or(shape.time.as_ref().filter(|_| gap > 0)) {
+            let name = column.map(|column| shape.columns[column].title());
+            let what = match name.or(shape.time.clone().filter(|_| gap > 0)) {
                 Some(name) => format!("`{name}`"),
                 None if marks[a].values != marks[b].values => "their other columns".to_owned(),
                 None => continue,
@@ -45,7 +45,7 @@ impl JobTable {
 
     /// Refuses rows of one key and time that differ, where a lookup takes the last.
     pub(crate) fn refuse_tied_rows(&self, rows: &[ShuffledRow<'_>], values: &Batch) -> Result<()> {
-        let picked: Vec<_> = self.selections.iter().filter_map(picked_by_order).collect();
+        let picked: Vec<_> = self.selections.iter().flat_map(picked_by_order).flatten().collect();
         let mut firsts = HashMap::new();
         for (index, row) in rows.iter().enumerate() {
             if picked.is_empty() || row.is_pushed {
@@ -53,7 +53,7 @@ impl JobTable {
             }
             let first = *firsts.entry((row.key, row.time, row.known, row.order)).or_insert(index);
             if let Some(&column) = picked.iter().find(|&&it| differs(values, it, first, index)) {
-                let name = &self.program.plan.shape.columns[column].name;
+                let name = self.program.plan.shape.columns[column].title();
                 return Err(self.tie(row, "", &format!("`{name}`")));
             }
         }
@@ -76,13 +76,11 @@ fn differs(values: &Batch, column: usize, a: usize, b: usize) -> bool {
     values.columns[column].get(a) != values.columns[column].get(b)
 }
 
-/// The column, if what is read of it depends on the order of rows that tie in time.
-fn picked_by_order(selection: &Selection) -> Option<usize> {
-    match selection {
-        Selection::Column(_)
-        | Selection::Window(Window {
-            aggregate: Aggregate::Last | Aggregate::List { .. }, ..
-        }) => selection.column(),
-        _ => None,
-    }
+/// The columns of which what is read depends on the order of rows that tie in time.
+fn picked_by_order(selection: &Selection) -> [Option<usize>; 2] {
+    let Selection::Window(Window { aggregate, column, filter, rows, .. }) = *selection else {
+        return [selection.column(), None];
+    };
+    let picks = matches!(aggregate, Aggregate::First | Aggregate::Last | Aggregate::List { .. });
+    if picks || rows.is_some() { [column, filter] } else { [None; 2] }
 }

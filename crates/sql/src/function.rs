@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 use datafusion::error::Result as DataFusionResult;
+use datafusion::execution::SessionStateDefaults;
 use datafusion::logical_expr::{
     ColumnarValue, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, TypeSignature,
     Volatility,
@@ -18,10 +19,22 @@ use skewless_model::{Executor, Transforms};
 
 use crate::errors::to_datafusion;
 
-/// Each hides DataFusion's own function of the same name.
+/// The standard functions that hide DataFusion's of the same name, as a user's own do. It keeps its
+/// others, which take more types than ours, and which stored snapshots were computed with.
+const HIDING: [&str; 9] =
+    ["abs", "concat", "contains", "length", "ln", "lower", "pow", "sqrt", "trim"];
+
 pub(crate) fn functions(transforms: &Transforms) -> Vec<ScalarUDF> {
-    let all = transforms.exports().iter().flat_map(|exports| &exports.functions);
-    let names: BTreeSet<_> = all.map(|function| function.name.to_lowercase()).collect();
+    let built_in = SessionStateDefaults::default_scalar_functions();
+    let is_built_in =
+        |name: &String| built_in.iter().any(|it| it.name() == name || it.aliases().contains(name));
+    let mut names = BTreeSet::new();
+    for exports in transforms.exports() {
+        let own = exports.functions.iter().map(|function| function.name.to_lowercase());
+        names.extend(own.filter(|name| {
+            exports.hash.is_some() || HIDING.contains(&&**name) || !is_built_in(name)
+        }));
+    }
     let (transforms, any) =
         (Arc::new(transforms.clone()), vec![TypeSignature::Nullary, TypeSignature::VariadicAny]);
     let function = |name| Transform {

@@ -106,7 +106,11 @@ impl Reach {
         let limit = |lookup: &Lookup| {
             let table = &lookup.table;
             let retain = definitions.table(&lookup.stored_in).ok().and_then(|table| table.retain);
-            if retain.is_some() && lookup.reads_row() && lookup.ttl.is_none() {
+            if retain.is_some()
+                && lookup.ahead.is_none()
+                && lookup.reads_row()
+                && lookup.ttl.is_none()
+            {
                 let model = &plan.name;
                 return Err(Error::definition(format!(
                     "model `{model}` reads a key's last row in table `{table}`, however old, but `retain` removes old rows"

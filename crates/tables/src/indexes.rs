@@ -216,7 +216,7 @@ fn rebind<'b>(fields: &[Field], given: &'b Batch, wanted: &[Field]) -> Result<Co
         None => Ok(Column::of(field.ty, [Value::Null])),
         Some(column) if column.ty() == field.ty => Ok(column.clone()),
         Some(column) => {
-            let schema = Schema::new(vec![arrow_field(&field.name, column.ty())]);
+            let schema = Schema::new(vec![arrow_field(field.heading(), column.ty())]);
             let frame = record_batch(&schema.into(), vec![to_arrow(column)], column.len())?;
             Ok(Rows::from(frame).read(std::slice::from_ref(field), usize::MAX)?.columns.remove(0))
         }

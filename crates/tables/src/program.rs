@@ -126,7 +126,7 @@ impl TableProgram {
             .iter()
             .map(|field| field.clone().optional(is_column(&field.name)))
             // The log may hold a column that is no longer declared, under any name.
-            .map(|field| Field { declared_with: None, ..field })
+            .map(|field| Field { declared_with: None, path: None, ..field })
             .collect()
     }
 

@@ -34,7 +34,7 @@ impl Stated {
         plan: &TablePlan,
         newer_columns: BTreeSet<String>,
     ) -> Result<Stated> {
-        let columns = plan.shape.columns.iter().map(|column| column.name.as_str()).collect();
+        let columns = plan.stored_names();
         let definitions =
             definitions.extract_tables(&[(&*plan.name, columns)].into(), transforms.exports())?;
         let mut modules = BTreeMap::new();
@@ -63,11 +63,7 @@ impl Stated {
 
     pub fn compile(&self, registry: &Registry, index: &Index) -> Result<TableProgram> {
         let compile = || {
-            let computes = self
-                .definitions
-                .tables
-                .values()
-                .any(|it| it.filter.is_some() || !it.derive.is_empty());
+            let computes = self.definitions.tables.values().any(|table| table.computes());
             let mut transforms =
                 if computes { Transforms::standard() } else { Transforms::default() };
             for (name, hash) in &self.modules {

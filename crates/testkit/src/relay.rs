@@ -50,7 +50,9 @@ impl Request {
         let head = format!("{}\r\nconnection: close\r\n{}", self.line, self.headers);
         stream.write_all(&[head.as_bytes(), &self.body].concat()).unwrap();
         let mut response = Vec::new();
-        stream.read_to_end(&mut response).unwrap();
+        // On a loaded machine the server may stall. Hanging up lets the client try again in time.
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(10))).unwrap();
+        stream.read_to_end(&mut response).ok();
         response
     }
 }

@@ -207,7 +207,7 @@ impl Params {
         Ok(self.parsed("num_class", "a whole number")?.unwrap_or(1))
     }
 
-    pub(crate) fn set(&mut self, canonical: &str, value: impl ToString) {
+    pub fn set(&mut self, canonical: &str, value: impl ToString) {
         self.0.insert(canonical.into(), value.to_string());
     }
 

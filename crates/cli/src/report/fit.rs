@@ -12,8 +12,7 @@ pub fn fitted(summary: &Summary, path: &std::path::Path) -> String {
 
 fn training(summary: &Summary) -> String {
     let Summary { model, objective, training, .. } = summary;
-    let (trees, rows) =
-        (count(summary.trees, "tree"), count(training.rows - training.held_out, "row"));
+    let (trees, rows) = (count(summary.trees, "tree"), count(training.trained_on(), "row"));
     let how = if training.adopted {
         "trained elsewhere".to_owned()
     } else {
@@ -23,8 +22,11 @@ fn training(summary: &Summary) -> String {
         "Model `{model}`: {objective}, {trees}{}, {how}\n",
         if training.stopped_early { " (stopped early)" } else { "" }
     );
-    if training.unlabelled > 0 {
-        out += &format!("Left out {} with no label\n", count(training.unlabelled, "row"));
+    for (rows, why) in [
+        (training.unlabelled.saturating_sub(training.immature), "with no label"),
+        (training.immature, "as immature: too recent for an outcome to be known"),
+    ] {
+        out.extend((rows > 0).then(|| format!("Left out {} {why}\n", count(rows, "row"))));
     }
     if !summary.classes.is_empty() {
         out += &format!("Classes: {}\n", names(&summary.classes));
@@ -32,14 +34,29 @@ fn training(summary: &Summary) -> String {
     if let Some(class) = &summary.positive_class {
         out += &format!("It predicts the probability of {}\n", names([class]));
     }
-    let metrics = training.metrics.iter().map(|(name, value)| {
-        [name.clone(), value.map_or("undefined".into(), |value| format!("{value:.5}"))]
-    });
+    let shown =
+        |value: &Option<f64>| value.map_or("undefined".into(), |value| format!("{value:.5}"));
+    let metrics = training.metrics.iter().map(|(name, value)| [name.clone(), shown(value)]);
     let measured = match training.adopted {
         true => format!("on {}", count(training.measured_on, "labelled row")),
+        false if training.is_refitted => {
+            format!("on {} held out, before the refit", count(training.held_out, "row"))
+        }
         false => format!("on {} held out", count(training.held_out, "row")),
     };
     out += &table(&["metric", &measured], metrics);
+    let folds = training.folds.iter().zip(1..).map(|(fold, number): (_, usize)| {
+        let metrics = fold.metrics.iter().map(|(name, value)| format!("{name} {}", shown(value)));
+        let held_out = format!("{} from {:.10}", count(fold.held_out, "row"), fold.from);
+        [
+            number.to_string(),
+            count(fold.trained_on, "row"),
+            held_out,
+            fold.rounds.to_string(),
+            Vec::from_iter(metrics).join(", "),
+        ]
+    });
+    out += &table(&["fold", "trained on", "held out", "rounds", "metrics"], folds);
 
     let mut features: Vec<_> = summary.features.iter().collect();
     features.sort_by(|a, b| b.importance.total_cmp(&a.importance));

@@ -46,6 +46,15 @@ impl<'a> Decimal<'a> {
         floor.try_into().ok()
     }
 
+    /// The nearest int, with a half going away from zero, if 64 bits hold it.
+    pub fn rounded(self) -> Option<i64> {
+        let is_small = self.whole.len() as i64 + self.exponent < 0;
+        let is_over_half =
+            !is_small && self.digits().nth(self.point(0)).is_some_and(|digit| digit >= 5);
+        let goes_up = self.has_fraction() && is_over_half != self.is_negative;
+        self.floor(0)?.checked_add(goes_up.into())
+    }
+
     /// How many digits come before the point, once it has moved `shift` places to the right.
     fn point(self, shift: i64) -> usize {
         usize::try_from(self.whole.len() as i64 + self.exponent + shift).unwrap_or(0)

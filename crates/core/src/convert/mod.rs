@@ -1,5 +1,6 @@
 //! The one conversion from outside values to declared types, for files, frames and requests.
 
+mod cast;
 mod decimal;
 mod dialect;
 mod duration;
@@ -11,6 +12,7 @@ mod number;
 mod push;
 mod refusal;
 
+pub use cast::push_cast;
 pub use dialect::Dialect;
 pub use epoch::likely_epoch;
 pub use json::json_error;

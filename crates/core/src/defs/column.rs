@@ -11,6 +11,9 @@ use crate::{Error, Field, Type};
 pub struct Declared {
     #[serde(rename = "type")]
     spelling: Spelling,
+    /// Where inputs have it, if not under its own name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,8 +37,12 @@ impl Declared {
         self.spelling.optional
     }
 
+    pub fn set_optional(&mut self, optional: bool) {
+        self.spelling.optional = optional;
+    }
+
     pub fn field(&self, name: &str) -> Field {
-        Field::new(name, self.ty())
+        Field { path: self.path.clone().filter(|path| path != name), ..Field::new(name, self.ty()) }
             .optional(self.is_optional())
             .also_named(self.renamed_from.0.clone())
     }
@@ -44,7 +51,7 @@ impl Declared {
 /// Descriptions aside.
 impl PartialEq for Declared {
     fn eq(&self, other: &Declared) -> bool {
-        self.spelling == other.spelling
+        (self.spelling, &self.path) == (other.spelling, &other.path)
     }
 }
 
@@ -89,6 +96,7 @@ impl Shorthand for Declared {
         let spelling = text.to_owned().try_into()?;
         Ok(Declared {
             spelling,
+            path: None,
             owner: None,
             description: None,
             tags: Vec::new(),

@@ -8,8 +8,8 @@ use sqlparser::dialect::GenericDialect;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 use super::earlier_names::TimeField;
-use super::{Check, Connection, Csv, Declared, EarlierNames, Topic};
-use crate::time::{Duration, Epoch};
+use super::{Check, Connection, Csv, Declared, EarlierNames, Topic, Window};
+use crate::time::{Duration, Epoch, Period};
 use crate::{Error, Result};
 
 /// The parameter, and by default the time column, of a snapshot table.
@@ -35,7 +35,7 @@ pub struct Table {
     #[serde(skip_serializing)]
     pub connection: Option<Connection>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub every: Option<Duration>,
+    pub every: Option<Period>,
     /// Whether its query is run for each `every`, as of that time.
     #[serde(skip)]
     pub is_snapshot: bool,
@@ -73,6 +73,7 @@ pub struct Table {
     #[serde(rename = "where")]
     pub filter: Option<String>,
     pub derive: BTreeMap<String, String>,
+    #[serde(deserialize_with = "Window::read_all")]
     pub windows: BTreeMap<String, Window>,
     pub owner: Option<String>,
     pub description: Option<String>,
@@ -125,13 +126,24 @@ impl Table {
     }
 
     /// How often its source's rows are published. A snapshot's time says that itself.
-    pub fn batches(&self) -> Option<Duration> {
+    pub fn batches(&self) -> Option<Period> {
         self.every.filter(|_| !self.is_snapshot)
+    }
+
+    /// Whether it has an expression, which may call a function.
+    pub fn computes(&self) -> bool {
+        let is_plain = |value: &str| {
+            value == "*" || value.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+        };
+        let computes = |it: &Window| {
+            it.filter.is_some() || it.function().is_some_and(|(_, value)| !is_plain(value))
+        };
+        self.filter.is_some() || !self.derive.is_empty() || self.windows.values().any(computes)
     }
 
     /// How far back its windows and its `ttl` look.
     pub fn reach(&self) -> i64 {
-        let windows = self.windows.values().map(|window| window.over.0 + window.offset.0);
+        let windows = self.windows.values().map(Window::reach);
         windows.chain(self.ttl.map(|ttl| ttl.0)).max().unwrap_or(0)
     }
 
@@ -167,28 +179,4 @@ impl TryFrom<String> for Keep {
     fn try_from(text: String) -> Result<Keep> {
         if text == "all" { Ok(Keep::All) } else { text.parse().map(Keep::Last) }
     }
-}
-
-/// Exactly one of the functions is given, with the column that it reads.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Window {
-    pub count: Option<String>,
-    pub sum: Option<String>,
-    pub avg: Option<String>,
-    pub min: Option<String>,
-    pub max: Option<String>,
-    pub stddev: Option<String>,
-    pub last: Option<String>,
-    pub list: Option<String>,
-    pub distinct: Option<String>,
-    pub quantile: Option<String>,
-    pub over: Duration,
-    #[serde(default)]
-    pub offset: Duration,
-    pub limit: Option<usize>,
-    pub q: Option<f64>,
-    pub description: Option<String>,
-    #[serde(default, skip_serializing)]
-    pub deprecated: Option<String>,
 }

@@ -67,6 +67,7 @@ impl<'a> Resolved<'a> {
         let model = &mut self.model;
         let clash = union(&mut model.request, &used.request)
             .or_else(|| union(&mut model.lookups, &used.lookups))
+            .or_else(|| union(&mut model.outcomes, &used.outcomes))
             .or_else(|| union(&mut model.derive, &used.derive))
             .or_else(|| differs(&mut model.time, &used.time).then_some("time"))
             .or_else(|| differs(&mut model.epoch, &used.epoch).then_some("epoch"));

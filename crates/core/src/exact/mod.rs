@@ -1,10 +1,12 @@
 //! Sums with no rounding, so that neither the order of rows, nor their split into spans, nor a
 //! row that was added and taken out again shows.
 
+mod decay;
 mod dyadic;
 
 use num_bigint::{BigInt, Sign};
 
+pub use decay::Decay;
 pub use dyadic::Dyadic;
 
 /// Every float and int is a whole number of units of 2^-1074.
@@ -98,11 +100,12 @@ impl ExactSum {
         });
     }
 
-    /// Adds a sum that `write` wrote, and returns the bytes after it.
+    /// Adds a sum that `write` wrote, times `2^(32 * limbs_up)`, and returns the bytes after it.
     #[inline]
-    pub fn add_written<'b>(&mut self, bytes: &'b [u8]) -> Option<&'b [u8]> {
+    pub fn add_written<'b>(&mut self, bytes: &'b [u8], limbs_up: usize) -> Option<&'b [u8]> {
         let (&[negative, first, length], rest) = bytes.split_first_chunk()?;
-        let (first, end) = (usize::from(first), usize::from(first) + usize::from(length));
+        let first = usize::from(first) + limbs_up;
+        let end = first + usize::from(length);
         let (written, rest) = rest.split_at_checked(4 * usize::from(length))?;
         for (limb, part) in
             self.limbs[..LIMBS - 2].get_mut(first..end)?.iter_mut().zip(written.as_chunks().0)

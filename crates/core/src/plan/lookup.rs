@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Shape, Slot, Window};
+use super::{NewestRows, Shape, Slot, Summary, Window};
 use crate::Type;
+use crate::time::Period;
 
 #[derive(Clone, Debug)]
 pub struct Lookup {
@@ -17,11 +18,23 @@ pub struct Lookup {
     pub ttl: Option<i64>,
     /// Whether it sees a row at that row's very time. Like `ttl`, a bundle brings its own.
     pub inclusive: bool,
+    /// Only an outcome has this.
+    pub ahead: Option<Ahead>,
     /// In the order of the shape's keys.
     pub keys: Vec<Slot>,
     /// The one of `keys` that is a list. Its items are looked up, and their rows averaged.
     pub list_key: Option<usize>,
     pub outputs: Vec<Output>,
+}
+
+/// How an outcome looks ahead. Only history answers one.
+#[derive(Clone, Copy, Debug)]
+pub struct Ahead {
+    pub within: Period,
+    /// Whether the definition says if a row at the very time counts.
+    pub states_inclusive: bool,
+    /// By when the table must have had all of a row's span, for that row to be mature.
+    pub now: i64,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +53,8 @@ pub enum Selection {
     /// The time of the row found.
     Time,
     Window(Window),
+    /// Whether an outcome's table has all the rows that it could find.
+    IsMature,
 }
 
 impl Selection {
@@ -47,15 +62,24 @@ impl Selection {
     pub fn column(self) -> Option<usize> {
         match self {
             Selection::Column(column) => Some(column),
-            Selection::Time => None,
+            Selection::Time | Selection::IsMature => None,
             Selection::Window(window) => window.column,
         }
     }
 
-    /// The stored columns whose partial results would make these quick on a busy key.
-    pub fn summarised(selections: &[Selection]) -> Vec<usize> {
-        let merging = Selection::windows(selections).filter(|window| window.aggregate.merges());
-        merging.filter_map(|window| window.column).collect::<BTreeSet<_>>().into_iter().collect()
+    /// The partial results that would make these quick on a busy key.
+    pub fn summarised(selections: &[Selection]) -> Vec<Summary> {
+        let of_window = |window: &Window| [window.summary(), window.filter.map(Summary::Plain)];
+        let all = Selection::windows(selections).flat_map(of_window).flatten();
+        all.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// What a store must keep for these: the rows up to so long before `t`, and these before that.
+    pub fn needs(selections: &[Selection]) -> (i64, Vec<NewestRows>) {
+        let reach = |it: &Window| if it.newest_rows().is_some() { it.offset } else { it.reach() };
+        let newest: BTreeSet<_> =
+            Selection::windows(selections).filter_map(Window::newest_rows).collect();
+        (Selection::windows(selections).map(reach).max().unwrap_or(0), newest.into_iter().collect())
     }
 
     /// How far before `t` any of these looks for rows, other than for the latest.
@@ -91,12 +115,6 @@ impl Lookup {
         Selection::reach(&selections).max(self.ttl.filter(|_| self.reads_row()).unwrap_or(0))
     }
 
-    /// The names of the stored columns that it reads.
-    pub fn columns(&self) -> impl Iterator<Item = &str> {
-        let columns = self.outputs.iter().filter_map(|output| output.selection.column());
-        columns.map(|column| self.shape.columns[column].name.as_str())
-    }
-
     /// The outputs' selections among the columns of `stored`, if that is the table that this was defined on.
     pub fn bind(&self, stored: &Shape) -> Result<Vec<Selection>, String> {
         self.shape.same_rows(stored)?;
@@ -104,9 +122,10 @@ impl Lookup {
         let bind = |output: &Output| {
             Ok(match output.selection {
                 Selection::Column(column) => Selection::Column(find(column)?),
-                Selection::Time => Selection::Time,
+                Selection::Time | Selection::IsMature => output.selection,
                 Selection::Window(window) => Selection::Window(Window {
                     column: window.column.map(find).transpose()?,
+                    filter: window.filter.map(find).transpose()?,
                     ..window
                 }),
             })

@@ -13,11 +13,13 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-pub use lookup::{Lookup, Output, Selection};
+pub use compile::Wanted;
+pub use lookup::{Ahead, Lookup, Output, Selection};
 pub use shape::{Shape, StoredColumn, ViewShape};
-pub use step::{Comparison, Exports, Op, Slot, Step};
+use step::Precedence;
+pub use step::{Comparison, Exports, Op, Slot, Step, Test};
 pub use table::TablePlan;
-pub use window::{Aggregate, Window};
+pub use window::{Aggregate, NewestRows, Summary, Window};
 
 use crate::{Column, Field, Type};
 
@@ -84,7 +86,12 @@ impl Plan {
         self.lookups.iter().map(|lookup| lookup.table.as_str()).collect()
     }
 
-    /// The online tables that hold those.
+    /// Those of them that it reads as of a row's time, and not only for outcomes.
+    pub fn past_tables(&self) -> BTreeSet<&str> {
+        self.lookups.iter().filter(|it| it.ahead.is_none()).map(|it| it.table.as_str()).collect()
+    }
+
+    /// The online tables that hold its tables.
     pub fn online_tables(&self) -> BTreeSet<&str> {
         self.lookups.iter().map(|lookup| lookup.stored_in.as_str()).collect()
     }

@@ -1,21 +1,10 @@
-//! Reads a recipe back as an expression, for messages.
+//! Reads a *recipe*, which says how a value is computed, back as an expression for messages.
 //!
 //! A stored table keeps only the recipe of its `where`, such as `<=(lat:float, '90.0':float)`. Steps
 //! are joined by `; `, and `#1` is the result of the first.
 
+use super::step::Precedence;
 use crate::Type;
-
-/// How tightly an operator binds.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Precedence {
-    Or,
-    And,
-    Not,
-    Comparison,
-    Sum,
-    Product,
-    Atom,
-}
 
 /// Where a term's type comes from, which decides whether `90` is enough for the float `90.0`.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,6 +72,7 @@ fn argument<'a>(text: &'a str, steps: &[Term]) -> Option<(Term, &'a str)> {
         (Some(""), _) => atom("null"),
         (Some(number), Type::Float) => Term { typed: Typed::FloatLiteral, ..atom(number) },
         (Some(plain), Type::Bool | Type::Int) => atom(plain),
+        (Some(list), _) if ty.item().is_some() => atom(&list.replace('"', "'")),
         (None, _) if !value.chars().all(|c| c.is_alphanumeric() || c == '_') => {
             atom(&format!("\"{value}\""))
         }
@@ -92,46 +82,60 @@ fn argument<'a>(text: &'a str, steps: &[Term]) -> Option<(Term, &'a str)> {
 }
 
 fn step(label: &str, mut args: Vec<Term>) -> Term {
-    use Precedence::*;
+    use Precedence::{Atom, Comparison, Is, Membership, Not, Product, Sum};
     if label == "/" || args.iter().any(|arg| arg.typed == Typed::Itself) {
         for arg in args.iter_mut().filter(|arg| arg.typed == Typed::FloatLiteral) {
             arg.text.truncate(arg.text.trim_end_matches(".0").len());
         }
     }
-    let infix = match label {
-        "or" => Some(Or),
-        "and" => Some(And),
-        "=" | "<>" | "<" | "<=" | ">" | ">=" => Some(Comparison),
-        "+" | "-" => Some(Sum),
-        "*" | "/" => Some(Product),
-        _ => None,
-    };
+    let infix = Precedence::of_infix(label);
+    let listed = |args: &[Term]| args.iter().map(|arg| &*arg.text).collect::<Vec<_>>().join(", ");
     let (text, precedence) = match (label, &args[..], infix) {
         ("float", [int], _) => return Term { typed: Typed::Widened, ..int.clone() },
         (_, [left, right], Some(own)) => {
             let left = left.bracketed_if(
                 left.precedence < own || (left.precedence, own) == (Comparison, Comparison),
             );
-            (format!("{left} {label} {}", right.bracketed_if(right.precedence <= own)), own)
+            let (symbol, right) =
+                (label.trim_matches('?'), right.bracketed_if(right.precedence <= own));
+            (format!("{left} {symbol} {right}"), own)
         }
         ("-", [arg], _) => (
             format!("-{}", arg.bracketed_if(arg.precedence < Atom || arg.text.starts_with('-'))),
             Atom,
         ),
         ("is null", [arg], _) => {
-            (format!("{} is null", arg.bracketed_if(arg.precedence < Sum)), Comparison)
+            (format!("{} is null", arg.bracketed_if(arg.precedence < Sum)), Is)
         }
         ("not", [arg], _) => match arg.text.strip_suffix(" is null") {
-            Some(value) if arg.precedence == Comparison => {
-                (format!("{value} is not null"), Comparison)
-            }
+            Some(value) if arg.precedence == Is => (format!("{value} is not null"), Is),
             _ => (format!("not {}", arg.bracketed_if(arg.precedence < Atom)), Not),
         },
-        // A user's function is followed by its module's hash.
-        _ => {
-            let args: Vec<_> = args.iter().map(|arg| arg.text.as_str()).collect();
-            (format!("{}({})", label.split('@').next().unwrap_or(label), args.join(", ")), Atom)
+        ("in", [value, rest @ ..], _) => (
+            format!("{} in ({})", value.bracketed_if(value.precedence <= Membership), listed(rest)),
+            Membership,
+        ),
+        ("[]", items, _) => (format!("[{}]", listed(items)), Atom),
+        ("case", [branches @ .., otherwise], _) => {
+            let branch =
+                |[when, then]: &[Term; 2]| format!("when {} then {} ", when.text, then.text);
+            let branches: String = branches.as_chunks().0.iter().map(branch).collect();
+            (format!("case {branches}else {} end", otherwise.text), Atom)
         }
+        ("+ months" | "+ microseconds", [time, count], _) => {
+            (format!("{} + interval ({}) {}", time.text, count.text, &label[2..]), Sum)
+        }
+        ("microseconds_between", [from, to], _) => (
+            format!("epoch({} - {}) * 1000000", to.text, from.bracketed_if(from.precedence <= Sum)),
+            Product,
+        ),
+        _ => match label.split_once(" as ") {
+            Some((cast, ty)) => (format!("{cast}({} as {ty})", listed(&args)), Atom),
+            // A user's function is followed by its module's hash.
+            None => {
+                (format!("{}({})", label.split('@').next().unwrap_or(label), listed(&args)), Atom)
+            }
+        },
     };
     Term::new(&text, precedence)
 }

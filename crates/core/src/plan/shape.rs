@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::recipe;
 use crate::Type;
-use crate::time::{Duration, Schedule};
+use crate::time::{Duration, Period};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
@@ -16,7 +16,7 @@ pub struct Shape {
     pub delay: Duration,
     /// How often the source's rows are published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub every: Option<Duration>,
+    pub every: Option<Period>,
     pub id: Option<String>,
     /// The recipe of `where`.
     pub filter: Option<String>,
@@ -47,6 +47,26 @@ pub struct StoredColumn {
     pub recipe: Option<String>,
 }
 
+impl StoredColumn {
+    /// What starts the name of a column that only windows read. Its recipe follows.
+    const OF_WINDOWS: char = '\u{1}';
+
+    /// The values of an expression in a window. Windows that compute the same share it.
+    pub(super) fn of_windows(ty: Type, recipe: String) -> StoredColumn {
+        StoredColumn { name: format!("{}{recipe}", Self::OF_WINDOWS), ty, recipe: Some(recipe) }
+    }
+
+    pub fn is_of_windows(&self) -> bool {
+        self.name.starts_with(Self::OF_WINDOWS)
+    }
+
+    /// For messages: its name, or what windows compute in it.
+    pub fn title(&self) -> String {
+        let recipe = self.name.strip_prefix(Self::OF_WINDOWS);
+        recipe.and_then(recipe::expression).unwrap_or_else(|| self.name.clone())
+    }
+}
+
 impl Shape {
     pub fn column(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| column.name == name)
@@ -55,7 +75,7 @@ impl Shape {
     /// When a row of the source is known, given its `known` column or else its time.
     #[inline]
     pub fn known_from_source(&self, stamp: i64) -> i64 {
-        self.every.map_or(stamp, |every| Schedule(every).at_or_after(stamp)) + self.delay.0
+        self.every.map_or(stamp, |every| every.at_or_after(stamp)) + self.delay.0
     }
 
     /// The same for a row pushed live. It waits for no batch, nor for the delay of one.
@@ -141,7 +161,10 @@ impl Shape {
     /// Finds a column of another shape in this one, or says how it differs.
     pub fn position_of(&self, wanted: &StoredColumn) -> Result<usize, String> {
         let name = &wanted.name;
-        let index = self.column(name).ok_or_else(|| format!("it has no column `{name}`"))?;
+        let index = self.column(name).ok_or_else(|| match wanted.is_of_windows() {
+            true => format!("it has no window over `{}`", wanted.title()),
+            false => format!("it has no column `{name}`"),
+        })?;
         match &self.columns[index] {
             column if column.ty != wanted.ty => {
                 Err(format!("its column `{name}` is {}, not {}", column.ty.a(), wanted.ty.a()))

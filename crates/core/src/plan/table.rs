@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Feature, Plan, Selection, Shape};
+use super::{Plan, Selection, Shape, StoredColumn};
 use crate::defs::Table;
 use crate::{Field, Type};
 
@@ -51,32 +51,40 @@ impl TablePlan {
             .chain(&self.shape.id)
             .chain(self.shape.keys.keys())
             .collect();
-        let roots = self.stored.features.iter().filter(|feature| stored.contains(&feature.name));
-        let mut needed = names_behind(&self.stored, roots);
+        let roots = stored.into_iter().map(String::as_str).chain(wanted.iter().copied());
+        let mut needed = names_behind(&self.stored, roots.collect());
         needed.extend(
-            self.filters.iter().flat_map(|filter| names_behind(filter, filter.features.iter())),
+            self.filters.iter().flat_map(|it| names_behind(it, vec![&it.features[0].name])),
         );
         needed.into_iter().map(str::to_owned).collect()
     }
 
+    /// The columns and windows that, wanted together, give all of its stored columns.
+    pub fn stored_names(&self) -> BTreeSet<&str> {
+        let is_stored = |name: &&String| {
+            self.shape.column(name).is_some() || self.stored.derived.contains_key(*name)
+        };
+        self.offers.keys().filter(is_stored).map(String::as_str).collect()
+    }
+
     /// Goes on reading every field, but stores only the columns that `table` has.
     pub fn store_only(&mut self, table: &Table) {
-        let has =
-            |name: &String| table.columns.contains_key(name) || table.derive.contains_key(name);
+        let has = |column: &StoredColumn| {
+            let name = &column.name;
+            column.is_of_windows()
+                || table.columns.contains_key(name)
+                || table.derive.contains_key(name)
+        };
         let first = self.stored.features.len() - self.shape.columns.len();
-        let columns = self.stored.features.split_off(first);
-        self.stored.features.extend(columns.into_iter().filter(|feature| has(&feature.name)));
-        Arc::make_mut(&mut self.shape).columns.retain(|column| has(&column.name));
+        let columns = self.stored.features.split_off(first).into_iter().zip(&self.shape.columns);
+        self.stored.features.extend(columns.filter(|(_, it)| has(it)).map(|(feature, _)| feature));
+        Arc::make_mut(&mut self.shape).columns.retain(has);
         self.offers.clear();
     }
 }
 
-/// The names of some features, and of every field and derived value that they are computed from.
-fn names_behind<'a>(
-    plan: &'a Plan,
-    features: impl Iterator<Item = &'a Feature>,
-) -> BTreeSet<&'a str> {
-    let mut pending: Vec<_> = features.map(|feature| feature.name.as_str()).collect();
+/// These names, and those of every field and derived value that they are computed from.
+fn names_behind<'a>(plan: &'a Plan, mut pending: Vec<&'a str>) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
     while let Some(name) = pending.pop() {
         if names.insert(name) {

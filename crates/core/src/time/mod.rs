@@ -1,28 +1,21 @@
 //! Timestamps and durations, both in microseconds.
 
 mod date_order;
+mod duration;
+mod period;
 
 use std::fmt;
-use std::ops::RangeInclusive;
-use std::str::FromStr;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use jiff::SignedDuration;
-use jiff::civil::{DateTime, Time};
+use jiff::civil::Time;
 use jiff::fmt::temporal::Pieces;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 pub(crate) use date_order::by_order;
-
-pub const SECOND: i64 = 1_000_000;
-pub const DAY: i64 = 86_400 * SECOND;
-
-/// The years 1 to 9999. Adding a [`Duration`] or two to any of these can't overflow.
-pub const RANGE: RangeInclusive<i64> = -62_135_596_800 * SECOND..=253_402_300_800 * SECOND - 1;
-
-// Civil arithmetic, since jiff's own timestamps end before the common placeholder 9999-12-31.
-const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+use duration::EPOCH;
+pub use duration::{ALL_TIME, DAY, Duration, RANGE, SECOND};
+pub use period::{Period, add_months};
 
 pub fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as i64)
@@ -84,26 +77,6 @@ pub fn display(micros: i64) -> impl fmt::Display {
     })
 }
 
-/// The multiples of a duration, counted from a Monday's midnight, UTC.
-#[derive(Clone, Copy, Debug)]
-pub struct Schedule(pub Duration);
-
-impl Schedule {
-    pub fn at_or_before(self, t: i64) -> i64 {
-        const FIRST_MONDAY: i64 = 4 * DAY;
-        t - (t - FIRST_MONDAY).rem_euclid(self.0.0)
-    }
-
-    pub fn at_or_after(self, t: i64) -> i64 {
-        self.at_or_before(t - 1) + self.0.0
-    }
-
-    pub fn between(self, from: i64, to: i64) -> impl Iterator<Item = i64> {
-        let first = self.at_or_after(from);
-        (0..).map(move |step| first + step * self.0.0).take_while(move |at| *at <= to)
-    }
-}
-
 /// The unit of a time that is written as a number since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Epoch {
@@ -129,55 +102,5 @@ impl Epoch {
     /// How many of these make a second.
     pub fn per_second(self) -> i64 {
         1000i64.pow(self as u32)
-    }
-}
-
-/// A length of time as definitions write it: `90s`, `3d`, `1h30m`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Duration(pub i64);
-
-const UNITS: [(char, i64); 5] =
-    [('w', 7 * DAY), ('d', DAY), ('h', 3600 * SECOND), ('m', 60 * SECOND), ('s', SECOND)];
-
-impl FromStr for Duration {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Duration, Error> {
-        const LONGEST: i64 = 10_000 * 366 * DAY;
-        let part = |part: &str| {
-            let (_, unit) = UNITS.iter().find(|(name, _)| part.ends_with(*name))?;
-            i64::from(part[..part.len() - 1].trim().parse::<u32>().ok()?).checked_mul(*unit)
-        };
-        let mut parts = text.trim().split_inclusive(char::is_alphabetic);
-        let total = parts.try_fold(0i64, |total, text| total.checked_add(part(text)?));
-        total.filter(|total| *total <= LONGEST && !text.trim().is_empty()).map(Duration).ok_or_else(
-            || {
-                Error::definition(format!("`{text}` is not a duration"))
-                    .hint("write a whole number and one of the units s, m, h, d, w, like \"90m\"")
-            },
-        )
-    }
-}
-
-impl fmt::Display for Duration {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whole = UNITS.into_iter().find(|(_, unit)| self.0 >= *unit && self.0 % unit == 0);
-        let (name, unit) = whole.unwrap_or(('s', SECOND));
-        write!(f, "{}{name}", self.0 / unit)
-    }
-}
-
-impl From<Duration> for String {
-    fn from(duration: Duration) -> String {
-        duration.to_string()
-    }
-}
-
-impl TryFrom<String> for Duration {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Duration, Error> {
-        text.parse()
     }
 }

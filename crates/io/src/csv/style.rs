@@ -6,7 +6,6 @@ use std::cmp::Reverse;
 use csv::{ReaderBuilder, StringRecord};
 use skewless_core::convert::{is_csv_null, is_grouped, plain_number, plain_time, shown_decimal};
 use skewless_core::defs::{Csv, Decimal, Mark};
-use skewless_core::names::spells;
 use skewless_core::{Error, Field, Result, Type, format};
 
 use super::advice::{advice, choices, for_number};
@@ -83,7 +82,7 @@ impl Style {
         // Spreadsheets separate with semicolons where the decimal mark is a comma.
         if delimiter == b';' && stated.is_none() {
             let is_numeric = |heading| {
-                fields.iter().any(|field| field.ty.is_number() && spells(heading, &field.name))
+                fields.iter().any(|field| field.ty.is_number() && field.is_spelt_by(heading))
             };
             let numeric: Vec<_> = header.iter().map(is_numeric).collect();
             let marks = |line: StringRecord| {
@@ -232,8 +231,8 @@ fn find_header(head: &[u8], settings: &Csv, fields: &[Field]) -> (u8, usize) {
     for &delimiter in delimiters {
         for (titles, line) in lines(head, delimiter, settings).take(most_titles).enumerate() {
             let is_named = |field: &&Field| {
-                line.iter().any(|cell| cell == field.name)
-                    || line.iter().any(|cell| spells(cell, &field.name))
+                line.iter().any(|cell| cell == field.heading())
+                    || line.iter().any(|cell| field.is_spelt_by(cell))
             };
             let named: Vec<_> = fields.iter().filter(is_named).collect();
             let complete = fields.iter().filter(|field| !field.optional).count()
@@ -256,7 +255,7 @@ fn find_header(head: &[u8], settings: &Csv, fields: &[Field]) -> (u8, usize) {
 fn starts_with_names(head: &[u8], delimiter: u8, fields: &[Field]) -> bool {
     let line = head.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
     let is_named = |field: &Field| {
-        line.split(|byte| *byte == delimiter).any(|cell| cell == field.name.as_bytes())
+        line.split(|byte| *byte == delimiter).any(|cell| cell == field.heading().as_bytes())
     };
     !line.contains(&b'"')
         && fields.iter().any(is_named)

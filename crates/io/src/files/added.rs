@@ -13,6 +13,7 @@ use skewless_core::{Error, Field, Result, format, nearest};
 
 use super::file::{DataFile, name};
 use crate::bind::{self, Form, absent, positions};
+use crate::structs::flat_schema;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Witness {
@@ -23,6 +24,10 @@ struct Witness {
 impl Witness {
     fn has(&self, column: &str) -> bool {
         self.headings.iter().any(|heading| spells(heading, column))
+    }
+
+    fn binds(&self, field: &Field) -> bool {
+        self.headings.iter().any(|heading| field.is_spelt_by(heading))
     }
 }
 
@@ -38,18 +43,18 @@ impl Siblings {
         Siblings { files, seen: Mutex::default(), warned_of: Mutex::default() }
     }
 
-    fn witness(&self, column: &str, fields: &[Field]) -> Result<Option<Witness>> {
+    fn witness(&self, field: &Field, fields: &[Field]) -> Result<Option<Witness>> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         for (index, file) in self.files.iter().rev().enumerate() {
             if index == seen.len() {
-                let schema = file.outline(fields)?.schema();
+                let schema = flat_schema(&file.outline(fields)?.schema(), fields);
                 let headings = bind::headings(&schema)
                     .into_iter()
                     .chain(file.partition_names())
                     .map(String::from);
                 seen.push(Witness { path: file.path.clone(), headings: headings.collect() });
             }
-            if seen[index].has(column) {
+            if seen[index].binds(field) {
                 return Ok(Some(seen[index].clone()));
             }
         }
@@ -82,7 +87,7 @@ impl AddedColumns {
     pub fn detach(&mut self, fields: &[Field]) -> Result<()> {
         let Some(siblings) = self.siblings.take() else { return Ok(()) };
         for field in fields.iter().filter(|field| !field.optional) {
-            let witness = siblings.witness(&field.name, fields)?;
+            let witness = siblings.witness(field, fields)?;
             self.witnesses.extend(witness.filter(|new| !self.witnesses.contains(new)));
         }
         Ok(())
@@ -98,25 +103,25 @@ impl AddedColumns {
     ) -> Result<Vec<Field>> {
         let mut excused: Vec<_> = fields.iter().map(|field| field.clone().optional(true)).collect();
         let found = positions(headings, &excused)?;
+        let are_all_absent = found.iter().all(Option::is_none);
         for ((field, found), excused) in fields.iter().zip(&found).zip(&mut excused) {
             if found.is_some() || field.optional {
                 *excused = field.clone();
                 continue;
             }
             // A file with none of the columns is something else that has strayed into the folder.
-            let is_stray =
-                fields.len() > 1 && !fields.iter().any(|field| has(headings, &field.name));
+            let is_stray = fields.len() > 1 && are_all_absent;
             let witness = match &self.siblings {
                 _ if is_stray || self.required.contains(&field.name) => None,
-                Some(siblings) => siblings.witness(&field.name, fields)?,
-                None => self.witnesses.iter().find(|witness| witness.has(&field.name)).cloned(),
+                Some(siblings) => siblings.witness(field, fields)?,
+                None => self.witnesses.iter().find(|witness| witness.binds(field)).cloned(),
             };
             match witness {
                 Some(witness) => self.compare(file, field, headings, &witness)?,
                 None if is_stray && form == Form::CsvFile => {
                     return Err(no_header(field, headings));
                 }
-                None => return Err(absent(&field.name, headings)),
+                None => return Err(absent(field.heading(), headings)),
             }
         }
         Ok(excused)
@@ -129,7 +134,7 @@ impl AddedColumns {
         headings: &[&str],
         witness: &Witness,
     ) -> Result<()> {
-        let (column, other) = (&field.name, name(&witness.path));
+        let (column, other) = (field.heading(), name(&witness.path));
         let own: Vec<_> =
             headings.iter().copied().filter(|heading| !witness.has(heading)).collect();
         if let Some(near) = nearest(column, own.iter().copied()) {
@@ -156,15 +161,11 @@ impl AddedColumns {
     }
 }
 
-fn has(headings: &[&str], column: &str) -> bool {
-    headings.iter().any(|heading| spells(heading, column))
-}
-
 fn no_header(field: &Field, headings: &[&str]) -> Error {
-    if nearest(&field.name, headings.iter().copied()).is_some() && headings.len() > 1 {
-        return absent(&field.name, headings);
+    if nearest(field.heading(), headings.iter().copied()).is_some() && headings.len() > 1 {
+        return absent(field.heading(), headings);
     }
-    absent(&field.name, headings).hint(format!(
+    absent(field.heading(), headings).hint(format!(
         "the columns are {}; if that is not the header, set `csv.separator` or `csv.header` on the table, or pass --separator or --header",
         format::names(headings)
     ))

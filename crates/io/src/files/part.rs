@@ -15,6 +15,7 @@ use crate::bind::{Binder, Columns, headings};
 use crate::gauge::Gauge;
 use crate::reader::{Reader, about};
 use crate::storage;
+use crate::structs::{flat_schema, flatten};
 
 /// One file of rows. It can be sent to another machine once it is [detached](Part::detached).
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,7 +85,7 @@ impl Part {
     pub(super) fn open(&self, fields: &[Field], columns: Columns, gauge: Gauge) -> Result<Reader> {
         let open = || {
             let (contents, watch) = self.file.contents(fields, columns, &gauge)?;
-            let (own, form) = (contents.schema(), contents.form());
+            let (own, form) = (flat_schema(&contents.schema(), fields), contents.form());
             let mut headings = headings(&own);
             let partitions: Vec<_> = (self.file.partitions.iter())
                 .filter(|partition| !partition.is_among(&headings))
@@ -94,7 +95,7 @@ impl Part {
             let fields = self.added.excuse_absent(&self.file, fields, &headings, form)?;
             // The binder below says what is missing, once the partitions are in.
             let sought: Vec<_> = fields.iter().map(|field| field.clone().optional(true)).collect();
-            let (schema, batches) = contents.read(&sought, columns, &gauge)?;
+            let (schema, batches) = flatten(contents.read(&sought, columns, &gauge)?, &fields);
             let (schema, batches) = partitions::add(&partitions, &fields, form, schema, batches)?;
             let binder = Binder::new(name(&self.file.path), schema, &fields, form)?;
             Ok(Reader::new(Arc::new(binder), watch.over(batches), gauge))

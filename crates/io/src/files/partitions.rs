@@ -73,8 +73,8 @@ impl Partition {
     }
 
     fn field<'a>(&self, fields: &'a [Field]) -> Option<&'a Field> {
-        let exact = fields.iter().find(|field| field.name == self.name);
-        exact.or_else(|| fields.iter().find(|field| spells(&self.name, &field.name)))
+        let exact = fields.iter().find(|field| field.heading() == self.name);
+        exact.or_else(|| fields.iter().find(|field| field.is_spelt_by(&self.name)))
     }
 
     /// Its one value: text among a CSV's columns, and otherwise of its field's type.

@@ -5,7 +5,7 @@ use skewless_core::convert::json_error;
 use skewless_core::names::resembles;
 use skewless_core::{Error, Kind, Result, format};
 
-use super::body::Body;
+use super::body::{Body, Visit};
 use super::unknown_keys::Keys;
 use super::walk::{items, members, parser, peek, skip};
 use crate::limits::too_many_rows;
@@ -193,7 +193,8 @@ impl<'a> Body<'a> {
         items(json, format_args!("`data`"), |json, first| match (first, columns) {
             (Peek::Object, _) => self.record(json),
             (_, [only]) if first != Peek::Array => {
-                self.start_row().and_then(|row| self.cell(json, *only, row))
+                let row = self.start_row()?;
+                self.cell(json, *only, row).and_then(|()| self.end_row(row))
             }
             _ => self.start_row().and_then(|row| self.values(json, columns, row, "`columns` has")),
         })
@@ -213,7 +214,7 @@ impl<'a> Body<'a> {
             width += 1;
             self.cell(json, columns.get(width - 1).copied().flatten(), row)
         });
-        cells.map_err(|error| error.in_row(row))?;
+        cells.and_then(|()| self.end_row(row)).map_err(|error| error.in_row(row))?;
         if width != columns.len() {
             let (found, wanted) = (format::count(width, "value"), columns.len());
             return Err(
@@ -239,24 +240,49 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// An object at a parent's key holds more columns.
+    fn each_column(
+        &mut self,
+        json: &mut Jiter<'a>,
+        field: Option<usize>,
+        column: Visit<'_, 'a>,
+    ) -> Result<()> {
+        match field.filter(|index| *index >= self.fields.len()) {
+            Some(parent) if peek(json)? == Peek::Object => {
+                self.inside(json, parent, None, &mut |body, json, field| {
+                    body.each_column(json, field, column)
+                })
+            }
+            _ => column(self, json, field),
+        }
+    }
+
+    fn name_of(&self, index: usize) -> &str {
+        let parent = || &*self.by_key.names.parents()[index - self.fields.len()];
+        self.fields.get(index).map_or_else(parent, |field| field.heading())
+    }
+
     /// A list of values for each field, or a single value that all rows share.
     fn columns(&mut self, json: &mut Jiter<'a>) -> Result<()> {
         let (mut rows, mut rows_of_others) = (None, None);
         let (mut has_single, mut has_flat_column) = (false, false);
         self.is_by_column = true;
-        self.object(json, "`inputs`", None, |body, json, field| {
+        let mut column = |body: &mut Self, json: &mut Jiter<'a>, field: Option<usize>| {
             if peek(json)? != Peek::Array {
                 rows_of_others = if field.is_some() { Some(1) } else { rows_of_others.or(Some(1)) };
                 has_single |= field.is_some();
-                return body.cell(json, field, 0);
+                return body.cell(json, field, 0).and_then(|()| body.end_row(0));
             }
-            has_flat_column |= field.is_some_and(|field| body.fields[field].ty.item().is_none());
+            has_flat_column |=
+                field.is_some_and(|at| body.fields.get(at).is_none_or(|it| it.ty.item().is_none()));
             let mut length = 0;
             items(json, format_args!("a column"), |json, _| {
                 length += 1;
                 match length > body.most {
                     true => Err(too_many_rows(body.most)),
-                    false => body.cell(json, field, length - 1),
+                    false => {
+                        body.cell(json, field, length - 1).and_then(|()| body.end_row(length - 1))
+                    }
                 }
             })?;
             match (field, rows) {
@@ -265,13 +291,16 @@ impl<'a> Body<'a> {
                 (Some(field), Some(rows)) if rows != length => {
                     return Err(Error::input(format!(
                         "`{}` has {}, but the field before it has {rows}",
-                        body.fields[field].name,
+                        body.name_of(field),
                         format::count(length, "value")
                     )));
                 }
                 _ => rows = Some(length),
             }
             Ok(())
+        };
+        self.object(json, ("`inputs`", ""), None, |body, json, field| {
+            body.each_column(json, field, &mut column)
         })?;
         if has_single && !has_flat_column && rows.is_some_and(|rows| rows != 1) {
             return Err(Error::input(

@@ -13,7 +13,7 @@ use skewless_core::convert::{json_error, push_text};
 use skewless_core::names::{Fit, Names};
 use skewless_core::{Column, Error, Field, Kind, Result, Type, format};
 
-use super::body::{bind_keys, push};
+use super::body::{bind_keys, leaves, push};
 use super::kinds::Kinds;
 use super::unknown_keys::UnknownKeys;
 use super::walk::{members, parser, peek, skip};
@@ -41,19 +41,23 @@ pub(crate) struct Key {
 impl JsonLines {
     pub fn survey(text: TextReader, fields: &[Field], columns: Columns) -> Result<Vec<Key>> {
         let (mut lines, mut keys) = (Lines::new(text), Vec::<Key>::new());
-        let mut by_name = HashMap::<String, usize>::default();
+        let (mut by_name, names) = (HashMap::<String, usize>::default(), Names::new(fields));
+        let mut was_null = vec![false; names.parents().len()];
         while lines.advance()? {
             lines.visit(|json| {
-                let mut next = json.known_object().map_err(json_error)?;
-                while let Some(name) = next {
-                    let position = by_name.get(name).copied().unwrap_or_else(|| {
-                        by_name.insert(name.to_owned(), keys.len());
-                        keys.push(Key { name: name.to_owned(), kinds: Kinds::default() });
-                        keys.len() - 1
-                    });
-                    keys[position].kinds.note(json)?;
-                    next = json.next_key().map_err(json_error)?;
-                }
+                leaves(
+                    json,
+                    (&names, &mut |parent| was_null[parent] = true),
+                    "",
+                    &mut |json, name| {
+                        let position = by_name.get(name).copied().unwrap_or_else(|| {
+                            by_name.insert(name.to_owned(), keys.len());
+                            keys.push(Key { name: name.to_owned(), kinds: Kinds::default() });
+                            keys.len() - 1
+                        });
+                        keys[position].kinds.note(json)
+                    },
+                )?;
                 if keys.len() > MOST_KEYS {
                     let most = format::count(MOST_KEYS, "different key");
                     return Err(Error::new(Kind::TooLarge, format!("there are more than {most}")));
@@ -61,19 +65,21 @@ impl JsonLines {
                 Ok(())
             })?;
             let is_settled = |field: &Field| {
-                let key = by_name.get(&field.name).map(|&position| &keys[position]);
+                let key = by_name.get(field.heading()).map(|&position| &keys[position]);
                 key.is_some_and(|key| field.ty != Type::String || key.kinds.has_strings())
             };
             if columns == Columns::Bound && fields.iter().all(is_settled) {
                 break;
             }
         }
-        // With no lines, as Spark writes an empty partition, no column is missing.
-        if lines.count == 0 {
-            let names = fields.iter().map(|field| field.name.clone());
-            keys.extend(names.map(|name| Key { name, kinds: Kinds::default() }));
-            keys.sort_by(|a, b| a.name.cmp(&b.name));
-            keys.dedup_by(|a, b| a.name == b.name);
+        // With no lines, as Spark writes an empty partition, no column is missing. Nor is one inside a null.
+        let in_nulls =
+            (0..was_null.len()).filter(|&it| was_null[it]).flat_map(|it| names.inside(it));
+        let all = (0..fields.len()).filter(|_| lines.count == 0);
+        for field in in_nulls.chain(all).map(|field| &fields[field]) {
+            if !keys.iter().any(|key| field.is_spelt_by(&key.name)) {
+                keys.push(Key { name: field.heading().to_owned(), kinds: Kinds::default() });
+            }
         }
         Ok(keys)
     }
@@ -183,7 +189,7 @@ impl Chunks {
         let mut columns: Vec<_> = kept.iter().map(|kept| Column::new(kept.field.ty)).collect();
         let (mut rows, mut bytes, mut unknown) = (0, 0, UnknownKeys::default());
         while rows < CHUNK_ROWS && bytes < CHUNK_BYTES && lines.advance()? {
-            let cell = |json: &mut Jiter<'_>, position: Option<usize>| match position {
+            let mut cell = |json: &mut Jiter<'_>, position: Option<usize>| match position {
                 None => skip(json).map(drop),
                 Some(position) if columns[position].len() == rows => {
                     kept[position].push(&mut columns[position], json)
@@ -193,14 +199,19 @@ impl Chunks {
                     kept[position].field.name
                 ))),
             };
-            let find = |name: &str| {
+            let mut find = |name: &str| {
                 let position = by_name.get(name).copied();
                 if position.is_none_or(|position| kept[position].bound.is_none()) {
                     unknown.keys.push(name);
                 }
                 position
             };
-            lines.visit(|json| members(json, "a row", find, cell))?;
+            lines.visit(|json| match names.parents() {
+                [] => members(json, "a row", find, cell),
+                _ => {
+                    leaves(json, (names, &mut |_| {}), "", &mut |json, path| cell(json, find(path)))
+                }
+            })?;
             let lacked = kept.iter().zip(&columns).filter(|(_, column)| column.len() == rows);
             if unknown.resemble(names, lacked.clone().filter_map(|(kept, _)| kept.bound)) {
                 lines.visit(|json| check_spelling(json, names, lacked.map(|(kept, _)| kept)))?;
@@ -224,7 +235,7 @@ fn check_spelling<'a>(
     names: &Names,
     lacked: impl Iterator<Item = &'a Kept>,
 ) -> Result<()> {
-    let binding = bind_keys(names, json)?;
+    let binding = bind_keys(names, "", json)?;
     for (field, usual) in lacked.filter_map(|kept| Some((kept.bound?, &kept.field.name))) {
         if let Some((name, Fit::Loose | Fit::Exact)) = binding.best(field) {
             let name = format::excerpt(name);

@@ -44,7 +44,7 @@ impl ParquetFile {
         let footer = checked_footer(&file, &mut DecodeBudget::new(usize::MAX))?;
         let metadata = groups::load(&footer, ArrowReaderOptions::new())?;
         let is_wanted = |index: &RangeIndex| {
-            fields.is_empty() || fields.iter().any(|field| spells(&index.name, &field.name))
+            fields.is_empty() || fields.iter().any(|field| field.is_spelt_by(&index.name))
         };
         let columns = 0..metadata.schema().fields().len();
         let spellings = columns.map(|at| spelling(&metadata, at, fields)).collect();
@@ -107,8 +107,7 @@ fn spelling(metadata: &ArrowReaderMetadata, column: usize, fields: &[Field]) -> 
     }
     // Impala doesn't mark its strings as text.
     let writer = metadata.metadata().file_metadata().created_by().unwrap_or_default();
-    let is_declared =
-        |field: &Field| field.ty == Type::String && spells(stored.name(), &field.name);
+    let is_declared = |field: &Field| field.ty == Type::String && field.is_spelt_by(stored.name());
     let given = metadata.schema().field(column);
     let is_text = *given.data_type() == DataType::Binary
         && given.extension_type_name().is_none()

@@ -47,6 +47,9 @@ fn restored(stored: &Field, meant: &Field) -> FieldRef {
         (List(item), List(meant) | LargeList(meant) | FixedSizeList(meant, _)) => {
             List(restored(item, meant))
         }
+        (Struct(members), Struct(meant)) if members.len() == meant.len() => {
+            Struct(members.iter().zip(meant).map(|(own, meant)| restored(own, meant)).collect())
+        }
         (ty, _) => ty.clone(),
     };
     Arc::new(stored.clone().with_data_type(ty).with_metadata(meant.metadata().clone()))

@@ -36,6 +36,23 @@ pub fn retype(
     kept: &[usize],
     change: fn(&DataType) -> DataType,
 ) -> Result<Schema> {
+    let mut fields = schema.fields().to_vec();
+    for &index in kept {
+        let field = &fields[index];
+        fields[index] = retyped(field, change, false).ok_or_else(|| {
+            let (name, given) = (field.name(), describe_type(field.data_type()));
+            Error::input(format!("column `{name}`: it holds {given:.200}, which can't be read"))
+        })?;
+    }
+    Ok(Schema::new(fields))
+}
+
+/// A struct is decoded whole, so what no field can read may be `in_struct`, such as a list of structs.
+fn retyped(
+    field: &FieldRef,
+    change: fn(&DataType) -> DataType,
+    in_struct: bool,
+) -> Option<FieldRef> {
     use DataType::*;
     let plain = |given: &DataType| {
         let is_plain = !given.is_nested() && !matches!(given, Dictionary(..) | RunEndEncoded(..));
@@ -46,25 +63,24 @@ pub fn retype(
         _ => plain(given),
     };
     let with = |field: &FieldRef, ty| Arc::new(field.as_ref().clone().with_data_type(ty));
-    let column = |given: &DataType| match given {
-        List(item) => Some(List(with(item, single(item.data_type())?))),
-        LargeList(item) => Some(LargeList(with(item, single(item.data_type())?))),
-        FixedSizeList(item, n) => Some(FixedSizeList(with(item, single(item.data_type())?), *n)),
-        RunEndEncoded(ends, values) => {
-            Some(RunEndEncoded(ends.clone(), with(values, plain(values.data_type())?)))
-        }
-        _ => single(given),
+    let inner = |item: &FieldRef| match in_struct {
+        true => retyped(item, change, true),
+        false => Some(with(item, single(item.data_type())?)),
     };
-    let mut fields = schema.fields().to_vec();
-    for &index in kept {
-        let field = &fields[index];
-        let ty = column(field.data_type()).ok_or_else(|| {
-            let (name, given) = (field.name(), describe_type(field.data_type()));
-            Error::input(format!("column `{name}`: it holds {given:.200}, which can't be read"))
-        })?;
-        fields[index] = with(field, ty);
-    }
-    Ok(Schema::new(fields))
+    let ty = match field.data_type() {
+        Struct(members) => {
+            Struct(members.iter().map(|it| retyped(it, change, true)).collect::<Option<_>>()?)
+        }
+        Map(entries, is_sorted) => Map(inner(entries)?, *is_sorted),
+        List(item) => List(inner(item)?),
+        LargeList(item) => LargeList(inner(item)?),
+        FixedSizeList(item, n) => FixedSizeList(inner(item)?, *n),
+        RunEndEncoded(ends, values) => {
+            RunEndEncoded(ends.clone(), with(values, plain(values.data_type())?))
+        }
+        given => single(given)?,
+    };
+    Some(with(field, ty))
 }
 
 /// Charges for writing out an array, which will be converted in so many `slices`.

@@ -39,9 +39,11 @@ pub fn open(body: Bytes, fields: &[Field], bounds: Bounds) -> Result<(SchemaRef,
 
     // For each dictionary that a bound column uses, its bytes so far.
     let mut dictionary_bytes = HashMap::new();
-    for field in kept.iter().filter_map(|&column| Some(declared.fields()?.get(column))) {
-        let with_items = field.children().into_iter().flatten().chain([field]);
-        dictionary_bytes.extend(with_items.filter_map(|field| Some((field.dictionary()?.id(), 0))));
+    let mut pending =
+        Vec::from_iter(kept.iter().filter_map(|&at| Some(declared.fields()?.get(at))));
+    while let Some(field) = pending.pop() {
+        dictionary_bytes.extend(field.dictionary().map(|it| (it.id(), 0)));
+        pending.extend(field.children().into_iter().flatten());
     }
 
     let (mut dictionaries, mut batches, mut rows) = (HashMap::new(), Vec::new(), 0u64);

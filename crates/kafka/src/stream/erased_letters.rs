@@ -16,11 +16,21 @@ const DISTINCTIVE: usize = 8;
 pub(super) struct LetterFilter {
     table: Table,
     fields: Vec<Field>,
+    /// Every field of the project that has a `path`.
+    placed: Vec<Field>,
 }
 
 impl LetterFilter {
     pub fn new(registry: &Registry, table: &str) -> LetterFilter {
+        let definitions = &registry.definitions;
+        let of_tables =
+            definitions.tables.values().flat_map(|it| it.keys.iter().chain(&it.columns));
+        let declared = of_tables.chain(definitions.models.values().flat_map(|it| &it.request));
         LetterFilter {
+            placed: declared
+                .map(|(name, it)| it.field(name))
+                .filter(|it| it.path.is_some())
+                .collect(),
             table: registry.definitions.table(table).cloned().unwrap_or_default(),
             fields: registry.table_fields(table).unwrap_or_default(),
         }
@@ -58,17 +68,27 @@ impl LetterFilter {
         }
     }
 
-    fn in_json(&self, erased: &Erased, name: &str, json: &Json) -> bool {
+    fn in_json(&self, erased: &Erased, path: &str, json: &Json) -> bool {
         let in_field = |text: &str| {
-            let field = Field::new(name, Type::String).also_named(self.table.other_names(name));
-            erased.holds(&field, Value::String(text.trim()))
+            let named = |name: &str| {
+                Field::new(name, Type::String).also_named(self.table.other_names(name))
+            };
+            let placed = self
+                .placed
+                .iter()
+                .filter(|field| field.is_spelt_by(path))
+                .map(|it| named(&it.name));
+            // The message may be in an envelope, so each end of the path counts.
+            let starts = [0].into_iter().chain(path.match_indices('.').map(|(dot, _)| dot + 1));
+            let mut fields = starts.map(|start| named(&path[start..])).chain(placed);
+            fields.any(|field| erased.holds(&field, Value::String(text.trim())))
                 || in_bytes(erased, text.as_bytes(), DISTINCTIVE)
         };
         match json {
-            Json::Object(members) => {
-                members.iter().any(|(name, it)| self.in_json(erased, name, it))
-            }
-            Json::Array(items) => items.iter().any(|item| self.in_json(erased, name, item)),
+            Json::Object(members) => members.iter().any(|(name, it)| {
+                self.in_json(erased, format!("{path}.{name}").trim_start_matches('.'), it)
+            }),
+            Json::Array(items) => items.iter().any(|item| self.in_json(erased, path, item)),
             Json::String(text) => in_field(text),
             Json::Null => false,
             scalar => in_field(&scalar.to_string()),

@@ -18,8 +18,8 @@ const WRAPPERS: &str = "google/protobuf/wrappers.proto";
 
 pub(crate) struct ProtobufReader {
     message: MessageDescriptor,
-    /// An optional column may have no field.
-    bound: Vec<(Field, Option<FieldDescriptor>)>,
+    /// Each column's field, after those of the messages that it lies inside. An optional one may have none.
+    bound: Vec<(Field, Vec<FieldDescriptor>)>,
     schema_ids: Vec<u32>,
     skips_other_types: bool,
 }
@@ -44,24 +44,29 @@ impl ProtobufReader {
         })?;
         let names = Names::new(fields);
         let mut binding = names.binding();
-        message.fields().for_each(|it| binding.add(it.name(), it.clone()));
+        let routes = routes(&message, &names, ("", &[]));
+        routes.iter().for_each(|(path, route)| binding.add(path, route.clone()));
         let bind = |(index, field): (usize, &Field)| {
-            let exact = message.get_field_by_name(&field.name);
-            let found = match exact.or_else(|| message.get_field_by_json_name(&field.name)) {
+            let by = |name: fn(&FieldDescriptor) -> &str| {
+                let is_it = |route: &&Vec<_>| route.iter().map(name).eq(field.heading().split('.'));
+                routes.iter().map(|(_, route)| route).find(is_it).cloned()
+            };
+            let found = match by(FieldDescriptor::name).or_else(|| by(FieldDescriptor::json_name)) {
                 None => binding.get(index, "field").map_err(|error| {
                     error.bare().with_kind(skewless_core::Kind::Definition).context(format!("message `{name}`"))
                         .hint("give the column the field's name; or if that is something else, declare it too")
                 })?,
                 exact => exact,
             };
-            match &found {
+            let found = found.unwrap_or_default();
+            match found.last() {
                 Some(found) => check_fit(found, field).map_err(|error| {
                     error.context(format!("`{}` can't fill its column", found.full_name()))
                 })?,
                 None if field.optional => {}
                 None => {
-                    let names = format::names(message.fields().map(|it| it.name().to_owned()));
-                    let absent = format!("message `{name}` has no field `{}`", field.name);
+                    let names = format::names(routes.iter().map(|(path, _)| path));
+                    let absent = format!("message `{name}` has no field `{}`", field.heading());
                     return Err(Error::definition(absent).hint(format!("its fields are {names}")));
                 }
             }
@@ -82,16 +87,8 @@ impl ProtobufReader {
             Error::wrap(skewless_core::Kind::Input, error).context("invalid Protobuf")
         })?;
         row.rows = 1;
-        for ((field, found), column) in self.bound.iter().zip(&mut row.columns) {
-            // A field that can't be told from its default is that default, but no time is 1970.
-            let may_be_null =
-                |it: &FieldDescriptor| it.supports_presence() || field.epoch.is_some();
-            let found = found.as_ref().filter(|it| !may_be_null(it) || message.has_field(it));
-            let Some(found) = found else {
-                column.push_null();
-                continue;
-            };
-            let pushed = push(column, &message.get_field(found), &found.kind(), Dialect::of(field));
+        for ((field, route), column) in self.bound.iter().zip(&mut row.columns) {
+            let pushed = push_at(column, field, &message, route);
             pushed.map_err(|error| error.context(format!("column `{}`", field.name)))?;
         }
         Ok(())
@@ -116,6 +113,51 @@ impl ProtobufReader {
         Error::input(format!(
             "its header names {found}; if the topic holds several types, set skip_other_types = true"
         ))
+    }
+}
+
+/// The fields of a message by their paths, with those of each message that holds a column in its place.
+fn routes(
+    message: &MessageDescriptor,
+    names: &Names,
+    (prefix, outer): (&str, &[FieldDescriptor]),
+) -> Vec<(String, Vec<FieldDescriptor>)> {
+    let of_field = |field: FieldDescriptor| {
+        let paths = [field.name(), field.json_name()].map(|name| format!("{prefix}{name}"));
+        let route = [outer, std::slice::from_ref(&field)].concat();
+        match (field.kind(), paths.iter().find(|path| names.parent(path).is_some())) {
+            (Kind::Message(inner), Some(path)) if !field.is_list() && !field.is_map() => {
+                let inside = routes(&inner, names, (&format!("{path}."), &route));
+                // A timestamp is a message, and may be a column too.
+                inside
+                    .into_iter()
+                    .chain(names.is_heading(path).then(|| (path.clone(), route)))
+                    .collect()
+            }
+            _ => vec![(paths[0].clone(), route)],
+        }
+    };
+    message.fields().flat_map(of_field).collect()
+}
+
+fn push_at(
+    column: &mut Column,
+    field: &Field,
+    message: &DynamicMessage,
+    route: &[FieldDescriptor],
+) -> Result<()> {
+    // A field that can't be told from its default is that default, but no time is 1970.
+    let is_null = |it: &FieldDescriptor| {
+        (it.supports_presence() || field.epoch.is_some()) && !message.has_field(it)
+    };
+    let Some((first, rest)) = route.split_first().filter(|(first, _)| !is_null(first)) else {
+        column.push_null();
+        return Ok(());
+    };
+    let value = message.get_field(first);
+    match value.as_message().filter(|_| !rest.is_empty()) {
+        Some(inner) => push_at(column, field, inner, rest),
+        None => push(column, &value, &first.kind(), Dialect::of(field)),
     }
 }
 

@@ -18,7 +18,7 @@ use skewless_wasm::Module;
 
 pub use archive::FORMAT;
 pub use shares::Shares;
-pub use training::{Reason, Suspect, Training};
+pub use training::{Fold, Reason, Suspect, Training};
 
 use crate::{Distribution, Encoding, Executor, Profile, Scorer, Transforms};
 use archive::{Archive, Manifest, ModuleEntry};
@@ -26,6 +26,9 @@ use archive::{Archive, Manifest, ModuleEntry};
 const DEFINITIONS: &str = "definitions.json";
 const BOOSTER: &str = "model.txt";
 const ENCODING: &str = "vocabularies.json";
+/// Only a bundle that was refitted has these two.
+const FIRST_BOOSTER: &str = "first/model.txt";
+const FIRST_ENCODING: &str = "first/vocabularies.json";
 const TRAINING: &str = "metrics.json";
 const PROFILE: &str = "profile.json";
 /// Bundles from the first release lack it.
@@ -39,11 +42,18 @@ pub struct Parts<'a> {
     pub transforms: &'a Transforms,
     /// LightGBM's text model.
     pub booster: &'a str,
+    pub first_booster: Option<&'a FirstBooster>,
     pub encoding: Encoding,
     pub training: Training,
     pub profile: Profile,
     /// Encoded rows, an input after another, whose scores are typical.
     pub sample: &'a [f64],
+}
+
+/// The booster that had some rows held out, before a refit on all of them.
+pub struct FirstBooster {
+    pub text: String,
+    pub encoding: Encoding,
 }
 
 /// What a bundle computes, without its booster.
@@ -101,6 +111,10 @@ impl Bundle {
         archive.add_json(DEFINITIONS, &definitions);
         archive.add(BOOSTER, booster.as_bytes().to_vec());
         archive.add_json(ENCODING, encoding);
+        if let Some(FirstBooster { text, encoding }) = parts.first_booster {
+            archive.add(FIRST_BOOSTER, text.as_bytes().to_vec());
+            archive.add_json(FIRST_ENCODING, encoding);
+        }
         archive.add_json(TRAINING, &parts.training);
         archive.add_json(PROFILE, &parts.profile);
         archive.add_json(SCORE_PROFILE, &score_profile(encoding, &scorer.predict(parts.sample)));
@@ -128,10 +142,7 @@ impl Bundle {
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Bundle> {
         let (archive, hash) = Archive::read(&bytes)?;
         let Outline { definitions, transforms, plan } = compile(&archive)?;
-        let encoding = archive.json(ENCODING)?;
-        let booster = str::from_utf8(archive.file(BOOSTER)?)
-            .map_err(|error| Error::wrap(Kind::Bundle, error).context(BOOSTER))?;
-        let scorer = Scorer::new(Forest::parse(booster)?, &encoding, &plan)?;
+        let (encoding, scorer) = scorer(&archive, [BOOSTER, ENCODING], &plan)?;
         let executor = Arc::new(Executor::new(plan, &transforms)?);
         canary::replay(&executor, &scorer, &archive.json::<Vec<_>>(CANARIES)?)?;
         let (training, profile, files) =
@@ -152,6 +163,16 @@ impl Bundle {
             executor,
             scorer,
         })
+    }
+
+    /// The same, scoring with the booster that its metrics are of. Only its scores are of use.
+    pub fn before_refit(self) -> Result<Bundle> {
+        if !self.training.is_refitted {
+            return Ok(self);
+        }
+        let (archive, _) = Archive::read(&self.bytes)?;
+        let (encoding, scorer) = scorer(&archive, [FIRST_BOOSTER, FIRST_ENCODING], self.plan())?;
+        Ok(Bundle { encoding, scorer, ..self })
     }
 
     /// The model's name.
@@ -189,6 +210,18 @@ impl Bundle {
     pub fn scorer(&self) -> &Scorer {
         &self.scorer
     }
+}
+
+fn scorer(
+    archive: &Archive,
+    [booster, encoding]: [&str; 2],
+    plan: &Plan,
+) -> Result<(Encoding, Scorer)> {
+    let encoding = archive.json(encoding)?;
+    let text = str::from_utf8(archive.file(booster)?)
+        .map_err(|error| Error::wrap(Kind::Bundle, error).context(booster))?;
+    let scorer = Scorer::new(Forest::parse(text)?, &encoding, plan)?;
+    Ok((encoding, scorer))
 }
 
 fn compile(archive: &Archive) -> Result<Outline> {

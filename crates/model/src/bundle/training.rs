@@ -16,8 +16,17 @@ pub struct Training {
     pub held_out: usize,
     /// The rows left out for a null label.
     pub unlabelled: usize,
+    /// Those of them whose outcomes may still change.
+    #[serde(default)]
+    pub immature: usize,
     pub rounds: usize,
     pub stopped_early: bool,
+    /// Whether it was trained again on all the rows, after its metrics were taken.
+    #[serde(default)]
+    pub is_refitted: bool,
+    /// Oldest first, if there were several. The last is the one that `metrics` are of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folds: Vec<Fold>,
     /// How many labelled rows an adopted booster was measured on. It may have been trained on them.
     #[serde(default)]
     pub measured_on: usize,
@@ -37,7 +46,24 @@ pub struct Training {
     pub suspects: Vec<Suspect>,
 }
 
+/// A fit on the rows before a time, measured on those that follow.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fold {
+    pub trained_on: usize,
+    pub held_out: usize,
+    /// The times of the first and the last row held out.
+    pub from: String,
+    pub to: String,
+    pub rounds: usize,
+    pub metrics: BTreeMap<String, Option<f64>>,
+}
+
 impl Training {
+    /// How many rows the bundle's booster was trained on.
+    pub fn trained_on(&self) -> usize {
+        if self.is_refitted { self.rows } else { self.rows - self.held_out }
+    }
+
     /// What a reader must know before trusting the metrics, a sentence each.
     pub fn cautions(&self) -> Vec<String> {
         let seen = "The booster may have been trained on the rows that it was measured on, which \

@@ -1,5 +1,6 @@
 //! Runs a plan over columns, for one row or a million. It does no I/O: it yields each wave's reads.
 
+mod branches;
 mod lookups;
 mod memory;
 mod operators;
@@ -181,13 +182,18 @@ impl Executor {
     /// Refuses a user's transform whose results on a sample of a finished run depend on more than its arguments.
     pub fn check_pure(&self, run: &Run) -> Result<()> {
         const SAMPLE: usize = 128;
-        let sample: Vec<_> = (0..run.rows as u32).step_by(run.rows.div_ceil(SAMPLE)).collect();
         for step in self.plan.steps() {
             if let Op::Call { module, function } = step.op
                 && let Some(compiled) = self.compiled[module]
                     .as_ref()
-                    .filter(|compiled| !compiled.module().is_standard())
+                    .filter(|compiled| !compiled.module().is_trusted())
             {
+                let taken = (0..run.rows).filter(|&row| branches::is_taken(step, &run.slots, row));
+                let stride = taken.clone().count().div_ceil(SAMPLE);
+                if stride == 0 {
+                    continue;
+                }
+                let sample: Vec<_> = taken.step_by(stride).map(|row| row as u32).collect();
                 let args = Batch {
                     rows: run.rows,
                     columns: step.args.iter().map(|&arg| run.slots[arg].clone()).collect(),
@@ -219,7 +225,7 @@ impl Executor {
             if is_unsized {
                 run.memory.check_repeated(args.clone(), rows)?;
             }
-            let computed = match step.op {
+            let computed = branches::run(step, done, rows, out, |args, taken, out| match step.op {
                 Op::Call { module, function } => {
                     let guests = guests
                         .get_or_insert_with(|| pool().pop().unwrap_or_else(|| self.new_guests()));
@@ -228,10 +234,10 @@ impl Executor {
                         .expect("the modules that the plan calls are compiled");
                     guest.allowance =
                         if is_unsized { *run.memory.of(rows) } else { Allowance::UNLIMITED };
-                    guest.call(function, args, rows, out, run.time_limit)
+                    guest.call(function, args.iter(), taken, out, run.time_limit)
                 }
-                op => operators::apply(op, args, rows, out),
-            };
+                op => operators::apply(op, args.iter(), taken, out),
+            });
             computed.map_err(|error| in_step(step, error))?;
             if is_unsized { run.memory.spend(out.bytes(), rows) } else { Ok(()) }
         });

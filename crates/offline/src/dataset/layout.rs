@@ -102,7 +102,7 @@ fn lay_out(added: AddedColumns<'_>, binder: &Binder, is_typed: bool) -> Vec<Laid
     let mut columns = Vec::new();
     for (position, given) in binder.schema().fields().iter().enumerate() {
         let field = (0..fields.len()).find(|&field| binder.position(field) == Some(position));
-        let name = field.map_or(given.name(), |field| &fields[field].name);
+        let name = field.map_or(given.name().as_str(), |field| fields[field].heading());
         columns.push(match (added.iter().position(|(added, _)| added == name), field) {
             (Some(index), Some(_)) => add(index),
             (Some(index), None) => {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use skewless_core::Result;
+use skewless_core::plan::Wanted;
+use skewless_core::{Result, time};
 use skewless_io::{Columns, Encoded, Encoder, Output, RecordBatch, Rows};
 use skewless_model::bundle::Shares;
 use skewless_model::{Bundle, Run};
@@ -22,11 +23,18 @@ pub struct Written {
     /// How each lookup fared, by its alias.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub lookups: BTreeMap<String, Shares>,
+    /// The rows that have no label yet, since an outcome of theirs may still change.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub immature: usize,
     /// Each lookup's table.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tables: BTreeMap<String, String>,
     /// The cells of a CSV that were given a leading `'`, so that a spreadsheet won't run them.
     pub escaped: usize,
+}
+
+fn is_zero(rows: &usize) -> bool {
+    *rows == 0
 }
 
 pub enum Destination<'a> {
@@ -37,14 +45,15 @@ pub enum Destination<'a> {
     NewColumns(&'a mut Vec<RecordBatch>),
 }
 
-/// Gives the input's columns, then each feature that isn't one of them.
+/// Gives the input's columns, then each feature that isn't one of them, and a label that is computed.
 pub fn dataset(
     offline: &OfflineStore,
     dataset: &Dataset,
     rows: &Rows,
     destination: Destination<'_>,
 ) -> Result<Written> {
-    let executor = &offline.registry().executor(dataset.model())?;
+    let executor =
+        &offline.registry().executor_for(Wanted::Both { now: time::now() }, dataset.model())?;
     let mask = Mask::of(dataset, &offline.registry().paths)?;
     add_columns(offline, AddedColumns::Features(executor), mask, rows, destination)
 }
@@ -108,6 +117,7 @@ fn add_columns(
     let plan = added.executor().plan();
     Ok(Written {
         lookups: joined.by_alias(plan),
+        immature: joined.immature(plan),
         tables: plan.tables_by_alias(),
         path: path.map(Path::to_owned).unwrap_or_default(),
         rows,

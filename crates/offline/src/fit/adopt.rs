@@ -10,7 +10,7 @@ use skewless_model::{Distribution, Encoding, Scorer};
 use skewless_train::{METRIC_PARAMETERS, Params};
 
 use super::agreement::{Agreement, off_scale};
-use super::features::features;
+use super::features::{features, with_targets};
 use super::gate::{Candidate, gates, judge};
 use super::label::Label;
 use super::options::Fit;
@@ -49,12 +49,15 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
     let in_booster = |error: Error| error.within(origin);
     let forest = Forest::parse(&booster.text).map_err(in_booster)?;
     let mut encoding = Encoding::adopt(&forest, plan).map_err(in_booster)?;
-    let given = TrainingRows::with_any_labels(rows, plan, model)?;
+    let mut given = with_targets(fit, TrainingRows::with_any_labels(rows, plan, model)?)?;
+    let lacks_columns = (model.weight.is_some() && given.weight.is_none())
+        || (model.group.is_some() && given.group.is_none());
+    given.label.take_if(|label| lacks_columns || !label.column.valid().contains(&true));
     let (stated, label) = (model.class_names(), given.label.as_ref().map(|label| &label.column));
     let classes =
         classes::of_booster(&forest, &stated, &booster.classes, label).map_err(in_booster)?;
     classes::name_outputs(&mut encoding, &classes, forest.outputs(), given.is_label_text);
-    let params = metric_parameters(&forest, resolved, &given, &classes)?;
+    let params = metric_parameters(&forest, (resolved, &fit.options.params), &given, &classes)?;
     if let (Err(Unmeasured(why, remedy)), Some(gate)) = (&params, gates.first()) {
         let message = format!("the gate `{gate}` needs metrics, but {why}");
         return Err(Error::definition(message).hint(*remedy));
@@ -73,7 +76,8 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
     training.unmeasured = params.as_ref().err().map(|Unmeasured(why, _)| (*why).to_owned());
     if let Ok(mut params) = params {
         let given = given.only_labelled()?;
-        let label = Label::new(&given, &mut params, &classes).map_err(|e| given.locate(e))?;
+        let label = Label::new(&given, &mut params, &classes, &super::gate::metrics(&gates))
+            .map_err(|e| given.locate(e))?;
         let targets = Targets::new(&given, &label, holdout::split(&given, plan, 0.0).0)?;
         let matrix = match targets.numbers == all {
             true => Cow::from(&matrix),
@@ -100,7 +104,7 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
             predictions: &predictions,
         };
         judge(fit, &gates, &candidate)?;
-        training.metrics = stored(metrics);
+        (training.metrics, training.immature) = (stored(metrics), given.immature);
         (training.measured_on, training.unlabelled) = (targets.label.len(), given.unlabelled);
         training.suspects.extend(suspects::find(&encoding, &matrix, Some(&targets.label)));
     } else {
@@ -110,7 +114,8 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
     for (feature, column) in plan.features.iter().zip(&features.columns) {
         profile.entry(feature.name.clone()).and_modify(|of| of.count_unseen_apart(column));
     }
-    let fitted = Fitted { booster: booster.text, encoding, profile, sample, training };
+    let fitted =
+        Fitted { booster: booster.text, first_booster: None, encoding, profile, sample, training };
     Ok((fitted, score_some(&scorer, &features)))
 }
 
@@ -120,7 +125,7 @@ struct Unmeasured(&'static str, &'static str);
 /// What the booster's metrics mean: the model's own settings, and else those that it was trained with.
 fn metric_parameters(
     forest: &Forest,
-    resolved: &Resolved<'_>,
+    (resolved, overrides): (&Resolved<'_>, &[(String, String)]),
     given: &TrainingRows,
     classes: &[String],
 ) -> Result<Result<Params, Unmeasured>> {
@@ -133,7 +138,7 @@ fn metric_parameters(
     if resolved.model.classes.is_empty() && classes::is_another_label(&label.column, classes) {
         return Ok(Err(Unmeasured("the label's values are not the booster's classes", SAME_LABEL)));
     }
-    let (stated, mut params) = (parameters(resolved)?, Params::default());
+    let (stated, mut params) = (parameters(resolved, overrides)?, Params::default());
     for name in METRIC_PARAMETERS {
         // By default it has the metrics that a fit here would, so that one gate serves for both.
         let own = forest.parameter(name).filter(|_| !["metric", "eval_at"].contains(name));

@@ -42,6 +42,10 @@ struct Rival {
     metrics: Metrics,
 }
 
+pub(super) fn metrics(gates: &[Gate]) -> Vec<String> {
+    gates.iter().map(|gate| gate.metric.clone()).collect()
+}
+
 impl Gate {
     fn parse(text: &str) -> Result<Gate> {
         let packed: String = text.split_whitespace().collect();
@@ -186,7 +190,8 @@ fn rivals(fit: &Fit<'_>, candidate: &Candidate<'_>) -> Result<Vec<Rival>> {
 
 fn measure_bundle(fit: &Fit<'_>, path: &Path, candidate: &Candidate<'_>) -> Result<Metrics> {
     let Candidate { encoding, params, targets, .. } = *candidate;
-    let bundle = load_bundle(path)?;
+    // One that was refitted may have been trained on these very rows.
+    let bundle = load_bundle(path)?.before_refit()?;
     let labels = (
         &bundle.definitions.model(bundle.name())?.label,
         &fit.offline.definitions().model(&fit.executor.plan().name)?.label,

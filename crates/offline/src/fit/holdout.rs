@@ -22,6 +22,16 @@ impl Subset {
 
 /// The rows to train on, and those held out. Neither a group nor an instant is split between them.
 pub(super) fn split(given: &TrainingRows, plan: &Plan, share: f64) -> (Subset, Subset) {
+    fold(given, plan, share, 0)
+}
+
+/// The same, without the rows that so many `later` folds hold out.
+pub(super) fn fold(
+    given: &TrainingRows,
+    plan: &Plan,
+    share: f64,
+    later: usize,
+) -> (Subset, Subset) {
     let units = units(given);
     let count = units.iter().max().map_or(0, |last| last + 1);
     let mut latest = vec![i64::MIN; count];
@@ -34,18 +44,18 @@ pub(super) fn split(given: &TrainingRows, plan: &Plan, share: f64) -> (Subset, S
     }
     let mut sorted = latest.clone();
     sorted.sort_unstable();
-    let wanted = ((count as f64 * share + 1e-9) as usize).min(count - 1);
-    // Where the cut falls within one instant, it moves to the nearer end that leaves both sides some rows.
-    let cuts = sorted.get(count - wanted).map(|at| {
-        [sorted.partition_point(|time| time < at), sorted.partition_point(|time| time <= at)]
-    });
-    let cut = cuts
-        .into_iter()
-        .flatten()
-        .filter(|cut| (1..count).contains(cut))
-        .min_by_key(|cut| cut.abs_diff(count - wanted));
-    let is_held_out =
-        |row: &u32| cut.is_some_and(|cut| latest[units[*row as usize]] >= sorted[cut]);
+    // The time from which the newest so many shares are.
+    let start = |shares: usize| {
+        let wanted = ((count as f64 * share * shares as f64 + 1e-9) as usize).min(count - 1);
+        // Where the cut falls within one instant, it moves to the nearer end that leaves both sides some rows.
+        let cuts = sorted.get(count - wanted).map(|at| {
+            [sorted.partition_point(|time| time < at), sorted.partition_point(|time| time <= at)]
+        });
+        let cuts = cuts.into_iter().flatten().filter(|cut| (1..count).contains(cut));
+        cuts.min_by_key(|cut| cut.abs_diff(count - wanted)).map_or(i64::MAX, |cut| sorted[cut])
+    };
+    let (time, from, to) =
+        (|row: &u32| latest[units[*row as usize]], start(later + 1), start(later));
 
     let part = |mut rows: Vec<u32>| {
         rows.sort_by_key(|&row| units[row as usize]);
@@ -54,7 +64,8 @@ pub(super) fn split(given: &TrainingRows, plan: &Plan, share: f64) -> (Subset, S
             .map(|group| group.len() as i32);
         Subset { group_sizes: given.group.as_ref().map(|_| sizes.collect()), rows }
     };
-    let (held_out, train) = (0..units.len() as u32).partition(is_held_out);
+    let (held_out, train) =
+        (0..units.len() as u32).filter(|row| time(row) < to).partition(|row| time(row) >= from);
     (part(train), part(held_out))
 }
 

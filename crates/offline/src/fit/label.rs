@@ -20,10 +20,36 @@ pub(super) struct Label {
     pub outputs: usize,
 }
 
+/// A class is rare if fewer than one row in this many has it.
+const RARE: usize = 10;
+
 impl Label {
     /// Also settles `objective`, `num_class` and `metric`, where they are left open. `classes` are
-    /// the label's values in order, if that is known.
-    pub fn new(given: &TrainingRows, params: &mut Params, classes: &[String]) -> Result<Label> {
+    /// the label's values in order, if that is known, and `gated` the metrics that gates name.
+    pub fn new(
+        given: &TrainingRows,
+        params: &mut Params,
+        classes: &[String],
+        gated: &[String],
+    ) -> Result<Label> {
+        let is_chosen = params.get("metric").is_some();
+        let label = Label::encode(given, params, classes)?;
+        // AUC says little of how well a rare class is found.
+        let positives = label.values.iter().filter(|value| **value > 0.0).count();
+        if !is_chosen
+            && params.get("objective") == Some("binary")
+            && (RARE * positives < label.values.len()
+                || gated.iter().any(|metric| metric == "average_precision"))
+        {
+            params.set(
+                "metric",
+                format!("{},average_precision", params.get("metric").unwrap_or_default()),
+            );
+        }
+        Ok(label)
+    }
+
+    fn encode(given: &TrainingRows, params: &mut Params, classes: &[String]) -> Result<Label> {
         let NamedColumn { name, column } =
             given.label.as_ref().expect("training rows have a label");
         if params.get("objective").is_none() {

@@ -62,12 +62,12 @@ pub fn adopt(
 
 /// Checks a model's `lightgbm` settings and its gates.
 pub fn check_settings(registry: &Registry, model: &str) -> Result<()> {
-    train::parameters(&registry.definitions.resolve(model)?)?;
+    train::parameters(&registry.definitions.resolve(model)?, &[])?;
     gate::gates(&registry.definitions, model, &[]).map(drop)
 }
 
 fn bundle(fit: &Fit<'_>, fitted: Fitted) -> Result<Bundle> {
-    let Fitted { booster, encoding, profile, sample, mut training } = fitted;
+    let Fitted { booster, first_booster, encoding, profile, sample, mut training } = fitted;
     let (definitions, mut plan) = (fit.offline.definitions(), fit.executor.plan().clone());
     if plan.time.is_some() {
         plan.now = now::allows_now(fit, &training.lookups)?;
@@ -80,6 +80,7 @@ fn bundle(fit: &Fit<'_>, fitted: Fitted) -> Result<Bundle> {
         definitions,
         transforms: fit.offline.registry().transforms()?,
         booster: &booster,
+        first_booster: first_booster.as_ref(),
         encoding,
         training,
         profile,

@@ -18,6 +18,8 @@ pub struct FitOptions {
     pub booster: Option<PathBuf>,
     /// Conditions such as `auc >= 0.7` that the fit must meet, beside the model's own `gates`.
     pub gates: Vec<String>,
+    /// LightGBM's parameters, each as a name and its text, in place of the model's own of those names.
+    pub params: Vec<(String, String)>,
 }
 
 pub(super) struct Fit<'a> {

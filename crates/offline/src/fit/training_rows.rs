@@ -13,11 +13,13 @@ pub(super) struct TrainingRows {
     /// Each row's number in the input.
     numbers: Vec<u32>,
     pub unlabelled: usize,
+    /// How many have no label yet, since an outcome of theirs may still change.
+    pub immature: usize,
     pub fields: Batch,
     pub label: Option<NamedColumn>,
     /// Whether the input itself types the label as text, whatever that spells.
     pub is_label_text: bool,
-    weight: Option<NamedColumn>,
+    pub weight: Option<NamedColumn>,
     pub group: Option<NamedColumn>,
 }
 
@@ -27,8 +29,8 @@ pub(super) struct NamedColumn {
 }
 
 impl TrainingRows {
-    /// The rows that have a label.
-    pub fn labelled(rows: &Rows, plan: &Plan, resolved: &Resolved<'_>) -> Result<TrainingRows> {
+    /// All the rows, with their labels unless the model computes those.
+    pub fn for_training(rows: &Rows, plan: &Plan, resolved: &Resolved<'_>) -> Result<TrainingRows> {
         let Some(label) = &resolved.model.label else {
             let error = Error::definition(format!(
                 "model `{}` has no `label`, so it only serves features",
@@ -38,21 +40,21 @@ impl TrainingRows {
                 .at(resolved.locate(&[]))
                 .hint("add label = \"COLUMN\", or adopt a booster with --booster"));
         };
-        TrainingRows::with_labels(rows, plan, &resolved.model, label)?.only_labelled()
+        TrainingRows::with_labels(rows, plan, &resolved.model, label)
     }
 
     /// All the rows. Their labels come too, if there are any and their weights and groups are there.
     pub fn with_any_labels(rows: &Rows, plan: &Plan, model: &Model) -> Result<TrainingRows> {
         let wanted = [&model.label, &model.weight, &model.group].into_iter().flatten();
+        let wanted = wanted.filter(|name| !model.computes(name));
         let wanted = wanted.map(|name| Field::new(name, Type::String).optional(true));
         let fields: Vec<_> = plan.fields.iter().cloned().chain(wanted).collect();
         let binder = rows.open(&fields, Columns::Bound)?.binder;
         let has_all = (plan.fields.len()..fields.len()).all(|at| binder.position(at).is_some());
-        let mut given = match model.label.as_ref().filter(|_| has_all) {
+        let given = match model.label.as_ref().filter(|_| has_all) {
             Some(label) => TrainingRows::with_labels(rows, plan, model, label)?,
             None => TrainingRows::new(rows, read(rows, &plan.fields)?, [None, None, None]),
         };
-        given.label.take_if(|label| !label.column.valid().contains(&true));
         match given.fields.rows {
             0 => Err(Error::input("there are no rows to check the booster on").within(rows.name())),
             _ => Ok(given),
@@ -69,6 +71,7 @@ impl TrainingRows {
             origin: rows.name(),
             numbers,
             unlabelled: 0,
+            immature: 0,
             fields,
             label,
             is_label_text: false,
@@ -84,17 +87,21 @@ impl TrainingRows {
         label: &String,
     ) -> Result<TrainingRows> {
         let field = |name: &String| match model.request.get(name) {
-            Some(declared) => Ok(Field::new(name, declared.ty())),
+            Some(declared) => {
+                Ok(Field { path: declared.path.clone(), ..Field::new(name, declared.ty()) })
+            }
             None => as_it_comes(rows, name),
         };
+        let is_given = |name: &&String| !model.computes(name);
         let (weight, group) = (
-            model.weight.as_ref().map(|name| Field::new(name, Type::Float)),
+            model.weight.as_ref().filter(is_given).map(|name| Field::new(name, Type::Float)),
             model.group.as_ref().map(field),
         );
-        let extra = [Some(field(label)?), weight, group.transpose()?];
+        let extra =
+            [Some(label).filter(is_given).map(field).transpose()?, weight, group.transpose()?];
         let mut all: Vec<_> = plan.fields.iter().chain(extra.iter().flatten()).cloned().collect();
         let mut batch = read(rows, &all)?;
-        if !model.request.contains_key(label) {
+        if is_given(&label) && !model.request.contains_key(label) {
             let at = plan.fields.len();
             if needs_decimal_mark(&batch.columns[at]) {
                 all[at].ty = Type::Float;
@@ -105,18 +112,29 @@ impl TrainingRows {
         let mut columns = batch.columns.split_off(plan.fields.len()).into_iter();
         let extra =
             extra.map(|field| Some(NamedColumn { name: field?.name, column: columns.next()? }));
-        let is_label_text = rows.own_type(label)? == Some(Type::String);
+        let heading = model.request.get(label).and_then(|it| it.path.as_ref());
+        let is_label_text = match heading {
+            _ if !is_given(&label) => false,
+            Some(_) => model.request[label].ty() == Type::String,
+            None => rows.own_type(label)? == Some(Type::String),
+        };
         Ok(TrainingRows { is_label_text, ..TrainingRows::new(rows, batch, extra) })
     }
 
     /// Leaves out the rows whose label is null.
     pub fn only_labelled(self) -> Result<TrainingRows> {
         let mut given = self;
-        let NamedColumn { name, column } = given.label.as_ref().expect("the label was read");
+        let Some(NamedColumn { name, column }) = &given.label else {
+            return Err(Error::input("there are no rows").within(&given.origin));
+        };
         given.numbers.retain(|&row| column.valid()[row as usize]);
         if given.numbers.is_empty() {
-            return Err(Error::input(format!("no row has a value for the label `{name}`"))
-                .within(&given.origin));
+            let error = Error::input(format!("no row has a value for the label `{name}`"))
+                .within(&given.origin);
+            return Err(match given.immature {
+                0 => error,
+                _ => error.hint("a row has none until its outcome's `within` has passed, and that table has a row as late"),
+            });
         }
         given.unlabelled = given.fields.rows - given.numbers.len();
         if given.unlabelled > 0 {

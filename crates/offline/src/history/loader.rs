@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use skewless_core::Result;
+use skewless_core::plan::Summary;
 use skewless_core::plan::{Plan, Selection};
 use skewless_model::Bundle;
 use skewless_registry::selections_for;
@@ -129,7 +130,7 @@ impl<'o> Loader<'o> {
         &self,
         parent: &Gathered,
         view: &TableProgram,
-        windowed: &[usize],
+        windowed: &[Summary],
     ) -> Result<Gathered> {
         let rows = parent.view(view, windowed, self.reader.memory_budget())?;
         self.checker.run(&self.reader, &view.plan.name, &rows).map(|()| rows)

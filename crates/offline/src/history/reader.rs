@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use skewless_core::defs::Definitions;
+use skewless_core::plan::Summary;
 use skewless_core::{Batch, Column, Error, Location, Result, Value, time};
 use skewless_io::{Chunk, Columns, Rows, source_rows, storage};
 use skewless_store::push_log::Contents;
@@ -31,7 +32,7 @@ pub(crate) struct TableReader<'o> {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Gathering<'a> {
     /// Windows over these columns will be quick on busy keys.
-    pub windowed: &'a [usize],
+    pub windowed: &'a [Summary],
     /// Whether views will be made of it.
     pub has_views: bool,
     /// What the last publish left of the older rows, which then needn't be read.

@@ -44,7 +44,7 @@ impl<'e> Join<'e> {
     ) -> Result<Join<'e>> {
         let (offline, plan) = (loader.reader.offline, executor.plan());
         let now = if let Purpose::Score { now } = purpose { now } else { None };
-        for table in plan.tables().into_iter().filter(|_| purpose.is_training()) {
+        for table in plan.past_tables().into_iter().filter(|_| purpose.is_training()) {
             loader.refuse_leaky_query(table)?;
             loader.refuse_late_revisions(table)?;
             if purpose == Purpose::Fit {

@@ -33,17 +33,35 @@ impl LookupCounts {
     }
 
     fn lookups<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Lookup, &'a Shares)> {
-        plan.lookups.iter().zip(&self.0)
+        plan.lookups.iter().zip(&self.0).filter(|(lookup, _)| lookup.ahead.is_none())
+    }
+
+    fn outcomes<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = (&'a Lookup, &'a Shares)> {
+        plan.lookups.iter().zip(&self.0).filter(|(lookup, _)| lookup.ahead.is_some())
+    }
+
+    /// Rows mature in the order of their times, so the slowest outcome's include the others'.
+    pub fn immature(&self, plan: &Plan) -> usize {
+        self.outcomes(plan).map(|(_, shares)| shares.expired).max().unwrap_or(0)
     }
 
     /// Fails if the rows see their own events, in a table that doesn't say when its rows are known.
     pub fn refuse_leaks(&self, plan: &Plan) -> Result<()> {
+        self.outcomes(plan).try_for_each(|(outcome, shares)| refuse_own_time(outcome, shares))?;
         let mut unstated = self.lookups(plan).filter(|(lookup, _)| !lookup.says_when_known());
         unstated.try_for_each(|(lookup, shares)| refuse_leak(lookup, shares))
     }
 
     /// Logs each lookup's counts, and warns of one that found nothing.
     pub(super) fn report(&self, plan: &Plan) {
+        for (Lookup { alias, table, .. }, shares) in self.outcomes(plan) {
+            if shares.found == 0 && shares.missing > 1 {
+                let rows = format::count(shares.missing, "mature row");
+                tracing::warn!(
+                    "outcome `{alias}` found nothing in table `{table}`, for {rows}: check that the keys match"
+                );
+            }
+        }
         for (lookup, shares) in self.lookups(plan) {
             let Shares { found, missing, expired, same_time, .. } = shares;
             tracing::debug!(
@@ -67,6 +85,27 @@ impl LookupCounts {
             );
         }
     }
+}
+
+/// Such a row may be the event itself, or its outcome with no time of its own. It is most rows that
+/// count, or for a rare outcome most of those that have one.
+fn refuse_own_time(
+    outcome: &Lookup,
+    &Shares { asked, found, own_rows, .. }: &Shares,
+) -> Result<()> {
+    let (own, Lookup { alias, table, .. }) = (own_rows.same_event, outcome);
+    let (of, is_stated) =
+        (format::count(asked, "row"), outcome.ahead.is_some_and(|it| it.states_inclusive));
+    let (rows, when) = match own_rows.sees_own_day {
+        _ if is_stated => return Ok(()),
+        _ if 2 * own > asked || own > found.max(1) => (own, "at their very time"),
+        // Without these, over one outcome in twenty would be lost.
+        same_day if 20 * same_day > found => (same_day, "that is dated their own day"),
+        _ => return Ok(()),
+    };
+    let rows = format::count(rows, "row");
+    Err(Error::definition(format!("outcome `{alias}`: of {of}, {rows} have a row of table `{table}` {when}"))
+        .hint("state inclusive = true if such a row is the outcome, or inclusive = false if it is the event itself, or came before"))
 }
 
 fn refuse_leak(lookup: &Lookup, &Shares { asked, own_rows, .. }: &Shares) -> Result<()> {

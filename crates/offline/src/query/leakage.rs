@@ -387,7 +387,10 @@ impl Checksum {
         let differing = self.sums.iter().zip(&whole.sums).position(|(a, b)| a != b)?;
         Some(match differing.checked_sub(1) {
             Some(column) => {
-                format!("it gives another `{}` for rows known by then", shape.columns[column].name)
+                format!(
+                    "it gives another `{}` for rows known by then",
+                    shape.columns[column].title()
+                )
             }
             None => "it gives rows of other keys or times".to_owned(),
         })

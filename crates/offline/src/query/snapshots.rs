@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use skewless_core::format::count;
-use skewless_core::time::Schedule;
+use skewless_core::time::Period;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, time};
 use skewless_io::{Columns, Rows, storage};
 use skewless_sql::{Query, QueryRun, Relation, Values};
@@ -25,7 +25,7 @@ const FORMAT: u32 = 1;
 pub(super) const UNCHECKED: &str = "unchecked";
 
 pub(super) struct Snapshots {
-    pub schedule: Schedule,
+    pub schedule: Period,
     folder: PathBuf,
     /// Of the query as it is now.
     pub current: BTreeSet<i64>,
@@ -59,7 +59,7 @@ impl Snapshots {
 
 impl Queries<'_> {
     pub(super) fn stored(&self, defined: &TableQuery<'_>) -> Result<Snapshots> {
-        let Some(every) = defined.table.every.filter(|_| defined.table.is_snapshot) else {
+        let Some(schedule) = defined.table.every.filter(|_| defined.table.is_snapshot) else {
             return Err(Error::definition(format!("table `{}` has no snapshots", defined.name))
                 .hint("a snapshot table has `every`, and a query that uses `$as_of`"));
         };
@@ -67,7 +67,6 @@ impl Queries<'_> {
         let name = self.offline.definitions().stored_name(defined.name);
         let all = paths.for_writing(snapshots::folder(paths)?.join(name))?;
         let version = format!("v{FORMAT}-{}", defined.fingerprint()?);
-        let schedule = Schedule(every);
         let (mut current, mut outdated) = (BTreeSet::new(), BTreeSet::new());
         let mut unchecked = BTreeSet::new();
         for entry in storage::list(&all)? {

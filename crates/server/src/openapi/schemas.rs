@@ -30,9 +30,27 @@ fn record<'a>(members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 
+/// A nested field is there inside its object, and flat, under its path.
 fn by_field(fields: &[Field], schema: impl Fn(Type) -> Value) -> Value {
-    let properties = fields.iter().map(|field| (field.name.clone(), schema(field.ty)));
-    json!({ "type": "object", "properties": Map::from_iter(properties) })
+    let mut row = json!({ "type": "object", "properties": {} });
+    for field in fields {
+        let (mut object, mut parents) = (&mut row, Vec::from_iter(field.heading().split('.')));
+        let last = parents.pop().unwrap_or_default();
+        for parent in parents {
+            object = &mut object["properties"][parent];
+            object["type"] = json!(["object", "null"]);
+        }
+        object["properties"][last] = schema(field.ty);
+    }
+    for field in fields.iter().filter(|field| field.heading().contains('.')) {
+        let own = &mut row["properties"][field.heading()];
+        *own = if own.is_null() {
+            schema(field.ty)
+        } else {
+            json!({ "anyOf": [own.take(), schema(field.ty)] })
+        };
+    }
+    row
 }
 
 /// It requires no field, since any may be in the `context` instead.
@@ -50,7 +68,9 @@ pub fn request(fields: &[Field], row: &Value, params: Option<Value>) -> Value {
         Some(_) => list(value(ty)),
         None => json!({ "anyOf": [list(value(ty)), value(ty)] }),
     };
-    let needed: Vec<_> = fields.iter().filter(|f| !f.optional).map(|f| &f.name).collect();
+    let has_one_key = |field: &&Field| !field.heading().contains('.');
+    let needed: Vec<_> =
+        fields.iter().filter(has_one_key).filter(|f| !f.optional).map(Field::heading).collect();
     let whole_rows = json!({ "items": { "required": needed } });
     let mut request = json!({
         "type": "object",
@@ -141,7 +161,10 @@ pub fn pushed() -> Value {
         ("deleted", count("Those that are deletions.")),
     ]);
     let unless_zero = [
-        ("disagreements", "Those of a backfill that differ from their event, and change nothing."),
+        (
+            "disagreements",
+            "Those that differ from their event, but are known too early to revise it.",
+        ),
         ("erased", "Those that hold an erased value, and are left out."),
         ("warned", "Those that fail a check which only warns."),
     ];

@@ -63,7 +63,7 @@ pub(crate) async fn openapi(State(app): State<Arc<App>>) -> Response {
 pub(crate) async fn models(State(app): State<Arc<App>>) -> Response {
     let service = app.service.current();
     let models = service.endpoints().map(|endpoint| {
-        let request: Map<_, _> = endpoint.request_fields().iter().map(|field| (field.name.clone(), field.spelling().into())).collect();
+        let request: Map<_, _> = endpoint.request_fields().iter().map(|field| (field.heading().to_owned(), field.spelling().into())).collect();
         let features: Map<_, _> = endpoint.plan().features.iter().map(|feature| (feature.name.clone(), json!(feature.ty))).collect();
         let bundle = endpoint.bundle().ok();
         json!({

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use skewless_core::plan::{Lookup, Plan};
+use skewless_core::plan::{Lookup, Plan, Wanted};
 use skewless_core::{Error, Kind, Result};
-use skewless_io::{Binder, Columns, Rows, SchemaRef};
+use skewless_io::{Binder, Columns, Rows, Schema, SchemaRef, structs};
 use skewless_model::{Bundle, Executor, Transforms};
 use skewless_offline::dataset::{AddedColumns, Mask, ResultColumn, ResultLayout, Scale};
 use skewless_tables::{Erased, Reach};
@@ -49,8 +49,13 @@ impl Job {
             transforms.add(Module::parse(&name, module)?, false);
         }
         let (executor, output) = match model {
-            PackedModel::Features { name, definitions, mask } => {
-                let plan = Plan::compile(&definitions.parse()?, &name, transforms.exports())?;
+            PackedModel::Features { name, definitions, mask, now } => {
+                let plan = Plan::compile_for(
+                    Wanted::Both { now },
+                    &definitions.parse()?,
+                    &name,
+                    transforms.exports(),
+                )?;
                 (Arc::new(Executor::new(plan, &transforms)?), Output::Features(mask))
             }
             PackedModel::Scores { bundle, scale, now } => {
@@ -104,6 +109,12 @@ impl Job {
         let binder = self.bind(schema)?;
         self.added().say_if_as_of_now(&binder);
         Ok(self.lay_out(&binder)?.describe(self.added()))
+    }
+
+    /// The columns that the input is read as: each one's name, and its places on the way into structs.
+    pub fn input_columns(&self, schema: &Schema) -> Vec<(String, Vec<usize>)> {
+        let members = structs::members(schema, &self.executor.plan().fields).into_iter();
+        members.map(|member| (member.column.name().clone(), member.route)).collect()
     }
 
     pub(crate) fn bind(&self, schema: SchemaRef) -> Result<Arc<Binder>> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use arrow_ipc::writer::FileWriter;
 use skewless_core::defs::Csv;
+use skewless_core::plan::Wanted;
 use skewless_core::{Error, Field, Kind, Result, time};
 use skewless_io::storage::{self, is_url};
 use skewless_io::{Part, Rows, source_rows};
@@ -64,11 +65,12 @@ pub fn pack_job(
         Goal::Dataset(dataset) => {
             let name = dataset.model();
             registry.warn_of_stale_builds();
-            let plan = registry.plan(name)?;
+            let now = time::now();
+            let plan = registry.plan_for(Wanted::Both { now }, name)?;
             let definitions =
                 plan.extract(&registry.definitions, registry.transforms()?.exports())?;
             let (definitions, mask) = (Json::of(&definitions), Mask::of(dataset, &registry.paths)?);
-            (plan, PackedModel::Features { name: name.into(), definitions, mask })
+            (plan, PackedModel::Features { name: name.into(), definitions, mask, now })
         }
         Goal::Score(bundle, scale) => {
             let zip = Blob(bundle.bytes().to_vec());
@@ -82,7 +84,8 @@ pub fn pack_job(
     for read in registry.tables_read(&plan, fitted)? {
         let definitions = &registry.definitions;
         let origin = origins.iter().find(|(name, _)| definitions.current_name(name) == read.origin);
-        if let (Goal::Dataset(_), None) = (goal, origin) {
+        let is_past = read.names.iter().any(|name| plan.past_tables().contains(name));
+        if let (Goal::Dataset(_), None, true) = (goal, origin, is_past) {
             loader.refuse_leaky_query(&read.origin)?;
         }
         let has_time = definitions.table(&read.origin)?.time.is_some();

@@ -28,7 +28,7 @@ pub(super) struct Packed {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum PackedModel {
-    Features { name: String, definitions: Json, mask: Option<Mask> },
+    Features { name: String, definitions: Json, mask: Option<Mask>, now: i64 },
     Scores { bundle: Blob, scale: Scale, now: i64 },
 }
 

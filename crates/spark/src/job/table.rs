@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use skewless_core::defs::Csv;
 use skewless_core::plan::{Plan, Selection, TablePlan};
-use skewless_core::{Error, Field, Result};
-use skewless_io::{Columns, Rows, SchemaRef};
+use skewless_core::{Error, Field, Result, time};
+use skewless_io::{SchemaRef, bound_columns};
 use skewless_model::Transforms;
 use skewless_registry::selections_for;
 use skewless_store::Identity;
@@ -33,6 +33,8 @@ pub struct JobTable {
     pub(crate) selections: Vec<Selection>,
     /// The model's, which for a bundle may not be the project's.
     pub(crate) ttl: Option<i64>,
+    /// Whether one of those lookups looks ahead.
+    pub(crate) has_outcomes: bool,
 }
 
 impl JobTable {
@@ -53,6 +55,7 @@ impl JobTable {
                 name: name.to_owned(),
                 selections: selections_for(&program.plan, lookups(), model)?,
                 ttl: lookups().find_map(|lookup| lookup.ttl),
+                has_outcomes: lookups().any(|lookup| lookup.ahead.is_some()),
                 read_as,
                 parent: None,
                 program,
@@ -112,15 +115,14 @@ impl JobTable {
 
     /// Which of a frame's columns are read. It is an error if one that is needed isn't there.
     pub fn columns_read(&self, schema: SchemaRef) -> Result<BTreeSet<usize>> {
-        let fields = &self.fields;
-        let reader = Rows::Frame(schema, Vec::new()).open(fields, Columns::All);
-        let binder = reader.map_err(|error| self.in_table(error))?.binder;
-        Ok((0..fields.len()).filter_map(|field| binder.position(field)).collect())
+        let read = bound_columns(&schema, &self.fields)
+            .map_err(|error| self.in_table(error.within("frame")))?;
+        Ok(read.into_iter().collect())
     }
 
-    /// How far before its time a question looks.
+    /// How far before its time a question looks. One that looks ahead needs all of its key's rows.
     pub(crate) fn reach(&self) -> i64 {
-        Selection::reach(&self.selections)
+        if self.has_outcomes { time::ALL_TIME } else { Selection::reach(&self.selections) }
     }
 
     pub(crate) fn in_table(&self, error: Error) -> Error {

@@ -33,7 +33,8 @@ impl Answer {
             None => self.build(message.table())?,
         };
         let history = self.history.insert(history);
-        let (asker, questions): (Asker, Questions) = wire::read(&mut &message.body[..])?;
+        let (asker, questions, newest): (Asker, Questions, _) = wire::read(&mut &message.body[..])?;
+        history.newest = newest;
         let lookup = self.job.lookup(asker.lookup);
         // A row's number within a group means nothing to the user, but its key and time do.
         let by_key = |error: Error, asked: Question<'_>| {

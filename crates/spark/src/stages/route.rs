@@ -44,7 +44,9 @@ impl Route {
             shares.entry(address(table, group)).or_default().push(question);
         }
         self.salt = wire::hash(&[&self.salt.to_le_bytes()]);
-        let bodies = shares.into_iter().map(|(to, share)| (to, wire::written(&(asker, share))));
+        let bodies = shares
+            .into_iter()
+            .map(|(to, share)| (to, wire::written(&(asker, share, splits.newest))));
         Ok(post(Content::Questions, bodies.collect()))
     }
 

@@ -17,7 +17,7 @@ pub(super) fn sample(
     let mut random = fastrand::Rng::with_seed(partition as u64);
     flat_map(messages, move |message| {
         let (table, mut body, mut samples) = (message.table(), &message.body[..], Vec::new());
-        let mut midnights = Midnights::default();
+        let (mut midnights, mut newest) = (Midnights::default(), None);
         let mut offer = |key: &[u8], time, is_question| {
             if random.usize(..sample_stride(job.task_rows)) == 0 {
                 wire::write(&mut samples, &Sample { table, key, time, is_question });
@@ -27,6 +27,11 @@ pub(super) fn sample(
             Content::TableRows => {
                 let rows = wire::read_all::<ShuffledRow<'_>>(body)?;
                 rows.iter().for_each(|row| offer(row.key, row.counts_from(), false));
+                newest = rows
+                    .iter()
+                    .map(|row| row.time)
+                    .max()
+                    .filter(|_| job.tables[table].has_outcomes);
                 if job.tables[table].may_route_days() {
                     midnights.extend(rows.iter().map(|row| row.time));
                 }
@@ -42,11 +47,11 @@ pub(super) fn sample(
             }
             _ => {}
         }
-        let message = (!samples.is_empty() || midnights.times > 0).then(|| {
+        let message = (!samples.is_empty() || midnights.times > 0 || newest.is_some()).then(|| {
             Message::new(
                 0,
                 Content::Samples,
-                [wire::written(&(table, midnights)), samples].concat(),
+                [wire::written(&(table, midnights, newest)), samples].concat(),
             )
         });
         Ok(listed(Vec::from_iter(message)))

@@ -14,11 +14,17 @@ pub(super) struct Split {
     samples: Vec<u8>,
     /// By table.
     midnights: Vec<Midnights>,
+    newest: Vec<Option<i64>>,
 }
 
 impl Split {
     pub fn new(job: Arc<Job>) -> Split {
-        Split { midnights: vec![Midnights::default(); job.tables.len()], job, samples: Vec::new() }
+        Split {
+            midnights: vec![Midnights::default(); job.tables.len()],
+            newest: vec![None; job.tables.len()],
+            job,
+            samples: Vec::new(),
+        }
     }
 }
 
@@ -27,7 +33,8 @@ impl Operator<Message> for Split {
 
     fn take(&mut self, message: Message) -> Result<Vec<Message>> {
         let mut body = &message.body[..];
-        let (table, midnights): (usize, _) = wire::read(&mut body)?;
+        let (table, midnights, newest): (usize, _, _) = wire::read(&mut body)?;
+        self.newest[table] = self.newest[table].max(newest);
         self.midnights[table].merge(midnights);
         self.samples.extend_from_slice(body);
         Ok(Vec::new())
@@ -47,6 +54,7 @@ impl Operator<Message> for Split {
         {
             splits.is_daily = waits_for_days(&table.program.plan.shape) && midnights.are_days();
         }
+        splits.iter_mut().zip(&self.newest).for_each(|(splits, newest)| splits.newest = *newest);
         Ok(vec![Message::new(0, Content::Splits, wire::written(&splits))])
     }
 }

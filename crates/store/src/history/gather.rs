@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use skewless_core::Result;
 use skewless_core::plan::Shape;
+use skewless_core::plan::Summary;
 use skewless_core::spill::Spill;
 
 use super::daily::{Midnights, waits_for_days};
@@ -24,7 +25,7 @@ pub struct MemoryBudget {
 
 pub struct Gatherer {
     table: String,
-    summarised: Vec<usize>,
+    summarised: Vec<Summary>,
     budget: MemoryBudget,
     rows: TableRows,
     runs: Option<Runs>,
@@ -57,7 +58,7 @@ pub struct Gathered {
 
 enum Held {
     Whole { history: Box<History>, weight: usize },
-    Parts { table: String, summarised: Vec<usize>, runs: Runs, starts: Vec<Vec<u8>> },
+    Parts { table: String, summarised: Vec<Summary>, runs: Runs, starts: Vec<Vec<u8>> },
 }
 
 impl Gatherer {
@@ -65,7 +66,7 @@ impl Gatherer {
     pub fn new(
         table: &str,
         shape: Arc<Shape>,
-        summarised: &[usize],
+        summarised: &[Summary],
         budget: MemoryBudget,
     ) -> Gatherer {
         Gatherer {
@@ -147,9 +148,10 @@ impl From<History> for Gathered {
 }
 
 impl Gathered {
-    fn of(history: History, weight: usize) -> Gathered {
+    fn of(mut history: History, weight: usize) -> Gathered {
         let mut tally = Tally::default();
         tally.add(history.times(), history.skipped());
+        history.newest = tally.newest;
         let shape = history.shape().clone();
         Gathered {
             shape,
@@ -215,7 +217,9 @@ impl Gathered {
                     let start = part.checked_sub(1).map_or(&[][..], |previous| &starts[previous]);
                     let rows =
                         runs.read(&self.shape, start, starts.get(part).map(Vec::as_slice))?;
-                    visit(part, &History::new(table, rows.daily(self.is_daily), summarised)?)
+                    let mut history = History::new(table, rows.daily(self.is_daily), summarised)?;
+                    history.newest = self.tally.newest;
+                    visit(part, &history)
                 })
             }
         }

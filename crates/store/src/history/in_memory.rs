@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use skewless_core::plan::{Lookup, Selection, Shape};
-use skewless_core::{Column, Error, Read, Result};
+use skewless_core::plan::Summary;
+use skewless_core::plan::{Ahead, Lookup, Selection, Shape};
+use skewless_core::time::SECOND;
+use skewless_core::{Column, Error, Outcome, Read, Result, Value};
 
 use super::group::Groups;
 use super::timeline::{HistoryRow, KeyHistory, StoredVersion, Timelines};
 use super::{TableRows, own_rows};
-use crate::rules::{BoundLookup, FOR_EVER, Horizon, Mark, NEVER, Version};
+use crate::rules::{BoundLookup, FOR_EVER, Horizon, Mark, NEVER, Row, Version, outcome};
 
 /// Keys whose rows are brought into cache at once, so that their misses overlap.
 const FETCHED_TOGETHER: usize = 16;
@@ -18,6 +20,8 @@ pub struct History {
     table: String,
     shape: Arc<Shape>,
     skipped: usize,
+    /// The time of the newest row of the whole table, of which this may be a part. Outcomes go by it.
+    pub newest: Option<i64>,
     pub(super) timelines: Timelines,
 }
 
@@ -50,7 +54,7 @@ impl Unsettled<'_> {
 
 impl History {
     /// Orders a table's rows. Windows over the `summarised` columns will be quick on busy keys.
-    pub fn new(table: &str, rows: TableRows, summarised: &[usize]) -> Result<History> {
+    pub fn new(table: &str, rows: TableRows, summarised: &[Summary]) -> Result<History> {
         History::after(table, rows, summarised, |_| Ok(Vec::new())).map(|(history, _)| history)
     }
 
@@ -59,7 +63,7 @@ impl History {
     pub(crate) fn after(
         table: &str,
         rows: TableRows,
-        summarised: &[usize],
+        summarised: &[Summary],
         find_held: impl FnOnce(&Unsettled<'_>) -> Result<Vec<Vec<Version>>>,
     ) -> Result<(History, Vec<Vec<Version>>)> {
         let (shape, skipped) = (rows.shape.clone(), rows.skipped);
@@ -67,7 +71,7 @@ impl History {
         let groups = Groups::new(&rows).map_err(in_table)?;
         let mut held = find_held(&Unsettled { groups: &groups, marks: &rows.marks })?;
         let timelines = Timelines::new(groups, rows, &mut held, summarised).map_err(in_table)?;
-        Ok((History { table: table.to_owned(), shape, skipped, timelines }, held))
+        Ok((History { table: table.to_owned(), shape, skipped, newest: None, timelines }, held))
     }
 
     pub fn shape(&self) -> &Arc<Shape> {
@@ -132,7 +136,7 @@ impl History {
     /// The time before which no row of a key gives a value to any lookup as of `t` or later, if
     /// its windows have this `reach`. Without those rows, an expired row may count as missing.
     pub fn oldest_needed(&self, key: &[u8], t: i64, reach: i64, ttl: Option<i64>) -> Result<i64> {
-        let horizon = Horizon { floor: t, reach, ttl, spare: 0 };
+        let horizon = Horizon { floor: t, reach, ttl, spare: 0, newest: &[] };
         let cut = self.timelines.groups.find(key).map(|key| horizon.cut(&self.timelines.of(key)));
         cut.unwrap_or(Ok(i64::MIN))
     }
@@ -185,11 +189,27 @@ impl History {
                     .flatten()
                     .for_each(KeyHistory::fetch);
             }
-            let answer = bound.answer(timeline.as_ref(), read.times[index], &mut read.outputs);
+            let (t, outputs) = (read.times[index], &mut read.outputs);
+            let answer = match lookup.ahead {
+                None => bound.answer(timeline.as_ref(), t, outputs),
+                Some(ahead) => {
+                    let has_key = read.keys.get(index).is_some();
+                    Ok(self.look_ahead(
+                        (lookup, ahead),
+                        has_key.then_some(timeline.as_ref()),
+                        t,
+                        outputs,
+                    ))
+                }
+            };
             let (outcome, row) = answer.map_err(|error| error.in_row(read.row(index)))?;
             read.outcomes.push(outcome);
             if let Some(timeline) = timeline.as_ref().filter(|_| lookup.is_timed()) {
-                read.own_rows += timeline.own_rows(read.times[index]);
+                let mut own = timeline.own_rows(t);
+                if lookup.ahead.is_some() {
+                    own.sees_own_day = timeline.own_day(t).iter().count();
+                }
+                read.own_rows += own;
             }
             found.push(row.map_or(u32::MAX, HistoryRow::written));
             read.check_size(index, 0)?;
@@ -201,6 +221,35 @@ impl History {
             }
         }
         Ok(())
+    }
+
+    /// As [`BoundLookup::answer`], for an outcome. An immature row counts as expired. One with a null key
+    /// has no timeline to be without, and never matures.
+    fn look_ahead<'h>(
+        &self,
+        (lookup, ahead): (&Lookup, Ahead),
+        timeline: Option<Option<&KeyHistory<'h>>>,
+        t: i64,
+        outputs: &mut [Column],
+    ) -> (Outcome, Option<HistoryRow<'h>>) {
+        let end = ahead.within.after(t);
+        let is_mature = outcome::is_mature(lookup, ahead, end, self.newest);
+        let row = timeline.flatten().filter(|_| is_mature).and_then(|timeline| {
+            let own_day = timeline.own_day(t);
+            let start = own_day.unwrap_or(t).min(t - SECOND);
+            timeline.first(start..=end, |time| outcome::follows(lookup, ahead, t, time, own_day))
+        });
+        for (output, column) in lookup.outputs.iter().zip(outputs) {
+            match output.selection {
+                Selection::Time => {
+                    column.push(row.map_or(Value::Null, |it| Value::Timestamp(it.time())))
+                }
+                Selection::IsMature => column.push(Value::Bool(is_mature && timeline.is_some())),
+                _ => {}
+            }
+        }
+        let found = if row.is_some() { Outcome::Found } else { Outcome::Missing };
+        (if is_mature { found } else { Outcome::Expired }, row)
     }
 
     /// Fails unless the read may take the text and lists of the rows that it found.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use skewless_core::key::Keys;
 use skewless_core::plan::Shape;
+use skewless_core::plan::Summary;
 use skewless_core::{Batch, Column, Value, grow};
 
 use super::computed::Incoming;
@@ -111,7 +112,7 @@ impl TableRows {
     }
 
     /// The most memory that these take on their way to being a history.
-    pub(super) fn weight(&self, summarised: &[usize]) -> usize {
+    pub(super) fn weight(&self, summarised: &[Summary]) -> usize {
         const TO_GROUP_A_ROW: usize = 64;
         let values: usize = self.columns.columns.iter().map(Column::bytes).sum();
         let marks = self.marks.len() * (size_of::<Mark>() + 8);

@@ -137,7 +137,7 @@ fn fields_with_origins(shape: &Shape) -> Vec<(Field, Origin)> {
         .iter()
         .enumerate()
         .map(|(at, (name, ty))| (Field::new(name, *ty), Origin::Key(at)));
-    let columns = shape.columns.iter().enumerate();
+    let columns = shape.columns.iter().enumerate().filter(|(_, it)| !it.is_of_windows());
     let all = keys
         .chain(shape.time.iter().map(|name| instant(name, Origin::Time)))
         .chain(shape.known.iter().map(|name| instant(name, Origin::Known)))

@@ -3,12 +3,16 @@
 use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use rayon::prelude::*;
+use skewless_core::plan::Summary;
+use skewless_core::time::DAY;
 use skewless_core::{Column, Data, OwnRows, Result, Value};
 
 use super::group::{Entry, Groups};
 use super::settled::Settled;
 use super::{TableRows, own_rows};
-use crate::rules::{FOR_EVER, Mark, Row, Span, Summariser, Timeline, Version, Visitor};
+use crate::rules::{
+    FOR_EVER, LONG_WALK, Mark, Row, Span, Summariser, Sweeps, Timeline, Version, Visitor,
+};
 
 /// A span of level `n` covers `2^(BITS * (n + 1))` entries, starting at a multiple of that.
 const BITS: usize = 4;
@@ -29,8 +33,10 @@ pub(super) struct Timelines {
     ends: Vec<i64>,
     pub settled: Settled,
     pub first_pushed: usize,
-    pub summarised: Vec<usize>,
+    pub summarised: Vec<Summary>,
     spans: Spans,
+    /// By the numbers of the keys that have enough rows.
+    sweeps: foldhash::HashMap<usize, Sweeps>,
 }
 
 impl Timelines {
@@ -39,7 +45,7 @@ impl Timelines {
         mut groups: Groups,
         mut rows: TableRows,
         held: &mut [Vec<Version>],
-        summarised: &[usize],
+        summarised: &[Summary],
     ) -> Result<Timelines> {
         let settled = Settled::new(&mut groups, &mut rows, held);
         let TableRows { columns, marks, first_pushed, .. } = rows;
@@ -52,8 +58,13 @@ impl Timelines {
         let (columns, summarised, spans) = (columns.columns, summarised.to_vec(), Spans::default());
         let order = || groups.entries.iter().map(|entry| entry.written).collect::<Vec<_>>();
         let order = if summarised.is_empty() { Vec::new() } else { order() };
-        let copy =
-            |(at, column): (usize, &Column)| summarised.contains(&at).then(|| column.take(&order));
+        let copy = |(at, column): (usize, &Column)| {
+            let is_summarised = summarised.iter().any(|summary| summary.column() == at);
+            (is_summarised && !column.ty().varies_in_size()).then(|| column.take(&order))
+        };
+        let lengths = (0..groups.keys.len()).map(|key| (key, groups.range(key).len()));
+        let long = lengths.filter(|(_, rows)| *rows > LONG_WALK);
+        let sweeps = long.map(|(key, rows)| (key, Sweeps::new(rows))).collect();
         let ordered = match order.is_empty() {
             true => vec![None; columns.len()],
             false => columns.par_iter().enumerate().map(copy).collect(),
@@ -68,6 +79,7 @@ impl Timelines {
             first_pushed,
             summarised,
             spans,
+            sweeps,
         };
         Ok(Timelines { spans: Spans::new(&table)?, ..table })
     }
@@ -148,6 +160,27 @@ impl<'a> KeyHistory<'a> {
         own_rows::compare(rows, far, t)
     }
 
+    /// The oldest row of these times that nothing has revised or deleted, whenever it became known.
+    pub(super) fn first(
+        &self,
+        times: RangeInclusive<i64>,
+        counts: impl Fn(i64) -> bool,
+    ) -> Option<HistoryRow<'a>> {
+        let entries = &self.table.groups.entries[self.entries.clone()];
+        let start = self.entries.start + entries.partition_point(|it| it.time < *times.start());
+        let rows = (start..self.entries.end).map(|at| HistoryRow::new(self.table, at));
+        rows.take_while(|row| row.time() <= *times.end())
+            .find(|row| row.until() == FOR_EVER && counts(row.time()))
+    }
+
+    /// The midnight before `t`, if the key has a row then, and its rows seem to be dated by the day.
+    pub(super) fn own_day(&self, t: i64) -> Option<i64> {
+        let entries = &self.table.groups.entries[self.entries.clone()];
+        let at = entries.partition_point(|it| it.time < t).checked_sub(1)?;
+        let mut around = entries[at.saturating_sub(1)..].iter().take(3);
+        Some(entries[at].time).filter(|time| t - time < DAY && around.all(|it| it.time % DAY == 0))
+    }
+
     /// Oldest first, with the versions that never hold.
     pub fn versions(&self) -> impl Iterator<Item = StoredVersion<'a>> + use<'a> {
         let table = self.table;
@@ -167,7 +200,7 @@ impl<'a> KeyHistory<'a> {
             |least: usize| self.entries.clone().step_by(least.max(self.entries.len() / 16));
         let mut sum = stride(2).fold(0, |sum, at| sum ^ self.table.groups.entries[at].time);
         for column in
-            self.table.summarised.iter().filter_map(|&column| self.table.ordered[column].as_ref())
+            self.table.summarised.iter().filter_map(|it| self.table.ordered[it.column()].as_ref())
         {
             // A key whose rows are all deleted has none.
             sum ^= i64::from(column.valid().get(self.entries.start) == Some(&true));
@@ -220,6 +253,11 @@ impl<'a> Timeline<'a> for KeyHistory<'a> {
 
     fn dropped_until(&self, _: i64) -> Option<i64> {
         None
+    }
+
+    #[inline]
+    fn sweeps(&self) -> Option<&Sweeps> {
+        (self.entries.len() > LONG_WALK).then(|| &self.table.sweeps[&self.key])
     }
 }
 

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use skewless_core::plan::Shape;
+use skewless_core::plan::Summary;
 use skewless_core::{Batch, Error, Field, Kind, Result, key, time};
 
 use super::computed::{Computed, Incoming, Program};
@@ -14,7 +15,7 @@ impl Gathered {
     pub fn view(
         &self,
         view: &dyn Program,
-        summarised: &[usize],
+        summarised: &[Summary],
         budget: MemoryBudget,
     ) -> Result<Gathered> {
         let mut rows =

@@ -79,7 +79,7 @@ impl Carried {
 
     /// Fails if a lookup may need a row that wasn't carried, as the one that hid it has gone. `rows`
     /// are the carried ones and all that follow.
-    pub fn check_suffices(&self, horizon: Horizon, rows: &[StoredRow<'_>]) -> Result<()> {
+    pub fn check_suffices(&self, horizon: Horizon<'_>, rows: &[StoredRow<'_>]) -> Result<()> {
         let (Ledger { dropped_until, dropped_ended, .. }, floor) = (self.ledger, horizon.floor);
         let hides_them = |row: &StoredRow<'_>| {
             (dropped_until + 1..floor).contains(&row.time())

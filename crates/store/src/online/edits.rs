@@ -1,6 +1,6 @@
 //! Works out what pushed rows do to each index of an online table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use skewless_core::plan::TablePlan;
@@ -30,11 +30,13 @@ pub(super) struct Amended {
     pub rows: Vec<(Vec<u8>, Vec<u8>)>,
     /// From when none of the rows that it has dropped holds.
     pub cleared: i64,
+    /// The newest time of a pushed row that only history can tell whether to take, or [`NEVER`].
+    pub unsettled: i64,
 }
 
 impl Default for Amended {
     fn default() -> Amended {
-        Amended { rows: Vec::new(), cleared: FOR_EVER }
+        Amended { rows: Vec::new(), cleared: FOR_EVER, unsettled: NEVER }
     }
 }
 
@@ -64,7 +66,7 @@ impl Writer<'_> {
     ) -> Result<()> {
         let (metadata, plan) = (&head.metadata, programs[place].plan());
         let (index, types) = (metadata.index_at(place), metadata.index_at(place).types());
-        self.note_earlier_sources(head, place, &mut rows)?;
+        let unsettled = self.note_old_rows(head, place, &mut rows)?;
         let (mut held, mut cleared) = (Vec::new(), BTreeMap::new());
         let (added, after) = History::after(&plan.name, rows, &[], |pushed| {
             held = Finder { writer: self, head, place, plan, identity }.find(pushed)?;
@@ -110,14 +112,29 @@ impl Writer<'_> {
                     of_key.cleared = of_key.cleared.min(if is_finer { cleared } else { FOR_EVER });
                 }
             }
-            edits.0.insert(view, IndexEdits { added: added.view(programs[view])?, amended });
+            let added = added.view(programs[view])?;
+            let keys = if unsettled.is_empty() { Vec::new() } else { added.sorted_keys() };
+            for (key, timeline) in keys.into_iter().map(|number| added.key(number)) {
+                for version in timeline.versions().filter(|it| unsettled.contains(&it.mark.order)) {
+                    amended.entry(key.to_vec()).or_default().unsettled = version.time;
+                }
+            }
+            edits.0.insert(view, IndexEdits { added, amended });
         }
         edits.0.insert(place, IndexEdits { added, amended });
         Ok(())
     }
 
     /// Says which source rows each pushed row comes after, where the rows in the table can't.
-    fn note_earlier_sources(&self, head: &Head, place: usize, rows: &mut TableRows) -> Result<()> {
+    ///
+    /// Returns the `order` of each row that may disagree with a version that has been dropped. History
+    /// would then ignore it, so a view can neither take it nor do without it.
+    fn note_old_rows(
+        &self,
+        head: &Head,
+        place: usize,
+        rows: &mut TableRows,
+    ) -> Result<BTreeSet<u64>> {
         let (Head { state, metadata }, now) = (head, time::now());
         let horizon = metadata.horizon(place, state.trimmed);
         let kept_from = horizon.map_or(NEVER, |it| it.windows_start() + SECOND);
@@ -131,10 +148,11 @@ impl Writer<'_> {
                 _ => {}
             }
         }
-        let Some((_, published)) = metadata.source.filter(|_| !old.is_empty()) else {
-            return Ok(());
-        };
-        // Such a row may repeat one of the source's that its key has dropped.
+        let mut unsettled = BTreeSet::new();
+        if old.is_empty() {
+            return Ok(unsettled);
+        }
+        // Such a row may repeat one that its key has dropped.
         let keys: Vec<_> = old.iter().map(|(key, ..)| &key[..]).collect();
         let dropped: Vec<_> = keys.iter().map(|_| AtomicI64::new(NEVER)).collect();
         self.backend.read(self.table, state.generation, &keys, &|at, view| {
@@ -145,10 +163,12 @@ impl Writer<'_> {
         let forgotten = horizon.and_then(|it| it.expired_before()).unwrap_or(NEVER);
         for ((_, time, mark), dropped) in old.into_iter().zip(dropped) {
             if time - SECOND <= dropped.into_inner().max(forgotten) {
-                mark.follows = published;
+                mark.follows = metadata.source.map_or(NEVER, |(_, published)| published);
+                let may_disagree = !mark.is_live || metadata.index_at(place).shape.known.is_some();
+                unsettled.extend((mark.id != 0 && may_disagree).then_some(mark.order));
             }
         }
-        Ok(())
+        Ok(unsettled)
     }
 }
 

@@ -1,6 +1,7 @@
 //! A table's head: the one record that says what the table holds, and which generation is current.
 
 use serde::{Deserialize, Serialize};
+use skewless_core::plan::Summary;
 use skewless_core::{Error, Kind, Result};
 
 use super::index::{Index, MOST_INDEXES, Prefix};
@@ -107,7 +108,7 @@ impl TableMetadata {
     }
 
     /// What the index at this place must answer after a trim to `trimmed`, unless that is everything.
-    pub(super) fn horizon(&self, place: usize, trimmed: i64) -> Option<Horizon> {
+    pub(super) fn horizon(&self, place: usize, trimmed: i64) -> Option<Horizon<'_>> {
         self.index_at(place).retention.horizon(trimmed + self.least_keep()?)
     }
 
@@ -115,7 +116,16 @@ impl TableMetadata {
         let is_sound = |Index { shape, summarised, retention, parent, .. }: &Index| {
             let spans =
                 [retention.keep, Some(retention.reach), retention.ttl].into_iter().flatten();
-            summarised.iter().all(|&column| column < shape.columns.len())
+            let filters = retention.newest.iter().filter_map(|newest| newest.filter);
+            summarised
+                .iter()
+                .map(|it| it.column())
+                .chain(filters)
+                .all(|it| it < shape.columns.len())
+                && !summarised
+                    .iter()
+                    .any(|it| matches!(it, Summary::Decayed { half_life: ..=0, .. }))
+                && retention.newest.iter().all(|newest| u32::try_from(newest.rows).is_ok())
                 && spans.clone().all(|span| span.cast_unsigned() < MOST_MICROS)
                 && parent.is_none_or(|parent| {
                     parent <= self.others.len() && self.index_at(parent).parent.is_none()

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use skewless_core::Type;
-use skewless_core::plan::Shape;
+use skewless_core::plan::{Shape, Summary};
 
 use super::Retention;
 use crate::rules::Summariser;
@@ -18,7 +18,7 @@ pub struct Index {
     pub name: String,
     pub shape: Shape,
     /// The columns that spans summarise.
-    pub summarised: Vec<usize>,
+    pub summarised: Vec<Summary>,
     /// Format 1 may state none, and then keeps everything.
     #[serde(default)]
     pub retention: Retention,

@@ -25,7 +25,7 @@ pub(super) struct Spared(Mutex<Times>);
 pub(super) struct Trimming<'m> {
     metadata: &'m TableMetadata,
     place: usize,
-    pub horizon: Option<Horizon>,
+    pub horizon: Option<Horizon<'m>>,
     /// For a view: its parent's place, and the time before which that keeps only what it must.
     parent: Option<(usize, i64)>,
     spared: BTreeMap<Vec<u8>, Vec<i64>>,

@@ -82,7 +82,9 @@ impl<'a, V: View + ?Sized> Tree<'a, V> {
                     self.descend((child.node, node), (least, greatest), visitor, ahead)?.is_break()
                 }
                 // This answer will be thrown away. Going on finds more to fetch in the same round trip.
-                None => !W::READS_ALL && ahead.checked_sub(1).map(|left| *ahead = left).is_none(),
+                None => {
+                    !visitor.reads_all() && ahead.checked_sub(1).map(|left| *ahead = left).is_none()
+                }
             };
             if is_done {
                 return Ok(Break(()));

@@ -10,6 +10,7 @@ use super::freshness::newest_after_push;
 use super::row::StoredRow;
 use super::tree::Tree;
 use super::{Head, LogPosition, Staged, TableState};
+use crate::rules::{FOR_EVER, NEVER};
 
 /// Each push numbers a key's nodes afresh, so that a key which was removed reuses no number.
 const NODE_BITS: u32 = 16;
@@ -66,11 +67,14 @@ impl Writer<'_> {
             let mut edit = Edit::new(&tree, &mut summariser, Cut::NONE);
             edit.first_node = pushes << NODE_BITS;
             edit.takes_any_row = metadata.views_of(place).next().is_some();
-            if let Some(Amended { rows, cleared }) = amended {
+            if let Some(Amended { rows, cleared, unsettled }) = amended {
                 let rows =
                     rows.iter().map(|(old, new)| Ok((&old[..], StoredRow::new(new, types)?)));
                 edit.amend(rows.collect::<Result<Vec<_>>>()?.into_iter());
                 edit.ledger.dropped_ended = edit.ledger.dropped_ended.min(*cleared);
+                if *unsettled != NEVER {
+                    edit.ledger.note_dropped(*unsettled, FOR_EVER);
+                }
             }
             edit.apply(&encoded.rows(types)?)
         };

@@ -1,100 +1,150 @@
 //! The window functions.
 
-use std::ops::ControlFlow::{self, Break, Continue};
-use std::ops::RangeInclusive;
+use std::cmp::Reverse;
 
-use skewless_core::exact::ExactSum;
 use skewless_core::key::Keys;
-use skewless_core::plan::{Aggregate, Lookup, Selection, Window};
+use skewless_core::plan::{Aggregate, Lookup, Selection, Summary, Window};
 use skewless_core::{Column, Error, Result, Type, Value};
 
-use super::partial::{Partial, rows_of};
-use super::{Row, Span, Timeline, Visitor};
+use super::partial::Partial;
+use super::ranked::{counted, order, quantile};
+use super::steps::sweep;
+use super::sweeps::{LONG_WALK, Steps};
+use super::walk::{BoundWindow, Values, Walked};
+use super::{Row, Timeline};
 
 /// A lookup's windows, with the buffers that they are computed in.
+#[derive(Default)]
 pub(super) struct Windows {
-    /// How far before `t` any of them looks.
-    pub reach: i64,
-    folds: Vec<Fold>,
-    scans: Vec<(usize, Window)>,
+    groups: Vec<Group>,
+    buffers: Buffers,
+}
+
+#[derive(Default)]
+struct Buffers {
     numbers: Vec<f64>,
     seen: Keys,
 }
 
-/// The functions that merge partial results, sharing one walk of one column and range.
-struct Fold {
-    window: Window,
-    ty: Type,
-    /// The column's place in summaries. Without one, every span is opened.
-    place: Option<usize>,
-    outputs: Vec<(usize, Aggregate, String)>,
+/// One function, or those that merge partial results and so share one walk of a column and range.
+struct Group {
+    bound: BoundWindow,
+    windows: Vec<Window>,
+    /// For each of those, its place among the lookup's outputs, and its name.
+    outputs: Vec<(usize, String)>,
     partial: Partial,
-    t: i64,
 }
 
 impl Windows {
-    pub fn new(lookup: &Lookup, selections: &[Selection], summarised: &[usize]) -> Windows {
-        use Aggregate::{Avg, Count, Stddev, Sum};
-        let mut windows = Windows {
-            reach: 0,
-            folds: Vec::new(),
-            scans: Vec::new(),
-            numbers: Vec::new(),
-            seen: Keys::default(),
-        };
+    pub fn new(lookup: &Lookup, selections: &[Selection], summarised: &[Summary]) -> Windows {
+        let mut groups = Vec::<Group>::new();
         for (index, (output, selection)) in lookup.outputs.iter().zip(selections).enumerate() {
             let Selection::Window(window) = *selection else { continue };
-            windows.reach = windows.reach.max(window.reach());
-            if !window.aggregate.merges() {
-                windows.scans.push((index, window));
-                continue;
-            }
-            let shared = Window { aggregate: Count, ..window };
-            let at =
-                windows.folds.iter().position(|fold| fold.window == shared).unwrap_or_else(|| {
-                    let ty = output
-                        .selection
-                        .column()
-                        .map_or(Type::Int, |column| lookup.shape.columns[column].ty);
-                    let place = summarised.iter().position(|&column| Some(column) == window.column);
-                    windows.folds.push(Fold {
-                        window: shared,
-                        ty,
-                        place,
-                        outputs: Vec::new(),
-                        partial: Partial::default(),
-                        t: 0,
-                    });
-                    windows.folds.len() - 1
-                });
-            let fold = &mut windows.folds[at];
-            fold.outputs.push((
-                index,
-                window.aggregate,
-                format!("{}.{}", lookup.alias, output.name),
-            ));
-            fold.partial.keeps_sum |= matches!(window.aggregate, Sum | Avg | Stddev);
-            fold.partial.keeps_squares |= window.aggregate == Stddev;
+            let shares = |Group { bound, .. }: &Group| {
+                let own = bound.window.aggregate;
+                own.merges()
+                    && window.aggregate.merges()
+                    && bound.window == Window { aggregate: own, ..window }
+            };
+            let at = groups.iter().position(shares).unwrap_or_else(|| {
+                let ty =
+                    output.selection.column().map_or(Type::Int, |it| lookup.shape.columns[it].ty);
+                let (bound, partial) =
+                    (BoundWindow::new(window, ty, summarised), Partial::new(window.summary()));
+                groups.push(Group { bound, windows: Vec::new(), outputs: Vec::new(), partial });
+                groups.len() - 1
+            });
+            groups[at].windows.push(window);
+            groups[at].outputs.push((index, format!("{}.{}", lookup.alias, output.name)));
+            groups[at].partial.prepare_for(window.aggregate);
         }
-        windows
+        Windows { groups, ..Windows::default() }
     }
 
+    /// Adds each window's result to its output. No row before the time returned could change one.
     #[inline]
     pub fn answer<'a>(
         &mut self,
         timeline: Option<&impl Timeline<'a>>,
         t: i64,
         outputs: &mut [Column],
-    ) -> Result<()> {
-        for fold in &mut self.folds {
-            fold.partial.clear();
-            fold.t = t;
-            timeline.iter().try_for_each(|timeline| timeline.walk(times(&fold.window, t), fold))?;
-            fold.finish(outputs)?;
+    ) -> Result<i64> {
+        let mut needed_from = i64::MAX;
+        for group in &mut self.groups {
+            let swept =
+                timeline.and_then(|it| Some((it, it.sweeps()?))).filter(|_| group.can_sweep());
+            if let Some(found) = swept.and_then(|(_, sweeps)| sweeps.find(&group.windows))
+                && let Some(Some(steps)) = found.steps.get()
+            {
+                group.read(steps, t, outputs)?;
+                continue;
+            }
+            let walked = match group.bound.window.aggregate.merges() {
+                true => group.fold(timeline, t, outputs)?,
+                false => {
+                    group.scan(timeline, t, &mut self.buffers, &mut outputs[group.outputs[0].0])?
+                }
+            };
+            needed_from = needed_from.min(walked.needed_from);
+            if let Some((timeline, sweeps)) = swept.filter(|_| walked.visited > LONG_WALK) {
+                let function =
+                    |(it, (at, _)): (&Window, &(usize, _))| (it.aggregate, outputs[*at].ty());
+                let functions =
+                    || Vec::from_iter(group.windows.iter().zip(&group.outputs).map(function));
+                sweeps.note(&group.windows, walked.visited, || {
+                    sweep(timeline, &group.bound, &functions())
+                });
+            }
         }
-        for index in 0..self.scans.len() {
-            let (output, window) = self.scans[index];
-            self.scan(timeline, window, t, &mut outputs[output])?;
+        Ok(needed_from)
+    }
+}
+
+impl Group {
+    /// Whether its results are single values.
+    fn can_sweep(&self) -> bool {
+        self.bound.ty.item().is_none()
+            && !matches!(self.bound.window.aggregate, Aggregate::List { .. })
+    }
+
+    fn read(&mut self, steps: &Steps, t: i64, outputs: &mut [Column]) -> Result<()> {
+        let Some(summary) = steps.summary_at(t) else {
+            self.outputs
+                .iter()
+                .zip(steps.at(t))
+                .for_each(|((at, _), value)| outputs[*at].push(value));
+            return Ok(());
+        };
+        self.partial.clear();
+        self.partial.merge(summary, 0)?;
+        self.finish(t, outputs)
+    }
+
+    #[inline]
+    fn merge<'a>(&mut self, timeline: Option<&impl Timeline<'a>>, t: i64) -> Result<Walked> {
+        self.partial.clear_from(*self.bound.window.times(t).start());
+        self.bound.walk(timeline, t, &mut self.partial)
+    }
+
+    #[inline]
+    fn fold<'a>(
+        &mut self,
+        timeline: Option<&impl Timeline<'a>>,
+        t: i64,
+        outputs: &mut [Column],
+    ) -> Result<Walked> {
+        let walked = self.merge(timeline, t)?;
+        self.finish(t, outputs).map(|()| walked)
+    }
+
+    #[inline]
+    fn finish(&mut self, t: i64, outputs: &mut [Column]) -> Result<()> {
+        for (window, (output, name)) in self.windows.iter().zip(&self.outputs) {
+            let result = self.partial.result(window.aggregate, self.bound.ty, t);
+            outputs[*output].push(
+                result
+                    .ok_or_else(|| Error::compute(format!("the sum `{name}` overflows an int")))?,
+            );
         }
         Ok(())
     }
@@ -102,169 +152,76 @@ impl Windows {
     fn scan<'a, T: Timeline<'a>>(
         &mut self,
         timeline: Option<&T>,
-        window: Window,
         t: i64,
+        Buffers { numbers, seen }: &mut Buffers,
         out: &mut Column,
-    ) -> Result<()> {
-        let column = window.column.expect("only `count` can go without a column");
-        let values = Values { timeline, window, column, t };
-        match window.aggregate {
-            Aggregate::List { limit } => {
-                out.push_list(|items| values.newest(limit.unwrap_or(usize::MAX), items).map(drop))?
+    ) -> Result<Walked> {
+        let (bound, length) = (self.bound, out.len());
+        let column = bound.window.column.expect("only `count` can go without a column");
+        let copy = |skip, limit, keeps_nulls, to: &mut Column| {
+            let visit = |row: T::Row| row.copy(column, to);
+            bound.walk(timeline, t, &mut Values { skip, limit, keeps_nulls, visit })
+        };
+        let walked = match bound.window.aggregate {
+            Aggregate::List { limit, keeps_nulls } => {
+                let mut walked = None;
+                out.push_list(|items| {
+                    copy(0, limit.unwrap_or(usize::MAX), keeps_nulls, items)
+                        .map(|it| walked = Some(it))
+                })?;
+                walked.expect("the list has been filled")
             }
             Aggregate::Distinct => {
-                self.seen.clear();
-                values.all(|value| self.seen.push([value]))?;
-                out.push(Value::Int(
-                    self.seen.iter().collect::<foldhash::HashSet<_>>().len() as i64
-                ));
+                seen.clear();
+                let walked = visit_values(&bound, timeline, t, |value| seen.push([value]))?;
+                out.push(Value::Int(seen.iter().collect::<foldhash::HashSet<_>>().len() as i64));
+                walked
+            }
+            Aggregate::Mode => {
+                let mut values = Vec::new();
+                let walked =
+                    visit_values(&bound, timeline, t, |value| values.push(counted(value)))?;
+                values.sort_unstable_by(order);
+                let commonest =
+                    values.chunk_by(|a, b| a == b).min_by_key(|equal| Reverse(equal.len()));
+                out.push(commonest.map_or(Value::Null, |equal| equal[0]));
+                walked
             }
             Aggregate::Quantile { q } => {
-                self.numbers.clear();
-                values.all(|value| self.numbers.extend(value.number()))?;
-                out.push(quantile(&mut self.numbers, q));
+                numbers.clear();
+                let walked =
+                    visit_values(&bound, timeline, t, |value| numbers.extend(value.number()))?;
+                out.push(quantile(numbers.len(), q, |at| {
+                    let (_, below, rest) = numbers.select_nth_unstable_by(at, f64::total_cmp);
+                    (*below, rest.iter().copied().min_by(f64::total_cmp))
+                }));
+                walked
             }
-            _ if values.newest(1, out)? == 0 => out.push_null(),
-            _ => {}
-        }
-        Ok(())
-    }
-}
-
-/// `t - over <= time < t`, with both ends moved back by the offset.
-fn times(window: &Window, t: i64) -> RangeInclusive<i64> {
-    t - window.reach()..=t - window.offset - 1
-}
-
-impl<'a, R: Row<'a>> Visitor<R> for Fold {
-    const READS_ALL: bool = true;
-
-    #[inline]
-    fn opens(&mut self, span: Span<'_>) -> Result<bool> {
-        match (self.window.column, self.place) {
-            _ if span.greatest_known > self.t => return Ok(span.least_known <= self.t),
-            (None, _) => self.partial.add_count(rows_of(span.summary)?)?,
-            (Some(_), Some(place)) => self.partial.merge(span.summary, place)?,
-            (Some(_), None) => return Ok(true),
-        }
-        Ok(false)
-    }
-
-    #[inline]
-    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
-        match self.window.column {
-            _ if !row.holds_at(self.t) => {}
-            None => self.partial.count += 1,
-            Some(column) => self.partial.add(row, column, self.ty)?,
-        }
-        Ok(Continue(()))
-    }
-}
-
-impl Fold {
-    fn finish(&mut self, outputs: &mut [Column]) -> Result<()> {
-        let [least, greatest] = self.partial.bounds(self.ty);
-        let Partial { count, sum, squares, .. } = &mut self.partial;
-        // Infinities add no digits to an exact sum. Of opposite signs they give NaN, which is null.
-        let infinite = |value: Value<'_>| value.number().filter(|x| x.is_infinite());
-        let infinity = [least, greatest].into_iter().filter_map(infinite).reduce(|a, b| a + b);
-        for (output, aggregate, name) in &self.outputs {
-            outputs[*output].push(match aggregate {
-                Aggregate::Count => Value::Int(*count as i64),
-                _ if *count == 0 => Value::Null,
-                Aggregate::Min => least,
-                Aggregate::Max => greatest,
-                Aggregate::Sum if self.ty != Type::Float => {
-                    Value::Int(sum.whole().ok_or_else(|| {
-                        Error::compute(format!("the sum `{name}` overflows an int"))
-                    })?)
-                }
-                Aggregate::Sum => Value::Float(infinity.unwrap_or_else(|| sum.rounded())),
-                Aggregate::Avg => {
-                    Value::Float(infinity.unwrap_or_else(|| sum.rounded()) / *count as f64)
-                }
-                _ if *count == 1 || infinity.is_some() => Value::Null,
-                _ => Value::Float(ExactSum::deviation(*count, sum, squares)),
-            });
-        }
-        Ok(())
-    }
-}
-
-/// The values in a window that aren't null.
-struct Values<'t, T> {
-    timeline: Option<&'t T>,
-    window: Window,
-    column: usize,
-    t: i64,
-}
-
-impl<'a, T: Timeline<'a>> Values<'_, T> {
-    /// Adds at most `limit` of them to `out`, newest first, and returns how many.
-    fn newest(&self, limit: usize, out: &mut Column) -> Result<usize> {
-        let mut taken = 0;
-        let take = |row: T::Row| {
-            row.copy(self.column, out)?;
-            taken += 1;
-            Ok(if taken == limit { Break(()) } else { Continue(()) })
+            // A walk goes back in time, so the values are counted, and then all but one skipped.
+            Aggregate::First => {
+                let walked = self.merge(timeline, t)?;
+                self.partial
+                    .count
+                    .checked_sub(1)
+                    .map(|skip| copy(skip, 1, false, out))
+                    .transpose()?;
+                walked
+            }
+            _ => copy(0, 1, false, out)?,
         };
-        if limit == usize::MAX {
-            self.walk::<true>(take)?
-        } else {
-            self.walk::<false>(take)?
+        if out.len() == length {
+            out.push_null();
         }
-        Ok(taken)
-    }
-
-    fn all(&self, mut visit: impl FnMut(Value<'a>)) -> Result<()> {
-        self.walk::<true>(|row| row.scalar(self.column).map(&mut visit).map(Continue))
-    }
-
-    fn walk<const ALL: bool>(
-        &self,
-        visit: impl FnMut(T::Row) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
-        let mut visitor = Each::<_, ALL> { column: self.column, t: self.t, visit };
-        self.timeline
-            .iter()
-            .try_for_each(|timeline| timeline.walk(times(&self.window, self.t), &mut visitor))
+        Ok(walked)
     }
 }
 
-struct Each<F, const ALL: bool> {
-    column: usize,
+fn visit_values<'a, T: Timeline<'a>>(
+    bound: &BoundWindow,
+    timeline: Option<&T>,
     t: i64,
-    visit: F,
-}
-
-impl<'a, R: Row<'a>, F: FnMut(R) -> Result<ControlFlow<()>>, const ALL: bool> Visitor<R>
-    for Each<F, ALL>
-{
-    const READS_ALL: bool = ALL;
-
-    fn opens(&mut self, span: Span<'_>) -> Result<bool> {
-        Ok(span.may_hold_at(self.t))
-    }
-
-    #[inline]
-    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
-        if !row.holds_at(self.t) || row.is_null(self.column) {
-            Ok(Continue(()))
-        } else {
-            (self.visit)(row)
-        }
-    }
-}
-
-fn quantile(values: &mut [f64], q: f64) -> Value<'static> {
-    let Some(last) = values.len().checked_sub(1) else { return Value::Null };
-    let position = q * last as f64;
-    let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
-    let (above, share) =
-        (rest.iter().copied().min_by(f64::total_cmp).unwrap_or(below), position.fract());
-    Value::Float(match above - below {
-        _ if share == 0.0 || above == below => below,
-        gap if gap.is_finite() => below + gap * share,
-        _ => below * (1.0 - share) + above * share,
-    })
+    mut visit: impl FnMut(Value<'a>),
+) -> Result<Walked> {
+    let column = bound.window.column.unwrap_or_default();
+    bound.walk(timeline, t, &mut Values::all(|row: T::Row| row.scalar(column).map(&mut visit)))
 }

@@ -3,21 +3,24 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use skewless_core::Result;
+use skewless_core::plan::NewestRows;
 
 use super::{FOR_EVER, Row, Span, Timeline, Visitor};
 
 /// Every `t` from `floor` on, for lookups with windows of this `reach` and with this `ttl`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Horizon {
+pub(crate) struct Horizon<'n> {
     pub floor: i64,
     pub reach: i64,
     pub ttl: Option<i64>,
-    /// How many rows to keep before a key's last, in case that is revised away or deleted.
+    /// What windows with no `over` need, of the rows before that reach.
+    pub newest: &'n [NewestRows],
+    /// How many rows to keep before those needed, in case they are revised away or deleted.
     pub spare: usize,
 }
 
-impl Horizon {
-    /// No window reads a row before this time.
+impl Horizon<'_> {
+    /// No window with an `over` reads a row before this time.
     pub fn windows_start(&self) -> i64 {
         self.floor - self.reach
     }
@@ -32,7 +35,14 @@ impl Horizon {
         let mut search = Oldest { floor: self.floor, time: self.floor, spare: self.spare };
         let expired = self.expired_before().unwrap_or(i64::MIN);
         timeline.walk(expired..=self.floor - 1, &mut search)?;
-        Ok(search.time.min(self.windows_start()))
+        let mut cut = search.time.min(self.windows_start());
+        for &NewestRows { filter, rows } in self.newest {
+            let mut count =
+                Count { floor: self.floor, filter, left: rows + self.spare, time: i64::MIN };
+            timeline.walk(i64::MIN..=self.windows_start() - 1, &mut count)?;
+            cut = cut.min(count.time);
+        }
+        Ok(cut)
     }
 }
 
@@ -58,5 +68,29 @@ impl<'a, R: Row<'a>> Visitor<R> for Oldest {
             self.spare = left;
         }
         Ok(Continue(()))
+    }
+}
+
+/// Finds the time by which so many rows have been passed that hold from `floor` on.
+struct Count {
+    floor: i64,
+    filter: Option<usize>,
+    left: usize,
+    time: i64,
+}
+
+impl<'a, R: Row<'a>> Visitor<R> for Count {
+    fn opens(&mut self, span: Span<'_>) -> Result<bool> {
+        Ok(span.least_known <= self.floor)
+    }
+
+    fn row(&mut self, row: R) -> Result<ControlFlow<()>> {
+        let holds = row.known() <= self.floor && row.until() == FOR_EVER;
+        self.left -= usize::from(holds && !self.filter.is_some_and(|filter| row.is_null(filter)));
+        if self.left > 0 {
+            return Ok(Continue(()));
+        }
+        self.time = row.time();
+        Ok(Break(()))
     }
 }

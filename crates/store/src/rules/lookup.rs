@@ -1,6 +1,6 @@
 //! A point-in-time lookup: which of a key's rows a time sees.
 
-use skewless_core::plan::{Lookup, Selection};
+use skewless_core::plan::{Lookup, Selection, Summary};
 use skewless_core::{Column, Error, Outcome, Result, Value, time};
 
 use super::aggregate::Windows;
@@ -12,6 +12,8 @@ pub(crate) struct BoundLookup {
     ttl: Option<i64>,
     inclusive: bool,
     reads_row: bool,
+    /// How far before `t` any of its windows may look.
+    reach: i64,
     /// Any key may have lost its rows up to this time, with nothing left to say so.
     pub forgotten_until: Option<i64>,
     pub selections: Vec<Selection>,
@@ -20,12 +22,22 @@ pub(crate) struct BoundLookup {
 
 impl BoundLookup {
     /// `summarised` lists the columns that the timelines' spans summarise.
-    pub fn new(lookup: &Lookup, selections: Vec<Selection>, summarised: &[usize]) -> BoundLookup {
+    pub fn new(lookup: &Lookup, selections: Vec<Selection>, summarised: &[Summary]) -> BoundLookup {
         let windows = Windows::new(lookup, &selections, summarised);
         // A static table's rows have the time zero, and are asked for as of zero.
         let inclusive = lookup.inclusive || !lookup.is_timed();
         let (table, ttl, reads_row) = (lookup.table.clone(), lookup.ttl, lookup.reads_row());
-        BoundLookup { table, ttl, inclusive, reads_row, forgotten_until: None, selections, windows }
+        let reach = Selection::reach(&selections);
+        BoundLookup {
+            table,
+            ttl,
+            inclusive,
+            reads_row,
+            reach,
+            forgotten_until: None,
+            selections,
+            windows,
+        }
     }
 
     /// Adds the windows and the row's time as of `t` to `outputs`. The caller adds the row's columns.
@@ -44,10 +56,12 @@ impl BoundLookup {
             Some(row) if is_expired(row.time()) => (Outcome::Expired, None),
             found => (Outcome::Found, found),
         };
+        let needed_from = self.windows.answer(timeline, t, outputs);
         let dropped = timeline.and_then(|timeline| timeline.dropped_until(t));
         if let Some(lost) = timeline.and(dropped.max(self.forgotten_until)) {
             let may_lack_row = newest.is_none_or(|row| row.time() <= lost);
-            let lacks_windows = self.windows.reach > 0 && t - self.windows.reach <= lost;
+            // Even an overflow may come of the missing rows.
+            let lacks_windows = *needed_from.as_ref().unwrap_or(&(t - self.reach)) <= lost;
             if lacks_windows || (may_lack_row && self.reads_row && !is_expired(lost)) {
                 return Err(self.too_old(t, lacks_windows));
             }
@@ -56,7 +70,7 @@ impl BoundLookup {
                     (if is_expired(dropped) { Outcome::Expired } else { Outcome::Found }, None);
             }
         }
-        self.windows.answer(timeline, t, outputs)?;
+        needed_from?;
         if let Some(output) =
             self.selections.iter().position(|selection| matches!(selection, Selection::Time))
         {

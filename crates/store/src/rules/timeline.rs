@@ -4,6 +4,8 @@ use std::ops::{ControlFlow, RangeInclusive};
 
 use skewless_core::{Column, Result, Value};
 
+use super::sweeps::Sweeps;
+
 /// One key's rows, ordered by event time, then by when they were known, then as they were written.
 pub(crate) trait Timeline<'a> {
     type Row: Row<'a>;
@@ -17,6 +19,11 @@ pub(crate) trait Timeline<'a> {
 
     /// If rows were dropped that may hold at `t`, the newest time among them. Every later row is here.
     fn dropped_until(&self, t: i64) -> Option<i64>;
+
+    /// Where to keep its windows' results, if it has all of a busy key's rows and they won't change.
+    fn sweeps(&self) -> Option<&Sweeps> {
+        None
+    }
 }
 
 pub(crate) trait Row<'a>: Copy {
@@ -63,7 +70,9 @@ impl Span<'_> {
 
 pub(crate) trait Visitor<R> {
     /// Whether it never breaks, so that a remote store may fetch ahead.
-    const READS_ALL: bool = false;
+    fn reads_all(&self) -> bool {
+        false
+    }
 
     fn opens(&mut self, span: Span<'_>) -> Result<bool>;
 
@@ -105,7 +114,9 @@ impl<'a, R: Row<'a>> Visitor<R> for Latest<R> {
 pub(crate) struct Collect<R>(pub Vec<R>);
 
 impl<R> Visitor<R> for Collect<R> {
-    const READS_ALL: bool = true;
+    fn reads_all(&self) -> bool {
+        true
+    }
 
     fn opens(&mut self, _: Span<'_>) -> Result<bool> {
         Ok(true)

@@ -1,6 +1,6 @@
 //! The time rules as plainly as they can be written: lists, filters and sorts.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use skewless_core::Outcome;
 use skewless_core::time::SECOND;
@@ -15,6 +15,8 @@ pub struct Reference {
     /// As they came.
     versions: Vec<Version>,
     deletions: Vec<Row>,
+    /// The pushed rows that would change nothing if their event had other values already.
+    may_disagree: Vec<Row>,
     rows_given: usize,
 }
 
@@ -39,7 +41,13 @@ fn is_same_instant(a: i64, b: i64) -> bool {
 
 impl Reference {
     pub fn new(spec: &Spec) -> Reference {
-        Reference { spec: spec.clone(), versions: Vec::new(), deletions: Vec::new(), rows_given: 0 }
+        Reference {
+            spec: spec.clone(),
+            versions: Vec::new(),
+            deletions: Vec::new(),
+            may_disagree: Vec::new(),
+            rows_given: 0,
+        }
     }
 
     /// Rows that the source has gained. Those of one event count in the order that they were known.
@@ -62,6 +70,8 @@ impl Reference {
             self.withdraw(row, |_| true);
             self.deletions.push(row.clone());
         } else {
+            let may_disagree = row.arrival.is_none() || self.spec.timing == Timing::KnownColumn;
+            self.may_disagree.extend(may_disagree.then(|| row.clone()));
             self.add(row, (true, self.rows_given));
         }
     }
@@ -168,7 +178,20 @@ impl Reference {
                 && lost.time < horizon
                 && lost.until <= *t
         };
-        *t >= horizon && !self.versions.iter().any(was_last)
+        // So can one that ends one of its newest few.
+        let counts_rows = self.spec.windows.iter().any(|window| window.over == 0);
+        let was_among_newest = |lost: &Version| {
+            counts_rows && self.key(lost) == key && lost.time < horizon && lost.until <= *t
+        };
+        // A view can't settle one whose event its parent may have dropped.
+        let view_key =
+            self.spec.view.and_then(|key| self.spec.column(key)).filter(|_| self.spec.id.is_some());
+        let is_unsettled = |row: &Row| {
+            view_key.is_some_and(|at| row.values[at] == key[0]) && row.time < Some(horizon)
+        };
+        *t >= horizon
+            && !self.may_disagree.iter().any(is_unsettled)
+            && !self.versions.iter().any(|lost| was_last(lost) || was_among_newest(lost))
     }
 
     /// Newest first.
@@ -198,13 +221,33 @@ impl Reference {
         for window in &self.spec.windows {
             let end = t - window.offset * SECOND;
             let column = self.spec.column(window.column);
-            let values: Vec<_> = known
+            let is_true = |event: &Version| {
+                event.row.values[self.spec.column("b").unwrap()] == Cell::Bool(true)
+            };
+            let (times, values): (Vec<_>, Vec<_>) = known
                 .iter()
-                .filter(|event| end - window.over * SECOND <= event.time && event.time < end)
-                .map(|event| column.map_or(&Cell::Bool(true), |column| &event.row.values[column]))
-                .filter(|value| !matches!(value, Cell::Null))
-                .collect();
-            cells.push(aggregate(window, &values));
+                .filter(|event| {
+                    event.time < end
+                        && (window.over == 0 || end - window.over * SECOND <= event.time)
+                })
+                .filter(|event| !window.is_filtered || is_true(event))
+                .take(window.rows.unwrap_or(usize::MAX))
+                .map(|event| {
+                    (
+                        event.time,
+                        column.map_or(&Cell::Bool(true), |column| &event.row.values[column]),
+                    )
+                })
+                .filter(|(_, value)| window.keeps_nulls || **value != Cell::Null)
+                .unzip();
+            cells.push(match window.half_life {
+                Some(half_life) => {
+                    let weight =
+                        |time: &i64| (-((t - time) as f64) / (half_life * SECOND) as f64).exp2();
+                    decayed(window.function, &values, &Vec::from_iter(times.iter().map(weight)))
+                }
+                None => aggregate(window, &values),
+            });
         }
         Answer { outcome, cells }
     }
@@ -215,20 +258,24 @@ fn aggregate(window: &WindowSpec, values: &[&Cell]) -> Cell {
     let numbers = || values.iter().map(|value| value.scalar().number().unwrap());
     let infinity = || numbers().filter(|x| x.is_infinite()).reduce(|a, b| a + b);
     let sum = || infinity().unwrap_or_else(|| Rationals::new(values).sum());
+    let unsigned_zero = |&value: &&Cell| match value {
+        Cell::Float(x) if x.0 == 0.0 => Cell::float(0.0),
+        _ => value.clone(),
+    };
+    let mut counts = BTreeMap::<Cell, usize>::new();
+    if matches!(window.function, "distinct" | "mode") {
+        values.iter().for_each(|value| *counts.entry(unsigned_zero(value)).or_default() += 1);
+    }
     match window.function {
         "count" => Cell::Int(values.len() as i64),
-        "distinct" => {
-            let unsigned_zero = |&value: &&Cell| match value {
-                Cell::Float(x) if x.0 == 0.0 => Cell::float(0.0),
-                _ => value.clone(),
-            };
-            Cell::Int(values.iter().map(unsigned_zero).collect::<BTreeSet<_>>().len() as i64)
-        }
+        "distinct" => Cell::Int(counts.len() as i64),
         "list" => {
             let newest = values.iter().take(window.limit.unwrap_or(usize::MAX));
             Cell::List(newest.copied().cloned().collect())
         }
         _ if values.is_empty() => Cell::Null,
+        "mode" => counts.into_iter().min_by_key(|(_, count)| std::cmp::Reverse(*count)).unwrap().0,
+        "first" => values[values.len() - 1].clone(),
         "last" => values[0].clone(),
         "min" => values.iter().copied().min().unwrap().clone(),
         "max" => values.iter().copied().max().unwrap().clone(),
@@ -245,6 +292,18 @@ fn aggregate(window: &WindowSpec, values: &[&Cell]) -> Cell {
         "stddev" => Cell::float(Rationals::new(values).deviation()),
         "quantile" => Cell::float(quantile(numbers().collect(), window.q.unwrap())),
         other => panic!("there is no function {other}"),
+    }
+}
+
+fn decayed(function: &str, values: &[&Cell], weights: &[f64]) -> Cell {
+    let weighted =
+        values.iter().zip(weights).map(|(value, weight)| value.scalar().number().unwrap() * weight);
+    let (sum, weight) = (weighted.sum::<f64>(), weights.iter().sum::<f64>());
+    match function {
+        "count" => Cell::float(weight),
+        _ if values.is_empty() => Cell::Null,
+        "sum" => Cell::float(sum),
+        _ => Cell::float(sum / weight),
     }
 }
 

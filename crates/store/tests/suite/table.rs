@@ -1,9 +1,9 @@
 //! A table under test: its definition, its rows, and the calls that write and read it.
 
 use skewless_core::defs::Definitions;
-use skewless_core::plan::{Lookup, Output, Plan, TablePlan};
+use skewless_core::plan::{Feature, Lookup, Op, Output, Plan, Selection, Step, Summary, TablePlan};
 use skewless_core::time::SECOND;
-use skewless_core::{Batch, Column, Outcome, Read, Result, Type};
+use skewless_core::{Batch, Column, Outcome, Read, Result, Type, Value};
 use skewless_store::online::{
     Backend, Edits, Head, Index, LogPosition, Retention, Staged, TableMetadata, Writer,
 };
@@ -46,8 +46,14 @@ pub enum Timing {
 pub struct WindowSpec {
     pub function: &'static str,
     pub column: &'static str,
+    /// Zero is all time.
     pub over: i64,
     pub offset: i64,
+    /// Only the rows in which the column `b` is true.
+    pub is_filtered: bool,
+    pub rows: Option<usize>,
+    pub half_life: Option<i64>,
+    pub keeps_nulls: bool,
     pub limit: Option<usize>,
     pub q: Option<f64>,
 }
@@ -96,10 +102,10 @@ pub struct Table {
     /// One lookup, of everything that the table offers.
     pub plan: Plan,
     /// Of the index that the lookup reads.
-    pub summarised: Vec<usize>,
+    pub summarised: Vec<Summary>,
 }
 
-/// The program of a table that computes nothing.
+/// The program of a table that computes nothing but its windows' `where`.
 struct Picking(TablePlan);
 
 impl Program for Picking {
@@ -108,8 +114,22 @@ impl Program for Picking {
     }
 
     fn run(&self, given: &Batch) -> Result<Computed> {
-        let columns = self.0.stored.features.iter().map(|it| given.columns[it.slot].clone());
-        Ok(Computed { stored: Batch { rows: given.rows, columns: columns.collect() }, kept: None })
+        let plan = &self.0.stored;
+        let value =
+            |slot: usize, row: usize| match plan.literals.iter().find(|(own, _)| *own == slot) {
+                Some((_, literal)) => literal.get(0),
+                None => given.columns[slot].at(row),
+            };
+        let column = |feature: &Feature| match plan.steps().find(|step| step.out == feature.slot) {
+            Some(Step { op: Op::Case, args, .. }) => {
+                let taken =
+                    |row| args[if value(args[0], row) == Value::Bool(true) { 1 } else { 2 }];
+                Column::of(feature.ty, (0..given.rows).map(|row| value(taken(row), row)))
+            }
+            _ => Column::of(feature.ty, (0..given.rows).map(|row| value(feature.slot, row))),
+        };
+        let columns = plan.features.iter().map(column).collect();
+        Ok(Computed { stored: Batch { rows: given.rows, columns }, kept: None })
     }
 }
 
@@ -138,12 +158,20 @@ impl Spec {
         }
         lines.extend(self.ttl.map(|ttl| format!("ttl = '{ttl}s'")));
         for (index, window) in self.windows.iter().enumerate() {
-            let WindowSpec { function, column, over, offset, limit, q } = window;
+            let WindowSpec { function, column, over, offset, limit, q, .. } = window;
             lines.push(format!(
                 "[tables.{}.windows.w{index}]\n{function} = '{column}'",
                 self.looked_up()
             ));
-            lines.push(format!("over = '{over}s'\noffset = '{offset}s'"));
+            lines.push(if *over == 0 {
+                "over = 'all'".into()
+            } else {
+                format!("over = '{over}s'")
+            });
+            lines.push(format!("offset = '{offset}s'\nkeep_nulls = {}", window.keeps_nulls));
+            lines.extend(window.is_filtered.then(|| "where = 'b'".into()));
+            lines.extend(window.rows.map(|rows| format!("rows = {rows}")));
+            lines.extend(window.half_life.map(|half_life| format!("half_life = '{half_life}s'")));
             lines.extend(limit.map(|limit| format!("limit = {limit}")));
             lines.extend(q.map(|q| format!("q = {q:?}")));
         }
@@ -172,14 +200,13 @@ impl Table {
             shape: compiled.shape.clone(),
             ttl: compiled.ttl,
             inclusive: compiled.inclusive,
+            ahead: None,
             keys: Vec::new(),
             list_key: None,
             outputs: names.map(output).collect(),
         };
-        let mut summarised: Vec<_> =
-            spec.windows.iter().filter_map(|window| compiled.shape.column(window.column)).collect();
-        summarised.sort_unstable();
-        summarised.dedup();
+        let summarised =
+            Selection::summarised(&Vec::from_iter(lookup.outputs.iter().map(|it| it.selection)));
         let plan = Plan { name: "model".into(), lookups: vec![lookup], ..Plan::default() };
         Table { spec, programs, plan, summarised }
     }
@@ -252,17 +279,23 @@ impl Table {
     }
 
     pub fn metadata(&self, source: &[Row]) -> TableMetadata {
-        let Spec { keep, ttl, windows, .. } = &self.spec;
-        let reach =
-            SECOND * windows.iter().map(|window| window.over + window.offset).max().unwrap_or(0);
-        let (keep, ttl) = (keep.map(|keep| keep * SECOND), ttl.map(|ttl| ttl * SECOND));
+        let Spec { keep, ttl, .. } = &self.spec;
+        let selections: Vec<_> =
+            self.plan.lookups[0].outputs.iter().map(|it| it.selection).collect();
+        let (reach, newest) = Selection::needs(&selections);
+        let (keep, ttl) = (
+            keep.map(|keep| keep * SECOND),
+            ttl.filter(|_| newest.is_empty()).map(|ttl| ttl * SECOND),
+        );
         let index = |Picking(plan): &Picking| Index {
             name: plan.name.clone(),
             shape: (*plan.shape).clone(),
             ..Index::default()
         };
-        let (summarised, retention) =
-            (self.summarised.clone(), Retention { keep, reach, ttl, ..Retention::default() });
+        let (summarised, retention) = (
+            self.summarised.clone(),
+            Retention { keep, reach, ttl, newest, ..Retention::default() },
+        );
         let read = Index { summarised, retention, ..index(&self.programs[0]) };
         let last = source.iter().filter_map(|row| row.time.max(row.known)).max();
         let metadata = TableMetadata {

@@ -1,6 +1,7 @@
 //! Seeded runs of publishes, pushes and trims, each step checked against the reference.
 
 use fastrand::Rng;
+use skewless_core::plan::{Selection, Window};
 use skewless_core::time::SECOND;
 use skewless_core::{Kind, Outcome, Type};
 
@@ -39,14 +40,16 @@ pub fn every_type() -> Vec<(&'static str, Type)> {
 
 /// Every function on the types that it takes. The longest windows look `long` seconds back.
 pub fn every_window(long: i64) -> Vec<WindowSpec> {
-    let functions: [(_, &[_]); 9] = [
+    let functions: [(_, &[_]); 11] = [
         ("count", &["*", "f", "s", "fs"]),
         ("sum", &["f", "i", "b"]),
         ("avg", &["f", "i", "b"]),
         ("min", &["f", "i", "b", "t"]),
         ("max", &["f", "i", "b", "t"]),
         ("stddev", &["f", "i", "b"]),
+        ("first", &["f", "ss"]),
         ("last", &["f", "s", "ss"]),
+        ("mode", &["f", "s", "b"]),
         ("list", &["f", "i", "s"]),
         ("distinct", &["f", "s", "b", "t"]),
     ];
@@ -68,20 +71,42 @@ pub fn every_window(long: i64) -> Vec<WindowSpec> {
         WindowSpec { q: Some(1.0), ..window("quantile", "i", 20) },
         WindowSpec { q: Some(0.5), ..window("quantile", "b", 20) },
     ];
-    short.chain(others).collect()
+    let filtered = |window| WindowSpec { is_filtered: true, ..window };
+    let newest = |rows, window| WindowSpec { rows: Some(rows), ..window };
+    let decayed = |half_life, window| WindowSpec { half_life: Some(half_life), ..window };
+    let narrowed = [
+        window("first", "s", long),
+        window("mode", "i", long),
+        filtered(window("count", "*", long)),
+        filtered(window("sum", "f", long)),
+        filtered(window("last", "i", long)),
+        newest(70, window("sum", "i", long)),
+        newest(3, window("count", "f", 0)),
+        newest(2, filtered(window("list", "s", 0))),
+        newest(40, filtered(window("first", "i", long))),
+        WindowSpec { keeps_nulls: true, ..window("list", "i", 20) },
+        WindowSpec { keeps_nulls: true, limit: Some(5), ..filtered(window("list", "s", long)) },
+        decayed(long / 200 + 1, window("count", "*", long)),
+        decayed(7, filtered(window("sum", "g", long))),
+        WindowSpec { offset: 9, ..decayed(long / 3, window("avg", "g", long)) },
+    ];
+    short.chain(others).chain(narrowed).collect()
 }
 
 impl Workload {
     /// Returns how many queries the online store refused as too old.
     pub fn run(&self, store: &mut impl Store) -> usize {
         let run_seed = |seed| {
-            let (mut table, mut rng) = (Table::new(self.spec.clone()), Rng::with_seed(seed));
+            // Windows over a key's newest rows keep it from ever going, so only some seeds have them.
+            let mut spec = self.spec.clone();
+            spec.windows.retain(|window| window.over > 0 || seed % 3 == 2);
+            let (mut table, mut rng) = (Table::new(spec), Rng::with_seed(seed));
             if seed % 2 == 1 {
                 // A bundle may bring windows over columns that the table doesn't summarise.
-                table.summarised.retain(|column| column % 2 == 1);
+                table.summarised.retain(|summary| summary.column() % 2 == 1);
             }
             let keys = (0..self.keys).map(|index| key(&self.spec, index, &mut rng)).collect();
-            let (source, pushed, reference) = (Vec::new(), Vec::new(), Reference::new(&self.spec));
+            let (source, pushed, reference) = (Vec::new(), Vec::new(), Reference::new(&table.spec));
             let mut run = Run {
                 workload: self,
                 table,
@@ -289,6 +314,11 @@ impl Run<'_> {
         assert_eq!(history.rows(), reference.rows());
         let from_history = table.ask_history(&history, &queries).unwrap();
         let (mut answerable, mut alone) = (Vec::new(), Vec::new());
+        // Once a busy key has been asked about enough, its results come from one sweep.
+        if step + 1 == self.workload.steps {
+            let often: Vec<_> = queries.iter().cycle().take(30 * queries.len()).cloned().collect();
+            assert!(table.ask_history(&history, &often).unwrap().ends_with(&from_history));
+        }
         for (query, from_history) in queries.iter().zip(from_history) {
             let place = format!("seed {}, step {step}, t = start + {}", self.seed, query.1 - START);
             let expected = reference.answer(query);
@@ -304,6 +334,7 @@ impl Run<'_> {
                         online[0].outcome = expected.outcome;
                     }
                     self.compare(&online[0], &expected, &format!("online, {place}"));
+                    assert!(online[0].cells == from_history.cells, "{place}: the bits differ");
                     answerable.push(query.clone());
                 }
                 Err(error) => {
@@ -324,11 +355,16 @@ impl Run<'_> {
         assert_eq!(found.outcome, expected.outcome, "{place}");
         let outputs = &self.table.plan.lookups[0].outputs;
         for (index, output) in outputs.iter().enumerate() {
-            assert_eq!(
-                found.cells[index], expected.cells[index],
-                "{place}: {:?}",
-                output.selection
-            );
+            let (found, expected) = (&found.cells[index], &expected.cells[index]);
+            let is_right = match (output.selection, found, expected) {
+                (
+                    Selection::Window(Window { half_life: Some(_), .. }),
+                    Cell::Float(a),
+                    Cell::Float(b),
+                ) => (a.0 - b.0).abs() <= 1e-12 * b.0.abs(),
+                _ => found == expected,
+            };
+            assert!(is_right, "{place}: {found:?}, not {expected:?}, for {:?}", output.selection);
         }
     }
 }

@@ -179,9 +179,16 @@ impl Member {
     }
 
     fn retention(&self) -> Retention {
-        let (keep, reach) = (self.keep, Selection::reach(&self.selections));
+        let (keep, (reach, newest)) = (self.keep, Selection::needs(&self.selections));
         let spare = if self.program.plan.shape.id.is_some() { SPARE_ROWS } else { 0 };
-        Retention { keep, reach, ttl: keep.and(self.ttl), spare }
+        // A key's newest rows are needed however old they are.
+        Retention {
+            keep,
+            reach,
+            ttl: keep.and(self.ttl).filter(|_| newest.is_empty()),
+            spare,
+            newest,
+        }
     }
 
     /// For the head, but for its place among the others.

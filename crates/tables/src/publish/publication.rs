@@ -140,7 +140,7 @@ impl<'t> Publication<'t> {
             return Ok(None);
         }
         let indexes: Vec<_> = self.place(&[family], log)?.into_iter().map(|it| it.1).collect();
-        if indexes.iter().any(|index| index.retention.keep.is_none()) {
+        if indexes.iter().any(|index| !index.retention.forgets()) {
             return Ok(None);
         }
         let erased = Erased::read(&registry.paths)?.last_change();

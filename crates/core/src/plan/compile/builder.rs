@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::draft::Draft;
-use super::expression::{self, DEEPEST, Expression};
+use super::expression::{DEEPEST, Expression};
+use super::forms::{Forms, Scope};
 use super::joins::{Join, Joins};
+use super::parser;
 use super::subject::{Locate, Subject};
 use crate::plan::{Exports, Op, Plan, Slot};
 use crate::{Error, Field, Result, format, nearest};
@@ -15,6 +17,8 @@ pub(super) enum Meaning<'a> {
     Derived(&'a str),
     /// Something that the lookup of this alias offers.
     LookedUp(&'a str),
+    /// The same of an outcome, which only a label or a weight may read.
+    Outcome(&'a str),
     /// The model's label, which nothing may read.
     Label,
 }
@@ -25,6 +29,7 @@ impl Meaning<'_> {
             Meaning::Field(_) => "an input column",
             Meaning::Derived(_) => "a derived value",
             Meaning::LookedUp(_) => "a lookup's column",
+            Meaning::Outcome(_) => "an outcome's column",
             Meaning::Label => "the label",
         }
     }
@@ -37,9 +42,10 @@ pub(super) struct Builder<'a> {
     pub names: BTreeMap<String, Meaning<'a>>,
     /// The request field that overrides each of these names.
     pub overrides: HashMap<String, Slot>,
+    /// Whether what is being resolved is for the label or the weight.
+    pub may_look_ahead: bool,
     joins: Joins<'a>,
     resolved: HashMap<String, Slot>,
-    depth: usize,
 }
 
 impl<'a> Builder<'a> {
@@ -49,9 +55,9 @@ impl<'a> Builder<'a> {
             draft: Draft::new(name, exports),
             names: BTreeMap::new(),
             overrides: HashMap::new(),
+            may_look_ahead: false,
             joins: Joins::default(),
             resolved: HashMap::new(),
-            depth: 0,
         }
     }
 
@@ -74,6 +80,17 @@ impl<'a> Builder<'a> {
 
     pub fn declare_field(&mut self, field: Field, path: &[&str]) -> Result<Slot> {
         let name = field.name.clone();
+        let clashes = |a: &Field, b: &Field| {
+            a.path.as_deref().is_some_and(|it| b.headings().chain([&*b.name]).any(|own| own == it))
+        };
+        let mut others = self.draft.plan.fields.iter();
+        if let Some(other) = others.find(|other| clashes(&field, other) || clashes(other, &field)) {
+            let message = format!("`{name}` and `{}` would have the same name or path", other.name);
+            return Err(self
+                .subject
+                .refuse(path, message)
+                .hint("declare it once, and derive the other"));
+        }
         let slot = self.draft.field(field);
         self.declare(&name, Meaning::Field(slot), path).map(|()| slot)
     }
@@ -86,10 +103,16 @@ impl<'a> Builder<'a> {
 
     pub fn declare_lookup(&mut self, join: Join<'a>) -> Result<()> {
         let alias = join.alias;
-        self.joins.defined.insert(alias, join);
-        let mut names = join.table.offers.keys().map(|column| format!("{alias}.{column}"));
-        names
-            .try_for_each(|name| self.declare(&name, Meaning::LookedUp(alias), &["lookups", alias]))
+        if self.joins.defined.insert(alias, join).is_some() {
+            return Err(self
+                .subject
+                .refuse(&join.path(), format!("`{alias}` is both a lookup and an outcome")));
+        }
+        let meaning =
+            if join.outcome.is_some() { Meaning::Outcome(alias) } else { Meaning::LookedUp(alias) };
+        join.columns().try_for_each(|column| {
+            self.declare(&format!("{alias}.{column}"), meaning, &join.path())
+        })
     }
 
     /// The slot of a name that the definition at `path` mentions.
@@ -99,18 +122,13 @@ impl<'a> Builder<'a> {
         }
         let slot = match self.names.get(name).copied() {
             None => return Err(self.unknown(name, path)),
-            Some(Meaning::Label) => {
-                let reader = self
-                    .draft
-                    .chain
-                    .last()
-                    .map_or("a feature".into(), |reader| format!("`{reader}`"));
-                let error = self.subject.refuse(path, format!("{reader} reads the label `{name}`"));
-                return Err(error.hint("the label isn't known when a prediction is made"));
+            Some(Meaning::Label) => return Err(self.unknown_yet("the label", name, path)),
+            Some(Meaning::Outcome(_)) if !self.may_look_ahead => {
+                return Err(self.unknown_yet("the outcome", name, path));
             }
             Some(Meaning::Field(slot)) => slot,
             Some(Meaning::Derived(text)) => self.define(name, text, &["derive", name])?,
-            Some(Meaning::LookedUp(alias)) => {
+            Some(Meaning::LookedUp(alias) | Meaning::Outcome(alias)) => {
                 let lookup = self.join(alias)?;
                 let read = self.joins.read(&mut self.draft, lookup, &name[alias.len() + 1..]);
                 read.map_err(|why| self.subject.refuse(path, why))?
@@ -132,10 +150,14 @@ impl<'a> Builder<'a> {
 
     /// Compiles the expression that defines `name`.
     pub fn define(&mut self, name: &str, text: &str, path: &[&str]) -> Result<Slot> {
+        let tree = parser::parse(text).map_err(|error| self.subject.blame(path, error))?;
+        self.define_as(name, &tree, path)
+    }
+
+    pub fn define_as(&mut self, name: &str, tree: &Expression, path: &[&str]) -> Result<Slot> {
         self.enter(name, path)?;
-        let tree = expression::parse(text).map_err(|error| self.subject.blame(path, error))?;
         self.draft.plan.derived.insert(name.to_owned(), tree.names());
-        let slot = self.compile(&tree, path)?;
+        let slot = Forms { scope: self, path }.value(tree)?;
         self.draft.chain.pop();
         slot.ok_or_else(|| {
             self.subject.refuse(path, format!("`{name}` is always null, so it has no type"))
@@ -149,7 +171,7 @@ impl<'a> Builder<'a> {
         }
         let (join, mut keys) = (self.joins.defined[alias], Vec::new());
         join.check(&self.subject, &self.draft.plan)?;
-        self.enter(&format!("lookups.{alias}"), &["lookups", alias])?;
+        self.enter(&join.path().join("."), &join.path())?;
         for key in join.table.shape.keys.keys() {
             let name = join.key_source(&self.subject, key, self.names.contains_key(key))?;
             let slot = self.resolve(name, &join.path_of(key))?;
@@ -170,36 +192,31 @@ impl<'a> Builder<'a> {
                 .refuse(path, format!("these are defined in a cycle: `{members}` -> `{name}`")));
         }
         if self.draft.chain.len() > DEEPEST {
-            return Err(self.too_deep(path));
+            let message = format!("definitions are nested more than {DEEPEST} deep");
+            return Err(self.subject.refuse(path, message));
         }
         self.draft.chain.push(name.to_owned());
         Ok(())
     }
 
-    /// `None` stands for a null that has no type yet.
-    fn compile(&mut self, expression: &Expression, path: &[&str]) -> Result<Option<Slot>> {
-        let args = match expression {
-            Expression::Null => return Ok(None),
-            Expression::Literal(value) => return Ok(Some(self.draft.literal(value.clone()))),
-            Expression::Name(name) => return self.resolve(name, path).map(Some),
-            Expression::Operator(_, args) | Expression::Call(_, args) => args,
-        };
-        self.depth += 1;
-        if self.depth > DEEPEST {
-            return Err(self.too_deep(path));
-        }
-        let args = args.iter().map(|arg| self.compile(arg, path)).collect::<Result<Vec<_>>>()?;
-        self.depth -= 1;
-        let slot = match expression {
-            Expression::Operator(op, _) => self.draft.operator(*op, &args),
-            Expression::Call(name, _) => self.draft.call(name, &args),
-            _ => unreachable!("the other forms have no arguments"),
-        };
-        slot.map(Some).map_err(|error| self.subject.blame(path, error))
+    /// The value of a label or a weight, or null while an outcome that it rests on may still change.
+    pub fn once_mature(&mut self, name: &str, path: &[&str]) -> Result<Slot> {
+        let value = self.resolve(name, path)?;
+        let (draft, maturities) = (&mut self.draft, &mut self.joins);
+        let maturities = maturities.maturities(draft, value);
+        draft.chain.push(name.to_owned());
+        let slot =
+            maturities.into_iter().try_fold(value, |it, is| draft.case(&[is], &[Some(it), None]));
+        draft.chain.pop();
+        slot
     }
 
-    fn too_deep(&self, path: &[&str]) -> Error {
-        self.subject.refuse(path, format!("definitions are nested more than {DEEPEST} deep"))
+    fn unknown_yet(&self, what: &str, name: &str, path: &[&str]) -> Error {
+        let reader = self.draft.chain.last().map_or("a feature".into(), |it| format!("`{it}`"));
+        let error = self.subject.refuse(path, format!("{reader} reads {what} `{name}`"));
+        error.hint(format!(
+            "{what} isn't known when a prediction is made, so no feature may rest on it"
+        ))
     }
 
     fn unknown(&self, name: &str, path: &[&str]) -> Error {
@@ -214,5 +231,23 @@ impl<'a> Builder<'a> {
             (None, Some(near)) => error.hint(format!("did you mean `{near}`?")),
             (None, None) => error.hint(format!("it has {}", format::names(known()))),
         }
+    }
+}
+
+impl<'a> Scope<'a> for Builder<'a> {
+    fn draft(&mut self) -> &mut Draft<'a> {
+        &mut self.draft
+    }
+
+    fn slot_of(&mut self, name: &str, path: &[&str]) -> Result<Slot> {
+        self.resolve(name, path)
+    }
+
+    fn blame(&self, path: &[&str], error: Error) -> Error {
+        self.subject.blame(path, error)
+    }
+
+    fn is_written(&self) -> bool {
+        self.subject.is_written()
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::builder::Builder;
-use super::expression::{self, Expression};
-use super::operators::module_of;
+use super::expression::{Expression, Form};
+use super::operators::{is_users, overloads};
+use super::parser;
 use crate::plan::{Exports, Plan};
 use crate::{Field, Result, Type};
 
@@ -24,7 +25,7 @@ impl Plan {
     /// it is passed to take. A name that is passed to none has no types.
     pub fn uses_of(text: &str, exports: &[Exports]) -> Result<Vec<(String, Vec<Type>)>> {
         let (mut order, mut types) = (Vec::new(), BTreeMap::<&str, Vec<Type>>::new());
-        let tree = expression::parse(text)?;
+        let tree = parser::parse(text)?;
         let mut pending = vec![(&tree, Vec::new())];
         while let Some((expression, taken_as)) = pending.pop() {
             match expression {
@@ -40,23 +41,17 @@ impl Plan {
                         *known = taken_as;
                     }
                 }
-                Expression::Operator(_, args) => {
-                    pending.extend(args.iter().rev().map(|arg| (arg, Vec::new())))
-                }
-                Expression::Call(name, args) => {
-                    let overloads = module_of(exports, name)?
-                        .1
-                        .functions
-                        .iter()
-                        .filter(|function| function.name.eq_ignore_ascii_case(name));
+                Expression::Apply { form, args, .. } => {
+                    let called = match form {
+                        Form::Call(name) => overloads(exports, name, is_users(exports, name)).ok(),
+                        Form::Standard(name) => overloads(exports, name, false).ok(),
+                        _ => None,
+                    };
                     for (index, arg) in args.iter().enumerate().rev() {
                         let takes = |ty: &Type| {
-                            overloads.clone().any(|function| {
-                                function
-                                    .parameters
-                                    .get(index)
-                                    .is_some_and(|parameter| parameter.ty == *ty)
-                            })
+                            let mut signatures = called.iter().flatten().map(|(_, it)| it);
+                            signatures
+                                .any(|it| it.parameters.get(index).is_some_and(|it| it.ty == *ty))
                         };
                         pending.push((arg, Type::ALL.into_iter().filter(takes).collect()));
                     }

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::builder::Builder;
-use super::subject::Subject;
+use super::recipe::recipe;
 use super::table_settings::{check_keys, check_retain, check_source, check_time_rules, parent_of};
+use super::windows::WindowCompiler;
 use crate::defs::{Definitions, Table};
-use crate::plan::{
-    Exports, Feature, Op, Plan, Selection, Shape, Slot, StoredColumn, TablePlan, ViewShape, Window,
-};
-use crate::{Field, Result, Type, format};
+use crate::plan::{Exports, Feature, Plan, Selection, Shape, StoredColumn, TablePlan, ViewShape};
+use crate::{Field, Result, Type};
 
 impl TablePlan {
     pub fn compile(
@@ -69,7 +68,7 @@ impl TablePlan {
             delay: table.delay.unwrap_or_default(),
         };
         let columns = &plan.features[plan.features.len() - stored_names.len()..];
-        let shape = Shape {
+        let mut shape = Shape {
             keys: table.keys.iter().map(|(name, key)| (name.clone(), key.ty())).collect(),
             time: rows.time.clone(),
             known: rows.known.clone(),
@@ -80,7 +79,7 @@ impl TablePlan {
             columns: columns.iter().map(column).collect(),
             view: parent_plan.as_ref().map(view),
         };
-        let offers = offers(table, &shape, &builder)?;
+        let offers = offers(table, &mut shape, &mut builder)?;
         let is_at_once = |table: &Table| table.delay.is_some_and(|delay| delay.0 == 0);
         Ok(TablePlan {
             name: name.to_owned(),
@@ -131,7 +130,9 @@ fn declare<'a>(table: &'a Table, builder: &mut Builder<'a>) -> Result<()> {
         let field = Field::row_time(name, table.says_when_known() || table.every.is_some());
         match fields.iter_mut().find(|(_, declared)| declared.name == *name) {
             None => fields.push((setting, field)),
-            Some((_, declared)) if declared.ty == Type::Timestamp => *declared = field,
+            Some((_, declared)) if declared.ty == Type::Timestamp => {
+                *declared = Field { path: declared.path.take(), ..field };
+            }
             Some(_) => {
                 return Err(builder.subject.refuse(
                     &[setting],
@@ -169,8 +170,8 @@ fn compile_filter(text: &str, mut builder: Builder<'_>) -> Result<Plan> {
 
 fn offers(
     table: &Table,
-    shape: &Shape,
-    builder: &Builder<'_>,
+    shape: &mut Shape,
+    builder: &mut Builder<'_>,
 ) -> Result<BTreeMap<String, (Selection, Type)>> {
     let time = shape.time.iter().map(|time| (time.clone(), (Selection::Time, Type::Timestamp)));
     let columns = shape
@@ -179,65 +180,9 @@ fn offers(
         .enumerate()
         .map(|(index, column)| (column.name.clone(), (Selection::Column(index), column.ty)));
     let mut offers: BTreeMap<_, _> = columns.chain(time).collect();
-    for (name, window) in &table.windows {
-        let path = ["windows", name];
-        if builder.names.contains_key(name) {
-            return Err(builder
-                .subject
-                .refuse(&path, format!("`{name}` has two meanings, a column and a window"))
-                .hint("rename one of them"));
-        }
-        let (window, ty) = Window::compile(window, shape).map_err(|error| {
-            let Subject { name: table, locate } = &builder.subject;
-            error.context(format!("{table}, window `{name}`")).at(locate(&path))
-        })?;
+    for (name, defined) in &table.windows {
+        let (window, ty) = WindowCompiler { name, defined, builder, shape }.compile()?;
         offers.insert(name.clone(), (Selection::Window(window), ty));
     }
     Ok(offers)
-}
-
-/// Spells out how a slot is computed, a numbered step at a time, down to the fields.
-///
-/// Stored tables hold this spelling, so it must not change. `plan::recipe` reads it back.
-fn recipe(plan: &Plan, slot: Slot, exports: &[Exports]) -> String {
-    fn spell(
-        plan: &Plan,
-        slot: Slot,
-        exports: &[Exports],
-        steps: &mut Vec<(Slot, String)>,
-    ) -> String {
-        if let Some(field) = plan.fields.get(slot) {
-            return format!("{}:{}", field.name, field.ty);
-        }
-        if let Some((_, literal)) = plan.literals.iter().find(|(at, _)| *at == slot) {
-            return format!(
-                "'{}':{}",
-                format::text(literal.get(0)).replace('\'', "''"),
-                literal.ty()
-            );
-        }
-        let number = steps.iter().position(|(at, _)| *at == slot).unwrap_or_else(|| {
-            let step = plan
-                .steps()
-                .find(|step| step.out == slot)
-                .expect("a table's slot is a field, a literal or a step");
-            let args: Vec<_> =
-                step.args.iter().map(|&arg| spell(plan, arg, exports, steps)).collect();
-            let hash = match step.op {
-                Op::Call { module, .. } => exports[module].hash.as_ref(),
-                _ => None,
-            };
-            let version = hash.map(|hash| format!("@{hash:.16}")).unwrap_or_default();
-            steps.push((slot, format!("{}{version}({})", step.label, args.join(", "))));
-            steps.len() - 1
-        });
-        format!("#{}", number + 1)
-    }
-    let mut steps = Vec::new();
-    let result = spell(plan, slot, exports, &mut steps);
-    if steps.is_empty() {
-        result
-    } else {
-        steps.into_iter().map(|(_, step)| step).collect::<Vec<_>>().join("; ")
-    }
 }

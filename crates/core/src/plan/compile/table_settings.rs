@@ -1,8 +1,8 @@
 //! Which of a table's settings go together.
 
 use super::subject::Subject;
-use crate::defs::{Definitions, Keep, Table};
-use crate::time::Duration;
+use crate::defs::{Definitions, Keep, Table, Window};
+use crate::time::{ALL_TIME, Duration};
 use crate::{Kind, Result};
 
 /// The table that a view is of. `None` if it is no view.
@@ -81,10 +81,21 @@ pub(super) fn check_source(table: &Table, subject: &Subject<'_>) -> Result<()> {
         let error = subject.refuse(&["where"], "a snapshot table takes no `where`");
         return Err(error.hint("put the condition in its query"));
     }
-    match table.windows.iter().find(|(_, window)| window.count.as_deref() == Some("*")) {
+    let counts_it = |it: &Window| {
+        let is_column =
+            |value| table.columns.contains_key(value) || table.derive.contains_key(value);
+        let (function, value) = it.function().unwrap_or_default();
+        it.rows.is_some() || it.keep_nulls || (!function.is_empty() && !is_column(value))
+    };
+    match table.windows.iter().find(|(_, window)| counts_it(window)) {
         Some((name, _)) => Err(subject
-            .refuse(&["windows", name], "a window of a snapshot table can't count \"*\"")
-            .hint("count one of its columns")),
+            .refuse(
+                &["windows", name],
+                "a window of a snapshot table can't count \"*\", or its rows in any other way",
+            )
+            .hint(
+                "give it one of the table's columns as its value, and no `rows` or `keep_nulls`",
+            )),
         None => Ok(()),
     }
 }
@@ -107,7 +118,7 @@ pub(super) fn check_time_rules(table: &Table, has_time: bool, subject: &Subject<
             .refuse(&["delay"], "`known` and `delay` both say when a row is known")
             .hint("keep one of them"));
     }
-    if table.every.is_some_and(|every| every.0 == 0) {
+    if table.every.is_some_and(|every| every.longest() == 0) {
         return Err(subject.refuse(&["every"], "`every` can't be zero"));
     }
     if table.ttl.is_some_and(|ttl| ttl.0 == 0) {
@@ -137,6 +148,13 @@ pub(super) fn check_time_rules(table: &Table, has_time: bool, subject: &Subject<
 /// The online table is made from history, so it can't go further back. `rows` is a view's parent.
 pub(super) fn check_retain(table: &Table, rows: &Table, subject: &Subject<'_>) -> Result<()> {
     let Some(retain) = rows.retain else { return Ok(()) };
+    if let Some((name, _)) = table.windows.iter().find(|(_, window)| window.reach() >= ALL_TIME) {
+        let message =
+            format!("the window `{name}` may need a row of any age, and `retain` removes old rows");
+        return Err(subject
+            .refuse(&["retain"], message)
+            .hint("give the window a duration as its `over`"));
+    }
     let reach = Duration(table.reach());
     let message = match table.keep.or(rows.keep) {
         Some(Keep::All) => format!("keep = \"all\" needs more than retain = \"{retain}\""),
