@@ -19,7 +19,9 @@ mod expressions;
 mod file_forms;
 mod files;
 mod fit;
+mod folds;
 mod formats;
+mod fraud;
 mod guards;
 mod help;
 mod http;
@@ -31,7 +33,9 @@ mod lifecycle;
 mod mask;
 mod metrics;
 mod names;
+mod nested;
 mod operations;
+mod outcomes;
 mod promise;
 mod publish;
 mod push;
@@ -51,6 +55,7 @@ mod support;
 mod travel;
 mod values;
 mod wide_rows;
+mod windows;
 
 /// The `[online]` section for the tests that run on each store: none, for the embedded one.
 const EMBEDDED: &str = "";
@@ -72,6 +77,16 @@ fn the_derive_cases_pass() {
 #[test]
 fn the_event_cases_pass() {
     cases::run("events", None);
+}
+
+#[test]
+fn the_expression_cases_pass() {
+    cases::run("expressions", None);
+}
+
+#[test]
+fn the_window_cases_pass() {
+    cases::run("windows", None);
 }
 
 #[test]
