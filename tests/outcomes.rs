@@ -143,3 +143,37 @@ fn a_table_with_retain_can_have_outcomes_and_a_snapshot_cannot() {
     Sandbox::new(&(snapshot.to_owned() + &PROJECT.replace("table = 'refunds'", "table = 's'")))
         .fails("check", &["snapshot table"]);
 }
+
+#[test]
+fn a_row_that_is_dated_in_the_future_makes_no_label_mature() {
+    let sandbox = project().with("refunds.csv", format!("{REFUNDS}8,2204-03-30,2204-03-30,1\n"));
+    assert_eq!(sandbox.json("dataset m rows.csv -o out.csv")["immature"], 1);
+}
+
+#[test]
+fn a_row_that_holds_an_erased_value_has_no_label() {
+    let sandbox = project();
+    sandbox.ok("erase order=2");
+    sandbox.ok("dataset m rows.csv -o out.csv");
+    assert_eq!(sandbox.column("out.csv", "refunded"), ["5.0", "", "0.0", "0.0", "", "0.0"]);
+}
+
+#[test]
+fn rows_whose_outcomes_reach_the_holdout_are_purged() {
+    const DAY: usize = 86_400;
+    let days = |count| {
+        csv_of("order,t,price", count, |it| format!("{it},{},{}", instant(it * DAY), it % 2))
+    };
+    let refund = |it: usize| format!("{},{1},{1},9", 2 * it, instant(2 * it * DAY + 60));
+    let sandbox = project()
+        .with("refunds.csv", csv_of("order,at,loaded,amount", 200, refund))
+        .with("rows.csv", days(200))
+        .with("few.csv", days(12))
+        .with("keyless.csv", format!("t,price\n{},1\n", instant(0)));
+    // Days 160 to 199 are held out, and the ten days of day 150 end on the first of them.
+    let fitted = sandbox.json("fit m rows.csv");
+    assert_eq!((&fitted["held_out"], &fitted["purged"]), (&json!(40), &json!(10)));
+    assert!(sandbox.ok("inspect m").contains("trained on 150 rows"));
+    sandbox.fails("fit m few.csv", &["reaches into the time that is held out"]);
+    sandbox.fails("fit m keyless.csv", &["there is no column `order`"]);
+}

@@ -69,9 +69,27 @@ class Given:
         """The columns that `with_columns` gives back."""
         return []
 
-    def with_columns(self, columns: _native.Frame) -> Any:
+    def with_columns(self, columns: ArrowStream) -> Any:
         """A copy with these columns, each in place of its namesake or else at the end."""
         raise NotImplementedError
+
+    def column(self, name: str) -> pa.Array[Any] | pa.ChunkedArray[Any]:
+        raise NotImplementedError
+
+    def with_features(self, features: _native.Frame, inputs: _native.Inputs) -> Any:
+        """As `with_columns`. A dict or struct that a feature replaces leaves its members."""
+        parents = inputs.parents(self.headings())
+        if not parents:
+            return self.with_columns(features)
+        import pyarrow as pa
+
+        added = to_arrow(features)
+        for name in [name for name in parents if name in added.column_names]:
+            members = pa.table({name: self.column(name)}).flatten()
+            for path, member in zip(members.column_names, members.columns, strict=True):
+                if path not in added.column_names:
+                    added = added.append_column(path, member)
+        return self.with_columns(added)
 
 
 class File(Given):
@@ -91,7 +109,10 @@ class Records(Given):
         first = self.rows[0] if self.rows else {}
         return [key for key in first if isinstance(key, str) and all(key in it for it in self.rows)]
 
-    def with_columns(self, columns: _native.Frame) -> Any:
+    def column(self, name: str) -> pa.Array[Any] | pa.ChunkedArray[Any]:
+        return _as_arrow(name, [row[name] for row in self.rows])
+
+    def with_columns(self, columns: ArrowStream) -> Any:
         added = to_arrow(columns).to_pylist() or [{}] * len(self.rows)
         return [{**row, **new} for row, new in zip(self.rows, added, strict=True)]
 
@@ -100,7 +121,7 @@ class OneRecord(Records):
     def __init__(self, row: Record) -> None:
         super().__init__([row])
 
-    def with_columns(self, columns: _native.Frame) -> Any:
+    def with_columns(self, columns: ArrowStream) -> Any:
         return super().with_columns(columns)[0]
 
 
@@ -119,11 +140,14 @@ class ArrowFrame(Frame):
     def headings(self) -> list[str]:
         return list(self.rows.schema.names)
 
+    def column(self, name: str) -> pa.Array[Any] | pa.ChunkedArray[Any]:
+        return self.rows[name]
+
     def select(self, positions: list[int], inputs: _native.Inputs) -> ArrowStream:
         selected: ArrowStream = self.rows.select(positions)
         return selected
 
-    def with_columns(self, columns: _native.Frame) -> Any:
+    def with_columns(self, columns: ArrowStream) -> Any:
         import pyarrow as pa
 
         added, result = to_arrow(columns), self.rows
@@ -141,6 +165,9 @@ class PolarsFrame(Frame):
     def headings(self) -> list[str]:
         return list(self.rows.columns)
 
+    def column(self, name: str) -> pa.Array[Any] | pa.ChunkedArray[Any]:
+        return self.rows[name].to_arrow()
+
     def select(self, positions: list[int], inputs: _native.Inputs) -> ArrowStream:
         import polars as pl
 
@@ -155,7 +182,7 @@ class PolarsFrame(Frame):
         frame: ArrowStream = selected.cast(casts)
         return frame
 
-    def with_columns(self, columns: _native.Frame) -> Any:
+    def with_columns(self, columns: ArrowStream) -> Any:
         import polars as pl
 
         return self.rows.with_columns(pl.DataFrame(columns).get_columns())
@@ -165,7 +192,7 @@ class LazyPolarsFrame(PolarsFrame):
     def __init__(self, rows: pl.LazyFrame) -> None:
         super().__init__(rows.collect())
 
-    def with_columns(self, columns: _native.Frame) -> Any:
+    def with_columns(self, columns: ArrowStream) -> Any:
         return super().with_columns(columns).lazy()
 
 
@@ -180,10 +207,14 @@ class PandasFrame(Frame):
     def headings(self) -> list[str]:
         return [str(name) for name in [*self.rows.columns, *self.levels]]
 
+    def column(self, name: str) -> pa.Array[Any] | pa.ChunkedArray[Any]:
+        return _as_arrow(name, self.rows[name])
+
     def select(self, positions: list[int], inputs: _native.Inputs) -> ArrowStream:
         import pyarrow as pa
 
         headings, width = self.headings(), len(self.rows.columns)
+        parents = inputs.parents(headings)
         # The first column only keeps the height, for when no other is read.
         table = pa.table([pa.nulls(len(self.rows))], names=[""])
         for position in positions:
@@ -192,8 +223,8 @@ class PandasFrame(Frame):
             else:
                 values = self.rows.index.get_level_values(self.levels[position - width])
             name = headings[position]
-            if values.dtype == object and inputs.is_parent(name) and _has_dicts(values):
-                dicts = [value if isinstance(value, dict) else None for value in values]
+            if values.dtype == object and name in parents and _has_dicts(values):
+                dicts = [None if na else it for it, na in zip(values, values.isna(), strict=True)]
                 inside = to_arrow(_native.convert_dicts(inputs, name, dicts))
                 for path, member in zip(inside.column_names, inside.columns, strict=True):
                     table = table.append_column(path, member)
@@ -201,15 +232,12 @@ class PandasFrame(Frame):
             if not _has_one_type(values):
                 column = to_arrow(_native.convert_objects(inputs, name, values.tolist()))[0]
             else:
-                try:
-                    column = pa.array(values, from_pandas=True)
-                except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
-                    raise InputError(f"frame: column `{name}` can't be read: {error}") from None
+                column = _as_arrow(name, values)
             table = table.append_column(name, column)
         selected: ArrowStream = table.remove_column(0)
         return selected
 
-    def with_columns(self, columns: _native.Frame) -> Any:
+    def with_columns(self, columns: ArrowStream) -> Any:
         import pandas as pd
         import pyarrow as pa
 
@@ -229,8 +257,16 @@ class PandasFrame(Frame):
 
 
 def _has_dicts(values: pd.Series[Any] | pd.Index[Any]) -> bool:
-    present = values.dropna()
-    return len(present) > 0 and all(isinstance(value, dict) for value in present)
+    return any(isinstance(value, dict) for value in values)
+
+
+def _as_arrow(name: str, values: Any) -> pa.Array[Any] | pa.ChunkedArray[Any]:
+    import pyarrow as pa
+
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
+        raise InputError(f"frame: column `{name}` can't be read: {error}") from None
 
 
 def _has_one_type(values: pd.Series[Any] | pd.Index[Any]) -> bool:

@@ -120,13 +120,14 @@ class Project:
             raise InputError("`mask` is for rows in a file\nhint: a frame keeps its own columns")
         masked = [mask] if isinstance(mask, str) else mask
         project = self._current()
-        native = given.to_native(project.model_inputs(model, False))
+        inputs = project.model_inputs(model, False)
+        native = given.to_native(inputs)
         if out is not None:
             project.write_dataset(model, native, masked, os.path.abspath(out), verbatim)
             return Path(out)
         if isinstance(given, _frames.File):
             return _frames.to_arrow(project.dataset(model, native, masked))
-        return given.with_columns(project.new_features(model, native))
+        return given.with_features(project.new_features(model, native), inputs)
 
     def online_features(self, model: str, rows: Rows) -> Any:
         """The rows with their features added from the online store, as `/features` gives them.
@@ -135,10 +136,11 @@ class Project:
         file gives a `pyarrow.Table` of the features alone.
         """
         given, online = _frames.given(rows), self._current().online_model(model)
-        features = online.features(given.to_native(online.inputs()), given.headings())
+        inputs = online.inputs()
+        features = online.features(given.to_native(inputs), given.headings())
         if isinstance(given, _frames.File):
             return _frames.to_arrow(features)
-        return given.with_columns(features)
+        return given.with_features(features, inputs)
 
     def fit(
         self,
@@ -286,6 +288,9 @@ def _as_setting(name: str, value: Any) -> str:
         return ",".join(items)
     if not isinstance(value, str | int | float):
         raise InputError(f"the parameter `{name}` can't be {value!r}")
+    if isinstance(value, float) and value.is_integer():
+        # A search over `num_leaves` often gives 7.0, and LightGBM wants 7.
+        return str(int(value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 

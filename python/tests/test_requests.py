@@ -2,6 +2,7 @@
 
 import io
 import json
+import urllib.error
 import urllib.request
 
 import mlflow
@@ -77,3 +78,49 @@ def test_params_take_the_place_of_their_namesakes(travel_folder, bookings):
     assert (model.summary()["trees"], set(model.metrics)) == (3, {"auc", "l1"})
     with pytest.raises(skewless.SkewlessError, match="num_leaves"):
         project.fit("travel", bookings, params={"num_leavs": 3})
+
+
+def test_params_may_be_whole_floats_and_must_have_an_effect(travel_folder, bookings, tmp_path):
+    project = skewless.Project(travel_folder)
+    assert project.fit("travel", bookings, params={"n_estimators": 2.0}).summary()["trees"] == 2
+    (tmp_path / "booster.txt").write_text("tree")
+    with pytest.raises(skewless.SkewlessError, match="trained already"):
+        project.fit("travel", bookings, booster=tmp_path / "booster.txt", params={"max_depth": 2})
+
+
+CARDS = """
+[models.m]
+request.card = { type = "int", path = "card.id" }
+request.fee = { type = "float", path = "price.fee" }
+request."device.os" = "string"
+features = ["card", "device.os", "fee"]
+"""
+
+
+@pytest.mark.parametrize("kind", [list, pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+@pytest.mark.parametrize("method", ["dataset", "online_features"])
+def test_nested_fields_that_are_features_are_added(define, kind, method):
+    row = {"card": {"id": 7, "bank": "b"}, "device": {"os": "ios"}, "price": {"fee": 2}, "fee": 9}
+    result = getattr(define(CARDS), method)("m", kind([row]))
+    [result] = result if kind is list else pa.table(result).to_pylist()
+    members = {"card": 7, "card.id": 7, "card.bank": "b", "device.os": "ios", "fee": 2.0}
+    assert result == {**row, **members}
+
+
+def test_a_column_of_no_dicts_holds_nulls(define):
+    project, rows = define(NESTED), pd.DataFrame(ROWS)
+    assert project.dataset("m", rows[:0])["shown"].tolist() == []
+    assert project.dataset("m", rows[2:])["shown"].isna().tolist() == [True]
+
+
+@pytest.mark.parametrize("row", [{"risk": 0.5}, {"device": "ios"}, {"device": [{"score": 0.5}]}])
+def test_a_nested_field_in_the_wrong_place_is_no_null(define, tmp_path, row):
+    request = 'request = { risk = { type = "float?", path = "device.score" } }'
+    project = define(f'[models.m]\n{request}\nfeatures = ["risk"]')
+    (tmp_path / "rows.jsonl").write_text(json.dumps(row))
+    for rows in [row, pd.DataFrame([row]), pa.Table.from_pylist([row]), tmp_path / "rows.jsonl"]:
+        with pytest.raises(skewless.InputError, match=r"`device\.score`, but there is"):
+            project.dataset("m", rows)
+    with serving(tmp_path) as port, pytest.raises(urllib.error.HTTPError) as refusal:
+        features(port, "m", "application/json", json.dumps([row]).encode())
+    assert "`device.score`, but there is" in refusal.value.read().decode()

@@ -23,6 +23,11 @@ pub fn resembles(heading: &str, name: &str) -> bool {
     heading.len() <= MOST_BYTES && Spelling::of(heading).is_near(&Spelling::of(name))
 }
 
+/// Whether an object of this name would hold that path.
+fn holds(name: &str, path: &str) -> bool {
+    path.match_indices('.').any(|(dot, _)| spells(name, &path[..dot]))
+}
+
 fn is_separator(c: &char) -> bool {
     matches!(c, '_' | '-' | '.')
 }
@@ -174,11 +179,13 @@ impl Names {
             return Some(Fit::Loose);
         }
         let declared = self.fields[field].declared_with.as_ref()?;
-        let is_typo = (self.fields[field].is_any_name_a_typo
-            || (own.folded.len() >= FEWEST_LETTERS && spelling.is_near(own)))
-            && !self.spellings.contains(spelling)
-            && !declared.iter().any(|declared| spells(name, declared));
-        is_typo.then_some(Fit::Typo)
+        let field = &self.fields[field];
+        let is_near = field.is_any_name_a_typo
+            || (own.folded.len() >= FEWEST_LETTERS && spelling.is_near(own))
+            || holds(name, field.heading());
+        let is_typo = (is_near && !declared.iter().any(|declared| spells(name, declared)))
+            || (field.path.is_some() && spells(name, &field.name));
+        (is_typo && !self.spellings.contains(spelling)).then_some(Fit::Typo)
     }
 }
 
@@ -222,10 +229,14 @@ impl<T: Clone> Binding<'_, T> {
         match &self.best[field] {
             None => Ok(None),
             Some(Candidate { fit: Fit::Typo, name, .. }) => {
-                let name = format::excerpt(name);
+                let (is_parent, name) = (holds(name, wanted), format::excerpt(name));
+                let remedy = match is_parent {
+                    true => format!("make `{name}` an object that holds it"),
+                    false => "correct the name".to_owned(),
+                };
                 Err(Error::input(format!("there is no {noun} `{wanted}`, but there is `{name}`"))
                     .hint(format!(
-                        "correct the name; or if `{name}` is something else, declare it too, or give `{wanted}` as well"
+                        "{remedy}; or if `{name}` is something else, declare it too, or give `{wanted}` as well"
                     ))
                     .in_field(wanted))
             }

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use arrow_select::nullif::nullif;
-use skewless_core::names::Names;
+use skewless_core::names::{Names, spells};
 use skewless_core::{Field, Result};
 
 use crate::chunks::{Batches, record_batch};
@@ -20,7 +20,7 @@ pub struct Member {
 }
 
 pub fn members(schema: &Schema, fields: &[Field]) -> Vec<Member> {
-    fn add(names: &Names, member: Member, all: &mut Vec<Member>) {
+    fn add(names: &Names, given: &dyn Fn(&str) -> bool, member: Member, all: &mut Vec<Member>) {
         match member.column.data_type() {
             DataType::Struct(inner) if names.parent(member.column.name()).is_some() => {
                 for (place, own) in inner.iter().enumerate() {
@@ -28,19 +28,35 @@ pub fn members(schema: &Schema, fields: &[Field]) -> Vec<Member> {
                     let column = own.as_ref().clone().with_name(path).with_nullable(true).into();
                     add(
                         names,
+                        given,
                         Member { column, route: [&member.route[..], &[place]].concat() },
                         all,
                     );
                 }
             }
+            // It has no type since it holds only nulls, and what is inside a null is null.
+            DataType::Null if !names.is_heading(member.column.name()) => {
+                let inside = names.parent(member.column.name()).into_iter();
+                let paths = inside.flat_map(|parent| names.inside(parent));
+                let paths = paths.map(|field| names.fields()[field].heading());
+                let null = |path| Member {
+                    column: member.column.as_ref().clone().with_name(path).into(),
+                    route: member.route.clone(),
+                };
+                let inside = Vec::from_iter(paths.filter(|path| !given(path)).map(null));
+                if inside.is_empty() { all.push(member) } else { all.extend(inside) }
+            }
             _ => all.push(member),
         }
     }
-    let has_structs =
-        schema.fields().iter().any(|it| matches!(it.data_type(), DataType::Struct(_)));
+    let has_structs = schema
+        .fields()
+        .iter()
+        .any(|it| matches!(it.data_type(), DataType::Struct(_) | DataType::Null));
+    let given = |path: &str| schema.fields().iter().any(|it| spells(it.name(), path));
     let (names, mut all) = (Names::new(if has_structs { fields } else { &[] }), Vec::new());
     for (place, column) in schema.fields().iter().enumerate() {
-        add(&names, Member { column: column.clone(), route: vec![place] }, &mut all);
+        add(&names, &given, Member { column: column.clone(), route: vec![place] }, &mut all);
     }
     all
 }

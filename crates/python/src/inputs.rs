@@ -1,6 +1,5 @@
 //! The columns that a call reads, and rows that hold just those.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use skewless::{Batch, DELETED, Error, Field, Type};
 use skewless_core::names::Names;
-use skewless_io::{Columns, arrow_field, to_arrow};
+use skewless_io::{arrow_field, bound_columns, to_arrow};
 
 use crate::errors::OrRaise;
 use crate::frames::{Frame, unreadable};
@@ -86,26 +85,15 @@ impl Inputs {
     fn bind(&self, headings: Vec<String>) -> PyResult<Vec<usize>> {
         let schema = Schema::new(null_fields(&headings).collect::<Vec<_>>());
         // The push itself refuses a frame that lacks a column, unless it holds only deletions.
-        let mut fields = self.of_deletion.clone().unwrap_or_else(|| self.all_fields());
-        let (names, mut read) = (Names::new(&fields), BTreeSet::new());
-        for (position, heading) in headings.iter().enumerate() {
-            // What it holds isn't known yet.
-            let inside = names.parent(heading).into_iter().flat_map(|parent| names.inside(parent));
-            for field in inside {
-                fields[field].optional = true;
-                read.insert(position);
-            }
-        }
-        let rows = Rows::of(schema.into(), vec![]);
-        let binder = rows.0.open(&fields, Columns::Bound).or_raise()?.binder;
-        read.extend((0..fields.len()).filter_map(|field| binder.position(field)));
-        Ok(read.into_iter().collect())
+        let fields = self.of_deletion.clone().unwrap_or_else(|| self.all_fields());
+        bound_columns(&schema, &fields).map_err(|error| error.within("frame")).or_raise()
     }
 
-    /// Whether a field lies inside a dict or a struct of this name.
-    fn is_parent(&self, heading: &str) -> bool {
+    /// Those of the headings that would hold a field, if they were dicts or structs.
+    fn parents(&self, mut headings: Vec<String>) -> Vec<String> {
         let names = Names::new(&self.fields);
-        names.parent(heading).is_some_and(|parent| names.inside(parent).next().is_some())
+        headings.retain(|it| names.parent(it).is_some_and(|it| names.inside(it).next().is_some()));
+        headings
     }
 
     /// Converts dicts. An optional field that none of them has is left out, as in a frame.

@@ -145,7 +145,7 @@ impl OnlineModel {
     fn features(&self, py: Python<'_>, rows: &Rows, holds: Vec<String>) -> PyResult<Frame> {
         let (mut all, plan) = (quick(py, || self.0.features(rows.0.clone()))?, self.0.plan());
         for (index, feature) in plan.features.iter().enumerate().rev() {
-            if plan.fields.get(feature.slot).is_some_and(|it| it.name == feature.name)
+            if plan.fields.get(feature.slot).is_some_and(|it| it.heading() == feature.name)
                 && holds.contains(&feature.name)
             {
                 all.remove_column(index);

@@ -14,6 +14,7 @@ use skewless_core::plan::TablePlan;
 use skewless_core::{Batch, Error, Field, Kind, Result, Type, Value, format, time};
 use skewless_io::RowFilter;
 use skewless_io::storage::{self, is_url};
+use skewless_model::Executor;
 use skewless_registry::{Paths, Registry};
 
 const FORMAT: u32 = 1;
@@ -165,6 +166,14 @@ impl Erased {
     /// Whether this value of a field, or an item of it, has been erased.
     pub fn holds(&self, field: &Field, value: Value<'_>) -> bool {
         self.columns_of(field).any(|column| self.is_in(column, value, &mut Vec::new()))
+    }
+
+    /// An executor that gives no outcome to a row with an erased value, where it would find none.
+    pub fn hide_outcomes(self, mut executor: Executor) -> Executor {
+        if !self.is_empty() {
+            executor.is_erased = Some(Box::new(move |field, value| self.holds(field, value)));
+        }
+        executor
     }
 
     /// Whether this text has been erased from any column.

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::json;
 use skewless_core::time::{self, DAY, SECOND};
 
-const DAYS: i64 = 120;
+const DAYS: i64 = 180;
 const CARDS: usize = 280;
 const MERCHANTS_A_CITY: usize = 30;
 const MINUTE: i64 = 60 * SECOND;

@@ -22,9 +22,11 @@ fn training(summary: &Summary) -> String {
         "Model `{model}`: {objective}, {trees}{}, {how}\n",
         if training.stopped_early { " (stopped early)" } else { "" }
     );
+    let purged = if training.is_refitted { 0 } else { training.purged };
     for (rows, why) in [
         (training.unlabelled.saturating_sub(training.immature), "with no label"),
         (training.immature, "as immature: too recent for an outcome to be known"),
+        (purged, "whose outcomes reach into the time held out; `refit = true` trains on them"),
     ] {
         out.extend((rows > 0).then(|| format!("Left out {} {why}\n", count(rows, "row"))));
     }

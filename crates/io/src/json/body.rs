@@ -132,7 +132,12 @@ impl<'a> Body<'a> {
                 self.null_parents.push(parent);
                 visit(self, json, namesake)
             }
-            _ => visit(self, json, namesake),
+            _ => {
+                if namesake.is_none() {
+                    self.unknown.keys.push(path);
+                }
+                visit(self, json, namesake)
+            }
         }
     }
 
@@ -150,6 +155,8 @@ impl<'a> Body<'a> {
         let (mut keys, mut path) = (std::mem::take(&mut self.unknown.keys), String::new());
         let find = |name: &str| by_key.find(path_of(parent, name, &mut path), &mut keys);
         members(json, what, find, |json, field| visit(self, json, field))?;
+        // Visits note the parents that were no objects.
+        self.unknown.keys.iter().for_each(|parent| keys.push(parent));
         self.unknown.keys = keys;
         // An object that is no row comes once in a body, so all fields may as well be compared.
         let columns = &self.batch.columns;

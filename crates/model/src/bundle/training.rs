@@ -14,6 +14,9 @@ pub struct Training {
     /// The rows used, those held out among them.
     pub rows: usize,
     pub held_out: usize,
+    /// The rows before those, that weren't trained on since their outcomes reach into that time.
+    #[serde(default)]
+    pub purged: usize,
     /// The rows left out for a null label.
     pub unlabelled: usize,
     /// Those of them whose outcomes may still change.
@@ -61,7 +64,7 @@ pub struct Fold {
 impl Training {
     /// How many rows the bundle's booster was trained on.
     pub fn trained_on(&self) -> usize {
-        if self.is_refitted { self.rows } else { self.rows - self.held_out }
+        if self.is_refitted { self.rows } else { self.rows - self.held_out - self.purged }
     }
 
     /// What a reader must know before trusting the metrics, a sentence each.

@@ -1,25 +1,30 @@
 //! The executor's side of a lookup: the keys that it asks for, and the answers that it takes in.
 
-use skewless_core::plan::{Lookup, Slot};
-use skewless_core::{Column, Error, Outcome, Read, Result, Value};
+use skewless_core::plan::{Lookup, Plan, Slot};
+use skewless_core::{Column, Error, Field, Outcome, Read, Result, Value};
 
+use super::IsErased;
 use super::memory::{CELL_BYTES, KEY_BYTES, Memory};
 
 /// Fills in a read's questions. If its keys and time are constants, it asks once.
 pub(super) fn ask(
-    lookup: &Lookup,
-    time: Option<Slot>,
+    (plan, lookup): (&Plan, usize),
+    is_erased: Option<&IsErased>,
     slots: &[Column],
     read: &mut Read,
     memory: &mut Memory,
 ) -> Result<()> {
-    let time = time.filter(|_| lookup.is_timed()).map(|time| &slots[time]);
+    let lookup = &plan.lookups[lookup];
+    let is_erased = is_erased.filter(|_| lookup.ahead.is_some());
+    let erasable = is_erased.map_or_else(Vec::new, |_| erasable(plan, lookup));
+    let time = plan.time.filter(|_| lookup.is_timed()).map(|time| &slots[time]);
     read.keys.clear();
     read.times.clear();
     read.rows.clear();
     read.clear_answers();
+    let asked_by = lookup.keys.iter().chain(erasable.iter().map(|(_, slot)| slot));
     read.batch_rows =
-        lookup.keys.iter().map(|&key| &slots[key]).chain(time).map(Column::len).max().unwrap_or(1);
+        asked_by.map(|&slot| &slots[slot]).chain(time).map(Column::len).max().unwrap_or(1);
     let (allowance, item_bytes) =
         (memory.of(read.batch_rows), KEY_BYTES + CELL_BYTES * lookup.outputs.len());
     let bytes = |read: &Read| read.keys.bytes() + item_bytes * read.rows.len();
@@ -29,7 +34,13 @@ pub(super) fn ask(
         let parts = lookup.keys.iter().map(|&key| slots[key].at(row));
         match lookup.list_key.map(|key| slots[lookup.keys[key]].at(row)) {
             None => {
-                read.keys.push(parts);
+                let holds = |is_erased: &IsErased| {
+                    erasable.iter().any(|(field, slot)| is_erased(field, slots[*slot].at(row)))
+                };
+                match is_erased.is_some_and(holds) {
+                    true => read.keys.push([Value::Null]),
+                    false => read.keys.push(parts),
+                }
                 read.times.push(t);
                 check(read)?;
             }
@@ -51,6 +62,12 @@ pub(super) fn ask(
     allowance.spend(bytes(read), read.batch_rows)?;
     read.allowance = *allowance;
     Ok(())
+}
+
+/// The values by which an outcome's row may have been erased: the request's, and its own keys.
+fn erasable(plan: &Plan, outcome: &Lookup) -> Vec<(Field, Slot)> {
+    let keys = outcome.shape.keys.iter().map(|(name, ty)| Field::new(name, *ty));
+    plan.fields.iter().cloned().zip(0..).chain(keys.zip(outcome.keys.iter().copied())).collect()
 }
 
 /// Moves a read's answers into their slots, leaving it an outcome for each row.

@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use skewless_core::plan::{Lookup, Op, Plan, Slot, Step};
-use skewless_core::{Allowance, Batch, Column, Error, Outcome, Read, Result, Value};
+use skewless_core::{Allowance, Batch, Column, Error, Field, Outcome, Read, Result, Value};
 use skewless_wasm::{Compiled, Instance, TIME_LIMIT, default_cache};
 
 use crate::Transforms;
@@ -22,7 +22,11 @@ pub struct Executor {
     compiled: Vec<Option<Compiled>>,
     /// Idle instances. A run borrows a set for one wave, so none is held while it waits for a store.
     guests: Mutex<Vec<Guests>>,
+    /// A row that holds such a value has no outcome, since that may have been erased with it.
+    pub is_erased: Option<Box<IsErased>>,
 }
+
+type IsErased = dyn Fn(&Field, Value<'_>) -> bool + Send + Sync;
 
 type Guests = Vec<Option<Instance>>;
 
@@ -44,7 +48,7 @@ impl Executor {
             compiled[module] =
                 Some(transforms.modules()[module].compile(default_cache().as_deref())?);
         }
-        Ok(Executor { plan, compiled, guests: Mutex::default() })
+        Ok(Executor { plan, compiled, guests: Mutex::default(), is_erased: None })
     }
 
     pub fn plan(&self) -> &Plan {
@@ -149,8 +153,8 @@ impl Executor {
             self.run_steps(&wave.steps, run)?;
             for index in wave.lookups.clone() {
                 lookups::ask(
-                    &self.plan.lookups[index],
-                    self.plan.time,
+                    (&self.plan, index),
+                    self.is_erased.as_deref(),
                     &run.slots,
                     &mut run.reads[index],
                     &mut run.memory,

@@ -42,8 +42,9 @@ impl ResultLayout {
         self.columns.retain(|column| {
             let Provenance::Added(index) = column.provenance else { return false };
             let feature = &plan.features[index];
-            let position =
-                (feature.slot < plan.fields.len()).then(|| binder.position(feature.slot));
+            // One with a dot in its name may have come out of a struct.
+            let is_field = feature.slot < plan.fields.len() && !feature.name.contains('.');
+            let position = is_field.then(|| binder.position(feature.slot));
             position.flatten().is_none_or(|at| *binder.schema().field(at).name() != feature.name)
         });
     }

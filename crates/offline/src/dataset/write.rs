@@ -9,6 +9,7 @@ use skewless_core::{Result, time};
 use skewless_io::{Columns, Encoded, Encoder, Output, RecordBatch, Rows};
 use skewless_model::bundle::Shares;
 use skewless_model::{Bundle, Run};
+use skewless_tables::Erased;
 
 use super::join_rows::join;
 use super::{AddedColumns, Dataset, Mask, OutFile, ResultLayout, Scale};
@@ -52,10 +53,13 @@ pub fn dataset(
     rows: &Rows,
     destination: Destination<'_>,
 ) -> Result<Written> {
-    let executor =
-        &offline.registry().executor_for(Wanted::Both { now: time::now() }, dataset.model())?;
-    let mask = Mask::of(dataset, &offline.registry().paths)?;
-    add_columns(offline, AddedColumns::Features(executor), mask, rows, destination)
+    let registry = offline.registry();
+    let mut executor = registry.executor_for(Wanted::Both { now: time::now() }, dataset.model())?;
+    if executor.plan().lookups.iter().any(|lookup| lookup.ahead.is_some()) {
+        executor = Erased::read(&registry.paths)?.hide_outcomes(executor);
+    }
+    let mask = Mask::of(dataset, &registry.paths)?;
+    add_columns(offline, AddedColumns::Features(&executor), mask, rows, destination)
 }
 
 /// Gives the input's columns, then `prediction`, or `prediction_CLASS` for each of several classes.

@@ -101,9 +101,15 @@ fn types_of(registry: &Registry, fields: &[Field], column: &str) -> Result<Vec<T
     if types.is_empty() {
         let names: BTreeSet<_> = fields.iter().map(|field| field.name.as_str()).collect();
         let message = format!("no table or model has a column `{}`", format::excerpt(column));
-        return Err(Error::new(Kind::NotFound, message)
-            .hint(format!("the columns are {}", format::names(&names)))
-            .suggest(column, names));
+        let error = Error::new(Kind::NotFound, message);
+        return Err(match fields.iter().find(|field| field.is_spelt_by(column)) {
+            Some(field) => {
+                error.hint(format!("that is the path of `{}`: give its name", field.name))
+            }
+            None => error
+                .hint(format!("the columns are {}", format::names(&names)))
+                .suggest(column, names),
+        });
     }
     Ok(types)
 }

@@ -7,7 +7,7 @@ use skewless_core::{Batch, Column, Error, Result};
 use skewless_forest::Forest;
 use skewless_model::bundle::Training;
 use skewless_model::{Distribution, Encoding, Scorer};
-use skewless_train::{METRIC_PARAMETERS, Params};
+use skewless_train::{METRIC_PARAMETERS, Params, canonical_name};
 
 use super::agreement::{Agreement, off_scale};
 use super::features::{features, with_targets};
@@ -46,6 +46,11 @@ pub(super) fn adopt(fit: &Fit<'_>, booster: Booster, origin: &str) -> Result<(Fi
     let (plan, rows, resolved) = (fit.executor.plan(), fit.rows, &fit.resolved);
     let gates = gates(fit.offline.definitions(), &plan.name, &fit.options.gates)?;
     let model = &resolved.model;
+    let trains = |name: &str| canonical_name(name).is_ok_and(|it| !METRIC_PARAMETERS.contains(&it));
+    if let Some((name, _)) = fit.options.params.iter().find(|(name, _)| trains(name)) {
+        let message = format!("`params` has `{name}`, but the booster is trained already");
+        return Err(Error::input(message).hint("give only those of metrics, or no booster"));
+    }
     let in_booster = |error: Error| error.within(origin);
     let forest = Forest::parse(&booster.text).map_err(in_booster)?;
     let mut encoding = Encoding::adopt(&forest, plan).map_err(in_booster)?;

@@ -7,6 +7,7 @@ use skewless_core::plan::{Feature, Wanted};
 use skewless_core::{Batch, Error, Result, Type, time};
 use skewless_model::bundle::Shares;
 use skewless_model::{Executor, Run};
+use skewless_tables::Erased;
 
 use super::options::Fit;
 use super::training_rows::{NamedColumn, TrainingRows};
@@ -49,12 +50,16 @@ pub(super) fn features(
 /// The rows, with the label and the weight that their model computes, if it does.
 pub(super) fn with_targets(fit: &Fit<'_>, mut given: TrainingRows) -> Result<TrainingRows> {
     let (wanted, model) = (Wanted::Targets { now: time::now() }, &fit.resolved.model);
-    let executor = fit.offline.registry().executor_for(wanted, fit.resolved.name)?;
+    let registry = fit.offline.registry();
+    let executor = registry.executor_for(wanted, fit.resolved.name)?;
     if executor.plan().features.is_empty() || given.fields.rows == 0 {
         return Ok(given);
     }
+    let executor = Erased::read(&registry.paths)?.hide_outcomes(executor);
     let (targets, counts) = join(fit, &executor, &given)?;
     given.immature = counts.immature(executor.plan());
+    let outcomes = executor.plan().lookups.iter().filter_map(|lookup| lookup.ahead);
+    given.outcome_spans = outcomes.map(|ahead| ahead.within).collect();
     for (Feature { name, ty, .. }, column) in executor.plan().features.iter().zip(targets.columns) {
         let is_label = model.label.as_ref() == Some(name);
         given.is_label_text |= is_label && *ty == Type::String;

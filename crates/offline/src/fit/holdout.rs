@@ -21,6 +21,7 @@ impl Subset {
 }
 
 /// The rows to train on, and those held out. Neither a group nor an instant is split between them.
+/// A row whose label rests on the time that is held out is in neither.
 pub(super) fn split(given: &TrainingRows, plan: &Plan, share: f64) -> (Subset, Subset) {
     fold(given, plan, share, 0)
 }
@@ -38,7 +39,8 @@ pub(super) fn fold(
     if let Some(Data::Int(times)) = plan.time.map(|time| given.fields.columns[time].data()) {
         units.iter().zip(times).for_each(|(&unit, &time)| latest[unit] = latest[unit].max(time));
     }
-    if latest.iter().all(|time| *time == latest[0]) {
+    let is_by_time = latest.iter().any(|time| *time != latest[0]);
+    if !is_by_time {
         latest = (0..count as i64).collect();
         fastrand::Rng::with_seed(0).shuffle(&mut latest);
     }
@@ -64,8 +66,11 @@ pub(super) fn fold(
             .map(|group| group.len() as i32);
         Subset { group_sizes: given.group.as_ref().map(|_| sizes.collect()), rows }
     };
-    let (held_out, train) =
+    let (held_out, mut train): (Vec<_>, Vec<_>) =
         (0..units.len() as u32).filter(|row| time(row) < to).partition(|row| time(row) >= from);
+    if is_by_time && !held_out.is_empty() {
+        train.retain(|row| given.outcome_spans.iter().all(|span| span.after(time(row)) < from));
+    }
     (part(train), part(held_out))
 }
 

@@ -4,9 +4,10 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 use skewless_core::defs::Resolved;
-use skewless_core::plan::Plan;
+use skewless_core::plan::{Plan, Wanted};
 use skewless_core::{Batch, Error, Kind, Result, Value, time};
 use skewless_forest::Forest;
+use skewless_io::Columns;
 use skewless_model::bundle::{FirstBooster, Fold, Training};
 use skewless_model::{Distribution, Encoder, Encoding, Input, Profile, Scorer};
 use skewless_train::{Params, TrainingTask, canonical_name, shift_scores};
@@ -50,8 +51,12 @@ pub(super) fn train(fit: &Fit<'_>) -> Result<Fitted> {
     let (plan, rows, resolved) = (fit.executor.plan(), fit.rows, &fit.resolved);
     let (model, mut params) = (&resolved.model, parameters(resolved, &fit.options.params)?);
     let gates = gates(fit.offline.definitions(), &plan.name, &fit.options.gates)?;
-    let given =
-        with_targets(fit, TrainingRows::for_training(rows, plan, resolved)?)?.only_labelled()?;
+    let given = with_targets(fit, TrainingRows::for_training(rows, plan, resolved)?)?;
+    let given = given.only_labelled().or_else(|error| {
+        // A column that only the label reads may be absent from a request, but not from these rows.
+        let targets = fit.offline.registry().plan_for(Wanted::Targets { now: 0 }, &plan.name)?;
+        rows.open(&targets.fields, Columns::Bound).and(Err(error))
+    })?;
     let label = Label::new(&given, &mut params, &model.class_names(), &gate::metrics(&gates));
     let label = label.map_err(|error| given.locate(error))?;
     let split = || holdout::split(&given, plan, model.holdout());
@@ -84,6 +89,7 @@ pub(super) fn train(fit: &Fit<'_>) -> Result<Fitted> {
     let training = Training {
         rows: given.fields.rows,
         held_out: encoded.held_out.0.label.len(),
+        purged: given.fields.rows - encoded.held_out.0.label.len() - encoded.train.0.label.len(),
         unlabelled: given.unlabelled,
         immature: given.immature,
         rounds: fitted.rounds,
@@ -129,8 +135,12 @@ impl Trainer<'_> {
             let encoded = self.encode(features, split)?;
             Ok(self.fold(&encoded, &self.boost(&encoded, params)?))
         };
-        let numbered =
-            |later| fold(later).map_err(|error| error.context(format!("fold {}", count - later)));
+        let numbered = |later| {
+            fold(later).map_err(|error| match error.kind() {
+                Kind::Definition => error,
+                _ => error.context(format!("fold {}", count - later)),
+            })
+        };
         (1..count).rev().map(numbered).collect()
     }
 
@@ -160,6 +170,10 @@ impl Trainer<'_> {
 
     fn encode(&self, features: &Batch, (train, held_out): (Subset, Subset)) -> Result<Encoded> {
         let (plan, Trainer { given, label, .. }) = (self.fit.executor.plan(), self);
+        if train.rows.is_empty() {
+            return Err(Error::input("every row's outcome reaches into the time that is held out")
+                .hint("give rows that span more time, or lower `holdout` or `folds`"));
+        }
         let learn = |(feature, column)| Input::learn(feature, column, &train.rows);
         let inputs = plan.features.par_iter().zip(&features.columns).map(learn).collect();
         let mut encoding = Encoding { inputs, ..Encoding::default() };

@@ -2,6 +2,7 @@
 
 use skewless_core::defs::{Model, Resolved};
 use skewless_core::plan::Plan;
+use skewless_core::time::Period;
 use skewless_core::{Batch, Column, Error, Field, Kind, Result, Type, Value, convert, format};
 use skewless_io::{Columns, Rows};
 
@@ -15,6 +16,8 @@ pub(super) struct TrainingRows {
     pub unlabelled: usize,
     /// How many have no label yet, since an outcome of theirs may still change.
     pub immature: usize,
+    /// How far ahead each outcome looks.
+    pub outcome_spans: Vec<Period>,
     pub fields: Batch,
     pub label: Option<NamedColumn>,
     /// Whether the input itself types the label as text, whatever that spells.
@@ -72,6 +75,7 @@ impl TrainingRows {
             numbers,
             unlabelled: 0,
             immature: 0,
+            outcome_spans: Vec::new(),
             fields,
             label,
             is_label_text: false,

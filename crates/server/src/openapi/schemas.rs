@@ -19,6 +19,13 @@ fn value(ty: Type) -> Value {
     }
 }
 
+fn field_value(field: &Field) -> Value {
+    match field.epoch {
+        Some(_) => json!({ "anyOf": [value(field.ty), { "type": "number" }] }),
+        None => value(field.ty),
+    }
+}
+
 fn list(items: Value) -> Value {
     json!({ "type": "array", "items": items })
 }
@@ -31,7 +38,7 @@ fn record<'a>(members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
 }
 
 /// A nested field is there inside its object, and flat, under its path.
-fn by_field(fields: &[Field], schema: impl Fn(Type) -> Value) -> Value {
+fn by_field(fields: &[Field], schema: impl Fn(&Field) -> Value) -> Value {
     let mut row = json!({ "type": "object", "properties": {} });
     for field in fields {
         let (mut object, mut parents) = (&mut row, Vec::from_iter(field.heading().split('.')));
@@ -40,14 +47,14 @@ fn by_field(fields: &[Field], schema: impl Fn(Type) -> Value) -> Value {
             object = &mut object["properties"][parent];
             object["type"] = json!(["object", "null"]);
         }
-        object["properties"][last] = schema(field.ty);
+        object["properties"][last] = schema(field);
     }
     for field in fields.iter().filter(|field| field.heading().contains('.')) {
         let own = &mut row["properties"][field.heading()];
         *own = if own.is_null() {
-            schema(field.ty)
+            schema(field)
         } else {
-            json!({ "anyOf": [own.take(), schema(field.ty)] })
+            json!({ "anyOf": [own.take(), schema(field)] })
         };
     }
     row
@@ -55,7 +62,7 @@ fn by_field(fields: &[Field], schema: impl Fn(Type) -> Value) -> Value {
 
 /// It requires no field, since any may be in the `context` instead.
 pub fn row(fields: &[Field]) -> Value {
-    let mut row = by_field(fields, value);
+    let mut row = by_field(fields, field_value);
     row["description"] =
         "Other spellings are converted too, such as `\"3\"` for 3 and `\"\"` for null.".into();
     row
@@ -64,9 +71,9 @@ pub fn row(fields: &[Field]) -> Value {
 pub fn request(fields: &[Field], row: &Value, params: Option<Value>) -> Value {
     const FORMS: [&str; 4] = ["dataframe_records", "dataframe_split", "instances", "inputs"];
     // A bare list would be taken for a column, so only a scalar may stand for a row's value.
-    let column = |ty: Type| match ty.item() {
-        Some(_) => list(value(ty)),
-        None => json!({ "anyOf": [list(value(ty)), value(ty)] }),
+    let column = |field: &Field| match field.ty.item() {
+        Some(_) => list(field_value(field)),
+        None => json!({ "anyOf": [list(field_value(field)), field_value(field)] }),
     };
     let has_one_key = |field: &&Field| !field.heading().contains('.');
     let needed: Vec<_> =

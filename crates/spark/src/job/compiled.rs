@@ -56,7 +56,8 @@ impl Job {
                     &name,
                     transforms.exports(),
                 )?;
-                (Arc::new(Executor::new(plan, &transforms)?), Output::Features(mask))
+                let executor = erased.clone().hide_outcomes(Executor::new(plan, &transforms)?);
+                (Arc::new(executor), Output::Features(mask))
             }
             PackedModel::Scores { bundle, scale, now } => {
                 let bundle = Box::new(Bundle::from_bytes(bundle.0)?);

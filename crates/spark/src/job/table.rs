@@ -34,7 +34,8 @@ pub struct JobTable {
     /// The model's, which for a bundle may not be the project's.
     pub(crate) ttl: Option<i64>,
     /// Whether one of those lookups looks ahead.
-    pub(crate) has_outcomes: bool,
+    /// If outcomes are read from it, the present that they go by.
+    pub(crate) outcomes_as_of: Option<i64>,
 }
 
 impl JobTable {
@@ -55,7 +56,7 @@ impl JobTable {
                 name: name.to_owned(),
                 selections: selections_for(&program.plan, lookups(), model)?,
                 ttl: lookups().find_map(|lookup| lookup.ttl),
-                has_outcomes: lookups().any(|lookup| lookup.ahead.is_some()),
+                outcomes_as_of: lookups().find_map(|lookup| Some(lookup.ahead?.now)),
                 read_as,
                 parent: None,
                 program,
@@ -122,7 +123,11 @@ impl JobTable {
 
     /// How far before its time a question looks. One that looks ahead needs all of its key's rows.
     pub(crate) fn reach(&self) -> i64 {
-        if self.has_outcomes { time::ALL_TIME } else { Selection::reach(&self.selections) }
+        if self.outcomes_as_of.is_some() {
+            time::ALL_TIME
+        } else {
+            Selection::reach(&self.selections)
+        }
     }
 
     pub(crate) fn in_table(&self, error: Error) -> Error {

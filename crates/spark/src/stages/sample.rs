@@ -27,11 +27,8 @@ pub(super) fn sample(
             Content::TableRows => {
                 let rows = wire::read_all::<ShuffledRow<'_>>(body)?;
                 rows.iter().for_each(|row| offer(row.key, row.counts_from(), false));
-                newest = rows
-                    .iter()
-                    .map(|row| row.time)
-                    .max()
-                    .filter(|_| job.tables[table].has_outcomes);
+                let is_past = |time: &i64| Some(*time) <= job.tables[table].outcomes_as_of;
+                newest = rows.iter().map(|row| row.time).filter(is_past).max();
                 if job.tables[table].may_route_days() {
                     midnights.extend(rows.iter().map(|row| row.time));
                 }

@@ -38,13 +38,18 @@ pub struct Gatherer {
 struct Tally {
     skipped: usize,
     newest: Option<i64>,
+    newest_past: Option<i64>,
     midnights: Midnights,
 }
 
 impl Tally {
     fn add(&mut self, times: impl Iterator<Item = i64>, skipped: usize) {
         self.skipped += skipped;
-        self.midnights.extend(times.inspect(|&time| self.newest = self.newest.max(Some(time))));
+        let now = skewless_core::time::now();
+        self.midnights.extend(times.inspect(|&time| {
+            self.newest = self.newest.max(Some(time));
+            self.newest_past = self.newest_past.max(Some(time).filter(|time| *time <= now));
+        }));
     }
 }
 
@@ -151,7 +156,7 @@ impl Gathered {
     fn of(mut history: History, weight: usize) -> Gathered {
         let mut tally = Tally::default();
         tally.add(history.times(), history.skipped());
-        history.newest = tally.newest;
+        history.newest = tally.newest_past;
         let shape = history.shape().clone();
         Gathered {
             shape,
@@ -218,7 +223,7 @@ impl Gathered {
                     let rows =
                         runs.read(&self.shape, start, starts.get(part).map(Vec::as_slice))?;
                     let mut history = History::new(table, rows.daily(self.is_daily), summarised)?;
-                    history.newest = self.tally.newest;
+                    history.newest = self.tally.newest_past;
                     visit(part, &history)
                 })
             }

@@ -20,7 +20,8 @@ pub struct History {
     table: String,
     shape: Arc<Shape>,
     skipped: usize,
-    /// The time of the newest row of the whole table, of which this may be a part. Outcomes go by it.
+    /// The newest time, short of the future, in the whole table, of which this may be a part.
+    /// Outcomes go by it.
     pub newest: Option<i64>,
     pub(super) timelines: Timelines,
 }

@@ -63,7 +63,7 @@ impl BoundLookup {
             // Even an overflow may come of the missing rows.
             let lacks_windows = *needed_from.as_ref().unwrap_or(&(t - self.reach)) <= lost;
             if lacks_windows || (may_lack_row && self.reads_row && !is_expired(lost)) {
-                return Err(self.too_old(t, lacks_windows));
+                return Err(self.too_old(t, lacks_windows && !self.counts_rows()));
             }
             if let Some(dropped) = dropped.filter(|_| may_lack_row) {
                 (outcome, row) =
@@ -79,18 +79,23 @@ impl BoundLookup {
         Ok((outcome, row))
     }
 
+    /// Whether it has a window of the newest so many rows.
+    fn counts_rows(&self) -> bool {
+        self.selections.iter().any(|it| matches!(it, Selection::Window(it) if it.rows.is_some()))
+    }
+
     #[cold]
-    fn too_old(&self, t: i64, is_for_windows: bool) -> Error {
+    fn too_old(&self, t: i64, is_for_span: bool) -> Error {
         let error = Error::compute(format!(
             "the online table `{}` no longer holds the rows for {}",
             self.table,
             time::display(t)
         ))
         .hint("score old rows from history, or raise the table's `keep` and publish it");
-        match is_for_windows {
+        match is_for_span {
             true => error,
             false => error.and_hint(format!(
-                "if that time is recent, the key's last rows have been revised away or deleted; `skewless publish {}` brings back the one before",
+                "if that time is recent, the key's last rows have been revised away or deleted; `skewless publish {}` brings back those before",
                 self.table
             )),
         }

@@ -216,9 +216,13 @@ pub(super) fn overloads<'a>(
     }
     if found.is_empty() {
         let known = all.iter().flat_map(|exports| &exports.functions).map(|it| it.name.as_str());
-        return Err(Error::definition(format!("there is no function `{name}`"))
-            .hint("`skewless list` shows the functions, and `skewless transform build` builds the project's own")
-            .suggest(name, known.chain(BUILT_IN)));
+        let error = Error::definition(format!("there is no function `{name}`"));
+        return Err(match instead_of(&name.to_lowercase()) {
+            Some(instead) => error.hint(instead),
+            None => error
+                .hint("`skewless list` shows the functions, and `skewless transform build` builds the project's own")
+                .suggest(name, known.chain(BUILT_IN)),
+        });
     }
     if is_users && modules.len() > 1 {
         let message =
@@ -226,4 +230,22 @@ pub(super) fn overloads<'a>(
         return Err(Error::definition(message).hint("rename one of them"));
     }
     Ok(found)
+}
+
+/// What to write for a function that other dialects have.
+fn instead_of(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "now" | "today" | "current_timestamp" | "getdate" => {
+            "use the model's `time`, so that a row gives the same value in training"
+        }
+        "log" => "write `ln` for the natural logarithm, or `log10`",
+        "len" | "array_length" | "cardinality" => "write `length` for text, or `size` for a list",
+        "date_diff" | "datediff" | "date_sub" => "write `epoch(later - earlier)` for the seconds",
+        "date_part" | "datepart" => "write `extract(hour from t)`, or `hour(t)`",
+        "dayofweek" | "weekday" | "isodow" => "write `day_of_week(t)`, which is 1 for Monday",
+        "to_timestamp" => "write `timestamp '1970-01-01' + interval (seconds) second`",
+        "left" => "write `substr(text, 1, n)`",
+        "right" => "write `substr(text, -n)`",
+        _ => return None,
+    })
 }

@@ -17,7 +17,12 @@ impl<'t> Tokens<'t> {
     pub fn new(text: &'t str) -> Result<Tokens<'t>> {
         let mut tokens = Tokens { text, left: Vec::new() };
         let all = Tokenizer::new(&GenericDialect, text).tokenize();
-        let all = all.map_err(|_| tokens.invalid("a quote or a comment isn't closed"))?;
+        let mut all = all.map_err(|_| tokens.invalid("a quote or a comment isn't closed"))?;
+        // `**` is another spelling of `^`.
+        all.dedup_by(|second, first| {
+            let is_power = (&*first, &*second) == (&Token::Mul, &Token::Mul);
+            is_power.then(|| *first = Token::Caret).is_some()
+        });
         tokens.left =
             all.into_iter().rev().filter(|it| !matches!(it, Token::Whitespace(_))).collect();
         match tokens.left.len() > MOST_TOKENS {
