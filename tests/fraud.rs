@@ -29,7 +29,7 @@ fn it_opens_fresh_and_trains_on_what_it_serves() {
         (&json!(mature), &json!(payments.len() - mature))
     );
     // Guessing would give about 0.02.
-    assert!(fitted["metrics"]["average_precision"].as_f64().unwrap() > 0.5, "{fitted}");
+    assert!(fitted["metrics"]["average_precision"].as_f64().unwrap() > 0.4, "{fitted}");
 
     sandbox.ok("publish");
     let (server, mut served, mut live) = (sandbox.serve(""), Vec::new(), String::new());

@@ -257,7 +257,8 @@ class PandasFrame(Frame):
 
 
 def _has_dicts(values: pd.Series[Any] | pd.Index[Any]) -> bool:
-    return any(isinstance(value, dict) for value in values)
+    """A list in place of a dict counts too, so that it is refused as that."""
+    return any(isinstance(value, dict | list) for value in values)
 
 
 def _as_arrow(name: str, values: Any) -> pa.Array[Any] | pa.ChunkedArray[Any]:

@@ -97,6 +97,7 @@ features = ["card", "device.os", "fee"]
 """
 
 
+@pytest.mark.filterwarnings("ignore:frame already has a column `fee`")
 @pytest.mark.parametrize("kind", [list, pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
 @pytest.mark.parametrize("method", ["dataset", "online_features"])
 def test_nested_fields_that_are_features_are_added(define, kind, method):
