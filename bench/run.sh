@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 compared=(serving feast forests datasets wide monitoring kafka)
 parts=("$@")
-((${#parts[@]})) || parts=("${compared[@]}" forest transforms files scale idle lasting push windows redis python)
+((${#parts[@]})) || parts=("${compared[@]}" forest transforms compiled files scale idle lasting push windows redis python)
 
 # Peers pin their own versions, so each has an environment to itself.
 environment() {
@@ -29,6 +29,8 @@ for part in "${parts[@]}"; do
         bin=$(environment python)
         "$bin/pip" install --quiet --force-reinstall --no-deps .
         "$bin/python" bench/python.py
+    elif [[ $part == compiled ]]; then
+        "$(environment numba)/python" bench/compiled.py "${bench%-bench}"
     elif [[ $part == redis ]]; then
         "$bench" redis "$(environment feast)/python"
     else

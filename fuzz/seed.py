@@ -78,6 +78,16 @@ def expressions() -> list[bytes]:
     ]
 
 
+def python_files() -> list[bytes]:
+    """Each transform of the compiler's corpus, after the rest of its file."""
+    files = []
+    for path in sorted((ROOT / "crates/compiler/tests/corpus").glob("*.py")):
+        parts = path.read_bytes().split(b"\n\n\n")
+        shared = [part for part in parts if not part.startswith(b"@transform")]
+        files += [b"\n".join([*shared, part]) for part in parts if part not in shared]
+    return files
+
+
 def guest_replies() -> list[bytes]:
     column, items = struct.pack("<5I", 1, 40, 56, 44, 20), struct.pack("<5I", 1, 0, 56, 44, 0)
     memory = column + items + bytes([1, 1, 0, 0]) + struct.pack("<3I", 0, 1, 2) + b"ab" + bytes(30)
@@ -90,6 +100,7 @@ def main() -> None:
         "bundle": bundles(),
         "expression": expressions(),
         "guest_reply": guest_replies(),
+        "python": python_files(),
         "request": requests(),
         "stored_rows": [bytes(8)],
     }

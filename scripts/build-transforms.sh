@@ -1,17 +1,20 @@
 #!/usr/bin/env bash
-# Compiles the standard modules and the test guests. They are committed, so that nothing else needs
-# the wasm32 target. With --check, only tells whether they were built from the present sources.
+# Compiles the standard modules, the test guests and Python's runtime. They are committed, so that
+# nothing else needs the wasm32 target.
+# With --check, only tells whether they were built from the present sources.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 modules=crates/wasm/modules
 guests=crates/wasm/tests/guests
+runtime=crates/compiler/runtime.wasm
 record=$modules/built-from.sha256
 
 hashes() {
     local sha256=(sha256sum)
     command -v sha256sum >/dev/null || sha256=(shasum -a 256)
-    find scripts/build-transforms.sh transforms crates/udf crates/udf-macros $modules $guests \
+    find scripts/build-transforms.sh transforms crates/udf crates/udf-macros crates/compiler-abi \
+        $modules $guests $runtime \
         -name target -prune -o -type f \
         \( -name '*.rs' -o -name 'Cargo.*' -o -name '*.sh' -o -name '*.wasm' \) -print |
         LC_ALL=C sort | xargs "${sha256[@]}"
@@ -47,5 +50,10 @@ cargo build "${options[@]}" --package skewless-guests --examples
 for source in transforms/guests/examples/*.rs; do
     install -m 644 "$built/examples/$(basename "$source" .rs).wasm" $guests
 done
+
+# With its relocations, and no strings merged, so that the compiler can tell what refers to what.
+cargo rustc "${options[@]/%wasm/runtime}" --package skewless-python-runtime --crate-type cdylib -- \
+    -Clink-arg=--emit-relocs -Clink-arg=-O0
+install -m 644 "${built%wasm}runtime/skewless_python_runtime.wasm" $runtime
 
 hashes >$record

@@ -46,7 +46,11 @@ fn an_idea_becomes_a_served_feature() {
     let module = std::fs::read(sandbox.path(".skewless/transforms/my-prices.wasm")).unwrap();
     assert!(!String::from_utf8_lossy(&module).contains(sandbox.path("").to_str().unwrap()));
 
+    // A fresh clone has no state, and needs no toolchain.
+    std::fs::remove_dir_all(sandbox.path(".skewless")).unwrap();
+    assert!(!sandbox.run("check").stderr.contains("last built"));
     sandbox.ok("fit m rows.csv");
+    assert_eq!(build(&sandbox).code, Some(0));
     let served = || sandbox.serve("").features("m", "price,off\n200,25\n")[0]["net"].clone();
     assert_eq!(served(), "150.0");
     sandbox.serve("").refuses(

@@ -40,6 +40,7 @@ mod promise;
 mod publish;
 mod push;
 mod push_log;
+mod python_transforms;
 mod ranking;
 mod readiness;
 mod reload;

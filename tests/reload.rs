@@ -138,7 +138,10 @@ fn an_unfitted_models_new_features_wait_for_their_table() {
 }
 
 fn watch(sandbox: &Sandbox) -> DefinitionsWatch {
-    DefinitionsWatch::new(Arc::new(Registry::open(&sandbox.path(""), |_| Ok(())).unwrap()), &[])
+    DefinitionsWatch::new(
+        Arc::new(Registry::open(&sandbox.path(""), &[], |_| Ok(())).unwrap()),
+        &[],
+    )
 }
 
 /// Looks until an edit is taken up.

@@ -1,5 +1,6 @@
 """Fit a LightGBM model with WebAssembly transforms, and serve it with no skew."""
 
+from skewless import functions
 from skewless._errors import (
     BundleError,
     ComputeError,
@@ -17,6 +18,7 @@ from skewless._frames import CsvFile
 from skewless._model import Model
 from skewless._native import __version__
 from skewless._project import Project, load
+from skewless._transforms import transform
 
 __all__ = [
     "BundleError",
@@ -34,5 +36,7 @@ __all__ = [
     "SkewlessWarning",
     "StoreError",
     "__version__",
+    "functions",
     "load",
+    "transform",
 ]

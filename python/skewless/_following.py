@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skewless import _native
+from skewless._transforms import Given
 
 # In seconds. Predictions look this often, since a look costs more than a prediction does.
 _LOOK_EVERY = 0.25
@@ -23,8 +24,9 @@ class Seen(NamedTuple):
 
 
 class Following:
-    def __init__(self, path: Path) -> None:
-        self._watch = _native.Watch(path)
+    def __init__(self, path: Path, transforms: Given, files: list[tuple[str, str]]) -> None:
+        self.files = files
+        self._watch = _native.Watch(path, files, transforms.difference)
         project, reloads, refusal, _ = self._watch.look()
         self.seen = Seen(project, reloads, refusal)
         self.due = time.monotonic() + _LOOK_EVERY

@@ -6,11 +6,11 @@ import datetime
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from skewless import _boosters, _frames, _native
+from skewless import _boosters, _frames, _native, _transforms
 from skewless._errors import DefinitionError, InputError, NotFoundError, SkewlessWarning
 from skewless._following import Following, Seen
 from skewless._frames import PathLike, Record, Rows
@@ -29,7 +29,8 @@ class Project:
     """Each call goes by the definitions as they then are. Threads and forked workers may share it.
 
     `tables` gives rows to read in place of some tables' sources. What doesn't fit in `memory`
-    bytes is spilled to disk; the default is half of the machine's.
+    bytes is spilled to disk; the default is half of the machine's. `transforms` are functions of
+    this program, which definitions may then call.
     """
 
     def __init__(
@@ -38,16 +39,21 @@ class Project:
         *,
         tables: Mapping[str, Rows] | None = None,
         memory: int | None = None,
+        transforms: Iterable[Callable[..., Any]] = (),
     ) -> None:
         self._path = Path(path).absolute()
         self._tables = dict(tables or {})
         self._memory = memory
-        self._following = Following(self._path)
+        self._transforms = _transforms.Given(transforms, self._path)
+        self._following = Following(self._path, self._transforms, self._transforms.files())
         self._stand_ins = {table: _frames.given(rows) for table, rows in self._tables.items()}
         self._equipped = self._equip(self._following.seen)
 
     def _current(self) -> _native.Project:
         """The project for one call, which keeps to it. It warns of a broken edit."""
+        # A notebook may have changed a constant or a helper since the last call.
+        if (files := self._transforms.files()) != self._following.files:
+            self._following = Following(self._path, self._transforms, files)
         seen = self._following.look()
         if seen.refusal is not None:
             warnings.warn(seen.refusal, SkewlessWarning, stacklevel=3)
@@ -247,7 +253,7 @@ class Project:
         return self._current().check()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._path, self._tables, self._memory)
+        return _reopen, (self._path, self._tables, self._memory, self._transforms.functions)
 
     def __repr__(self) -> str:
         return f"skewless.Project({str(self._path)!r})"
@@ -259,8 +265,13 @@ def load(path: PathLike, project: Project | PathLike = ".") -> Model:
     return Model(project._current().load(path), project)
 
 
-def _reopen(path: Path, tables: Mapping[str, Rows], memory: int | None = None) -> Project:
-    return Project(path, tables=tables, memory=memory)
+def _reopen(
+    path: Path,
+    tables: Mapping[str, Rows],
+    memory: int | None = None,
+    transforms: Iterable[Callable[..., Any]] = (),
+) -> Project:
+    return Project(path, tables=tables, memory=memory, transforms=transforms)
 
 
 def _as_text(time: Time | None) -> str | None:

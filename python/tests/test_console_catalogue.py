@@ -19,8 +19,14 @@ def test_search_needs_every_word_and_outlasts_a_reload(console, url):
     expect(page.locator(".hit")).to_have_text(["rooms int"])
     page.get_by_label("Search").fill("haversine_km")
     expect(console.card("Functions")).to_contain_text("lat1: float")
+    page.get_by_label("Search").fill("distance_km")
+    console.card("Functions").get_by_text("Source").click()
+    expect(page.get_by_text("EARTH_RADIUS_KM = 6371.0088")).to_be_visible()
     page.get_by_label("Search").fill("rooms zebra")
     expect(page.get_by_text("Nothing matches")).to_be_visible()
+    page = console.open(url, "models/travel")
+    console.card("Transforms").get_by_text("transforms/distance.py").click()
+    expect(page.get_by_text("def distance_km(lat1: float")).to_be_visible()
 
 
 def test_search_takes_paths_ignores_accents_and_agrees_with_the_command(console, zoo):
@@ -55,8 +61,8 @@ def test_lineage_narrows_to_what_feeds_and_reads_a_column(console, url):
     page.get_by_label("Find").fill("travel.distance")
     page.keyboard.press("Enter")
     expect(page.locator(".node.table .title")).to_have_text(["destinations"])
-    expect(page.locator(".node.transform .title")).to_have_text(["haversine_km"])
-    expect(console.card("Details")).to_contain_text("haversine_km(user_latitude")
+    expect(page.locator(".node.transform .title")).to_have_text(["distance_km"])
+    expect(console.card("Details")).to_contain_text("distance_km(user_latitude")
     kinds = ["source", "table", "lookup", "derived", "model"]
     lefts = [page.locator(f".node.{kind}").first.bounding_box()["x"] for kind in kinds]
     assert lefts == sorted(set(lefts))

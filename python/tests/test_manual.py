@@ -12,8 +12,9 @@ def blocks(page, language):
 
 def test_the_readmes_python_runs(travel_folder, monkeypatch):
     monkeypatch.chdir(travel_folder)
-    (script,) = blocks("README.md", "python")
-    run_python("-c", script)
+    [transform] = [it for it in blocks("README.md", "python") if "@transform" in it]
+    (travel_folder / "transforms" / "distance.py").write_text(transform)
+    run_python("-c", "\n".join(blocks("README.md", "python")))
     assert (travel_folder / ".skewless/models/travel.skw").exists()
 
 

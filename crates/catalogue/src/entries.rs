@@ -8,7 +8,7 @@ use skewless_core::plan::TablePlan;
 use skewless_core::time::{Duration, Period};
 use skewless_core::{Result, Signature, Type};
 use skewless_io::storage;
-use skewless_model::Bundle;
+use skewless_model::{Bundle, Transforms};
 use skewless_registry::{Bundles, Registry};
 
 use crate::Faults;
@@ -19,6 +19,8 @@ pub struct Catalogue {
     pub files: Vec<FileEntry>,
     pub models: Vec<ModelEntry>,
     pub functions: Vec<FunctionEntry>,
+    /// By module, the text of each that is written in Python.
+    pub sources: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -142,6 +144,7 @@ impl Catalogue {
             files: files.collect(),
             models: models.collect(),
             functions: functions.collect(),
+            sources: transforms.into_iter().flat_map(sources).collect(),
         }
     }
 
@@ -306,4 +309,11 @@ pub(crate) fn shown(source: &str) -> String {
         true => "a URL that is refused".into(),
         false => source.to_owned(),
     }
+}
+
+fn sources(transforms: &Transforms) -> impl Iterator<Item = (String, String)> {
+    transforms
+        .modules()
+        .iter()
+        .filter_map(|it| Some((it.name().to_owned(), it.sources().into_iter().next()?.text)))
 }

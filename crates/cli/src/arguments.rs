@@ -184,9 +184,14 @@ pub struct Files {
 
 #[derive(Subcommand)]
 pub enum Transform {
-    /// Write the crate transforms/NAME, with a function and its test
-    #[command(after_help = "Example: skewless transform new pricing")]
-    New { name: String },
+    /// Write the Rust crate transforms/NAME, or transforms/NAME.py, with an example function
+    #[command(after_help = "Example: skewless transform new pricing --python")]
+    New {
+        name: String,
+        /// Write it in Python, which needs no building
+        #[arg(long)]
+        python: bool,
+    },
     /// Compile the crates in transforms/, and make their functions available
     #[command(after_help = "Example: skewless transform build")]
     Build {

@@ -9,7 +9,7 @@ use crate::report::table;
 
 /// A search also shows the columns that match.
 pub fn catalogue(
-    Catalogue { tables, files, models, functions }: &Catalogue,
+    Catalogue { tables, files, models, functions, .. }: &Catalogue,
     is_search: bool,
 ) -> String {
     let about = |about: &About| {

@@ -167,8 +167,9 @@ fn run(command: Command, memory: Option<usize>, terminal: &Terminal) -> Result<(
             clap_complete::generate(shell, &mut command_line(), "skewless", &mut script);
             terminal.print(&String::from_utf8_lossy(&script), |script| script.to_string())
         }
-        Command::Transform(Transform::New { name }) => {
-            let path = workshop()?.new_transform(&name)?;
+        Command::Transform(Transform::New { name, python }) => {
+            let new = if python { Project::new_python_transform } else { Project::new_transform };
+            let path = new(&workshop()?, &name)?;
             terminal.print(&json!({ "path": path }), |_| report::scaffolded(&path))
         }
         Command::Transform(Transform::Build { names }) => {

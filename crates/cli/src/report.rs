@@ -171,11 +171,15 @@ pub fn versions(versions: &[Version]) -> String {
     )
 }
 
-pub fn scaffolded(folder: &Path) -> String {
-    format!(
-        "Wrote {0}. Edit {0}/src/lib.rs, then run `skewless transform build`.",
-        folder.display()
-    )
+pub fn scaffolded(path: &Path) -> String {
+    match (path.is_dir(), path.display()) {
+        (true, path) => {
+            format!("Wrote {path}. Edit {path}/src/lib.rs, then run `skewless transform build`.")
+        }
+        (false, path) => {
+            format!("Wrote {path}. Edit it, and try it with `skewless transform run`.")
+        }
+    }
 }
 
 pub fn built(modules: &[Built]) -> String {

@@ -11,6 +11,7 @@ mod objects;
 mod project;
 mod records;
 mod spark;
+mod transforms;
 mod watch;
 
 use pyo3::prelude::*;
@@ -21,6 +22,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
     module.add_function(wrap_pyfunction!(objects::convert_objects, module)?)?;
     module.add_function(wrap_pyfunction!(objects::convert_dicts, module)?)?;
+    module.add_function(wrap_pyfunction!(transforms::standard_functions, module)?)?;
+    module.add_function(wrap_pyfunction!(transforms::call_standard, module)?)?;
     module.add_class::<frames::Frame>()?;
     module.add_class::<inputs::Inputs>()?;
     module.add_class::<inputs::Rows>()?;

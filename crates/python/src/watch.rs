@@ -4,19 +4,29 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
-use skewless::internal::registry::DefinitionsWatch;
+use skewless::internal::registry::{DefinitionsWatch, Registry};
 
 use crate::calls::quick;
 use crate::project::Project;
+use crate::transforms;
 
 #[pyclass(frozen, module = "skewless._native")]
 pub(crate) struct Watch(Mutex<(skewless::Project, DefinitionsWatch)>);
 
 #[pymethods]
 impl Watch {
+    /// `files` and `difference` are of the program's own transforms.
     #[new]
-    fn open(py: Python<'_>, folder: PathBuf) -> PyResult<Watch> {
-        let project = quick(py, || skewless::Project::open(folder))?;
+    fn open(
+        py: Python<'_>,
+        folder: PathBuf,
+        files: Vec<(String, String)>,
+        difference: Py<PyAny>,
+    ) -> PyResult<Watch> {
+        let project = quick(py, || {
+            let given = transforms::modules(files, difference)?;
+            skewless::Project::of(Registry::open(&folder, &given, |_| Ok(()))?)
+        })?;
         // Each call has one project from start to end, so every section may change.
         let watch = DefinitionsWatch::new(project.registry().clone(), &[]);
         Ok(Watch(Mutex::new((project, watch))))

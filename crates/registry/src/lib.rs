@@ -10,6 +10,7 @@ mod reading;
 mod registry;
 mod section;
 mod summary;
+mod transforms;
 mod watch;
 
 pub use bundles::{Bundles, Version, load_bundle, load_outline, load_plan, not_fitted};
@@ -20,4 +21,5 @@ pub use reading::TablesRead;
 pub use registry::{Registry, selections_for};
 pub use section::Section;
 pub use summary::{FeatureSummary, Summary};
+pub use transforms::compile_python;
 pub use watch::{DefinitionsState, DefinitionsWatch};

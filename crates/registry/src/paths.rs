@@ -64,6 +64,11 @@ impl Paths {
         self.root.join(STATE).join("transforms")
     }
 
+    /// The copy of a crate's module that goes into version control.
+    pub fn committed_transform(&self, name: &str) -> PathBuf {
+        self.transform_sources().join(name).join(format!("{name}.wasm"))
+    }
+
     /// The names of the project's own transform crates, sorted.
     pub fn transform_crates(&self) -> Vec<String> {
         let folders = self.transform_sources().read_dir().into_iter().flatten().flatten();
@@ -76,7 +81,7 @@ impl Paths {
         names
     }
 
-    /// The folder of those crates.
+    /// The folder of those crates, and of the transforms in Python.
     pub fn transform_sources(&self) -> PathBuf {
         self.root.join("transforms")
     }

@@ -1,9 +1,6 @@
 //! A project's definitions and transforms, and the plans that they compile to.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
-use std::time::SystemTime;
 
 use skewless_core::defs::{Definitions, FilesRead, Table};
 use skewless_core::plan::{Lookup, Plan, Selection, TablePlan, Wanted};
@@ -11,7 +8,7 @@ use skewless_core::{Error, Field, Result, time};
 use skewless_model::{Executor, Transforms};
 use skewless_wasm::Module;
 
-use crate::{Paths, Section};
+use crate::{Paths, Section, transforms};
 
 /// It never changes. A [`DefinitionsWatch`](crate::DefinitionsWatch) makes another after each edit.
 pub struct Registry {
@@ -20,6 +17,8 @@ pub struct Registry {
     pub read_at: i64,
     /// An error here stops only what needs them: a fitted bundle brings its own.
     transforms: Result<Transforms>,
+    /// Those of them that a program gave, and that are in no file.
+    pub(crate) given: Vec<Module>,
     /// There is none unless it was [opened](Registry::open).
     pub(crate) origin: Option<Origin>,
 }
@@ -33,13 +32,14 @@ pub(crate) struct Origin {
 }
 
 impl Registry {
-    /// Reads the project in `root`. `adjust` may override its [`Section`]s.
+    /// Reads the project in `root`, with the `given` modules. `adjust` may override its [`Section`]s.
     pub fn open(
         root: &Path,
+        given: &[Module],
         adjust: impl FnOnce(&mut Definitions) -> Result<()>,
     ) -> Result<Registry> {
         let (mut files, mut written) = Default::default();
-        let registry = Registry::read(root, &mut files, |definitions| {
+        let registry = Registry::read(root, given, &mut files, |definitions| {
             Section::ALL.iter().for_each(|section| section.copy(definitions, &mut written));
             adjust(definitions)
         })?;
@@ -48,23 +48,36 @@ impl Registry {
 
     /// Of definitions that were read, or made, elsewhere. Nothing watches their files.
     pub fn new(root: &Path, definitions: Definitions) -> Registry {
-        Registry::of(root, definitions, &mut FilesRead::default())
+        Registry::of(root, definitions, &[], &mut FilesRead::default())
     }
 
     pub(crate) fn read(
         root: &Path,
+        given: &[Module],
         files: &mut FilesRead,
         adjust: impl FnOnce(&mut Definitions) -> Result<()>,
     ) -> Result<Registry> {
         let mut definitions = Definitions::load_noting(root, files)?;
         adjust(&mut definitions)?;
-        Ok(Registry::of(root, definitions, files))
+        Ok(Registry::of(root, definitions, given, files))
     }
 
-    fn of(root: &Path, definitions: Definitions, files: &mut FilesRead) -> Registry {
+    fn of(
+        root: &Path,
+        definitions: Definitions,
+        given: &[Module],
+        files: &mut FilesRead,
+    ) -> Registry {
         let paths = Paths::new(root, &definitions);
-        let transforms = load_transforms(&paths, &definitions, files);
-        Registry { transforms, definitions, paths, read_at: time::now(), origin: None }
+        let transforms = transforms::load(&paths, &definitions, given, files);
+        Registry {
+            transforms,
+            given: given.to_vec(),
+            definitions,
+            paths,
+            read_at: time::now(),
+            origin: None,
+        }
     }
 
     pub fn transforms(&self) -> Result<&Transforms> {
@@ -115,13 +128,10 @@ impl Registry {
 
     /// Warns of a crate whose source is newer than the module that is about to be used.
     pub fn warn_of_stale_builds(&self) {
-        for name in self.paths.transform_crates() {
-            let built = last_modified(&self.paths.built_transforms().join(format!("{name}.wasm")));
-            if last_modified(&self.paths.transform_sources().join(&name).join("src")) > built {
-                tracing::warn!(
-                    "transforms/{name} has changed since it was last built, if ever: run `skewless transform build`"
-                );
-            }
+        for name in transforms::stale_crates(&self.paths) {
+            tracing::warn!(
+                "transforms/{name} has changed since it was last built, if ever: run `skewless transform build`"
+            );
         }
     }
 }
@@ -139,44 +149,4 @@ pub fn selections_for<'l>(
     };
     let selections = lookups.map(|lookup| lookup.bind(&table.shape).map_err(changed));
     selections.collect::<Result<Vec<_>>>().map(|selections| selections.concat())
-}
-
-fn last_modified(path: &Path) -> Option<SystemTime> {
-    match path.read_dir() {
-        Ok(entries) => entries.flatten().filter_map(|entry| last_modified(&entry.path())).max(),
-        Err(_) => path.metadata().and_then(|file| file.modified()).ok(),
-    }
-}
-
-/// The standard modules, those that `transform build` made, and those that the definitions name.
-fn load_transforms(
-    paths: &Paths,
-    definitions: &Definitions,
-    files: &mut FilesRead,
-) -> Result<Transforms> {
-    files.note(&paths.built_transforms());
-    let built = paths
-        .built_transforms()
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let mut modules: BTreeMap<_, _> = built
-        .filter_map(|path| {
-            Some((path.file_name()?.to_str()?.strip_suffix(".wasm")?.to_owned(), path))
-        })
-        .collect();
-    modules.extend(definitions.transforms.clone());
-    let mut transforms = Transforms::standard();
-    for (name, path) in modules {
-        files.note(&path);
-        let bytes = fs::read(&path).map_err(|error| Error::io("read", &path, error));
-        let module = bytes.and_then(|bytes| Module::parse(&name, bytes));
-        transforms.add(
-            module.map_err(|error| error.at(definitions.places.exact(&["transforms", &name])))?,
-            false,
-        );
-    }
-    Ok(transforms)
 }

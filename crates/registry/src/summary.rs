@@ -6,6 +6,7 @@ use serde::Serialize;
 use skewless_core::Type;
 use skewless_model::Bundle;
 use skewless_model::bundle::Training;
+use skewless_wasm::Module;
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
@@ -30,6 +31,8 @@ pub struct Summary {
     pub derive: BTreeMap<String, String>,
     /// Each module's SHA-256.
     pub transforms: BTreeMap<String, String>,
+    /// The text of each Python file that those were compiled from.
+    pub sources: BTreeMap<String, String>,
     #[serde(flatten)]
     pub training: Training,
     /// What a reader must know before trusting the metrics, a sentence each.
@@ -72,6 +75,7 @@ impl From<&Bundle> for Summary {
                 splits: input.map_or(0, |(_, importance)| importance.splits),
             }
         });
+        let sources = bundle.transforms.modules().iter().flat_map(Module::sources);
         Summary {
             model: bundle.name().to_owned(),
             hash: bundle.hash().to_owned(),
@@ -97,6 +101,7 @@ impl From<&Bundle> for Summary {
                 .iter()
                 .map(|module| (module.name().to_owned(), module.hash().to_owned()))
                 .collect(),
+            sources: sources.map(|file| (file.path, file.text)).collect(),
             training: bundle.training.clone(),
             cautions: bundle.training.cautions(),
             files: bundle.files.iter().cloned().collect(),

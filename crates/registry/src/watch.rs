@@ -103,7 +103,7 @@ impl DefinitionsWatch {
 
         let (old, mut read) = (&self.in_force, FilesRead::default());
         let mut needs_restart = Vec::new();
-        let new = Registry::read(old.paths.root(), &mut read, |new| {
+        let new = Registry::read(old.paths.root(), &old.given, &mut read, |new| {
             needs_restart.extend(self.kept.iter().filter(|section| section.differs(written, new)));
             self.kept.iter().for_each(|section| section.copy(&old.definitions, new));
             Ok(())

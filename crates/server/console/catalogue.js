@@ -13,6 +13,7 @@ import {
   muted,
   nameLink,
   prose,
+  source,
 } from "./parts.js";
 import { to } from "./routes.js";
 import { search } from "./search.js";
@@ -77,7 +78,7 @@ function sections(all, query) {
     ],
     ["Tables", tables.map((each) => withParts("table", each, each.from && viewOf(each.from)))],
     ["Files", files.map(file)],
-    ["Functions", functions.map(functionEntry)],
+    ["Functions", functions.map((each) => functionEntry(each, all.sources))],
   ].filter(([, entries]) => entries.length);
 }
 
@@ -90,14 +91,17 @@ const entry = (title, marks, description, detail) =>
     html("div", description && html("p", description), detail),
   );
 
-function functionEntry({ name, module, standard, parameters, returns, doc }) {
+function functionEntry({ name, module, standard, parameters, returns, doc }, sources) {
   const list = parameters.map((each) => `${each.name}: ${each.type}`).join(", ");
   const marks = [html("span.tag", module), !standard && badge("accent", "this project's")];
   return entry(
     html("span.name", name),
     marks,
     prose(doc),
-    html("code.muted", `(${list}) → ${returns}`),
+    [
+      html("code.muted", `(${list}) → ${returns}`),
+      !standard && Object.hasOwn(sources, module) && source("Source", sources[module]),
+    ],
   );
 }
 

@@ -24,6 +24,7 @@ import {
   notice,
   notices,
   problemNotice,
+  source,
 } from "./parts.js";
 import { to } from "./routes.js";
 
@@ -64,8 +65,14 @@ export function model(known, name) {
       live && lookups(live),
     ),
     bundle && driftSection(live),
+    bundle && sources(bundle),
     live && html("div.pair", latencies(live), bundle && provenance(live, status.is_logging)),
   );
+}
+
+function sources(bundle) {
+  const files = Object.entries(bundle.sources).map(([path, text]) => source(path, text));
+  return files.length > 0 && card("Transforms", "as they were fitted", files);
 }
 
 function headline(live) {

@@ -51,6 +51,10 @@ export function folded(items, most, draw, noun = "") {
   return [draw(items.slice(0, most)), rest.length > 0 && html("details", summary, draw(rest))];
 }
 
+/** A file's text, a click away. */
+export const source = (title, text) =>
+  html("details", html("summary", title), html("pre.place", text.trimEnd()));
+
 export const heading = (kind, title, description, ...actions) =>
   html(
     "header.heading",

@@ -34,7 +34,7 @@ impl Project {
         folder: impl AsRef<Path>,
         adjust: impl FnOnce(&mut Definitions) -> Result<()>,
     ) -> Result<Project> {
-        Project::of(Registry::open(folder.as_ref(), adjust)?)
+        Project::of(Registry::open(folder.as_ref(), &[], adjust)?)
     }
 
     /// Like [`Project::open`], but a folder with no `skewless.toml` has no tables and no models. That is
@@ -51,7 +51,8 @@ impl Project {
         Project::of(Registry::new(root, definitions))
     }
 
-    fn of(registry: Registry) -> Result<Project> {
+    #[doc(hidden)]
+    pub fn of(registry: Registry) -> Result<Project> {
         let registry = Arc::new(registry);
         let (bundles, online) =
             (Bundles::new(registry.clone())?, OnlineStore::defined(registry.clone()));

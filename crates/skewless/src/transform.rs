@@ -13,6 +13,11 @@ impl Project {
         transform::new_crate(&self.offline.registry().paths, name)
     }
 
+    /// Writes `transforms/NAME.py`, with a function, and returns its path.
+    pub fn new_python_transform(&self, name: &str) -> Result<PathBuf> {
+        transform::new_python_file(&self.offline.registry().paths, name)
+    }
+
     /// Builds the crates named, or all in `transforms/`. Open the project again to use the result.
     pub fn build_transforms(&self, names: &[String]) -> Result<Vec<Built>> {
         transform::build(&self.offline.registry().paths, names)

@@ -7,7 +7,7 @@ use crate::abi::{Call, Column};
 use crate::output::{Builder, Output};
 
 /// A call stops early past this many bytes of results, so that many large ones can't fill memory.
-const RESULT_BYTES: usize = 1 << 20;
+pub const RESULT_BYTES: usize = 1 << 20;
 
 thread_local! {
     static CURRENT: Cell<*mut Call> = const { Cell::new(ptr::null_mut()) };

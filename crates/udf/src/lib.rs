@@ -39,8 +39,8 @@ pub use skewless_udf_macros::transform;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::argument::{Argument, read};
-    pub use crate::export::{join, joined_len, run};
-    pub use crate::output::Output;
+    pub use crate::export::{RESULT_BYTES, join, joined_len, run};
+    pub use crate::output::{Builder, Output};
 }
 
 /// An instant. A result must lie in the years 1 to 9999.

@@ -16,11 +16,12 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub(crate) const fn new() -> Builder {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Builder {
         Builder { valid: Vec::new(), values: Vec::new(), offsets: Vec::new(), items: None }
     }
 
-    pub(crate) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.valid.clear();
         self.values.clear();
         self.offsets.clear();
@@ -32,13 +33,13 @@ impl Builder {
 
     /// Roughly the bytes written so far.
     #[inline(always)]
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         let items = self.items.as_ref().map(|items| items.0.values.len() + items.0.valid.len());
         self.values.len() + items.unwrap_or(0)
     }
 
     /// Points at the rows, until the next write.
-    pub(crate) fn column(&mut self) -> Column {
+    pub fn column(&mut self) -> Column {
         let items = self.items.as_deref_mut().map_or(ptr::null(), |(items, column)| {
             *column = items.column();
             ptr::from_ref(column)

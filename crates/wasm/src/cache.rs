@@ -33,7 +33,8 @@ pub(crate) struct Entry<'a> {
 impl<'a> Entry<'a> {
     pub fn new(folder: &'a Path, engine: &'a Engine, module_hash: &str) -> Entry<'a> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let settings = hasher.hash_one(engine.precompile_compatibility_hash());
+        let settings =
+            hasher.hash_one((engine.precompile_compatibility_hash(), crate::canonical::VERSION));
         Entry { folder, engine, name: format!("{module_hash}-{settings:016x}") }
     }
 

@@ -9,6 +9,7 @@ use skewless_udf::abi;
 use wasmtime::{Config, Engine, ExternType, ValType};
 
 use crate::cache::Entry;
+use crate::canonical::with_canonical_nans;
 use crate::module::{MEMORY, in_module};
 use crate::{Module, clock};
 
@@ -56,7 +57,13 @@ impl Module {
         if let Some(native) = entry.as_ref().and_then(Entry::load) {
             return Ok(native);
         }
-        let native = wasmtime::Module::from_binary(&engine, self.bytes()).map_err(|cause| {
+        let native = match self.is_trusted() {
+            true => wasmtime::Module::from_binary(&engine, self.bytes()),
+            false => with_canonical_nans(self.bytes())
+                .map_err(wasmtime::Error::new)
+                .and_then(|bytes| wasmtime::Module::from_binary(&engine, &bytes)),
+        };
+        let native = native.map_err(|cause| {
             Error::definition(format!("it doesn't compile: {cause:#}")).caused_by(cause)
         })?;
         self.check_export_types(&native)?;
@@ -100,7 +107,6 @@ fn engine(guarded: bool) -> Result<Engine> {
         // A forked child has no thread listening on the port.
         .macos_use_mach_ports(false)
         .generate_address_map(false)
-        .cranelift_nan_canonicalization(guarded)
         .epoch_interruption(guarded);
     let engine = Engine::new(&config).map_err(|cause| {
         let message = format!("can't start the WebAssembly engine: {cause:#}");

@@ -6,6 +6,7 @@
 
 mod arguments;
 mod cache;
+mod canonical;
 mod clock;
 mod compile;
 mod failure;
@@ -17,12 +18,16 @@ mod module;
 mod purity;
 mod records;
 mod results;
+mod source;
 
 pub use cache::default_cache;
+#[doc(hidden)]
+pub use canonical::with_canonical_nans;
 pub use clock::TIME_LIMIT;
 pub use compile::Compiled;
 pub use instance::Instance;
-pub use module::{Module, standard_modules};
+pub use module::{Module, Reference, standard_modules};
+pub use source::SourceFile;
 
 /// Whether a result column can be read from the start of a guest's memory.
 #[cfg(feature = "fuzzing")]

@@ -5,11 +5,11 @@ use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use sha2::{Digest, Sha256};
-use skewless_core::{Error, Kind, Result, Signature};
+use skewless_core::{Error, Kind, Result, Signature, Value};
 use skewless_udf::abi;
 use wasmparser::{BinaryReaderError, Parser, Payload};
 
-use crate::records;
+use crate::{SourceFile, records};
 
 pub(crate) const MEMORY: &str = "memory";
 
@@ -47,7 +47,11 @@ pub fn standard_modules() -> &'static [Module] {
 
 /// A WASM module of transforms. Clones share it.
 #[derive(Clone)]
-pub struct Module(Arc<Contents>);
+pub struct Module(Arc<Contents>, pub(crate) Option<Reference>);
+
+/// Another implementation of a module's functions. It gets a row's arguments and the module's
+/// result, and fails unless it agrees.
+pub type Reference = Arc<dyn Fn(&Signature, &[Value<'_>], Value<'_>) -> Result<()> + Send + Sync>;
 
 struct Contents {
     name: String,
@@ -87,7 +91,12 @@ impl Module {
             }
         }
         let (name, hash) = (name.to_owned(), OnceLock::new());
-        Ok(Module(Arc::new(Contents { name, bytes, hash, is_trusted, functions, exports })))
+        Ok(Module(Arc::new(Contents { name, bytes, hash, is_trusted, functions, exports }), None))
+    }
+
+    /// The check for purity will also compare its rows with this.
+    pub fn with_reference(self, reference: Reference) -> Module {
+        Module(self.0, Some(reference))
     }
 
     pub fn name(&self) -> &str {
@@ -113,8 +122,13 @@ impl Module {
         self.0.is_trusted
     }
 
+    /// What it was compiled from, if it says: first its own file, and then those that it imports.
+    pub fn sources(&self) -> Vec<SourceFile> {
+        Outline::of(self.bytes()).map_or_else(|_| Vec::new(), |it| SourceFile::decode(it.sources))
+    }
+
     /// The export behind each function.
-    pub(crate) fn exports(&self) -> &[String] {
+    pub fn exports(&self) -> &[String] {
         &self.0.exports
     }
 }
@@ -139,6 +153,7 @@ struct Outline<'a> {
     first_import: Option<String>,
     exports: Vec<&'a str>,
     records: Vec<u8>,
+    sources: &'a [u8],
 }
 
 impl<'a> Outline<'a> {
@@ -158,6 +173,9 @@ impl<'a> Outline<'a> {
                 }
                 Payload::CustomSection(section) if section.name() == abi::SECTION => {
                     outline.records.extend(section.data());
+                }
+                Payload::CustomSection(section) if section.name() == SourceFile::SECTION => {
+                    outline.sources = section.data();
                 }
                 _ => {}
             }

@@ -37,6 +37,14 @@ impl Compiled {
             }
         }
 
+        if let Some(reference) = &self.module().1 {
+            for (row, result) in &computed {
+                let args = Vec::from_iter(args.iter().map(|arg| arg.at(*row as usize)));
+                reference(signature, &args, result.get(0))
+                    .map_err(|error| error.in_row(*row as usize))?;
+            }
+        }
+
         // Twice over, so that even a sample of one row has a neighbour.
         computed.extend_from_within(..);
         fastrand::Rng::with_seed(SEED).shuffle(&mut computed);

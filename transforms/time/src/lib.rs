@@ -5,7 +5,8 @@ mod zone;
 
 use skewless_udf::{Timestamp, transform};
 
-use zone::{Local, Zone};
+use zone::Local;
+pub use zone::Zone;
 
 const SECOND: i64 = 1_000_000;
 

@@ -47,12 +47,21 @@ impl Zone {
         })
     }
 
-    pub fn local(&self, second: i64) -> Result<Local, String> {
-        let instant = |cycles: i64| {
-            jiff_core::Timestamp::from_second(second - cycles * CYCLE).map(|it| (it, cycles))
-        };
-        let (instant, cycles) =
-            instant(0).or_else(|_| instant(1)).map_err(|_| "the time is out of range")?;
+    /// Seconds ahead of UTC, at a second in the years 0 to 10,000.
+    pub fn offset(&self, second: i64) -> i64 {
+        let rules = self.0.as_ref().zip(instant(second).ok());
+        rules.map_or(0, |(rules, (instant, _))| rules.to_offset(instant).seconds().into())
+    }
+
+    /// With whether it is summer time.
+    pub fn abbreviation(&self, second: i64) -> (String, bool) {
+        let rules = self.0.as_ref().zip(instant(second).ok());
+        let info = rules.map(|(rules, (instant, _))| rules.to_offset_info(instant));
+        info.map_or(("UTC".into(), false), |it| (it.abbreviation().to_string(), it.dst().is_dst()))
+    }
+
+    pub(crate) fn local(&self, second: i64) -> Result<Local, String> {
+        let (instant, cycles) = instant(second)?;
         let offset =
             self.0.as_ref().map_or(jiff_core::tz::Offset::UTC, |rules| rules.to_offset(instant));
         let shown = offset.to_datetime(instant);
@@ -62,4 +71,12 @@ impl Zone {
             offset: offset.seconds().into(),
         })
     }
+}
+
+/// With the cycles that were taken off to bring it within range.
+fn instant(second: i64) -> Result<(jiff_core::Timestamp, i64), &'static str> {
+    let less = |cycles: i64| {
+        jiff_core::Timestamp::from_second(second - cycles * CYCLE).map(|it| (it, cycles))
+    };
+    less(0).or_else(|_| less(1)).map_err(|_| "the time is out of range")
 }

@@ -64,7 +64,7 @@ impl Template {
                 let data = TRAVEL_DATA.files();
                 let data = data
                     .map(|file| (Path::new("data").join(file.path()), file.contents().to_vec()));
-                let own = built_in!("travel": "README.md", "generate.py", "ranking.json", "request.json", "skewless.toml");
+                let own = built_in!("travel": "README.md", "generate.py", "ranking.json", "request.json", "transforms/distance.py", "skewless.toml");
                 data.chain(own).collect()
             }
             Template::Fraud => {

@@ -40,7 +40,9 @@ pub fn build(paths: &Paths, names: &[String]) -> Result<Vec<Built>> {
             Kind::NotFound,
             format!("there is no crate in {}", paths.transform_sources().display()),
         )
-        .hint("start one with `skewless transform new NAME`"));
+        .hint(
+            "start one with `skewless transform new NAME`; a transform in Python needs no building",
+        ));
     }
     write_sdk(paths)?;
     let build = |name: &String| {
@@ -49,6 +51,7 @@ pub fn build(paths: &Paths, names: &[String]) -> Result<Vec<Built>> {
             Module::parse(name, fs::read(&wasm).map_err(|error| Error::io("read", &wasm, error))?)?;
         module.compile(default_cache().as_deref())?;
         let path = installed.join(format!("{name}.wasm"));
+        write_atomically(&paths.committed_transform(name), module.bytes())?;
         write_atomically(&path, module.bytes())?;
         Ok(Built {
             module: name.clone(),

@@ -1,4 +1,4 @@
-//! `transform new`: a crate that builds anywhere, with the SDK beside it since that is on no registry.
+//! `transform new`: a file of Python, or a crate with the SDK beside it, since that is on no registry.
 
 use std::fs;
 use std::path::PathBuf;
@@ -21,19 +21,34 @@ static SDK: [(&str, &str, Dir<'_>); 2] = [
     ),
 ];
 
-/// Writes the crate `transforms/NAME`, with a function and its test, and returns its folder.
-pub fn new_crate(paths: &Paths, name: &str) -> Result<PathBuf> {
+/// A path in `transforms/` that nothing has taken, for a module of this name.
+fn free_path(paths: &Paths, name: &str, suffix: &str) -> Result<PathBuf> {
     let is_plain =
         name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c));
     if !is_plain || name.len() > 64 || !name.starts_with(|c: char| c.is_ascii_lowercase()) {
-        return Err(Error::input(format!("`{name}` can't be a crate's name")).hint(
+        let what = if suffix.is_empty() { "crate" } else { "module" };
+        return Err(Error::input(format!("`{name}` can't be a {what}'s name")).hint(
             "use up to 64 lower-case letters, digits, `_` and `-`, and start with a letter",
         ));
     }
-    let folder = paths.transform_sources().join(name);
-    if folder.exists() {
-        return Err(Error::input(format!("{} exists already", folder.display())));
+    let path = |suffix: &str| paths.transform_sources().join(format!("{name}{suffix}"));
+    match ["", ".py"].map(path).into_iter().find(|path| path.exists()) {
+        Some(taken) => Err(Error::input(format!("{} exists already", taken.display()))),
+        None => Ok(path(suffix)),
     }
+}
+
+/// Writes `transforms/NAME.py`, with a function, and returns its path.
+pub fn new_python_file(paths: &Paths, name: &str) -> Result<PathBuf> {
+    let path = free_path(paths, name, ".py")?;
+    let source =
+        include_str!("template/transform.py.in").replace("@function", &name.replace('-', "_"));
+    write_atomically(&path, source.as_bytes()).map(|()| path)
+}
+
+/// Writes the crate `transforms/NAME`, with a function and its test, and returns its folder.
+pub fn new_crate(paths: &Paths, name: &str) -> Result<PathBuf> {
+    let folder = free_path(paths, name, "")?;
     write_sdk(paths)?;
     let manifest = include_str!("template/Cargo.toml.in").replace("@name", name);
     let source = include_str!("template/lib.rs.in").replace("@function", &name.replace('-', "_"));

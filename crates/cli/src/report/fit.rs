@@ -107,6 +107,16 @@ pub fn inspected(summary: &Summary) -> String {
         table(&["derived", "as"], pairs(&summary.derive)),
         table(&["transform", "sha256"], pairs(&summary.transforms)),
         table(&["file", "bytes"], summary.files.iter().map(|(name, bytes)| [name.clone(), bytes.to_string()])),
+        summary.sources.iter().map(|(path, text)| source(path, text)).collect(),
     ]
     .concat()
+}
+
+/// With the numbers that errors give its lines. A bundle's text mustn't command the terminal.
+fn source(path: &str, text: &str) -> String {
+    let plain = |text: &str| text.replace(|it: char| it.is_control() && it != '\t', " ");
+    let line = |(line, number): (&str, usize)| {
+        format!("{number:>5}  {}", plain(line)).trim_end().to_owned() + "\n"
+    };
+    format!("\n{}\n{}", plain(path), String::from_iter(text.lines().zip(1..).map(line)))
 }

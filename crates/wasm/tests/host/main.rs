@@ -5,6 +5,7 @@ mod cache;
 mod functions;
 mod guards;
 mod modules;
+mod nans;
 mod reference;
 mod round_trip;
 mod sdk;

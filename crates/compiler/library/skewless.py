@@ -1,0 +1,6 @@
+def transform(function, /):
+    return function
+
+
+def transform(*, name=None):
+    return transform
