@@ -4,7 +4,6 @@ There is a file for each module that they come from, and for each closure.
 """
 
 from __future__ import annotations
-
 import __future__
 
 import ast
@@ -26,6 +25,9 @@ from skewless._errors import DefinitionError
 
 _INSTALLED = tuple(sysconfig.get_path(it) for it in ("stdlib", "purelib", "platlib"))
 _PRELUDE = "import collections as _c, datetime as _d, numpy as _np, re as _re, zoneinfo as _z\n"
+_PUBLIC_HOMES = {f"_{it}": it for it in ("bisect", "functools", "hashlib", "operator")} | {
+    "zoneinfo._common": "zoneinfo"
+}
 _PLAIN = (bool, int, float, str, bytes)
 _CACHED = type(functools.cache(len))
 
@@ -61,7 +63,7 @@ def _uncached(function: Any) -> Any:
 
 
 def _is_own(value: Any) -> bool:
-    """Whether it is a function, a module or a class of exceptions of the user's, and not of a library."""
+    """Whether it is the user's own function, module or class of exceptions, not a library's."""
     if isinstance(value, types.FunctionType):
         path, module = value.__code__.co_filename, value.__module__
     elif isinstance(value, type) and issubclass(value, Exception):
@@ -237,8 +239,7 @@ class _Writer:
         if callable(value) or type(value).__module__ == "typing":
             module = getattr(value, "__module__", None) or type(value).__module__
             own = getattr(value, "__name__", "") or getattr(value, "_name", "")
-            module = {"_bisect": "bisect", "_functools": "functools", "_hashlib": "hashlib",
-                      "_operator": "operator", "zoneinfo._common": "zoneinfo"}.get(module, module)  # fmt: skip
+            module = _PUBLIC_HOMES.get(module, module)
             own = own.removeprefix("openssl_")
             if getattr(sys.modules.get(module), own, None) is value and module != "__main__":
                 return f"from {module} import {own} as {name}"
