@@ -40,6 +40,7 @@ impl Catalogue {
             let signature = &function.signature;
             has_all(&format!("{} {} {}", function.module, signature.name, signature.doc))
         });
+        self.sources.retain(|module, _| self.functions.iter().any(|it| it.module == *module));
         self
     }
 }

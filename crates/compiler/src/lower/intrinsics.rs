@@ -86,8 +86,10 @@ fn arithmetic(name: &str) -> Option<(Instruction<'static>, Repr, Kind)> {
     }
 }
 
+type Access = fn(MemArg) -> Instruction<'static>;
+
 /// A load or a store, and the kinds of its value.
-fn access(name: &str) -> Option<(fn(MemArg) -> Instruction<'static>, Kinds)> {
+fn access(name: &str) -> Option<(Access, Kinds)> {
     let int = Kinds::from(Kind::Int);
     Some(match name {
         "_load8" => (I64Load8U, int),
@@ -160,7 +162,7 @@ impl<'a> Lowering<'a, '_> {
     /// It takes an address or an object, a constant offset, and any value to store.
     fn access_memory(
         &mut self,
-        instruction: fn(MemArg) -> Instruction<'static>,
+        instruction: Access,
         kinds: Kinds,
         arguments: &'a [Expr],
     ) -> Flow<Value<'a>> {

@@ -24,10 +24,8 @@ impl<'a> Lowering<'a, '_> {
             }
             (None, Origin::Library(module)) => {
                 let member = library().member(module, name).or_else(|| library().builtin(name));
-                return self
-                    .member(member, module, name)?
-                    .ok_or(())
-                    .or_else(|()| panic!("`{module}` has no `{name}`"));
+                let value = self.member(member, module, name)?;
+                return Ok(value.unwrap_or_else(|| panic!("`{module}` has no `{name}`")));
             }
             (None, Origin::User(source)) => return self.builtin(source, name),
         };

@@ -50,9 +50,13 @@ fn push(column: &mut Column, cell: &Json) {
         (Json::Bool(truth), _) => column.push(Value::Bool(*truth)),
         (Json::String(text), Type::Float) => column.push(Value::Float(text.parse().unwrap())),
         (Json::String(text), _) => column.push(Value::String(text)),
-        (Json::Array(items), _) => column
-            .push_list(|to| items.iter().try_for_each(|it| Ok::<_, ()>(push(to, it))))
-            .unwrap(),
+        (Json::Array(items), _) => {
+            let push_all = |to: &mut Column| -> Result<()> {
+                items.iter().for_each(|item| push(to, item));
+                Ok(())
+            };
+            column.push_list(push_all).unwrap()
+        }
         (number, Type::Timestamp) => column.push(Value::Timestamp(number.as_i64().unwrap())),
         (number, Type::Float) => column.push(Value::Float(number.as_f64().unwrap())),
         (number, _) => column.push(Value::Int(number.as_i64().unwrap())),
