@@ -8,6 +8,7 @@ import inspect
 import json
 import random
 import re
+import resource
 import sys
 import types
 import typing
@@ -163,10 +164,15 @@ def main():
         {"_watch": watch, "__name__": "file"},
     )
     exec(compile(ast.fix_missing_locations(tree), "file", "exec"), names)
+    if "numpy" not in sys.modules and sys.platform == "linux":
+        # A random program may grow a value without end. Such rows are left out.
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
     rng, texts = random.Random(1), list(names.get("TEXTS", [])) * 3 + TEXTS
     cases = {
         it.__name__: [case(rng, it, texts) for _ in range(int(sys.argv[1]))] for it in transforms
     }
+    for own in cases.values():
+        own[:] = [it for it in own if it.get("raises") != "MemoryError"]
     json.dump(cases, sys.stdout)
 
 
