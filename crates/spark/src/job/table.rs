@@ -33,7 +33,6 @@ pub struct JobTable {
     pub(crate) selections: Vec<Selection>,
     /// The model's, which for a bundle may not be the project's.
     pub(crate) ttl: Option<i64>,
-    /// Whether one of those lookups looks ahead.
     /// If outcomes are read from it, the present that they go by.
     pub(crate) outcomes_as_of: Option<i64>,
 }
